@@ -1,0 +1,75 @@
+"""A whole collection as one batch, for use with the estimators."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
+
+import numpy as np
+
+from graphgram.arrays import Array
+from graphgram.errors import GraphgramWarning, InputError, name_some
+from graphgram.graphs import Graphs, concatenate
+from graphgram.readers.settings import SourceSettings
+from graphgram.readers.source import Reject
+from graphgram.readers.sources import open_sources
+
+AnyPath = str | PathLike[str]
+
+_REASONS_SHOWN = 3
+
+
+def read_graphs(
+    *paths: AnyPath | Iterable[AnyPath],
+    format: str = "auto",
+    id_column: str | int | None = None,
+    class_column: str | int | None = None,
+    smiles_column: str | int | None = None,
+) -> Graphs:
+    """Read TU datasets or SMILES tables into memory, in the order given.
+
+    A column is given by its name, or by its number counted from 1. Records that give no graph are
+    left out, with a warning. `classes` holds integers if every graph's class is a whole number, is
+    None if no graph has a class, and otherwise holds text, with None for a missing class.
+    """
+    settings = SourceSettings.parse(
+        {
+            "paths": [path for given in paths for path in _listed(given)],
+            "format": format,
+            "id_column": id_column,
+            "class_column": class_column,
+            "smiles_column": smiles_column,
+        }
+    )
+    batches = list(open_sources(settings).batches())
+    rejects = [reject for batch in batches for reject in batch.rejects]
+    kept = sum(len(batch.graphs) for batch in batches)
+    if not kept:
+        raise InputError(f"{name_some(settings.paths)}: there is no usable graph.{_reasons(rejects)}")
+    if rejects:
+        message = f"Left out {len(rejects):,} of {kept + len(rejects):,} records.{_reasons(rejects)}"
+        warnings.warn(message, GraphgramWarning, stacklevel=2)
+    graphs = concatenate([batch.graphs for batch in batches])
+    return replace(graphs, classes=_narrowed(graphs.classes))
+
+
+def _listed(given: AnyPath | Iterable[AnyPath]) -> Iterable[AnyPath]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _reasons(rejects: list[Reject]) -> str:
+    lines = [f"{reject.file}, line {reject.line}: {reject.reason}" for reject in rejects[:_REASONS_SHOWN]]
+    if len(rejects) > _REASONS_SHOWN:
+        lines.append(f"and {len(rejects) - _REASONS_SHOWN:,} more")
+    return "".join(f"\n  {line}" for line in lines)
+
+
+def _narrowed(classes: Array | None) -> Array | None:
+    if classes is None or all(name is None for name in classes):
+        return None
+    try:
+        numbers = classes.astype(np.int64)
+    except (TypeError, ValueError, OverflowError):
+        return classes
+    # Python reads 1_2 as twelve, so the spelling has to survive the trip.
+    return numbers if numbers.astype(str).tolist() == classes.tolist() else classes

@@ -1,0 +1,58 @@
+"""The rows of a text table, with their line numbers."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from graphgram.errors import InputError
+
+WHITESPACE = " "
+
+# A CXSMILES extension follows its SMILES after a space, between bars.
+_WORD = re.compile(r"\S+(?: \|[^|]*\|)?")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int | None) -> str:
+        """Spreadsheets leave out the empty cells at the end of a row."""
+        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    comments: bool = False  # lines that start with # are no rows
+    spaced_names: bool = False  # with whitespace between cells, the second runs to the end of the line
+
+    def rows(self, lines: Iterable[str], file: str, *, strict: bool = True) -> Iterator[Row]:
+        """The rows that are not blank."""
+        if self.comments:
+            lines = ("" if line.startswith("#") else line for line in lines)
+        if self.delimiter == WHITESPACE:
+            rows = (Row(number, self._words(line)) for number, line in enumerate(lines, 1))
+        else:
+            rows = self._delimited(lines, file, strict)
+        return (row for row in rows if any(map(str.strip, row.cells)))
+
+    def _words(self, line: str) -> list[str]:
+        if self.spaced_names and (first := _WORD.search(line)):
+            return [first[0], line[first.end() :].strip()]
+        return _WORD.findall(line)
+
+    def _delimited(self, lines: Iterable[str], file: str, strict: bool) -> Iterator[Row]:
+        # Unless it is strict, the parser lets a stray quote swallow the rows after it.
+        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
+        line = 1
+        try:
+            for cells in reader:
+                yield Row(line, cells)
+                line = reader.line_num + 1
+        except csv.Error as error:
+            if strict:
+                raise InputError(
+                    f"{file}, line {line}: a quoted cell is not closed properly ({error}). "
+                    "Put quotes around the whole cell, and double any quote inside it."
+                ) from None

@@ -1,0 +1,139 @@
+"""A TU dataset as a source of graphs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from graphgram.arrays import Array, Ints, offsets_of
+from graphgram.graphs import Contents, pack
+from graphgram.hashing import digest
+from graphgram.readers.settings import SourceSettings
+from graphgram.readers.source import Part, Reject, class_name, record_id
+from graphgram.readers.tu.layout import Files, find_files
+from graphgram.readers.tu.numbers import RowReader, Rows, count_columns
+from graphgram.readers.tu.shards import edges_by_shard, plan_shards
+
+
+class TUDataset:
+    description: ClassVar[str] = "a TU dataset"
+    column_settings: ClassVar[tuple[str, ...]] = ()
+    reading: object = "tu"
+    has_own_ids = False
+
+    def __init__(self, path: Path, settings: SourceSettings) -> None:
+        self._files = files = find_files(path)
+        self.name = str(path)
+        self.digest = digest([file.digest() if file else None for file in files])
+        self.contents = Contents(
+            node_labels=files.node_labels is not None,
+            node_attributes=count_columns(files.node_attributes) if files.node_attributes else 0,
+            edge_labels=files.edge_labels is not None,
+        )
+
+    @staticmethod
+    def recognises(path: Path) -> bool:
+        return path.is_dir() or path.suffix.lower() == ".zip"
+
+    def split(self, size: int) -> Iterator[Callable[[], Part]]:
+        files = self._files
+        count, node_offsets = plan_shards(files.indicator, size)
+        each_node, each_graph = f"line of {files.indicator}", f"of the {count:,} graphs in {files.indicator}"
+        indicator = RowReader(files.indicator, "node")
+        labels = RowReader(files.node_labels, each_node) if files.node_labels else None
+        attributes = RowReader(files.node_attributes, each_node) if files.node_attributes else None
+        classes = RowReader(files.classes, each_graph) if files.classes else None
+
+        with closing(edges_by_shard(files, node_offsets)) as shards:
+            for shard, edges in enumerate(shards):
+                graphs = range(shard * size + 1, min((shard + 1) * size, count) + 1)
+                nodes = range(node_offsets[shard] + 1, node_offsets[shard + 1] + 1)
+                yield _Shard(
+                    files=files,
+                    digest=self.digest,
+                    graphs=graphs,
+                    nodes=nodes,
+                    edges=edges,
+                    indicator=indicator.take(len(nodes)),
+                    labels=labels.take(len(nodes)) if labels else None,
+                    attributes=attributes.take(len(nodes)) if attributes else None,
+                    classes=classes.take(len(graphs)) if classes else None,
+                ).assemble
+        for reader in filter(None, [indicator, labels, attributes, classes]):
+            reader.finish()
+
+
+@dataclass(frozen=True)
+class _Shard:
+    """The rows of consecutive graphs. `graphs`, `nodes` and `edges` use the files' own numbers."""
+
+    files: Files
+    digest: str
+    graphs: range
+    nodes: range
+    edges: Ints
+    indicator: Rows
+    labels: Rows | None
+    attributes: Rows | None
+    classes: Rows | None
+
+    def assemble(self) -> Part:
+        node_graphs = self.indicator.as_indices()[:, 0] - self.graphs.start
+        node_counts = np.bincount(node_graphs, minlength=len(self.graphs))
+        node_offsets = offsets_of(node_counts)
+        edge_graphs, ends = self._local_edges(node_graphs, node_offsets)
+        rejects = self._find_rejects(node_graphs, node_offsets)
+
+        kept = np.ones(len(self.graphs), bool)
+        kept[list(rejects)] = False
+        # Without rejects, a slice spares copying every array.
+        nodes, edges = (kept[node_graphs], kept[edge_graphs]) if rejects else (slice(None), slice(None))
+        graphs, dropped = pack(
+            [self._id(graph) for graph in np.flatnonzero(kept)],
+            node_counts[kept],
+            (np.cumsum(kept) - 1)[edge_graphs[edges]],
+            ends[edges],
+            node_labels=self.labels.as_labels()[nodes] if self.labels else None,
+            node_attributes=self.attributes.values[nodes] if self.attributes else None,
+            edge_labels=self.edges[edges, 2] if self.files.edge_labels else None,
+            classes=[_class_of(row) for row in self.classes.values[kept]] if self.classes else None,
+        )
+        return Part(graphs, [rejects[graph] for graph in sorted(rejects)], dropped)
+
+    def _local_edges(self, node_graphs: Ints, node_offsets: Ints) -> tuple[Ints, Ints]:
+        """The graph of each edge, and its ends numbered from 0 within that graph."""
+        graphs = node_graphs[self.edges[:, 0] - self.nodes.start]
+        ends = self.edges[:, :2] - (self.nodes.start + node_offsets)[graphs, None]
+        Rows(self.files.edges, self.edges, self.edges[:, 3]).refuse(
+            (ends[:, 1] < 0) | (ends[:, 1] >= np.diff(node_offsets)[graphs]),
+            "the edge {0}, {1} joins nodes of two graphs. Remove it, or correct the graph indicator.",
+        )
+        return graphs, ends
+
+    def _find_rejects(self, node_graphs: Ints, node_offsets: Ints) -> dict[int, Reject]:
+        rejects = {}
+        for graph in np.flatnonzero(np.diff(node_offsets) == 0).tolist():
+            # Its class is all that the files say of such a graph. Failing that, point at the gap.
+            if self.classes:
+                file, line = self.classes.file, self.classes.lines[graph]
+            else:
+                file, line = self.indicator.file, self.nodes.start + node_offsets[graph]
+            rejects[graph] = Reject(str(file), int(line), self._id(graph), "the graph has no nodes")
+        if self.attributes:
+            file, values, lines = self.attributes
+            bad = np.flatnonzero(~np.isfinite(values).all(axis=1))
+            for graph, first in zip(*np.unique(node_graphs[bad], return_index=True), strict=True):
+                reason = "a node attribute is NaN or infinite"
+                rejects[graph] = Reject(str(file), int(lines[bad[first]]), self._id(graph), reason)
+        return rejects
+
+    def _id(self, graph: int | np.integer) -> str:
+        return record_id(self.digest, self.graphs[graph])
+
+
+def _class_of(row: Array) -> str | None:
+    names = [class_name(str(value)) for value in row.tolist()]
+    return ", ".join(name or "" for name in names) if any(names) else None

@@ -1,0 +1,75 @@
+"""Which nodes and edges belong to each shard of a TU dataset."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from graphgram.arrays import Ints, offsets_of
+from graphgram.errors import InputError
+from graphgram.readers.files import File
+from graphgram.readers.tu.layout import Files
+from graphgram.readers.tu.numbers import RowReader, read_blocks
+
+# Each number that the indicator skips is a graph with no nodes, so a typo could make billions.
+_MOST_GRAPHS_PER_NODE = 100
+
+
+def plan_shards(indicator: File, size: int) -> tuple[int, Ints]:
+    """The number of graphs, and the offsets of the nodes of each run of `size` graphs."""
+    nodes: Counter[int] = Counter()
+    last_graph = last_line = 0
+    for rows in read_blocks(indicator, width=1):
+        graphs = rows.as_indices()[:, 0]
+        rows.refuse(graphs < 1, "there is no graph {0}. Number the graphs from 1.")
+        rows.refuse(
+            np.diff(graphs, prepend=last_graph) < 0,
+            "graph {0} comes after a later graph. Number the nodes graph by graph, in order.",
+        )
+        shards, counts = np.unique((graphs - 1) // size, return_counts=True)
+        nodes.update(dict(zip(shards.tolist(), counts.tolist(), strict=True)))
+        last_graph, last_line = int(graphs[-1]), rows.lines[-1]
+    if not nodes:
+        raise InputError(f"{indicator}: the file is empty. It needs one line for each node.")
+    if last_graph > _MOST_GRAPHS_PER_NODE * nodes.total():
+        raise InputError(
+            f"{indicator}, line {last_line}: graph {last_graph} is out of all proportion to the "
+            f"{nodes.total():,} nodes. Number the graphs 1, 2, 3 and so on."
+        )
+    return last_graph, offsets_of([nodes[shard] for shard in range(max(nodes) + 1)])
+
+
+def edges_by_shard(files: Files, node_offsets: Ints) -> Generator[Ints, None, None]:
+    """For each shard, the edges that start in it, as rows of source, target, label and line.
+
+    The format allows edges in any order, so they are sorted into one temporary file for each shard.
+    """
+    with TemporaryDirectory(prefix="graphgram-") as folder:
+        for edges in _read_edges(files, nodes=int(node_offsets[-1])):
+            shards = np.searchsorted(node_offsets, edges[:, 0]) - 1
+            order = np.argsort(shards, kind="stable")
+            starts = np.flatnonzero(np.diff(shards[order], prepend=-1))
+            for chosen in np.split(order, starts[1:]):
+                with Path(folder, str(shards[chosen[0]])).open("ab") as spill:
+                    spill.write(edges.take(chosen, axis=0).data)
+        for shard in range(len(node_offsets) - 1):
+            path = Path(folder, str(shard))
+            yield np.frombuffer(path.read_bytes() if path.exists() else b"", np.int64).reshape(-1, 4)
+
+
+def _read_edges(files: Files, nodes: int) -> Iterator[Ints]:
+    labels = RowReader(files.edge_labels, f"line of {files.edges}") if files.edge_labels else None
+    for rows in read_blocks(files.edges, width=2):
+        ends = rows.as_indices()
+        outside = (ends < 1) | (ends > nodes)
+        rows.refuse(
+            outside[:, 0] | outside[:, 1],
+            f"the edge {{0}}, {{1}} has a node out of range, as the graph indicator lists nodes 1 to {nodes}. "
+            "Check that it is complete, and that nodes are numbered from 1.",
+        )
+        codes = labels.take(len(ends)).as_labels() if labels else np.zeros(len(ends), np.int64)
+        yield np.column_stack([ends, codes, rows.lines])
+    if labels:
+        labels.finish()
