@@ -15,6 +15,8 @@ from zipfile import BadZipFile, ZipFile
 from graphgram.errors import InputError
 
 _GZIP_MAGIC = b"\x1f\x8b"
+# A damaged zip may also claim a version or a method of compression that does not exist.
+_DAMAGE = (BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, NotImplementedError)
 _WINDOWS_FALLBACK = "graphgram-windows-1252"
 
 
@@ -93,7 +95,7 @@ def _open_member(path: Path, member: str) -> Any:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{name}: the archive is damaged or cut off ({error}). Download or copy it again."
         ) from None

@@ -59,10 +59,12 @@ def open_sources(settings: SourceSettings) -> Sources:
 
 
 def _existing(name: str) -> Path:
-    path = Path(name).expanduser()
+    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
     try:
-        if name and path.exists():
+        if name and (path.is_file() or path.is_dir()):
             return path
+        if name and path.exists():
+            raise InputError(f"{name}: a pipe or a device can be read only once. Save its content to a file.")
         near = suggest(path.name, (file.name for file in path.parent.glob("*")))
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path.") from None

@@ -31,6 +31,7 @@ class Dialect(NamedTuple):
         """The rows that are not blank."""
         if self.comments:
             lines = ("" if line.startswith("#") else line for line in lines)
+        rows: Iterator[Row]
         if self.delimiter == WHITESPACE:
             rows = (Row(number, self._words(line)) for number, line in enumerate(lines, 1))
         else:

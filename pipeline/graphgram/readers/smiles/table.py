@@ -63,7 +63,7 @@ class SmilesTable:
         flaw = None
         if layout.width and any(map(str.strip, row.cells[layout.width :])):
             flaw = (
-                f"the row has {len(row.cells)} cells but the header has {layout.width}, "
+                f"the row has {len(row.cells)} cells but the table has {layout.width} columns, "
                 "so a cell may hold the delimiter without quotes around it"
             )
         elif layout.ids_required and not name:

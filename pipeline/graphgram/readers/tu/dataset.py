@@ -1,7 +1,7 @@
 """A TU dataset as a source of graphs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -11,10 +11,11 @@ import numpy as np
 from graphgram.arrays import Array, Ints, offsets_of
 from graphgram.graphs import Contents, pack
 from graphgram.hashing import digest
+from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Part, Reject, class_name, record_id
 from graphgram.readers.tu.layout import Files, find_files
-from graphgram.readers.tu.numbers import RowReader, Rows, count_columns
+from graphgram.readers.tu.numbers import RowReader, Rows, count_columns, open_rows
 from graphgram.readers.tu.shards import edges_by_shard, plan_shards
 
 
@@ -42,12 +43,17 @@ class TUDataset:
         files = self._files
         count, node_offsets = plan_shards(files.indicator, size)
         each_node, each_graph = f"line of {files.indicator}", f"of the {count:,} graphs in {files.indicator}"
-        indicator = RowReader(files.indicator, "node")
-        labels = RowReader(files.node_labels, each_node) if files.node_labels else None
-        attributes = RowReader(files.node_attributes, each_node) if files.node_attributes else None
-        classes = RowReader(files.classes, each_graph) if files.classes else None
 
-        with closing(edges_by_shard(files, node_offsets)) as shards:
+        with ExitStack() as stack:
+
+            def rows_of(file: File | None, one_for_each: str) -> RowReader | None:
+                return stack.enter_context(open_rows(file, one_for_each)) if file else None
+
+            indicator = stack.enter_context(open_rows(files.indicator, "node"))
+            labels = rows_of(files.node_labels, each_node)
+            attributes = rows_of(files.node_attributes, each_node)
+            classes = rows_of(files.classes, each_graph)
+            shards = stack.enter_context(closing(edges_by_shard(files, node_offsets)))
             for shard, edges in enumerate(shards):
                 graphs = range(shard * size + 1, min((shard + 1) * size, count) + 1)
                 nodes = range(node_offsets[shard] + 1, node_offsets[shard + 1] + 1)
@@ -62,8 +68,6 @@ class TUDataset:
                     attributes=attributes.take(len(nodes)) if attributes else None,
                     classes=classes.take(len(graphs)) if classes else None,
                 ).assemble
-        for reader in filter(None, [indicator, labels, attributes, classes]):
-            reader.finish()
 
 
 @dataclass(frozen=True)

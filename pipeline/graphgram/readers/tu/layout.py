@@ -21,6 +21,8 @@ class Files(NamedTuple):
 
 def find_files(path: Path) -> Files:
     """The one dataset in a folder or zip archive."""
+    if path.is_file() and path.suffix.lower() == ".txt":
+        raise InputError(f"{path}: a TU dataset is several files. Give the folder or zip that holds them.")
     files = {str(file).removesuffix(".gz"): file for file in list_files(path, _DEPTH)}
     stems = [name.removesuffix(_INDICATOR) for name in files if name.endswith(_INDICATOR)]
     if not stems:

@@ -1,7 +1,7 @@
 """Text files of numbers, parsed a block at a time."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,22 +24,22 @@ class Rows(NamedTuple):
     lines: Ints
 
     def refuse(self, bad: Array, problem: str) -> None:
-        """Raise for the first bad row, if there is one. `{0}` and `{1}` in `problem` are its values."""
+        """Raise for the first row that `bad` marks. `{0}` and `{1}` in `problem` are its values."""
         if bad.any():
-            row = bad.argmax()
+            row = bad.nonzero()[0][0]
             raise InputError(f"{self.file}, line {self.lines[row]}: {problem.format(*self.values[row])}")
 
     def as_indices(self) -> Ints:
         if self.values.dtype.kind == "f":
             whole = (self.values == np.floor(self.values)) & (np.abs(self.values) < 2**53)
-            self.refuse(~whole.all(axis=1), "nodes and graphs need whole numbers. Correct the line.")
+            self.refuse(~whole, "nodes and graphs need whole numbers. Correct the line.")
         return self.values.astype(np.int64, copy=False)
 
     def as_labels(self) -> Ints:
         """One code for each row, however many columns there are."""
         if self.values.dtype.kind == "i" and self.values.shape[1] == 1:
             return self.values[:, 0]
-        self.refuse(~np.isfinite(self.values).all(axis=1), "a label is NaN or infinite. Give it a number.")
+        self.refuse(~np.isfinite(self.values), "a label is NaN or infinite. Give it a number.")
         distinct, which = np.unique(self.values, axis=0, return_inverse=True)
         return np.array([label_code(row) for row in distinct], np.int64)[which.ravel()]
 
@@ -47,8 +47,8 @@ class Rows(NamedTuple):
 class RowReader:
     """Hands out the rows of a file that has one for each of something counted elsewhere."""
 
-    def __init__(self, file: File, one_for_each: str) -> None:
-        self._blocks = read_blocks(file)
+    def __init__(self, file: File, blocks: Iterator[Rows], one_for_each: str) -> None:
+        self._blocks = blocks
         self._held = Rows(file, np.empty((0, 1), np.int64), np.empty(0, np.int64))
         self._last_line = 0
         self._remedy = f"It needs one line for each {one_for_each}. Check that both files are complete."
@@ -76,13 +76,22 @@ class RowReader:
             raise InputError(f"{rest.file}, line {rest.lines[0]}: the file is too long. {self._remedy}")
 
 
+@contextmanager
+def open_rows(file: File, one_for_each: str) -> Iterator[RowReader]:
+    """A reader that must have been used up by the end of the block."""
+    with closing(read_blocks(file)) as blocks:
+        reader = RowReader(file, blocks, one_for_each)
+        yield reader
+        reader.finish()
+
+
 def count_columns(file: File) -> int:
     """How many values the first row has: 0 if there is no row."""
     with file.open_text() as text:
         return next((len(_fields(line)) for line in text if line.strip()), 0)
 
 
-def read_blocks(file: File, width: int | None = None) -> Iterator[Rows]:
+def read_blocks(file: File, width: int | None = None) -> Generator[Rows, None, None]:
     """The rows of `file` in blocks, none of them empty. All need `width` values, or as many as the first."""
     width = width or count_columns(file)
     first_line = 1

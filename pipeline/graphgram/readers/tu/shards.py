@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +12,7 @@ from graphgram.arrays import Ints, offsets_of
 from graphgram.errors import InputError
 from graphgram.readers.files import File
 from graphgram.readers.tu.layout import Files
-from graphgram.readers.tu.numbers import RowReader, read_blocks
+from graphgram.readers.tu.numbers import open_rows, read_blocks
 
 # Each number that the indicator skips is a graph with no nodes, so a typo could make billions.
 _MOST_GRAPHS_PER_NODE = 100
@@ -60,16 +61,14 @@ def edges_by_shard(files: Files, node_offsets: Ints) -> Generator[Ints, None, No
 
 
 def _read_edges(files: Files, nodes: int) -> Iterator[Ints]:
-    labels = RowReader(files.edge_labels, f"line of {files.edges}") if files.edge_labels else None
-    for rows in read_blocks(files.edges, width=2):
-        ends = rows.as_indices()
-        outside = (ends < 1) | (ends > nodes)
-        rows.refuse(
-            outside[:, 0] | outside[:, 1],
-            f"the edge {{0}}, {{1}} has a node out of range, as the graph indicator lists nodes 1 to {nodes}. "
-            "Check that it is complete, and that nodes are numbered from 1.",
-        )
-        codes = labels.take(len(ends)).as_labels() if labels else np.zeros(len(ends), np.int64)
-        yield np.column_stack([ends, codes, rows.lines])
-    if labels:
-        labels.finish()
+    each_edge = f"line of {files.edges}"
+    with open_rows(files.edge_labels, each_edge) if files.edge_labels else nullcontext() as labels:
+        for rows in read_blocks(files.edges, width=2):
+            ends = rows.as_indices()
+            rows.refuse(
+                (ends < 1) | (ends > nodes),
+                f"the edge {{0}}, {{1}} has a node out of range, as the graph indicator lists {nodes:,} "
+                "nodes. Check that it is complete, and that nodes are numbered from 1.",
+            )
+            codes = labels.take(len(ends)).as_labels() if labels else np.zeros(len(ends), np.int64)
+            yield np.column_stack([ends, codes, rows.lines])

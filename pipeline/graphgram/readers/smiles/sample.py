@@ -1,0 +1,105 @@
+"""Works out from a table's first lines how it is delimited and where its records start."""
+
+import re
+from functools import cache
+from itertools import islice
+from statistics import mode
+
+from graphgram.errors import InputError
+from graphgram.readers.files import File, format_suffix
+from graphgram.readers.smiles.molecules import is_smiles
+from graphgram.readers.smiles.rows import WHITESPACE, Dialect, Row
+
+_SAMPLE_LINES = 200
+_DELIMITERS = ("\t", ",", ";", WHITESPACE, "|")
+_NUMBER = re.compile(r"[+-]?[\d.,]+")
+# The alphabet of SMILES, which a broken SMILES mostly keeps to and the name of a column does not.
+_SMILES_LIKE = re.compile(r"(\[[^\]]*+\]?|Cl|Br|[BCNOPSFIbcnops\d()=#$:+\-./\\%@*~])*+")
+
+
+class Sample:
+    """The first rows of a table. `names` is empty if there is no header."""
+
+    def __init__(self, file: File, expected_names: list[str]) -> None:
+        with file.open_text() as text:
+            lines = list(islice(text, _SAMPLE_LINES))
+        if any("\0" in line for line in lines):
+            raise InputError(f"{file}: it has NUL bytes, so it is not a text file. Save the table as CSV.")
+        self.file = str(file)
+        self.is_smi = format_suffix(file.path) == ".smi"
+        self._expected_names = {"smiles", *map(fold, expected_names)}
+        self._is_smiles = cache(is_smiles)
+
+        self.dialect = self._find_dialect(lines)
+        rows = list(self.dialect.rows(lines, self.file, strict=False))
+        header = self._find_header(rows) if rows else None
+        self.header_line = header.line if header else 0
+        self.names = [name.strip() for name in header.cells] if header else []
+        self.body = [row for row in rows if row.line > self.header_line]
+        if not self.body:
+            raise InputError(f"{file}: there are no molecules in it. Give a table with a SMILES in each row.")
+        self.width = len(self.names) or max(len(row.cells) for row in self.body)
+
+    def smiles_columns(self, rows: list[Row], width: int) -> list[int]:
+        """The columns in which at least half of the filled cells are SMILES."""
+        found = []
+        for column in range(width):
+            cells = [cell for row in rows if (cell := row.cell(column))]
+            # Beside other columns, one of single letters such as P and N holds flags and not molecules.
+            flags = width > 1 and all(len(cell) == 1 for cell in cells)
+            if cells and not flags and 2 * sum(map(self._is_smiles, cells)) >= len(cells):
+                found.append(column)
+        return found
+
+    def _find_dialect(self, lines: list[str]) -> Dialect:
+        """Judges delimiters by the SMILES that they set free, since names are full of commas and spaces."""
+        dialects = [Dialect(delimiter, comments=self.is_smi) for delimiter in _DELIMITERS]
+        scores = {dialect: self._score(dialect, lines) for dialect in dialects}
+        if best := max(scores.values()):
+            # Whitespace splits whatever tabs split, so an earlier delimiter need only come close.
+            return next(dialect for dialect in dialects if 2 * scores[dialect] > best)
+        return Dialect(WHITESPACE if self.is_smi else ",", comments=self.is_smi)
+
+    def _score(self, dialect: Dialect, lines: list[str]) -> int:
+        rows = [row for row in dialect.rows(lines, self.file, strict=False) if len(row.cells) > 1]
+        if dialect.delimiter == WHITESPACE:  # "Canonical SMILES" is one name, not a header of two
+            return sum(map(self._has_smiles, rows))
+        return sum(self._has_smiles(row) or self._count_names(row) > 0 for row in rows)
+
+    def _find_header(self, rows: list[Row]) -> Row | None:
+        """The header may follow a title, and a first record that is bad must not pass for it."""
+        first = next((position for position, row in enumerate(rows) if self._has_smiles(row)), len(rows))
+        # A header may itself have a cell that reads as a SMILES, such as N or No.
+        candidates = rows[: first + 1]
+        width = usual_width(rows)
+        if named := [row for row in candidates if self._count_names(row)]:
+            return max(named, key=lambda row: (self._count_names(row), len(row.cells) == width))
+        if self.is_smi:
+            return None
+        columns = self.smiles_columns(rows[first:], width)
+        if not columns:  # nothing shows that a row with a SMILES in it is not a record
+            candidates = rows[:first]
+        worded = [row for row in candidates if len(row.cells) >= width and _is_worded(row, columns)]
+        return max(worded, key=lambda row: sum(map(bool, row.cells)), default=None)
+
+    def _count_names(self, row: Row) -> int:
+        return len(self._expected_names.intersection(map(fold, filter(None, row.cells))))
+
+    def _has_smiles(self, row: Row) -> bool:
+        return any(self._is_smiles(cell.strip()) for cell in row.cells if cell)
+
+
+def fold(name: str) -> str:
+    """A column's name without regard to case, spaces or underscores."""
+    return "".join(name.replace("_", " ").casefold().split())
+
+
+def usual_width(rows: list[Row]) -> int:
+    return mode(len(row.cells) for row in rows)
+
+
+def _is_worded(row: Row, smiles_columns: list[int]) -> bool:
+    """Whether the row has no numbers, and a word where the other rows have a SMILES."""
+    if any(_NUMBER.fullmatch(cell.strip()) for cell in row.cells):
+        return False
+    return not any(_SMILES_LIKE.fullmatch(cell) or is_smiles(cell) for cell in map(row.cell, smiles_columns))
