@@ -25,7 +25,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known = [field.alias or name for name, field in cls.model_fields.items() if not field.exclude]
         for key in values if isinstance(values, Mapping) else ():
             if key not in known:
                 raise UnknownKey(str(key), known)

@@ -118,9 +118,7 @@ def test_labels_get_the_shared_codes(tmp_path, labels):
     assert graphs.node_labels.tolist() == [label_code(label) for label in labels]
 
 
-@pytest.mark.parametrize(
-    ("text", "classes"), [("0.25\nnan\n", ["0.25", None]), ("0,1\n1,1\n", ["0, 1", "1, 1"])]
-)
+@pytest.mark.parametrize(("text", "classes"), [("0.25\nnan\n", ["0.25", None]), ("0,1\n1,1\n", ["0, 1", "1, 1"])])
 def test_classes_that_are_not_whole_numbers(tmp_path, text, classes):
     assert read_graphs(write(tmp_path, graph_labels=text)).classes.tolist() == classes
 
@@ -222,9 +220,7 @@ def test_a_changed_byte_in_a_zip_gives_a_result_or_a_clean_error(data):
 
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=8), st.integers(1, 4), st.randoms())
 def test_shuffled_edges_read_back_at_any_shard_size(sizes, shard_size, random):
-    expected = [
-        [pair for pair in itertools.combinations(range(size), 2) if random.random() < 0.6] for size in sizes
-    ]
+    expected = [[pair for pair in itertools.combinations(range(size), 2) if random.random() < 0.6] for size in sizes]
     firsts = np.cumsum([1, *sizes])
     edges = [firsts[g] + random.sample(pair, 2) for g, pairs in enumerate(expected) for pair in pairs]
     random.shuffle(edges)

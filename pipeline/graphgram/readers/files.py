@@ -86,9 +86,7 @@ def _open_member(path: Path, member: str) -> Any:
         try:
             return archive.open(member)
         except RuntimeError as error:  # a password, or a method of compression that Python lacks
-            raise InputError(
-                f"{path}: cannot be unpacked ({error}). Unpack it and give the folder."
-            ) from None
+            raise InputError(f"{path}: cannot be unpacked ({error}). Unpack it and give the folder.") from None
 
 
 @contextmanager
@@ -96,9 +94,7 @@ def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise InputError(
-            f"{name}: the archive is damaged or cut off ({error}). Download or copy it again."
-        ) from None
+        raise InputError(f"{name}: the archive is damaged or cut off ({error}). Download or copy it again.") from None
     except UnicodeDecodeError as error:
         raise InputError(f"{name}: not valid UTF-16 text ({error.reason}). Save it as UTF-8.") from None
     except OSError as error:

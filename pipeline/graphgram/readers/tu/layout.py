@@ -32,8 +32,7 @@ def find_files(path: Path) -> Files:
         )
     if len(stems) > 1:
         raise InputError(
-            f"{path}: holds {len(stems)} TU datasets ({name_some(stems)}). "
-            "Give each as a folder or zip of its own."
+            f"{path}: holds {len(stems)} TU datasets ({name_some(stems)}). Give each as a folder or zip of its own."
         )
     [stem] = stems
     if f"{stem}_A.txt" not in files:

@@ -1,0 +1,5 @@
+"""The `graphgram` command."""
+
+from graphgram.cli.app import main
+
+__all__ = ["main"]

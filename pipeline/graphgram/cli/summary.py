@@ -1,0 +1,41 @@
+"""A store's summary, for people."""
+
+from typing import Any
+
+from graphgram.store.manifest import STAGES
+
+_MOST_SIZES = 20
+
+
+def describe(summary: dict[str, Any], with_warnings: bool = True) -> str:
+    rows = [
+        ("store", f"{summary['store']} ({_state(summary)})"),
+        ("graphs", f"{summary['graphs']:,} kept, {summary['rejected']:,} rejected"),
+    ]
+    if weights := summary["weights"]:
+        ranked = sorted(weights, key=weights.get, reverse=True)
+        rows += _section("weights", [f"{weights[name]:.3f}  {name}" for name in ranked])
+    else:
+        rows += _section("kernels", summary["kernels"])
+    if sizes := summary["cluster_sizes"]:
+        shown = " / ".join(f"{size:,}" for size in sizes[:_MOST_SIZES]) + " / ..." * (len(sizes) > _MOST_SIZES)
+        rows.append(("clusters", f"{len(sizes):,}, with sizes {shown}"))
+    if scores := summary["scores"]:
+        rows.append(("scores", "  ".join(f"{name.upper()} {value:.4f}" for name, value in scores.items())))
+    if run := summary["last_run"]:
+        tiles = f"{run['tiles_computed']:,} tiles computed, {run['tiles_reused']:,} reused"
+        rows.append(("last run", f"{sum(run['seconds'].values()):,.1f} s" + f", {tiles}" * ("gram" in run["seconds"])))
+    if with_warnings:
+        rows += [("warning", warning) for warning in summary["warnings"]]
+    return "\n".join(f"{label:<10}{text}" for label, text in rows)
+
+
+def _state(summary: dict[str, Any]) -> str:
+    if summary["complete"]:
+        return "complete"
+    stage = STAGES[len(summary["finished"])]
+    return f"a run is at {stage}" if summary["running"] else f"incomplete: stopped at {stage}; repeat the run to finish"
+
+
+def _section(label: str, lines: list[str]) -> list[tuple[str, str]]:
+    return [("" if position else label, line) for position, line in enumerate(lines)]

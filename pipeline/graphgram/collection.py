@@ -1,0 +1,157 @@
+"""Reading a store."""
+
+from functools import cached_property
+from os import PathLike
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from graphgram.arrays import Floats
+from graphgram.errors import InputError, StoreError, suggest
+from graphgram.matrix import KernelMatrix
+from graphgram.store import lease
+from graphgram.store.manifest import Manifest
+from graphgram.store.objects import Objects
+from graphgram.store.shards import read_column
+from graphgram.store.tables import read_table
+from graphgram.store.tiles import COMBINED, stored_matrices
+
+_Part = TypeVar("_Part")
+
+
+def open(store: str | PathLike[str]) -> "Collection":
+    """Open a store, lazily and read-only."""
+    return Collection(store)
+
+
+class Collection:
+    """A store as it stood when opened. Whatever is unfinished, damaged or since replaced raises `StoreError`."""
+
+    def __init__(self, store: str | PathLike[str]) -> None:
+        self._objects = Objects.at(store)
+        self._manifest = Manifest.load(self._objects)
+
+    def __len__(self) -> int:
+        return self._manifest.dataset.graphs if self._manifest.dataset else 0
+
+    def __repr__(self) -> str:
+        state = "complete" if self.complete else "incomplete"
+        return f"<Collection {self._objects.root}: {len(self):,} graphs, {len(self.kernel_names)} kernels, {state}>"
+
+    @property
+    def complete(self) -> bool:
+        return self._manifest.complete
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """The graphs' ids, in the order of every matrix and table."""
+        shards = self._from_stage("ingest", self._manifest.dataset).shards
+        return [name for part in read_column(self._objects, shards, "id") for name in part.to_pylist()]
+
+    @property
+    def kernel_names(self) -> list[str]:
+        """The base kernels. `kernel` also takes "combined"."""
+        return [member.name for member in self._manifest.plan.members] if self._manifest.plan else []
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return dict(self._from_stage("combine", self._manifest.combination).weights)
+
+    @property
+    def loss_curve(self) -> list[float]:
+        """UMKL-G's loss at the start and after each step."""
+        return list(self._from_stage("combine", self._manifest.combination).loss_curve)
+
+    @property
+    def clusters(self) -> pa.Table:
+        """Columns `id`, `cluster` and `outlier`."""
+        return read_table(self._objects, self._from_stage("cluster", self._manifest.clustering).clusters)
+
+    @property
+    def embedding(self) -> pa.Table:
+        """Columns `id` and `embedding`: the spectral coordinates that k-means saw."""
+        return read_table(self._objects, self._from_stage("cluster", self._manifest.clustering).embedding)
+
+    @property
+    def rejects(self) -> pa.Table:
+        """Columns `file`, `line`, `id` and `reason`."""
+        return read_table(self._objects, self._from_stage("ingest", self._manifest.dataset).rejects)
+
+    def kernel(self, name: str) -> "StoredKernel":
+        """A base kernel or "combined", to be indexed like a NumPy array."""
+        self._from_stage("ingest", self._manifest.plan)
+        if name == COMBINED:
+            self._from_stage("combine", self._manifest.combination)
+        elif name not in self.kernel_names:
+            advice = suggest(name, [*self.kernel_names, COMBINED])
+            raise InputError(f"{self._objects.root} has no kernel '{name}'. {advice}")
+        return StoredKernel(stored_matrices(self._objects, self._manifest)[name])
+
+    def summary(self) -> dict[str, Any]:
+        """What `graphgram inspect --json` prints, from the manifest alone."""
+        manifest = self._manifest
+        dataset, plan = manifest.dataset, manifest.plan
+        combination = manifest.combination if "combine" in manifest.finished else None
+        clustering = manifest.clustering if "cluster" in manifest.finished else None
+        return {
+            "store": str(self._objects.root),
+            "complete": manifest.complete,
+            "running": lease.is_held(self._objects),
+            "finished": list(manifest.finished),
+            "sources": dataset.sources if dataset else [],
+            "graphs": len(self),
+            "rejected": dataset.rejected if dataset else 0,
+            "mode": plan and plan.mode,
+            "tile": plan and plan.tile,
+            "kernels": self.kernel_names,
+            "weights": combination and dict(combination.weights),
+            "loss": combination and combination.loss,
+            "cluster_sizes": clustering and list(clustering.sizes),
+            "scores": clustering and clustering.scores,
+            "warnings": [text for part in (dataset, combination, clustering) if part for text in part.warnings],
+            "last_run": manifest.last_run and manifest.last_run.model_dump(),
+        }
+
+    def _from_stage(self, stage: str, part: _Part | None) -> _Part:
+        if part is None or stage not in self._manifest.finished:
+            raise StoreError(
+                f"{self._objects.root} is incomplete: no run has got far enough to give this. "
+                "Repeat the run, or wait for it to end, and open the store again."
+            )
+        return part
+
+
+class StoredKernel:
+    """An N x N float32 matrix that reads only the tiles that an index touches.
+
+    Takes integers, slices, and sequences of positions or booleans. Two sequences select a
+    sub-matrix, as `np.ix_` would.
+    """
+
+    dtype = np.dtype(np.float32)
+    ndim = 2
+
+    def __init__(self, matrix: KernelMatrix) -> None:
+        self._matrix = matrix
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._matrix.shape
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<StoredKernel {len(self):,} x {len(self):,}>"
+
+    def __getitem__(self, index: Any) -> Any:
+        axes = index if isinstance(index, tuple) else (index,)
+        if len(axes) > 2:
+            raise IndexError(f"a kernel has two axes, but {len(axes)} were indexed")
+        rows, columns = (np.arange(len(self))[axis] for axis in (*axes, ..., ...)[:2])
+        values = self._matrix.take(rows.ravel(), columns.ravel())
+        return values[tuple(slice(None) if axis.ndim else 0 for axis in (rows, columns))]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.asarray(self[:, :], dtype)

@@ -1,0 +1,119 @@
+"""Map over work items on Dask workers, through a bounded window."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from graphgram.errors import GraphgramError, InputError
+from graphgram.execute import Executor, Item, Result
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+log = logging.getLogger(__name__)
+
+_TASKS_PER_THREAD = 4
+_LOOPBACK = "127.0.0.1"
+
+
+class DaskExecutor(Executor):
+    """Attaches to `scheduler`, or starts a local cluster, when the first work arrives."""
+
+    def __init__(self, workers: int | None, scheduler: str | None = None) -> None:
+        self._workers = workers
+        self._scheduler = scheduler
+        self._resources = ExitStack()
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[int, Result]]:
+        waiting = enumerate(items)
+        if not (first := list(islice(waiting, 1))):
+            return
+        from distributed import KilledWorker, as_completed
+
+        client, running, positions = self._client, as_completed(loop=self._client.loop), {}
+
+        def submit(batch: Iterable[tuple[int, Item]]) -> None:
+            for position, item in batch:
+                # Sealed, since Dask would otherwise search the arguments for tasks of its own.
+                future = client.submit(_Call(function, item), pure=False)
+                positions[future] = position
+                running.add(future)
+
+        try:
+            submit(first)
+            submit(islice(waiting, _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))))
+            for future in running:
+                result = future.result()
+                submit(islice(waiting, 1))
+                yield positions.pop(future), result
+        except KilledWorker:
+            raise GraphgramError(
+                "Workers died repeatedly on the same task, most likely for lack of memory. Finished work is "
+                "kept. Run again with fewer workers (compute.workers) or smaller tiles (gram.tile)."
+            ) from None
+        finally:
+            if positions and client.status == "running":
+                client.cancel(list(positions))
+
+    def close(self) -> None:
+        self._resources.close()
+
+    @cached_property
+    def _client(self) -> "Client":
+        from distributed import Client
+
+        address = self._scheduler or self._start_cluster()
+        try:
+            client: Client = self._resources.enter_context(Client(address, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"compute.scheduler: no Dask scheduler answers at {self._scheduler} ({error}). "
+                "Check the address, or leave it out to use local workers."
+            ) from None
+        return client
+
+    def _start_cluster(self) -> Any:
+        from dask.system import CPU_COUNT
+        from distributed import LocalCluster
+
+        workers = self._workers or CPU_COUNT
+        log.info("starting %d local Dask worker%s", workers, "s" * (workers > 1))
+        before = dict(os.environ)
+        # `silence_logs` quiets Dask's own handler, but not one that Prefect or the user put on the root.
+        chatter = logging.getLogger("distributed")
+        self._resources.callback(setattr, chatter, "propagate", chatter.propagate)
+        chatter.propagate = False
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=_LOOPBACK,
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        self._resources.callback(_restore_environment, before)
+        return self._resources.enter_context(cluster)
+
+
+class _Call:
+    def __init__(self, function: Callable[[Any], Any], item: Any) -> None:
+        self.function, self.item = function, item
+        self.__name__ = getattr(function, "func", function).__name__.strip("_")
+
+    def __call__(self) -> Any:
+        return self.function(self.item)
+
+
+def _restore_environment(before: dict[str, str]) -> None:
+    """Dask limits its workers' threads through variables that it sets in the parent."""
+    import dask.config
+
+    for name in dask.config.get("distributed.nanny.pre-spawn-environ"):
+        os.environ.pop(name, None)
+        if name in before:
+            os.environ[name] = before[name]

@@ -1,0 +1,1 @@
+"""Graph kernels: each encodes graphs to features and compares blocks of features."""

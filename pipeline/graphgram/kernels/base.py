@@ -1,0 +1,69 @@
+"""What every kernel is."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+
+import pyarrow as pa
+from pydantic import BeforeValidator, Field
+
+from graphgram.arrays import Floats
+from graphgram.graphs import Graphs
+from graphgram.hashing import digest
+from graphgram.settings import Settings
+
+Device = Literal["auto", "cpu", "cuda"]
+
+_Value = TypeVar("_Value")
+OneOrMore = Annotated[
+    tuple[_Value, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    Field(min_length=1),
+]
+
+
+class Kernel(Settings):
+    """A frozen, picklable value that encodes graphs and compares their features.
+
+    Two laws let it be tiled: a graph's features do not depend on its batch, and a block equals
+    that slice of the whole matrix.
+    """
+
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raised whenever features or values change, so that stored ones are not reused."""
+    swept: ClassVar[str | None] = None
+    """A `OneOrMore` setting whose values share work. Each value is a member of the stack."""
+    list_valued: ClassVar[tuple[str, ...]] = ()
+    """Settings for which a list is one value, rather than a request for several members."""
+
+    state: dict[str, Any] = Field(default_factory=dict, exclude=True, repr=False)
+    """What `fit` learned, as JSON values."""
+
+    def fit(self, batches: Iterable[Graphs]) -> Self:
+        """The kernel ready for this collection, or an `InputError` if it cannot serve it."""
+        return self
+
+    @abstractmethod
+    def encode(self, graphs: Graphs) -> pa.Table:
+        """Features, one row for each graph. They also serve any selection of the members."""
+
+    @abstractmethod
+    def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
+        """Similarities, as float32 members x len(a) x len(b). `a is b` on the diagonal."""
+
+    @property
+    def key(self) -> str:
+        """Stands for everything but the graphs that decides this kernel's values."""
+        return digest(self.kind, self.version, self.model_dump(mode="json"), self.state)
+
+    def members(self) -> list[Self]:
+        count = len(getattr(self, self.swept)) if self.swept else 1
+        return [self.select([position]) for position in range(count)]
+
+    def select(self, positions: Sequence[int]) -> Self:
+        """This kernel with only some of its members."""
+        if self.swept is None:
+            return self
+        values = getattr(self, self.swept)
+        return self.model_copy(update={self.swept: tuple(values[position] for position in positions)})

@@ -1,0 +1,20 @@
+"""64-bit hashing inside compiled loops."""
+
+import numpy as np
+
+from graphgram.jit import jit
+
+
+@jit(allocates=False)
+def mix(state: np.uint64, value: np.uint64) -> np.uint64:
+    """Fold `value` into a hash. The order of folds matters; a sum of hashes is a multiset's hash."""
+    return _scramble(_scramble(np.uint64(state)) + np.uint64(value))
+
+
+@jit(allocates=False)
+def _scramble(bits: np.uint64) -> np.uint64:
+    # The constants are SplitMix64's (Steele, Lea and Flood 2014).
+    bits += np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,117 @@
+"""Level-L node vectors: how they are computed, stored and laid out for comparison."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array, diags_array, eye_array
+
+from graphgram.arrays import Array, Floats, Ints, from_lists, offsets_of, take_runs, to_lists
+from graphgram.graphs import Graphs
+from graphgram.jit import jit
+from graphgram.kernels.mixing import mix
+
+# Equal neighbourhoods summed in another order must give the same bits to count as repeats.
+_SHARE_GRID = 2.0**40
+# Rounding x to float32 moves a Gaussian of bandwidth h by up to 5e-8 |x| / sqrt(h).
+_FLOAT32_REACH = 128
+
+
+class Vectors(NamedTuple):
+    """Node vectors with a dense part, from attributes, and a sparse part, from one-hot labels.
+
+    Either part may be empty. The sparse part is in CSR form, so thousands of labels cost nothing.
+    """
+
+    dense: Floats
+    starts: Ints
+    columns: Ints
+    shares: Floats
+    width: int
+
+    def take(self, rows: Ints) -> "Vectors":
+        starts, entries = take_runs(self.starts, rows)
+        return Vectors(self.dense[rows], starts, self.columns[entries], self.shares[entries], self.width)
+
+
+class Clouds(NamedTuple):
+    """The node vectors of consecutive graphs."""
+
+    offsets: Ints
+    vectors: Vectors
+    hashes: Array
+
+
+def propagate(
+    graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int, bandwidth: float
+) -> pa.Table:
+    """U^L Z for each graph, precise enough for Gaussians as narrow as `bandwidth`."""
+    nodes = int(graphs.node_offsets[-1])
+    looped = graphs.adjacency() + eye_array(nodes, format="csr")
+    inverse_root = diags_array(looped.sum(axis=1) ** -0.5)
+    step = (inverse_root @ looped @ inverse_root).tocsr().sorted_indices()
+
+    dense = np.empty((nodes, 0)) if attributes is None else attributes
+    seen, sparse = _one_hot(labels, nodes)
+    for _ in range(levels):
+        dense, sparse = step @ dense, step @ sparse
+    sparse.sort_indices()
+
+    largest = np.maximum.reduceat(np.abs(dense).max(axis=1, initial=0), graphs.node_offsets[:-1])
+    small = np.repeat(largest <= _FLOAT32_REACH * bandwidth**0.5, graphs.node_counts)
+    dense = np.array(dense, order="C")
+    dense[small] = dense[small].astype(np.float32)
+
+    starts, codes = sparse.indptr.astype(np.int64), seen[sparse.indices]
+    shares = np.round(sparse.data * _SHARE_GRID) / _SHARE_GRID
+    hashes = _hash_rows(dense.view(np.uint64), starts, codes.view(np.uint64), shares.view(np.uint64))
+    return pa.table(
+        {
+            "hashes": to_lists(graphs.node_offsets, hashes),
+            "attributes": to_lists(graphs.node_offsets * dense.shape[1], dense.ravel()),
+            "label_counts": to_lists(graphs.node_offsets, np.diff(starts).astype(np.int32)),
+            "labels": to_lists(starts[graphs.node_offsets], codes),
+            "shares": to_lists(starts[graphs.node_offsets], shares),
+        }
+    )
+
+
+def unpack(a: pa.Table, b: pa.Table) -> tuple[Clouds, Clouds]:
+    """Both sides of a block, with their labels numbered alike and their attributes in one precision."""
+    tables = [a] if a is b else [a, b]
+    labels = [from_lists(table["labels"])[1] for table in tables]
+    seen = np.unique(np.concatenate([np.unique(side) for side in labels]))
+    attributes = [from_lists(table["attributes"])[1] for table in tables]
+    with np.errstate(over="ignore"):
+        exact = all(np.array_equal(side, side.astype(np.float32)) for side in attributes)
+
+    clouds = []
+    for table, codes, flat in zip(tables, labels, attributes, strict=True):
+        offsets, hashes = from_lists(table["hashes"])
+        vectors = Vectors(
+            dense=(flat.astype(np.float32) if exact else flat.copy()).reshape(len(hashes), -1),
+            starts=offsets_of(from_lists(table["label_counts"])[1]),
+            columns=np.searchsorted(seen, codes),
+            shares=from_lists(table["shares"])[1].copy(),
+            width=len(seen),
+        )
+        clouds.append(Clouds(offsets, vectors, hashes))
+    return clouds[0], clouds[-1]
+
+
+def _one_hot(labels: Ints | None, nodes: int) -> tuple[Ints, csr_array]:
+    if labels is None:
+        return np.empty(0, np.int64), csr_array((nodes, 0))
+    seen, columns = np.unique(labels, return_inverse=True)
+    return seen, csr_array((np.ones(nodes), columns, np.arange(nodes + 1)), shape=(nodes, len(seen)))
+
+
+@jit()
+def _hash_rows(dense: Array, starts: Ints, codes: Array, shares: Array) -> Array:
+    hashes = np.zeros(len(dense), np.uint64)
+    for row in range(len(dense)):
+        for bits in dense[row]:
+            hashes[row] = mix(hashes[row], bits)
+        for entry in range(starts[row], starts[row + 1]):
+            hashes[row] = mix(mix(hashes[row], codes[entry]), shares[entry])
+    return hashes

@@ -1,0 +1,1 @@
+"""Learning without labels over kernel matrices: weights, clusters, and scores against classes."""

@@ -1,0 +1,64 @@
+"""Matrices computed from others as their blocks are read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphgram.arrays import Floats
+from graphgram.matrix.base import KernelMatrix
+
+_UNDERFLOW = -80  # Beyond this, float32 exponentials are denormal, and slow in every later product.
+
+
+def squared_distances(block: Floats, row_diagonal: Floats, column_diagonal: Floats) -> Floats:
+    """k_ii + k_jj - 2 k_ij, which only an indefinite kernel would make negative."""
+    return np.maximum(row_diagonal[:, None] + column_diagonal - 2 * block, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated(KernelMatrix):
+    """exp(-r / scale), where r is the squared distance that the base kernel induces."""
+
+    base: KernelMatrix
+    base_diagonal: Floats  # A single entry if all are equal, which keeps the view small to send.
+    scale: float
+
+    @classmethod
+    def of(cls, base: KernelMatrix, diagonal: Floats, scale: float) -> "Calibrated":
+        return cls(base, diagonal[:1].copy() if np.ptp(diagonal) == 0 else diagonal, scale)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.base.shape
+
+    @property
+    def tile(self) -> int:
+        return self.base.tile
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        diagonal = np.broadcast_to(self.base_diagonal, self.shape[0])
+        exponents = squared_distances(self.base.block(rows, columns), diagonal[rows], diagonal[columns])
+        exponents *= -1 / self.scale
+        return np.exp(np.maximum(exponents, _UNDERFLOW, out=exponents), out=exponents)
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum(KernelMatrix):
+    parts: Sequence[KernelMatrix]
+    weights: Sequence[float]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.parts[0].shape
+
+    @property
+    def tile(self) -> int:
+        return self.parts[0].tile
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        total = np.zeros((rows.stop - rows.start, columns.stop - columns.start))
+        for part, weight in zip(self.parts, self.weights, strict=True):
+            if weight:
+                total += np.float64(weight) * part.block(rows, columns)
+        return total

@@ -1,0 +1,63 @@
+"""Each kernel's features, a file for each shard, named by the content that they came from."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from graphgram.arrays import offsets_of, spans
+from graphgram.store.manifest import Shard
+from graphgram.store.objects import Objects
+
+FOLDER = "features"
+
+
+class Piece(NamedTuple):
+    """Some consecutive rows of one shard."""
+
+    content: str
+    start: int
+    stop: int
+
+
+def name_of(kernel_key: str, content: str) -> str:
+    return f"{kernel_key}/{content}.parquet"
+
+
+def write_features(objects: Objects, name: str, table: pa.Table) -> None:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="lz4", use_dictionary=False, write_page_checksum=True)
+    objects.put(f"{FOLDER}/{name}", sink.getvalue().to_pybytes())
+
+
+def read_features(objects: Objects, kernel_key: str, pieces: Sequence[Piece]) -> pa.Table:
+    parts = [_read(objects, name_of(kernel_key, content))[start:stop] for content, start, stop in pieces]
+    return pa.concat_tables(parts).combine_chunks()
+
+
+def pieces_by_strip(shards: Sequence[Shard], tile: int) -> Iterator[list[Piece]]:
+    """For each strip of tiles, the parts of shards that hold its graphs."""
+    offsets = offsets_of([shard.graphs for shard in shards])
+    for rows in spans(int(offsets[-1]), tile):
+        first, last = np.searchsorted(offsets, [rows.start, rows.stop - 1], side="right") - 1
+        yield [
+            Piece(
+                shards[n].content,
+                int(max(rows.start - offsets[n], 0)),
+                int(min(rows.stop, offsets[n + 1]) - offsets[n]),
+            )
+            for n in range(first, last + 1)
+        ]
+
+
+@lru_cache(maxsize=4)  # Tiles come a strip at a time. A name fixes its content, so none goes stale.
+def _read(objects: Objects, name: str) -> pa.Table:
+    path = f"{FOLDER}/{name}"
+    data = objects.get(path)
+    try:
+        return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(use_threads=False)
+    except (pa.ArrowException, OSError):
+        raise objects.damaged(path) from None

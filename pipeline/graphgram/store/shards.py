@@ -1,0 +1,74 @@
+"""The graphs as Parquet, one row each."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from graphgram.arrays import Array, from_lists, offsets_of, to_lists
+from graphgram.graphs import DIGEST_BYTES, Graphs
+from graphgram.hashing import digest_bytes
+from graphgram.store.manifest import Shard
+from graphgram.store.objects import Objects
+from graphgram.store.tables import read_table, write_table
+
+FOLDER = "graphs"
+
+
+def write_shard(objects: Objects, staging: str, number: int, graphs: Graphs) -> Shard:
+    """Write below `staging`. The record gives the path that the shard will have once moved."""
+    digests = graphs.digests().tobytes()
+    classes = [None] * len(graphs) if graphs.classes is None else graphs.classes
+    columns = {
+        "id": pa.array(graphs.ids, pa.string()),
+        "class": pa.array(classes, pa.string()),
+        "digest": pa.Array.from_buffers(pa.binary(DIGEST_BYTES), len(graphs), [None, pa.py_buffer(digests)]),
+        "nodes": graphs.node_counts,
+        "sources": to_lists(graphs.edge_offsets, graphs.edges[:, 0]),
+        "targets": to_lists(graphs.edge_offsets, graphs.edges[:, 1]),
+    }
+    if graphs.node_labels is not None:
+        columns["node_labels"] = to_lists(graphs.node_offsets, graphs.node_labels)
+    if graphs.node_attributes is not None:
+        rows = pa.FixedSizeListArray.from_arrays(graphs.node_attributes.ravel(), graphs.contents.node_attributes)
+        columns["node_attributes"] = to_lists(graphs.node_offsets, rows)
+    if graphs.edge_labels is not None:
+        columns["edge_labels"] = to_lists(graphs.edge_offsets, graphs.edge_labels)
+
+    table, path = pa.table(columns), f"{FOLDER}/part-{number:08}.parquet"
+    file = write_table(objects, f"{staging}/{path}", table.schema, [table])
+    return Shard(path=path, crc32c=file.crc32c, graphs=len(graphs), content=digest_bytes(digests))
+
+
+def read_shard(objects: Objects, shard: Shard) -> Graphs:
+    table = read_table(objects, shard)
+    node_offsets = offsets_of(table["nodes"].to_numpy())
+    edge_offsets, sources = from_lists(table["sources"])
+
+    def optional(name: str) -> Array | None:
+        return from_lists(table[name])[1] if name in table.column_names else None
+
+    attributes = None
+    if "node_attributes" in table.column_names:
+        flat = table["node_attributes"].combine_chunks().flatten().flatten()
+        attributes = flat.to_numpy().reshape(node_offsets[-1], -1)
+    # The classes stay behind, so that nothing computed from a shard can depend on them.
+    return Graphs(
+        ids=table["id"].to_numpy(),
+        node_offsets=node_offsets,
+        edge_offsets=edge_offsets,
+        edges=np.column_stack([sources, from_lists(table["targets"])[1]]),
+        node_labels=optional("node_labels"),
+        node_attributes=attributes,
+        edge_labels=optional("edge_labels"),
+    )
+
+
+def read_column(objects: Objects, shards: Sequence[Shard], name: str) -> Iterator[pa.Array]:
+    return (read_table(objects, shard, [name])[name].combine_chunks() for shard in shards)
+
+
+def read_digests(objects: Objects, shards: Sequence[Shard]) -> Array:
+    """Each graph's content hash, as 16-byte strings."""
+    parts = read_column(objects, shards, "digest")
+    return np.concatenate([np.frombuffer(part.buffers()[1], f"S{DIGEST_BYTES}", len(part)) for part in parts])

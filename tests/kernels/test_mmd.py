@@ -1,0 +1,132 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import graphgram
+import oracles
+from builders import make_graphs, random_graphs, renumbered
+from graphgram.kernels.mmd import MMD, cpu, gpu
+
+no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+every_back_end = pytest.mark.parametrize(
+    "torch_device", [None, "cpu", pytest.param("cuda", marks=no_gpu)], ids=["numba", "torch-cpu", "torch-cuda"]
+)
+
+
+def d2(graphs, torch_device=None, **settings):
+    kernel = MMD.parse(settings).fit([graphs])
+    features = kernel.encode(graphs)
+    return kernel.squared_distances(features, features, torch_device)
+
+
+def assert_matches_float64(graphs, torch_device=None, **settings):
+    expected = oracles.mmd_d2(graphs, **settings)
+    np.testing.assert_allclose(d2(graphs, torch_device, **settings), expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(("reduce", "first", "mean"), [("max", 0.878889, 0.852835), ("mean", 0.942123, 0.930161)])
+def test_reference_values(mutag, reduce, first, mean):
+    matrix = graphgram.MMDKernel(levels=2, features="labels", reduce=reduce).fit_transform(mutag)
+    assert (matrix[0, 1], matrix.mean(dtype=float)) == pytest.approx((first, mean), abs=1e-6)
+
+
+@every_back_end
+@pytest.mark.parametrize("features", ["labels", "attributes", "both"])
+@pytest.mark.parametrize(
+    "settings",
+    [{"levels": 0}, {"levels": 3, "reduce": "mean", "standardize": True}, {"levels": 1, "bandwidths": [1e-4, 3]}],
+)
+def test_every_option_matches_float64(features, settings, torch_device, monkeypatch):
+    monkeypatch.setattr(gpu, "BLOCK_NODES", 50)  # So that graphs straddle blocks.
+    assert_matches_float64(random_graphs(1, count=20, most_nodes=40), torch_device, features=features, **settings)
+
+
+@every_back_end
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("PROTEINS_full", {"features": "attributes", "levels": 1}),
+        ("PROTEINS_full", {"features": "both", "levels": 4}),
+        ("PROTEINS_full", {"features": "attributes", "standardize": True}),
+        ("BZR", {"features": "attributes"}),
+        ("IMDB-BINARY", {"features": "labels"}),
+    ],
+)
+def test_real_data_matches_float64(data, name, settings, torch_device):
+    assert_matches_float64(graphgram.read_graphs(data / f"tu/{name}.zip")[::25], torch_device, **settings)
+
+
+@every_back_end
+@pytest.mark.parametrize("offset", [12, 1e3, 1e7])
+def test_near_nodes_far_from_the_origin_match_float64(offset, torch_device):
+    attributes = offset + np.random.default_rng(0).normal(0, 0.05, (40, 2))
+    graphs = make_graphs([(1, [])] * 40, node_attributes=attributes)
+    assert_matches_float64(graphs, torch_device, features="attributes")
+
+
+@pytest.mark.slow
+def test_the_largest_protein_matches_float64(data):
+    graphs = graphgram.read_graphs(data / "tu/DD.zip")
+    assert graphs.node_counts.max() == 5748
+    assert_matches_float64(graphs[[graphs.node_counts.argmax(), 0]], features="labels", levels=1, bandwidths=[0.1, 100])
+
+
+@pytest.mark.parametrize("reduce", ["max", "mean"])
+def test_the_repeated_vector_shortcut_changes_no_bit(mutag, reduce, monkeypatch):
+    # A long unlabelled path overflows the 32-bit sums unless they are emptied in time.
+    path = make_graphs([(700, [(n, n + 1) for n in range(699)]), (300, [])])
+    for graphs in (mutag, path):
+        routes = []
+        for shortcut in (True, False):
+            monkeypatch.setattr(cpu, "_repeats_pay", lambda *_, shortcut=shortcut: shortcut)
+            routes.append(d2(graphs, reduce=reduce))
+        np.testing.assert_array_equal(*routes)
+    np.testing.assert_allclose(routes[0], oracles.mmd_d2(path, reduce=reduce), atol=1e-6)
+
+
+def test_the_shortcut_is_taken_for_labels_and_not_for_attributes(mutag, monkeypatch):
+    taken, shortcut = [], cpu._sums_by_repeats
+    monkeypatch.setattr(cpu, "_sums_by_repeats", lambda *arguments: taken.append(1) or shortcut(*arguments))
+    d2(random_graphs(0, count=100), features="attributes")
+    assert not taken
+    d2(mutag)
+    assert taken
+
+
+@every_back_end
+def test_equal_graphs_are_at_distance_exactly_zero(torch_device):
+    graphs = random_graphs(2, most_nodes=60)
+    kernel = MMD(features="both").fit([graphs])
+    across = kernel.squared_distances(kernel.encode(graphs), kernel.encode(renumbered(graphs, 0)), torch_device)
+    np.testing.assert_array_equal(across.diagonal(), 0)
+
+
+@pytest.mark.parametrize(("distance", "form"), [("squared", np.abs), ("root", np.sqrt)])
+def test_distance_and_gamma(distance, form):
+    graphs = random_graphs(3)
+    matrix = graphgram.MMDKernel(distance=distance, gamma=0.3).fit_transform(graphs)
+    expected = np.exp(-0.3 * form(oracles.mmd_d2(graphs, "attributes").clip(0)))
+    np.testing.assert_allclose(matrix, expected, atol=1e-6)
+
+
+def test_thousands_of_labels():
+    assert_matches_float64(random_graphs(4, count=15, most_nodes=80, labels=3000), features="labels")
+
+
+def test_a_constant_attribute_standardises_to_nothing():
+    graphs = random_graphs(5)
+    padded = replace(graphs, node_attributes=np.pad(graphs.node_attributes, ((0, 0), (0, 1)), constant_values=0.1))
+    np.testing.assert_allclose(d2(padded, standardize=True), d2(graphs, standardize=True), atol=1e-6)
+
+
+def test_missing_attributes_are_refused():
+    with pytest.raises(graphgram.InputError, match=r"needs node attributes, but graph 'g0'.*features: labels"):
+        d2(random_graphs(0, attributes=0), features="attributes")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_asking_for_an_absent_gpu_is_an_error():
+    with pytest.raises(graphgram.InputError, match="no usable GPU"):
+        graphgram.MMDKernel(device="cuda").fit(random_graphs(0))

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oracles
+from builders import make_graphs, random_graphs
+from graphgram.kernels.wl import OptimalAssignment, WeisfeilerLehman
+
+
+def whole(kernel, graphs):
+    features = kernel.encode(graphs)
+    return kernel.compare(features, features)
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "mean"), [(WeisfeilerLehman, 0.863883, 0.812516), (OptimalAssignment, 0.521321, 0.528353)]
+)
+def test_reference_values(mutag, kind, first, mean):
+    (matrix,) = whole(kind(iterations=3), mutag)
+    assert (matrix[0, 1], matrix.mean(dtype=float)) == pytest.approx((first, mean), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "product"), [(WeisfeilerLehman, oracles.dot), (OptimalAssignment, oracles.intersection)]
+)
+@given(seed=st.integers(0, 10_000), labels=st.sampled_from([0, 2, 50]), edge_labels=st.booleans())
+def test_every_depth_matches_unfolding_trees(kind, product, seed, labels, edge_labels):
+    graphs = random_graphs(seed, count=30, labels=labels)
+    for depth, matrix in enumerate(whole(kind(iterations=[0, 1, 2, 3], edge_labels=edge_labels), graphs)):
+        counts = [oracles.wl_counts(graph, depth, edge_labels) for graph in graphs]
+        np.testing.assert_allclose(matrix, oracles.normalised(counts, product), atol=1e-6)
+
+
+def test_edge_labels_count_only_when_asked_for():
+    ethane_and_ethene = make_graphs([(2, [(0, 1)])] * 2, node_labels=[6] * 4, edge_labels=[1, 2])
+    assert whole(WeisfeilerLehman(iterations=1), ethane_and_ethene)[0, 0, 1] == 1
+    assert whole(WeisfeilerLehman(iterations=1, edge_labels=True), ethane_and_ethene)[0, 0, 1] == 0.5
