@@ -43,4 +43,5 @@ def from_lists(column: pa.ChunkedArray) -> tuple[Ints, Array]:
     """The offsets and the flat values of an Arrow list column, which may be a slice."""
     lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     offsets = np.asarray(lists.offsets, dtype=np.int64)
-    return offsets - offsets[0], lists.flatten().to_numpy(zero_copy_only=False)
+    # Writable, or numba would compile everything a second time for read-only arrays.
+    return offsets - offsets[0], lists.flatten().to_numpy(zero_copy_only=False, writable=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
 
 from graphgram.errors import InputError, suggest
 
@@ -33,8 +33,12 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _unwrap_numpy(cls, value: Any) -> Any:
-        return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    def _plain_value(cls, value: Any, info: ValidationInfo) -> Any:
+        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        is_switch = cls.model_fields[str(info.field_name)].annotation is bool
+        if not is_switch and any(isinstance(part, bool) for part in (value if isinstance(value, list) else [value])):
+            raise ValueError(f"got {value}, but this is no on/off setting. If you mean text, put it in quotes.")
+        return value
 
 
 class UnknownKey(ValueError):

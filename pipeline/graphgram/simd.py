@@ -63,7 +63,7 @@ def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
 
 @intrinsic
 def cast(_: Any, value: Any, number: Any) -> Any:
-    """Lanes of another type, such as `np.int32` or an array's dtype. A scalar fills every lane."""
+    """Lanes of another type, such as `np.int32`. A scalar fills every lane."""
     target = _Lanes(number.dtype)
     return target(value, number), lambda context, builder, _, values: _as(context, builder, values[0], value, target)
 

@@ -35,7 +35,7 @@ class Panel(NamedTuple):
     def for_vectors(cls, vectors: Vectors) -> "Panel":
         most_labels = min(vectors.width, LANES * int(np.diff(vectors.starts).max()))
         return cls(
-            aligned_zeros(vectors.dense.shape[1], dtype=vectors.dense.dtype),
+            aligned_zeros(vectors.dense.shape[1]),
             aligned_zeros(most_labels + 1),
             np.zeros(vectors.width, np.int32),
             np.zeros(LANES),
@@ -71,13 +71,13 @@ def measure(vectors: Vectors, start: int, stop: int, panel: Panel) -> float:
     nearest = cast(np.inf, np.float32)
     for row in range(start, stop):
         # Attributes can be huge beside their differences, so they are subtracted directly.
-        squares = cast(0, vectors.dense.dtype)
+        squares = cast(0, np.float64)
         for feature in range(vectors.dense.shape[1]):
             difference = load(panel.dense, feature) - vectors.dense[row, feature]
             squares = squares + difference * difference
         distances = cast(squares, np.float32)
 
-        # A vector has few labels, so the dot-product form is cheapest. It cancels, hence float64.
+        # A vector has few labels, so the dot-product form is cheapest. Its shares are small.
         if vectors.width:
             dots, norm = cast(0, np.float64), 0.0
             for entry in range(vectors.starts[row], vectors.starts[row + 1]):

@@ -28,7 +28,7 @@ def cross_means(a: Clouds, b: Clouds, bandwidths: Floats, planes: int, device: s
     """The same values as `cpu.cross_means`, on any torch device."""
     shape = (len(bandwidths), len(a.offsets) - 1, len(b.offsets) - 1)
     means = torch.zeros(shape, dtype=torch.float64, device=device)
-    largest = max(np.square(side.vectors.dense, dtype=np.float64).sum(axis=1).max() for side in (a, b))
+    largest = max(np.square(side.vectors.dense).sum(axis=1).max() for side in (a, b))
     by_product = bool(largest < _PRODUCT_REACH * bandwidths.min())
     columns = list(_blocks(b, device))
     for left in _blocks(a, device):

@@ -70,7 +70,7 @@ class MMD(Kernel):
         attributes = None if self.features == "labels" else graphs.node_attributes
         if self.state and attributes is not None:
             attributes = (attributes - self.state["mean"]) / self.state["scale"]
-        table = propagate(graphs, labels, attributes, self.levels, min(self.bandwidths))
+        table = propagate(graphs, labels, attributes, self.levels)
         own = cpu.self_means(unpack(table, table)[0], np.array(self.bandwidths), self._planes)
         return table.append_column("own", to_lists(np.arange(len(graphs) + 1) * self._planes, own.T.ravel()))
 

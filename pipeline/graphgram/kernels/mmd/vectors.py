@@ -13,8 +13,6 @@ from graphgram.kernels.mixing import mix
 
 # Equal neighbourhoods summed in another order must give the same bits to count as repeats.
 _SHARE_GRID = 2.0**40
-# Rounding x to float32 moves a Gaussian of bandwidth h by up to 5e-8 |x| / sqrt(h).
-_FLOAT32_REACH = 128
 
 
 class Vectors(NamedTuple):
@@ -42,25 +40,18 @@ class Clouds(NamedTuple):
     hashes: Array
 
 
-def propagate(
-    graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int, bandwidth: float
-) -> pa.Table:
-    """U^L Z for each graph, precise enough for Gaussians as narrow as `bandwidth`."""
+def propagate(graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int) -> pa.Table:
+    """U^L Z for each graph, in float64: narrow Gaussians would see float32's rounding."""
     nodes = int(graphs.node_offsets[-1])
     looped = graphs.adjacency() + eye_array(nodes, format="csr")
     inverse_root = diags_array(looped.sum(axis=1) ** -0.5)
     step = (inverse_root @ looped @ inverse_root).tocsr().sorted_indices()
 
-    dense = np.empty((nodes, 0)) if attributes is None else attributes
+    dense = np.empty((nodes, 0)) if attributes is None else np.ascontiguousarray(attributes)
     seen, sparse = _one_hot(labels, nodes)
     for _ in range(levels):
         dense, sparse = step @ dense, step @ sparse
     sparse.sort_indices()
-
-    largest = np.maximum.reduceat(np.abs(dense).max(axis=1, initial=0), graphs.node_offsets[:-1])
-    small = np.repeat(largest <= _FLOAT32_REACH * bandwidth**0.5, graphs.node_counts)
-    dense = np.array(dense, order="C")
-    dense[small] = dense[small].astype(np.float32)
 
     starts, codes = sparse.indptr.astype(np.int64), seen[sparse.indices]
     shares = np.round(sparse.data * _SHARE_GRID) / _SHARE_GRID
@@ -77,22 +68,18 @@ def propagate(
 
 
 def unpack(a: pa.Table, b: pa.Table) -> tuple[Clouds, Clouds]:
-    """Both sides of a block, with their labels numbered alike and their attributes in one precision."""
+    """Both sides of a block, with their labels numbered alike."""
     tables = [a] if a is b else [a, b]
     labels = [from_lists(table["labels"])[1] for table in tables]
     seen = np.unique(np.concatenate([np.unique(side) for side in labels]))
-    attributes = [from_lists(table["attributes"])[1] for table in tables]
-    with np.errstate(over="ignore"):
-        exact = all(np.array_equal(side, side.astype(np.float32)) for side in attributes)
-
     clouds = []
-    for table, codes, flat in zip(tables, labels, attributes, strict=True):
+    for table, codes in zip(tables, labels, strict=True):
         offsets, hashes = from_lists(table["hashes"])
         vectors = Vectors(
-            dense=(flat.astype(np.float32) if exact else flat.copy()).reshape(len(hashes), -1),
+            dense=from_lists(table["attributes"])[1].reshape(len(hashes), -1),
             starts=offsets_of(from_lists(table["label_counts"])[1]),
             columns=np.searchsorted(seen, codes),
-            shares=from_lists(table["shares"])[1].copy(),
+            shares=from_lists(table["shares"])[1],
             width=len(seen),
         )
         clouds.append(Clouds(offsets, vectors, hashes))
