@@ -54,6 +54,7 @@ def test_overrides_beat_the_file_and_reach_into_lists(tmp_path):
     ("text", "message"),
     [
         ("clustr: {k: 2}", "clustr: no such setting. Did you mean 'cluster'?"),
+        ("workers: 2", "workers: no such setting. Did you mean 'compute.workers'?"),
         ("gram: {tiles: 2}", "gram.tiles: no such setting. Did you mean 'tile'?"),
         ("kernels: [wl, {kind: mmd, level: 2}]", "kernels.1.level: no such setting. Did you mean 'levels'?"),
         ("kernels: [{kind: mmd, state: {}}]", "kernels.0.state: no such setting"),

@@ -150,6 +150,8 @@ class StoredKernel:
         if len(axes) > 2:
             raise IndexError(f"a kernel has two axes, but {len(axes)} were indexed")
         rows, columns = (np.arange(len(self))[axis] for axis in (*axes, ..., ...)[:2])
+        if max(rows.ndim, columns.ndim) > 1:
+            raise IndexError("each axis takes an integer, a slice or a flat sequence")
         values = self._matrix.take(rows.ravel(), columns.ravel())
         return values[tuple(slice(None) if axis.ndim else 0 for axis in (rows, columns))]
 

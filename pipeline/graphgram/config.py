@@ -108,7 +108,7 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 
 def _read_file(file: str) -> dict[str, Any]:
     try:
-        values = _parse_yaml(Path(file.removeprefix("file://")).expanduser().read_bytes(), file)
+        values = _parse_yaml(Path(file.removeprefix("file://")).read_bytes(), file)
     except OSError as error:
         raise InputError(f"{file}: cannot read the config ({error.strerror}). Check the path.") from None
     if not isinstance(values, dict | None):

@@ -2,8 +2,10 @@
 
 import logging
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -87,17 +89,18 @@ class DaskExecutor(Executor):
         chatter = logging.getLogger("distributed")
         self._resources.callback(setattr, chatter, "propagate", chatter.propagate)
         chatter.propagate = False
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host=_LOOPBACK,
-            dashboard_address=f"{_LOOPBACK}:0",
-            worker_dashboard_address=f"{_LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        )
-        self._resources.callback(_restore_environment, before)
-        return self._resources.enter_context(cluster)
+        with _deaf_to_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host=_LOOPBACK,
+                dashboard_address=f"{_LOOPBACK}:0",
+                worker_dashboard_address=f"{_LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            self._resources.callback(_restore_environment, before)
+            return self._resources.enter_context(cluster)
 
 
 class _Call:
@@ -107,6 +110,15 @@ class _Call:
 
     def __call__(self) -> Any:
         return self.function(self.item)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Processes started meanwhile stay so. The driver then stops them in order, with no tracebacks."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
 
 
 def _restore_environment(before: dict[str, str]) -> None:

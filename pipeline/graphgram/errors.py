@@ -37,6 +37,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     if near := get_close_matches(word.casefold(), by_folded, n=1):
         return f"Did you mean '{by_folded[near[0]]}'?"
+    if len(by_folded) == 1:
+        return f"Did you mean '{next(iter(by_folded.values()))}'?"
     return f"Choose from: {name_some(by_folded.values(), most=20)}."
 
 

@@ -28,8 +28,13 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items() if not field.exclude]
         for key in values if isinstance(values, Mapping) else ():
             if key not in known:
-                raise UnknownKey(str(key), known)
+                raise UnknownKey(str(key), cls._keys_in_sections(str(key)) or known)
         return values
+
+    @classmethod
+    def _keys_in_sections(cls, key: str) -> list[str]:
+        sections = {name: field.default for name, field in cls.model_fields.items()}
+        return [f"{name}.{key}" for name, part in sections.items() if key in getattr(type(part), "model_fields", ())]
 
     @field_validator("*", mode="before")
     @classmethod

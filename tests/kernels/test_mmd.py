@@ -121,6 +121,12 @@ def test_a_constant_attribute_standardises_to_nothing():
     np.testing.assert_allclose(d2(padded, standardize=True), d2(graphs, standardize=True), atol=1e-6)
 
 
+@pytest.mark.parametrize("standardize", [False, True])
+def test_attributes_that_would_overflow_are_refused(standardize):
+    with pytest.raises(graphgram.InputError, match=r"'g1' has a node attribute beyond 1e\+100"):
+        graphgram.MMDKernel(standardize=standardize).fit(make_graphs([(1, [])] * 2, node_attributes=[[1], [1e160]]))
+
+
 def test_missing_attributes_are_refused():
     with pytest.raises(graphgram.InputError, match=r"needs node attributes, but graph 'g0'.*features: labels"):
         d2(random_graphs(0, attributes=0), features="attributes")

@@ -106,5 +106,12 @@ def test_the_smallest_problems(size, k, clusters):
     assert len(set(clustered(blobs([size])[0], k).clusters)) == clusters
 
 
+def test_equal_graphs_are_never_split():
+    copies = np.repeat([0, 1, 2], [16, 15, 14])
+    found = clustered(blobs([1, 1, 1], gap=0.5)[0][copies][:, copies], 5)
+    np.testing.assert_array_equal(found.clusters, copies)
+    assert "only 3 of the 5" in found.warnings[0]
+
+
 def test_accuracy_matches_clusters_to_classes_one_to_one():
     assert cluster_scores(np.array([-1, -1, -1, 1, 1, 1]), np.array([2, 2, 0, 1, 1, 1]))["acc"] == 5 / 6

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import zarr
 
 import graphgram
 from builders import write_tu
@@ -81,12 +82,19 @@ def test_structural_damage_in_the_input_leaves_the_store_as_it_was(source, out):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"cluster.k": 41}, "40 graphs cannot make 41"), ({"store": "x", "compute.device": "cuda"}, "no usable GPU")],
+    [
+        ({"cluster.k": 41}, "40 graphs cannot make 41"),
+        ({"compute.device": "cuda"}, "no usable GPU"),
+        ({"kernels": [{"kind": "mmd", "features": "attributes"}]}, "needs node attributes"),
+        ({"gram.tile": 8192}, "5 matrices of 40 graphs take 1.3 GB"),
+    ],
 )
 def test_impossible_settings_leave_the_store_as_it_was(source, out, settings, message, monkeypatch):
     monkeypatch.setattr("graphgram.kernels.devices._gpu_obstacle", lambda: "none here")
     run(source, out)
     before = snapshot(out)
+    (source / "DS_node_attributes.txt").unlink()
+    monkeypatch.setattr(Objects, "free_bytes", lambda _: 10**9)
     with pytest.raises(graphgram.InputError, match=message):
         run(source, out, settings)
     assert snapshot(out) == before
@@ -97,10 +105,39 @@ def test_one_graph_is_too_few(graphs, tmp_path, out):
         run(write_tu(tmp_path / "one", graphs[np.diff(graphs.edge_offsets).argmax()]), out)
 
 
-def test_a_job_too_large_for_the_disk_is_refused(source, out, monkeypatch):
+def test_the_space_of_kernels_that_leave_the_stack_is_not_counted_as_free(source, out, monkeypatch):
+    run(source, out, {"gram.tile": 128})
     monkeypatch.setattr(Objects, "free_bytes", lambda _: 1000)
-    with pytest.raises(graphgram.InputError, match="5 matrices of 40 graphs take"):
-        run(source, out)
+    assert run(source, out, {"gram.tile": 128}).complete
+    with pytest.raises(graphgram.InputError, match="2 matrices of 40 graphs take"):
+        run(source, out, {"gram.tile": 128, "kernels": ["wl"]})
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "kernels.zarr/zarr.json",
+        "kernels.zarr/mmd_gamma-1/zarr.json",
+        "kernels.zarr/id/zarr.json",
+        "kernels.zarr/id/c/0",
+        "results/clusters.parquet",
+        "graphs/part-00000000.parquet",
+    ],
+)
+def test_a_run_mends_emptied_files_with_no_new_tile(source, out, path):
+    store = run(source, out)
+    ids, clusters, first = store.ids, store.clusters, matrices(store)[0]
+    (out / path).write_bytes(b"")
+    store, plain = run(source, out), zarr.open_group(out / "kernels.zarr", mode="r")
+    assert (tiles(store), store.clusters, plain["id"][:].tolist()) == ((0, 24), clusters, ids)
+    np.testing.assert_array_equal(plain["mmd_gamma-1"], first)
+
+
+def test_new_input_spares_a_users_file_among_the_results(graphs, source, out):
+    run(source, out)
+    (out / "results/notes.txt").write_text("mine")
+    run(write_tu(source, graphs[:30]), out)
+    assert (out / "results/notes.txt").read_text() == "mine"
 
 
 @pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])

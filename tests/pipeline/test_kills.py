@@ -1,7 +1,9 @@
 """Real processes, really killed."""
 
 import json
+import os
 import signal
+import subprocess
 
 import numpy as np
 import psutil
@@ -9,7 +11,7 @@ import pytest
 
 import graphgram
 from builders import random_graphs, write_tu
-from running import QUICK, cli, flags, matrices, run, start_cli, tiles, wait_until
+from running import COMMAND, QUICK, cli, flags, matrices, run, start_cli, tiles, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +21,7 @@ TILES = 20 * 21 // 2
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    return write_tu(tmp_path_factory.mktemp("large"), random_graphs(0, count=200, most_nodes=500))
+    return write_tu(tmp_path_factory.mktemp("large"), random_graphs(0, count=200, most_nodes=300))
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +88,17 @@ def test_a_killed_run_leaves_no_process_and_resumes_with_the_missing_tiles(midwa
     assert cli(*arguments).returncode == 0
     assert tiles(graphgram.open(out)) == (TILES - done, done)
     assert_same(graphgram.open(out), clean)
+    assert not list(out.rglob("*#*"))
+
+
+def test_ctrl_c_prints_no_traceback(arguments, out):
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, process_group=0) as driver:
+        wait_until(lambda: receipts(out))
+        os.killpg(driver.pid, signal.SIGINT)
+        printed = driver.stderr.read()
+    assert driver.returncode == 130
+    assert printed.endswith("repeat the command to resume.\n")
+    assert "Traceback" not in printed
 
 
 def test_a_live_run_listens_on_loopback_alone_and_keeps_others_out(midway, arguments, out):

@@ -41,11 +41,18 @@ def test_a_new_member_computes_only_itself(source, out):
 
 def test_a_kernel_that_leaves_the_stack_comes_back_free_under_any_name(source, out):
     first = run(source, out).kernel("wl-oa_iterations-2")[:]
-    run(source, out, {"kernels": ["wl"]})
+    run(source, out, {"kernels": ["wl"], "source.shard_size": 5})
     assert set(zarr.open_group(out / "kernels.zarr", mode="r")) == {"wl", "combined", "id", "other_id"}
     store = run(source, out, {"kernels": [{"kind": "wl-oa", "iterations": 2, "name": "wl"}]})
     assert tiles(store) == (0, 6)
     np.testing.assert_array_equal(store.kernel("wl")[:], first)
+
+
+def test_another_tile_size_keeps_no_old_tiles(source, out):
+    run(source, out)
+    run(source, out, {"kernels": ["wl"]})
+    run(source, out, {"kernels": ["wl"], "gram.tile": 40})
+    assert len(modified(out)) == 2
 
 
 def test_one_kernel_under_two_names(source, out):
@@ -72,9 +79,10 @@ def test_changed_input_recomputes_the_tiles_that_it_touches(graphs, source, out,
             read()
 
 
-def test_changed_fitted_state_recomputes_every_tile(graphs, source, out):
+def test_fitted_state_follows_the_graphs_and_not_the_shards(graphs, source, out):
     settings = {"kernels": [{"kind": "mmd", "standardize": True}]}
     run(source, out, settings)
+    assert tiles(run(source, out, settings | {"source.shard_size": 3})) == (0, 6)
     write_tu(source, graphs[:39])
     assert tiles(run(source, out, settings)) == (6, 0)
 

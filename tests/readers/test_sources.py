@@ -105,7 +105,7 @@ def test_without_rdkit_tu_reads_and_smiles_names_the_extra(save, tu):
     command = [sys.executable, "-c", script, tu, save("a.smi", "C\n")]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.stdout == "1\n"
-    assert "pip install 'graphgram[chem]'" in result.stderr
+    assert "'chem' extra" in result.stderr
 
 
 def test_read_graphs_takes_paths_singly_or_in_a_list(save):

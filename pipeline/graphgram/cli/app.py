@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 import sys
 import time
@@ -50,7 +51,7 @@ def run(
     from graphgram.cli.summary import describe
     from graphgram.collection import Collection
 
-    overrides = [*(overrides or []), *([f"cluster.k={clusters}"] if clusters else [])]
+    overrides = [*(overrides or []), *([f"cluster.k={clusters}"] if clusters is not None else [])]
     written = launch(sources or [], store, config, overrides)
     print(describe(Collection(written).summary(), with_warnings=False))  # The log has just shown them.
 
@@ -82,9 +83,15 @@ def main() -> None:
     logger.handlers, logger.propagate = [_LogLines()], False
     logger.setLevel(logging.INFO)
     # Unwinding stops the workers and frees the store, which the default action would not.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _stop)
+    signal.signal(signal.SIGINT, _stop)
     try:
         app(prog_name="graphgram")
     except GraphgramError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+
+
+def _stop(number: int, frame: object) -> None:
+    os.write(sys.stderr.fileno(), b"\nStopping. Finished work is kept: repeat the command to resume.\n")
+    sys.exit(128 + number)

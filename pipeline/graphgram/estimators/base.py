@@ -69,6 +69,7 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self.fit(X)._compare(self._features)
 
     def _encode(self, graphs: Graphs) -> list[pa.Table]:
+        self._kernel.check(graphs)
         count = _thread_count(self.n_jobs)
         tile = _TILE if count == 1 else int(np.clip(-(-len(graphs) // (2 * count)), _SMALLEST_TILE, _TILE))
         with threads_for(self.n_jobs) as executor:

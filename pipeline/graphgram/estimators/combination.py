@@ -1,7 +1,7 @@
 """Kernel weights as an estimator."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +72,8 @@ class UMKLG(BaseEstimator):  # type: ignore[misc]
 
 
 def _as_stack(given: Any) -> dict[str, KernelMatrix]:
+    if not isinstance(given, Iterable):
+        raise InputError(f"A stack is a sequence or mapping of N x N matrices, but this is {given!r:.80}.")
     named = given.items() if isinstance(given, Mapping) else enumerate(given)
     stack = {str(name): as_kernel_matrix(values, f"Kernel '{name}'") for name, values in named}
     if len(shapes := {matrix.shape for matrix in stack.values()}) != 1:

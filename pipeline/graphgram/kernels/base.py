@@ -13,6 +13,7 @@ from graphgram.hashing import digest
 from graphgram.settings import Settings
 
 Device = Literal["auto", "cpu", "cuda"]
+Depth = Annotated[int, Field(ge=0, le=1000)]
 
 _Value = TypeVar("_Value")
 OneOrMore = Annotated[
@@ -43,6 +44,9 @@ class Kernel(Settings):
     def fit(self, batches: Iterable[Graphs]) -> Self:
         """The kernel ready for this collection, or an `InputError` if it cannot serve it."""
         return self
+
+    def check(self, graphs: Graphs) -> None:
+        """Raise an `InputError` for a graph that the fitted kernel cannot encode. Runs before any work."""
 
     @abstractmethod
     def encode(self, graphs: Graphs) -> pa.Table:

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pyarrow as pa
-from pydantic import NonNegativeInt
 
 from graphgram.arrays import Array, Floats, Ints
 from graphgram.graphs import Graphs
 from graphgram.jit import jit
 from graphgram.kernels import histograms
-from graphgram.kernels.base import Device, Kernel, OneOrMore
+from graphgram.kernels.base import Depth, Device, Kernel, OneOrMore
 from graphgram.kernels.mixing import mix
 
 
@@ -18,7 +17,7 @@ class WeisfeilerLehman(Kernel):
     kind = "wl"
     swept = "iterations"
 
-    iterations: OneOrMore[NonNegativeInt] = (3,)
+    iterations: OneOrMore[Depth] = (3,)
     edge_labels: bool = False
 
     def encode(self, graphs: Graphs) -> pa.Table:

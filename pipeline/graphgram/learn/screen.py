@@ -10,7 +10,7 @@ import numpy as np
 from graphgram.arrays import Floats
 from graphgram.matrix.views import squared_distances
 
-CONSTANT = "is constant: it tells no two graphs apart"
+CONSTANT = "is constant: it tells no two of the sampled graphs apart"
 EQUIDISTANT = "puts all graphs equally far apart"
 NOISE = "looks like noise: it has no leading pattern, and agrees with no other kernel"
 
@@ -47,17 +47,17 @@ def structureless(calibrated: Mapping[str, Floats]) -> dict[str, str]:
     # The standard error of this correlation between independent kernels (Szekely and Rizzo 2013).
     chance = _STANDARD_ERRORS * np.sqrt(2 / (size * (size - 3)))
     for (name, pattern), others in zip(patterns.items(), agreement, strict=True):
-        alone = len(patterns) > 1 and others.max() < chance
+        alone = len(patterns) > 1 and pattern.any() and others.max() < chance
         if alone and np.linalg.eigvalsh(pattern)[-1] ** 2 < _LEADING_SHARE:
             faults[name] = NOISE
     return faults
 
 
 def _pattern(sample: Floats) -> Floats:
-    """The off-diagonal entries less their row and column effects, with unit norm."""
+    """The off-diagonal entries less their row and column effects, with unit norm, or zero if that is all."""
     size, pattern = len(sample), sample.astype(np.float64)
     np.fill_diagonal(pattern, 0)
     effects = pattern.sum(axis=1) / (size - 2) - pattern.sum() / (2 * (size - 1) * (size - 2))
     pattern -= effects[:, None] + effects
     np.fill_diagonal(pattern, 0)
-    return pattern / (np.linalg.norm(pattern) or 1.0)
+    return pattern / np.linalg.norm(pattern) if pattern.std() > _ROUNDING else np.zeros_like(pattern)

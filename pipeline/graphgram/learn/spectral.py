@@ -18,6 +18,7 @@ from graphgram.settings import Settings
 _ISOLATED = 1e-6  # Of the mean degree. Dividing by a smaller degree magnifies rounding into the embedding.
 _DISCONNECTED = 1 - 1e-6
 _TELEPORT = 0.01
+_WEIGHTLESS = 1e-9
 
 
 class ClusterSettings(Settings):
@@ -122,8 +123,10 @@ def _embed(affinity: _Affinity, settings: ClusterSettings, seed: int) -> tuple[E
             f"The eigenvectors had not settled after {spectrum.passes} passes, so the clusters are "
             "approximate. There is no clear gap at this number of clusters: try another."
         )
-    points = spectrum.vectors[:, :k] / roots
-    return spectrum, points * np.sign(points[np.abs(points).argmax(axis=0), np.arange(k)]), notes
+    points, values = spectrum.vectors[:, :k] / roots, spectrum.values[:k]
+    # With the diagonal put back, a vector that only tells equal graphs apart has no weight in the kernel.
+    points = points[:, np.abs(values + affinity.diagonal[affinity.members] @ points**2) > _WEIGHTLESS]
+    return spectrum, points * np.sign(np.take_along_axis(points, np.abs(points).argmax(axis=0)[None], 0)), notes
 
 
 def _choose_k(eigenvalues: Floats, settings: ClusterSettings) -> int:

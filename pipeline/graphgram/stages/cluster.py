@@ -14,7 +14,7 @@ from graphgram.stages.run import Outcome, Run
 from graphgram.store import results
 from graphgram.store.manifest import ClusterResult
 from graphgram.store.shards import read_column
-from graphgram.store.tables import all_present
+from graphgram.store.tables import is_intact
 from graphgram.store.tiles import COMBINED, stored_matrices
 
 _VERSION = 1
@@ -25,7 +25,7 @@ def cluster(run: Run) -> Outcome:
     settings = run.config.cluster.model_dump(mode="json") | {"seed": run.config.seed}
     key, result = digest(_VERSION, settings, combined.key, run.dataset.key), run.manifest.clustering
     if not (
-        result and result.key == key and all_present(run.objects, results.FOLDER, [result.clusters, result.embedding])
+        result and result.key == key and all(is_intact(run.objects, f) for f in (result.clusters, result.embedding))
     ):
         found = spectral.cluster(combined, run.config.cluster, run.config.seed, run.executor)
         run.manifest.clustering = None

@@ -4,7 +4,6 @@ from functools import partial
 
 from graphgram.kernels.base import Kernel
 from graphgram.progress import track
-from graphgram.stages.planning import fit_stack, make_plan
 from graphgram.stages.run import Outcome, Run
 from graphgram.store import features
 from graphgram.store.manifest import Shard
@@ -13,10 +12,8 @@ from graphgram.store.shards import read_shard
 
 
 def encode(run: Run) -> Outcome:
-    run.stack[:] = fit_stack(run)
-    plan = make_plan(run, run.stack)
-    if plan != run.manifest.plan:
-        run.manifest.plan, run.manifest.combination, run.manifest.clustering = plan, None, None
+    if run.intended != run.manifest.plan:
+        run.manifest.plan, run.manifest.combination, run.manifest.clustering = run.intended, None, None
         run.reopen("encode")
 
     kernels = {kernel.key: kernel for _, kernel in run.stack}

@@ -7,42 +7,40 @@ import pyarrow as pa
 from graphgram.errors import InputError
 from graphgram.hashing import digest
 from graphgram.progress import track
+from graphgram.stages.planning import make_plan
 from graphgram.stages.run import Outcome, Run
 from graphgram.store import results, shards
-from graphgram.store.group import RETIRED
 from graphgram.store.manifest import Dataset, Shard
-from graphgram.store.objects import SCRATCH
-from graphgram.store.tables import all_present
+from graphgram.store.objects import SCRATCH, Objects
+from graphgram.store.tables import is_intact
 
 _STAGING = f"{SCRATCH}/ingest"
 
 
 def ingest(run: Run) -> Outcome:
+    """Reads into scratch space and plans the run first, so that a refusal leaves the store as it was."""
     key, stored = digest(run.sources.key, run.config.source.shard_size), run.manifest.dataset
-    unchanged = (
-        stored is not None
-        and stored.key == key
-        and all_present(run.objects, shards.FOLDER, stored.shards)
-        and all_present(run.objects, results.FOLDER, [stored.rejects])
-    )
-    dataset = run.dataset if unchanged else _stage(run, key)
-    # Settings that these graphs cannot meet also leave the store as it was.
-    run.config.cluster.check_size(dataset.graphs)
-    if not unchanged:
+    if stored and stored.key == key and all(is_intact(run.objects, f) for f in [*stored.shards, stored.rejects]):
+        dataset, home = stored, run.objects
+    else:
+        run.objects.delete_all(_STAGING)
+        home = run.objects.below(_STAGING)
+        dataset = _read(run, key, home)
+    run.stack, run.intended = make_plan(run, dataset, home)
+    if dataset is not stored:
         _commit(run, dataset)
+    dataset.sources = list(run.config.source.paths)
     summary = f"{dataset.graphs:,} graphs, {dataset.rejected:,} rejected"
-    return Outcome(summary + (", unchanged" if unchanged else ""), dataset.warnings)
+    return Outcome(summary + (", unchanged" if dataset is stored else ""), dataset.warnings)
 
 
-def _stage(run: Run, key: str) -> Dataset:
-    """Read everything into scratch space, so that bad input leaves the store as it was."""
-    run.objects.delete_all(_STAGING)
+def _read(run: Run, key: str, home: Objects) -> Dataset:
     written: list[Shard] = []
     rejects, totals = [results.rejects_table([])], Counter[str]()
     with track("ingest: graphs") as advance:
         for batch in run.sources.batches():
             if len(graphs := batch.graphs):
-                written.append(shards.write_shard(run.objects, _STAGING, len(written), graphs))
+                written.append(shards.write_shard(home, len(written), graphs))
                 contents = graphs.contents
             if batch.rejects:
                 rejects.append(results.rejects_table(batch.rejects))
@@ -61,7 +59,7 @@ def _stage(run: Run, key: str) -> Dataset:
         sources=list(run.config.source.paths),
         shards=written,
         rejected=len(rejected),
-        rejects=results.write_rejects(run.objects, _STAGING, rejected),
+        rejects=results.write_rejects(home, rejected),
         warnings=[f"{_describe(rejected)} All are in {results.REJECTS}."] if len(rejected) else [],
         **totals,
         **contents._asdict(),
@@ -78,12 +76,11 @@ def _describe(rejected: pa.Table) -> str:
 
 def _commit(run: Run, dataset: Dataset) -> None:
     manifest = run.manifest
-    contents = [shard.content for shard in manifest.dataset.shards] if manifest.dataset else None
     manifest.dataset = manifest.plan = manifest.combination = manifest.clustering = None
     run.reopen("ingest")
-    if contents != [shard.content for shard in dataset.shards]:
-        run.objects.delete_all(RETIRED)
+    run.objects.delete(results.CLUSTERS)
+    run.objects.delete(results.EMBEDDING)
+    run.objects.delete_all(shards.FOLDER)
     for folder in (shards.FOLDER, results.FOLDER):
-        run.objects.delete_all(folder)
         run.objects.move_all(f"{_STAGING}/{folder}", folder)
     manifest.dataset = dataset

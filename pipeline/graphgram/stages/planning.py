@@ -1,7 +1,9 @@
-"""Deciding what a run will compute: the fitted kernels, the tile size, and the key of every tile."""
+"""Deciding what a run will compute, and refusing it if need be, before the store is changed."""
 
 from collections import Counter
 from collections.abc import Sequence
+
+from rich.filesize import decimal
 
 from graphgram.arrays import spans
 from graphgram.errors import InputError
@@ -9,7 +11,9 @@ from graphgram.graphs import Contents
 from graphgram.hashing import digest, digest_bytes
 from graphgram.kernels.registry import NamedKernel
 from graphgram.stages.run import Run
+from graphgram.store.group import RETIRED, grid_key, retired_folder
 from graphgram.store.manifest import Dataset, Member, Plan
+from graphgram.store.objects import Objects
 from graphgram.store.shards import read_digests, read_shard
 from graphgram.store.tiles import GROUP
 
@@ -18,21 +22,32 @@ _NODES_PER_STRIP = 40_000  # An MMD tile this size takes a few seconds.
 _FEWEST_STRIPS, _WORTH_A_TASK = 4, 256
 
 
-def fit_stack(run: Run) -> list[NamedKernel]:
-    dataset = run.dataset
-    return [
-        NamedKernel(names, kernel.fit(read_shard(run.objects, shard) for shard in dataset.shards))
-        for names, kernel in run.config.stack(
-            Contents(dataset.node_labels, dataset.node_attributes, dataset.edge_labels)
-        )
-    ]
-
-
-def make_plan(run: Run, stack: Sequence[NamedKernel]) -> Plan:
-    dataset, objects = run.dataset, run.objects
+def make_plan(run: Run, dataset: Dataset, home: Objects) -> tuple[list[NamedKernel], Plan]:
+    """The fitted kernels and the key of every tile, for a dataset whose shards are in `home`."""
+    run.config.cluster.check_size(dataset.graphs)
+    stack = _fit(run, dataset, home)
     tile = _choose_tile(dataset) if run.config.gram.tile == "auto" else run.config.gram.tile
-    _check_disk(run, tile, arrays=1 + sum(len(names) for names, _ in stack))
+    digests = read_digests(home, dataset.shards)
+    blocks = [digest_bytes(digests[rows].tobytes()) for rows in spans(dataset.graphs, tile)]
+    plan = Plan(mode="exact", tile=tile, blocks=blocks, members=_members(stack, tile))
+    _check_disk(run, dataset, plan)
+    return stack, plan
 
+
+def _fit(run: Run, dataset: Dataset, home: Objects) -> list[NamedKernel]:
+    contents = Contents(dataset.node_labels, dataset.node_attributes, dataset.edge_labels)
+    stack = [
+        NamedKernel(names, kernel.fit(read_shard(home, shard) for shard in dataset.shards))
+        for names, kernel in run.config.stack(contents)
+    ]
+    for shard in dataset.shards:
+        graphs = read_shard(home, shard)
+        for _, kernel in stack:
+            kernel.check(graphs)
+    return stack
+
+
+def _members(stack: Sequence[NamedKernel], tile: int) -> list[Member]:
     members, repeats = [], Counter[str]()  # One kernel may be in the stack twice, and each array needs a key.
     for names, kernel in stack:
         for name, member in zip(names, kernel.members(), strict=True):
@@ -48,9 +63,7 @@ def make_plan(run: Run, stack: Sequence[NamedKernel]) -> Plan:
                 )
             )
             repeats[member.key] += 1
-    digests = read_digests(objects, dataset.shards)
-    blocks = [digest_bytes(digests[rows].tobytes()) for rows in spans(dataset.graphs, tile)]
-    return Plan(mode="exact", tile=tile, blocks=blocks, members=members)
+    return members
 
 
 def _choose_tile(dataset: Dataset) -> int:
@@ -63,11 +76,19 @@ def _choose_tile(dataset: Dataset) -> int:
     return tile
 
 
-def _check_disk(run: Run, tile: int, arrays: int) -> None:
-    needed = arrays * 4 * (-(-run.dataset.graphs // tile) * tile) ** 2
-    available = run.objects.free_bytes() + sum(size for _, size in run.objects.list(GROUP))
+def _check_disk(run: Run, dataset: Dataset, plan: Plan) -> None:
+    objects, stored, grid = run.objects, run.manifest.plan, grid_key(plan.blocks)
+    available = objects.free_bytes() + objects.bytes_below(GROUP) + objects.bytes_below(RETIRED)
+    if stored and stored.blocks == plan.blocks:
+        # Kernels outside the stack keep their space.
+        keys = {member.key for member in plan.members}
+        kept = [f"{GROUP}/{member.name}" for member in stored.members if member.key not in keys]
+        kept += [retired_folder(grid, key) for key in objects.folders(f"{RETIRED}/{grid}") - keys]
+        available -= sum(map(objects.bytes_below, kept))
+    arrays = len(plan.members) + 1
+    needed = arrays * 4 * (len(plan.blocks) * plan.tile) ** 2
     if needed > available:
         raise InputError(
-            f"{run.objects.root}: {arrays} matrices of {run.dataset.graphs:,} graphs take {needed / 1e9:,.1f} GB, "
-            f"but the disk has room for {available / 1e9:,.1f} GB. Use fewer kernels or graphs, or a larger disk."
+            f"{objects.root}: {arrays} matrices of {dataset.graphs:,} graphs take {decimal(needed)}, but the disk "
+            f"has room for {decimal(available)}. Use fewer kernels or graphs, or a larger disk."
         )

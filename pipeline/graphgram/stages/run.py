@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 Stage = Callable[["Run"], Outcome]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     config: Config
     sources: Sources
@@ -40,7 +40,8 @@ class Run:
     manifest: Manifest
     executor: Executor
     record: LastRun
-    stack: list[NamedKernel] = field(default_factory=list)  # Fitted by encode.
+    stack: list[NamedKernel] = field(default_factory=list)  # Fitted by ingest, like the plan.
+    intended: Plan | None = None
 
     @property
     def dataset(self) -> Dataset:
@@ -89,6 +90,8 @@ def start(config: Config) -> Iterator[Run]:
         versions={package: version(package) for package in _RECORDED_VERSIONS},
     )
     with lease.hold(objects) as manifest:
+        if not manifest.complete:
+            objects.delete_partial_writes()
         try:
             with closing(_executor(config.compute)) as executor:
                 yield Run(config, sources, objects, manifest, executor, record)

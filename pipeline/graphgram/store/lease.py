@@ -49,7 +49,7 @@ def is_held(objects: Objects) -> bool:
     try:
         with (objects.root / PATH).open() as file:
             return not _lock(file, fcntl.LOCK_SH)
-    except FileNotFoundError:
+    except (FileNotFoundError, PermissionError):
         return False
 
 

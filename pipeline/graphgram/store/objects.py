@@ -31,19 +31,27 @@ class Objects:
             location = unquote(urlsplit(location).path)
         elif re.match(r"\w+://", location):
             raise InputError(f"store: {location} is not a folder. Use a path that every worker can reach.")
-        return cls(Path(location).expanduser().resolve())
+        try:
+            root = Path(location).expanduser().resolve()
+            str(root).encode()
+            root.is_dir()
+        except (OSError, RuntimeError, UnicodeError) as error:
+            raise InputError(f"store: cannot use the path {location!r} ({error}). Check it.") from None
+        return cls(root)
 
     @property
-    def _backend(self) -> LocalStore:
+    def backend(self) -> LocalStore:
         return LocalStore(self.root)
 
-    def below(self, prefix: str) -> LocalStore:
-        """For a library that manages the objects under `prefix` itself."""
-        return LocalStore(self.root / prefix, mkdir=True)
+    def below(self, prefix: str) -> "Objects":
+        """The objects under `prefix`, as a store of their own."""
+        with self._explained("create", prefix):
+            (self.root / prefix).mkdir(parents=True, exist_ok=True)
+        return Objects(self.root / prefix)
 
     def find(self, path: str) -> bytes | None:
         with self._explained("read", path), suppress(FileNotFoundError):
-            return self._backend.get(path).bytes().to_bytes()
+            return self.backend.get(path).bytes().to_bytes()
         return None
 
     def get(self, path: str, expected_checksum: int | None = None) -> bytes:
@@ -56,21 +64,21 @@ class Objects:
 
     def put(self, path: str, data: bytes) -> None:
         with self._explained("write", path):
-            self._backend.put(path, data, use_multipart=False)
+            self.backend.put(path, data, use_multipart=False)
 
     def list(self, prefix: str) -> Iterator[tuple[str, int]]:
         """The path, relative to `prefix`, and the size of each object below it."""
         with self._explained("list", prefix):
-            for page in self._backend.list(prefix, chunk_size=1000):
+            for page in self.backend.list(prefix, chunk_size=1000):
                 yield from ((entry["path"][len(prefix) + 1 :], entry["size"]) for entry in page)
 
     def folders(self, prefix: str) -> set[str]:
         with self._explained("list", prefix):
-            return {path.rpartition("/")[2] for path in self._backend.list_with_delimiter(prefix)["common_prefixes"]}
+            return {path.rpartition("/")[2] for path in self.backend.list_with_delimiter(prefix)["common_prefixes"]}
 
     def delete(self, path: str) -> None:
         with self._explained("delete", path), suppress(FileNotFoundError):
-            self._backend.delete(path)
+            self.backend.delete(path)
 
     def delete_all(self, prefix: str) -> None:
         with self._explained("delete", prefix), suppress(FileNotFoundError):
@@ -80,8 +88,16 @@ class Objects:
         """Object by object, so that a move that was cut short can be finished or reversed."""
         for path, _ in self.list(source):
             with self._explained("move", f"{source}/{path}"):
-                self._backend.rename(f"{source}/{path}", f"{target}/{path}")
+                self.backend.rename(f"{source}/{path}", f"{target}/{path}")
         self.delete_all(source)
+
+    def delete_partial_writes(self) -> None:
+        """A write that is killed leaves NAME#1, which listings hide."""
+        for path in self.root.rglob("*#[0-9]"):
+            path.unlink()
+
+    def bytes_below(self, prefix: str) -> int:
+        return sum(size for _, size in self.list(prefix))
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free

@@ -15,8 +15,7 @@ from graphgram.store.tables import read_table, write_table
 FOLDER = "graphs"
 
 
-def write_shard(objects: Objects, staging: str, number: int, graphs: Graphs) -> Shard:
-    """Write below `staging`. The record gives the path that the shard will have once moved."""
+def write_shard(objects: Objects, number: int, graphs: Graphs) -> Shard:
     digests = graphs.digests().tobytes()
     classes = [None] * len(graphs) if graphs.classes is None else graphs.classes
     columns = {
@@ -36,7 +35,7 @@ def write_shard(objects: Objects, staging: str, number: int, graphs: Graphs) -> 
         columns["edge_labels"] = to_lists(graphs.edge_offsets, graphs.edge_labels)
 
     table, path = pa.table(columns), f"{FOLDER}/part-{number:08}.parquet"
-    file = write_table(objects, f"{staging}/{path}", table.schema, [table])
+    file = write_table(objects, path, table.schema, [table])
     return Shard(path=path, crc32c=file.crc32c, graphs=len(graphs), content=digest_bytes(digests))
 
 

@@ -23,5 +23,6 @@ def read_table(objects: Objects, file: File, columns: list[str] | None = None) -
     return pq.ParquetFile(pa.BufferReader(objects.get(file.path, file.crc32c))).read(columns)
 
 
-def all_present(objects: Objects, folder: str, files: Iterable[File]) -> bool:
-    return {f"{folder}/{path}" for path, _ in objects.list(folder)}.issuperset(file.path for file in files)
+def is_intact(objects: Objects, file: File) -> bool:
+    data = objects.find(file.path)
+    return data is not None and checksum(data) == file.crc32c

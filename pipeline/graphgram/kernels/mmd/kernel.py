@@ -1,17 +1,15 @@
 """From settings and node vectors to similarities."""
 
-from collections.abc import Iterable
-from itertools import chain
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
+from pydantic import Field, PositiveFloat, field_validator
 
 from graphgram.arrays import Floats, from_lists, to_lists
-from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.kernels.base import Device, Kernel, OneOrMore
+from graphgram.kernels.attributes import NodeFeatureKernel
+from graphgram.kernels.base import Depth, Device, OneOrMore
 from graphgram.kernels.devices import uses_gpu
 from graphgram.kernels.mmd import cpu
 from graphgram.kernels.mmd.gaussians import MOST_TERMS
@@ -23,7 +21,7 @@ ROUNDING_ERROR = 5e-7
 Bandwidth = Annotated[float, Field(ge=1e-8, le=1e30)]
 
 
-class MMD(Kernel):
+class MMD(NodeFeatureKernel):
     """exp(-gamma d2), where d2 is the squared MMD between two graphs' level-L node vectors."""
 
     kind = "mmd"
@@ -31,8 +29,7 @@ class MMD(Kernel):
     list_valued = ("bandwidths",)
 
     features: Literal["auto", "labels", "attributes", "both"] = "auto"
-    standardize: bool = False
-    levels: NonNegativeInt = 2
+    levels: Depth = 2
     bandwidths: Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)] = (0.01, 0.1, 1.0, 10.0, 100.0)
     reduce: Literal["max", "mean"] = "max"
     distance: Literal["squared", "root"] = "squared"
@@ -43,34 +40,9 @@ class MMD(Kernel):
     def _sorted(cls, bandwidths: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(bandwidths))
 
-    def fit(self, batches: Iterable[Graphs]) -> Self:
-        batches = iter(batches)
-        first = next(batches)
-        has_attributes = first.node_attributes is not None
-        features = self.features
-        if features == "auto":
-            features = "attributes" if has_attributes else "labels"
-        if features != "labels" and not has_attributes:
-            raise InputError(
-                f"mmd with 'features: {features}' needs node attributes, but graph '{first.ids[0]}' has "
-                "none. Use 'features: labels', which falls back on degrees, or graphs with attributes."
-            )
-        state = {}
-        if self.standardize and features != "labels":
-            from sklearn.preprocessing import StandardScaler
-
-            scaler = StandardScaler()
-            for graphs in chain([first], batches):
-                scaler.partial_fit(graphs.node_attributes)
-            state = {"mean": scaler.mean_.tolist(), "scale": scaler.scale_.tolist()}
-        return self.model_copy(update={"features": features, "state": state})
-
     def encode(self, graphs: Graphs) -> pa.Table:
         labels = None if self.features == "attributes" else graphs.labels_or_degrees()
-        attributes = None if self.features == "labels" else graphs.node_attributes
-        if self.state and attributes is not None:
-            attributes = (attributes - self.state["mean"]) / self.state["scale"]
-        table = propagate(graphs, labels, attributes, self.levels)
+        table = propagate(graphs, labels, self.attributes_of(graphs), self.levels)
         own = cpu.self_means(unpack(table, table)[0], np.array(self.bandwidths), self._planes)
         return table.append_column("own", to_lists(np.arange(len(graphs) + 1) * self._planes, own.T.ravel()))
 

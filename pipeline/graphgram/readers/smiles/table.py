@@ -36,7 +36,7 @@ class SmilesTable:
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         if find_spec("rdkit") is None:
             raise InputError(
-                f"{path}: reading SMILES needs RDKit. Install the chem extra: pip install 'graphgram[chem]'"
+                f"{path}: reading SMILES needs RDKit. Install graphgram's 'chem' extra, or: pip install rdkit"
             )
         self._file = File(path)
         self._layout = find_layout(self._file, settings)

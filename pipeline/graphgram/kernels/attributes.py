@@ -1,0 +1,69 @@
+"""Choosing between node labels and attributes, for kernels that can use either."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from graphgram.arrays import Floats, owners
+from graphgram.errors import InputError
+from graphgram.graphs import Graphs
+from graphgram.kernels.base import Kernel
+
+_LARGEST = 1e100
+
+
+class NodeFeatureKernel(Kernel):
+    """`fit` settles what `features: auto` means, and learns the attributes' scales if asked to."""
+
+    features: Any
+    standardize: bool = False
+
+    def fit(self, batches: Iterable[Graphs]) -> Self:
+        batches = iter(batches)
+        first = next(batches)
+        has_attributes = first.node_attributes is not None
+        features = self.features
+        if features == "auto":
+            features = "attributes" if has_attributes else "labels"
+        if features != "labels" and not has_attributes:
+            raise InputError(
+                f"{self.kind} with 'features: {features}' needs node attributes, but graph '{first.ids[0]}' has "
+                "none. Use 'features: labels', which falls back on degrees, or graphs with attributes."
+            )
+        state = _moments(chain([first], batches)) if self.standardize and features != "labels" else {}
+        return self.model_copy(update={"features": features, "state": state})
+
+    def check(self, graphs: Graphs) -> None:
+        if self.features != "labels":
+            _refuse_huge(graphs)
+
+    def attributes_of(self, graphs: Graphs) -> Floats | None:
+        """The attributes as the kernel sees them, or None if it uses labels alone."""
+        if self.features == "labels" or graphs.node_attributes is None:
+            return None
+        if not self.state:
+            return graphs.node_attributes
+        return (graphs.node_attributes - self.state["mean"]) / self.state["scale"]
+
+
+def _moments(batches: Iterable[Graphs]) -> dict[str, list[float]]:
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler()
+    for graphs in batches:
+        _refuse_huge(graphs)
+        scaler.partial_fit(graphs.node_attributes)
+    # Rounded to nine digits of the spread: the last bits depend on the shards, and would enter the kernel's key.
+    step = 2.0 ** (np.round(np.log2(scaler.scale_)) - 30)
+    mean, scale = (np.round(moment / step) * step + 0.0 for moment in (scaler.mean_, scaler.scale_))
+    return {"mean": mean.tolist(), "scale": scale.tolist()}
+
+
+def _refuse_huge(graphs: Graphs) -> None:
+    if graphs.node_attributes is not None and (huge := np.abs(graphs.node_attributes).max(axis=1) > _LARGEST).any():
+        raise InputError(
+            f"Graph '{graphs.ids[owners(graphs.node_offsets)[huge.argmax()]]}' has a node attribute beyond "
+            f"{_LARGEST:g}, whose square would overflow. Rescale the attributes."
+        )
