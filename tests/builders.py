@@ -1,5 +1,6 @@
 """Small graphs and datasets for tests."""
 
+import networkx as nx
 import numpy as np
 
 from graphgram.graphs import pack
@@ -43,6 +44,20 @@ def renumbered(graphs, seed):
         node_attributes=None if graphs.node_attributes is None else graphs.node_attributes[old],
         edge_labels=graphs.edge_labels,
     )[0]
+
+
+def to_networkx(graphs):
+    converted = []
+    for graph in graphs:
+        converted.append(other := nx.Graph())
+        other.add_nodes_from(range(graph.node_counts[0]))
+        other.add_edges_from(edges := [tuple(edge) for edge in graph.edges.tolist()])
+        for key, values in (("label", graph.node_labels), ("attributes", graph.node_attributes)):
+            if values is not None:
+                nx.set_node_attributes(other, dict(enumerate(values.tolist())), key)
+        if graph.edge_labels is not None:
+            nx.set_edge_attributes(other, dict(zip(edges, graph.edge_labels.tolist(), strict=True)), "label")
+    return converted
 
 
 def write_tu(folder, graphs):

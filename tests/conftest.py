@@ -1,6 +1,8 @@
+import contextlib
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -23,3 +25,15 @@ def data():
 @pytest.fixture(scope="session")
 def mutag(data):
     return graphgram.read_graphs(data / "tu/MUTAG.zip")
+
+
+@pytest.fixture(scope="module")
+def beside_arrays(tmp_path_factory):
+    """Work in a folder with embeddings and their Gram matrix for the graphs g0 to g99, in another order."""
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(100, 4))
+    with contextlib.chdir(tmp_path_factory.mktemp("arrays")):
+        np.save("vectors.npy", vectors)
+        np.save("gram.npy", vectors @ vectors.T)
+        Path("ids.txt").write_text("\n".join(f"g{n}" for n in rng.permutation(100)))
+        yield

@@ -1,8 +1,13 @@
 """Slow, obvious float64 versions of the equations. They share no code with the product."""
 
 from collections import Counter
+from functools import cache
+from itertools import combinations, permutations
 
 import numpy as np
+from scipy.linalg import expm
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import floyd_warshall
 from scipy.spatial.distance import cdist
 
 BANDWIDTHS = (0.01, 0.1, 1, 10, 100)
@@ -51,20 +56,24 @@ def mmd_d2(graphs, features="labels", levels=2, bandwidths=BANDWIDTHS, reduce="m
     return getattr(np, reduce)(own[:, :, None] + own[:, None, :] - 2 * means, axis=0)
 
 
-def wl_counts(graph, iterations, edge_labels=False):
+def wl_colours(graph, iterations, edge_labels):
     """Colours are whole unfolding trees, so no two can collide."""
     use = edge_labels and graph.edge_labels is not None
     bonds = graph.edge_labels.tolist() if use else [0] * len(graph.edges)
     colours = labels(graph)
-    counts = Counter((0, colour) for colour in colours)
-    for depth in range(1, iterations + 1):
+    yield colours
+    for _ in range(iterations):
         around = [[] for _ in colours]
         for (a, b), bond in zip(graph.edges, bonds, strict=True):
             around[a].append((bond, colours[b]))
             around[b].append((bond, colours[a]))
         colours = [(colour, tuple(sorted(near))) for colour, near in zip(colours, around, strict=True)]
-        counts.update((depth, colour) for colour in colours)
-    return counts
+        yield colours
+
+
+def wl_counts(graph, iterations, edge_labels=False):
+    rounds = enumerate(wl_colours(graph, iterations, edge_labels))
+    return Counter((depth, colour) for depth, colours in rounds for colour in colours)
 
 
 def dot(a, b):
@@ -93,3 +102,75 @@ def umklg_loss(stack, weights, power):
     q = combined / combined.sum(dim=1, keepdim=True)
     p = combined**power / (combined**power).sum(dim=1, keepdim=True)
     return (q * (q / p).log()).sum(dim=1).mean()
+
+
+def min_over_max(a, b):
+    return intersection(a, b) / sum((a | b).values())
+
+
+def path_counts(graph, node_labels=True):
+    names = labels(graph) if node_labels else [0] * graph.node_counts[0]
+    distances = floyd_warshall(adjacency(graph))
+    return Counter((names[a], names[b], d) for (a, b), d in np.ndenumerate(distances) if a != b and np.isfinite(d))
+
+
+@cache
+def _canonical(size, entries):
+    matrix = np.frombuffer(entries).reshape(size, size)
+    return min(matrix[np.ix_(order, order)].tobytes() for order in permutations(range(size)))
+
+
+def graphlet_counts(graph, size):
+    matrix = adjacency(graph)
+    subsets = combinations(range(len(matrix)), size)
+    return Counter(_canonical(size, matrix[np.ix_(nodes, nodes)].tobytes()) for nodes in subsets)
+
+
+def random_walk(a, b, series, rate):
+    product = rate * np.kron(adjacency(a), adjacency(b))
+    return (expm(product) if series == "exponential" else np.linalg.inv(np.eye(len(product)) - product)).sum()
+
+
+def wasserstein(costs):
+    """Between uniform masses, as an assignment between equally many copies of the nodes."""
+    copies = np.repeat(np.repeat(costs, costs.shape[1], axis=0), costs.shape[0], axis=1)
+    return copies[linear_sum_assignment(copies)].mean()
+
+
+def wwl_on_labels(a, b, iterations, edge_labels):
+    mine, theirs = (list(zip(*wl_colours(graph, iterations, edge_labels), strict=True)) for graph in (a, b))
+    return wasserstein(np.array([[np.mean([p != q for p, q in zip(x, y, strict=True)]) for y in theirs] for x in mine]))
+
+
+def wwl_on_attributes(a, b, iterations):
+    def embed(graph):
+        matrix, rounds = adjacency(graph), [graph.node_attributes]
+        for _ in range(iterations):
+            last = rounds[-1]
+            rounds.append(
+                [
+                    (x + np.mean(np.compress(row, last, 0), 0)) / 2 if row.any() else x
+                    for x, row in zip(last, matrix, strict=True)
+                ]
+            )
+        return np.hstack(rounds)
+
+    return wasserstein(cdist(embed(a), embed(b)))
+
+
+def has_simple_spectrum(graph):
+    return bool(np.all(np.diff(np.linalg.eigvalsh(adjacency(graph))) > 1e-4))
+
+
+def pyramid_match(a, b, dimensions, levels):
+    def cells(graph, level):
+        values, vectors = np.linalg.eigh(adjacency(graph))
+        leading = sorted(range(len(values)), key=lambda n: (-round(abs(values[n]), 8), -values[n]))[:dimensions]
+        return Counter(
+            (label, axis, min(int(round(abs(x), 8) * 2**level), 2**level - 1))
+            for label, point in zip(labels(graph), vectors[:, leading], strict=True)
+            for axis, x in enumerate(point)
+        )
+
+    matches = [intersection(cells(a, level), cells(b, level)) for level in range(levels + 1)]
+    return matches[levels] + sum((matches[n] - matches[n + 1]) / 2 ** (levels - n) for n in range(levels))

@@ -4,33 +4,63 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import graphgram
-from builders import random_graphs
-from graphgram.estimators.base import GraphKernel
-from graphgram.kernels.registry import kernel_class
+from builders import random_graphs, to_networkx
+from graphgram.kernels.registry import KINDS, kernel_class
 
-every_estimator = pytest.mark.parametrize("estimator", GraphKernel.__subclasses__())
+FILES = {"precomputed": {"path": "gram.npy", "ids": "ids.txt"}, "vectors": {"path": "vectors.npy", "ids": "ids.txt"}}
+CLASSES = [getattr(graphgram, name) for name in graphgram.__all__ if name.endswith("Kernel") and name != "Kernel"]
+ESTIMATORS = [estimator(**FILES.get(estimator._kind, {})) for estimator in CLASSES]
+
+pytestmark = pytest.mark.usefixtures("beside_arrays")
+every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: estimator._kind)
+
+
+def test_every_kind_has_an_estimator():
+    assert sorted(estimator._kind for estimator in ESTIMATORS) == sorted(KINDS)
 
 
 @every_estimator
 def test_defaults_are_the_pipelines(estimator):
-    settings = {key: value for key, value in estimator().get_params().items() if key not in ("n_jobs", "device")}
     kind = kernel_class(estimator._kind)
-    assert kind.parse(settings) == kind()
-    assert settings.keys() == kind().model_dump().keys()
+    default = kind.parse(FILES.get(estimator._kind, {}))
+    assert kind.parse(estimator._settings()) == default
+    assert estimator._settings().keys() == default.model_dump().keys()
 
 
 @every_estimator
 def test_transform_is_a_slice_of_the_whole_whatever_the_threads(estimator):
     graphs = random_graphs(0, count=90)
-    whole = estimator().fit_transform(graphs)
-    fitted = pickle.loads(pickle.dumps(clone(estimator(n_jobs=2)).fit(graphs[:70])))
+    graphs.node_labels[graphs.node_offsets[80] :] += 2  # Labels that fit never sees.
+    whole = clone(estimator).fit_transform(graphs)
+    fitted = pickle.loads(pickle.dumps(clone(estimator).set_params(n_jobs=2).fit(graphs[:70])))
     np.testing.assert_allclose(fitted.transform(graphs[70:]), whole[70:, :70], atol=1e-6)
-    np.testing.assert_allclose(estimator(n_jobs=-1).fit_transform(graphs), whole, atol=1e-6)
+    np.testing.assert_allclose(clone(estimator).set_params(n_jobs=-1).fit_transform(graphs), whole, atol=1e-6)
+
+
+@every_estimator
+def test_neither_the_input_nor_the_fit_is_changed(estimator):
+    graphs, fitted = random_graphs(0, count=20), clone(estimator)
+    with pytest.raises(NotFittedError):
+        fitted.transform(graphs)
+    before = pickle.dumps(graphs)
+    first = fitted.fit_transform(graphs)
+    fitted.transform(random_graphs(1, labels=9))
+    np.testing.assert_allclose(fitted.transform(graphs), first, atol=1e-6)
+    assert pickle.dumps(graphs) == before
+
+
+@every_estimator
+def test_every_estimator_serves_an_svm_under_cross_validation(estimator):
+    graphs = random_graphs(2, count=40)
+    classes = graphs.node_counts > 5
+    through_pipeline = cross_val_predict(make_pipeline(estimator, SVC(kernel="precomputed")), graphs, classes, cv=2)
+    from_matrix = cross_val_predict(SVC(kernel="precomputed"), clone(estimator).fit_transform(graphs), classes, cv=2)
+    np.testing.assert_array_equal(through_pipeline, from_matrix)
 
 
 def test_standardising_is_fitted_on_the_training_graphs_alone():
@@ -40,10 +70,11 @@ def test_standardising_is_fitted_on_the_training_graphs_alone():
     np.testing.assert_allclose(kernel.transform(graphs[5:])[:5], train[5:], atol=1e-6)
 
 
-def test_a_grid_search_before_an_svm(mutag):
+@pytest.mark.parametrize("convert", [lambda graphs: graphs, to_networkx])
+def test_a_grid_search_before_an_svm(mutag, convert):
     pipeline = make_pipeline(graphgram.WeisfeilerLehmanKernel(), SVC(kernel="precomputed", C=100))
     search = GridSearchCV(pipeline, {"weisfeilerlehmankernel__iterations": np.arange(1, 4)}, cv=3)
-    assert search.fit(mutag, mutag.classes).best_score_ > 0.78  # The larger class is 0.66.
+    assert search.fit(convert(mutag), mutag.classes).best_score_ > 0.78  # The larger class is 0.66.
 
 
 @pytest.mark.parametrize(
@@ -62,8 +93,6 @@ def test_bad_settings_are_refused(estimator, message):
         estimator.fit(random_graphs(0))
 
 
-def test_transform_needs_a_fit_on_graphs_of_the_same_kind():
-    with pytest.raises(NotFittedError):
-        graphgram.MMDKernel().transform(random_graphs(0))
+def test_transform_needs_graphs_of_the_same_kind():
     with pytest.raises(graphgram.InputError, match=r"2 node attributes.*3 node attributes"):
         graphgram.MMDKernel().fit(random_graphs(0)).transform(random_graphs(0, attributes=3))

@@ -111,7 +111,7 @@ def test_an_index_out_of_range(graphs):
 
 def test_no_graphs_at_all():
     graphs, dropped = pack([], [], [], [], node_labels=[], edge_labels=[])
-    assert (len(graphs), graphs.edges.shape, graphs.digests().shape, dropped) == (0, (0, 2), (0, 16), (0, 0))
+    assert (len(graphs), graphs.edges.shape, graphs.digests().shape, dropped) == (0, (0, 2), (0,), (0, 0))
 
 
 def test_structure_across_the_batch(graphs):
@@ -134,7 +134,7 @@ def test_a_digest_changes_with_its_own_graph_only(graphs, field):
     values = getattr(graphs, field).copy()
     values.flat[1] += 1
     changed = replace(graphs, **{field: values}).digests() != graphs.digests()
-    assert changed.any(axis=1).tolist() == [True, False, False]
+    assert changed.tolist() == [True, False, False]
 
 
 def test_digests_ignore_ids_and_classes(graphs):

@@ -11,28 +11,70 @@ from graphgram.errors import GraphgramError, GraphgramWarning, InputError, Store
 
 if TYPE_CHECKING:
     from graphgram.collection import Collection, open
-    from graphgram.estimators import UMKLG, MMDKernel, WeisfeilerLehmanKernel
+    from graphgram.estimators import (
+        UMKLG,
+        EdgeHistogramKernel,
+        GraphClustering,
+        GraphletKernel,
+        MinMaxKernel,
+        MMDKernel,
+        PrecomputedKernel,
+        PyramidMatchKernel,
+        RandomWalkKernel,
+        ShortestPathKernel,
+        SpectralClustering,
+        TanimotoKernel,
+        VectorKernel,
+        VertexHistogramKernel,
+        WassersteinWLKernel,
+        WeisfeilerLehmanKernel,
+        WeisfeilerLehmanOAKernel,
+    )
     from graphgram.graphs import Graphs
-    from graphgram.readers import read_graphs
+    from graphgram.kernels.base import Kernel
+    from graphgram.readers import as_graphs, read_graphs
 
 __all__ = [
     "UMKLG",
     "Collection",
+    "EdgeHistogramKernel",
+    "GraphClustering",
     "GraphgramError",
     "GraphgramWarning",
+    "GraphletKernel",
     "Graphs",
     "InputError",
+    "Kernel",
     "MMDKernel",
+    "MinMaxKernel",
+    "PrecomputedKernel",
+    "PyramidMatchKernel",
+    "RandomWalkKernel",
+    "ShortestPathKernel",
+    "SpectralClustering",
     "StoreBusyError",
     "StoreError",
+    "TanimotoKernel",
+    "VectorKernel",
+    "VertexHistogramKernel",
+    "WassersteinWLKernel",
     "WeisfeilerLehmanKernel",
+    "WeisfeilerLehmanOAKernel",
     "__version__",
+    "as_graphs",
     "open",
     "read_graphs",
 ]
 
 # Loaded on first use, so that `import graphgram` and `graphgram --help` stay quick.
-_HOMES = {"Collection": "collection", "open": "collection", "Graphs": "graphs", "read_graphs": "readers"}
+_HOMES = {
+    "Collection": "collection",
+    "open": "collection",
+    "Graphs": "graphs",
+    "Kernel": "kernels.base",
+    "as_graphs": "readers",
+    "read_graphs": "readers",
+}
 
 
 def __getattr__(name: str) -> Any:

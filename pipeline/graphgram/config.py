@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.kernels.base import Device
+from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import NamedKernel, expand
 from graphgram.learn.combine import CombineSettings
 from graphgram.learn.spectral import ClusterSettings
@@ -35,7 +36,7 @@ class ComputeSettings(Settings):
 class Config(Settings):
     source: SourceSettings = SourceSettings()
     store: str | None = None
-    kernels: list[dict[str, Any]] | None = Field(default=None, min_length=1)
+    kernels: list[Any] | None = Field(default=None, min_length=1)
     gram: GramSettings = GramSettings()
     combine: CombineSettings = CombineSettings()
     cluster: ClusterSettings = ClusterSettings()
@@ -43,32 +44,13 @@ class Config(Settings):
     orchestrator: Literal["auto", "prefect", "none"] = "auto"
     seed: int = Field(default=0, ge=0, lt=2**32)
 
-    @field_validator("kernels", mode="before")
-    @classmethod
-    def _allow_bare_kinds(cls, entries: Any) -> Any:
-        if not isinstance(entries, list):
-            return entries
-        return [{"kind": entry} if isinstance(entry, str) else entry for entry in entries]
-
     @property
     def store_uri(self) -> str:
         """The store, which by default is named after the first source."""
         return self.store or f"{Path(self.source.paths[0]).resolve().name.partition('.')[0]}.graphgram"
 
     def stack(self, contents: Contents) -> list[NamedKernel]:
-        return expand(self.kernels or _default_kernels(contents))
-
-
-def _default_kernels(contents: Contents) -> list[dict[str, Any]]:
-    """Semidefinite kernels at a near and a far range, on whatever the graphs carry."""
-    mmd = {"kind": "mmd", "reduce": "mean", "levels": [1, 2]}
-    on_attributes = [mmd | {"name": "mmd-attributes", "features": "attributes", "standardize": True}]
-    return [
-        mmd | {"features": "labels"},
-        *(on_attributes if contents.node_attributes else []),
-        {"kind": "wl", "iterations": [1, 3]},
-        {"kind": "wl-oa", "iterations": [1, 3]},
-    ]
+        return expand(self.kernels or default_kernels(contents))
 
 
 def load_config(

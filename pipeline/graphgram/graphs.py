@@ -41,7 +41,7 @@ class DroppedEdges(NamedTuple):
 class Graphs:
     """Undirected simple graphs, each with at least one node.
 
-    `len`, `ids`, `classes` and indexing are public. Any index gives another `Graphs`.
+    Any index gives another `Graphs`. docs/python.md lists the public members.
     """
 
     ids: Array
@@ -104,13 +104,18 @@ class Graphs:
         size = int(self.node_offsets[-1])
         return csr_array((np.ones(2 * len(low)), (np.r_[high, low], np.r_[low, high])), shape=(size, size))
 
+    def neighbour_lists(self) -> tuple[Ints, Ints]:
+        """For compiled loops: where each node's neighbours start, and those neighbours, in rising order."""
+        adjacency = self.adjacency().sorted_indices()
+        return adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int64)
+
     def labels_or_degrees(self) -> Ints:
         if self.node_labels is not None:
             return self.node_labels
         return np.bincount(self.endpoints().ravel(), minlength=self.node_offsets[-1])
 
     def digests(self) -> Array:
-        """A hash of each graph's content, as N x 16 bytes. Ids and classes are no part of it."""
+        """A 16-byte hash of each graph's content. Ids and classes are no part of it."""
         header = repr(tuple(self.contents)).encode()
         columns = [
             (np.ascontiguousarray(values, dtype), offsets.tolist())
@@ -128,7 +133,7 @@ class Graphs:
             for values, offsets in columns:
                 content.update(values[offsets[graph] : offsets[graph + 1]].tobytes())
             hashes += content.digest()
-        return np.frombuffer(hashes, np.uint8).reshape(-1, DIGEST_BYTES)
+        return np.frombuffer(hashes, f"S{DIGEST_BYTES}")
 
 
 def pack(

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builders import random_graphs, renumbered
+import oracles
+from builders import make_graphs, random_graphs, renumbered
 from graphgram.kernels.registry import KINDS, expand
 
 ENTRIES = [
@@ -17,7 +18,26 @@ ENTRIES = [
     {"kind": "mmd", "features": "both", "reduce": "mean", "standardize": True, "distance": "root"},
     {"kind": "wl", "iterations": [3, 0, 1]},
     {"kind": "wl-oa", "iterations": [1, 4], "edge_labels": True},
+    {"kind": "vertex"},
+    {"kind": "edge"},
+    {"kind": "minmax", "iterations": [0, 2]},
+    {"kind": "tanimoto", "iterations": [1, 2], "edge_labels": True},
+    {"kind": "shortest-path"},
+    {"kind": "graphlet", "size": 3},
+    {"kind": "graphlet", "size": 4},
+    {"kind": "graphlet", "size": 6},
+    {"kind": "graphlet", "size": 5, "samples": 20},
+    {"kind": "random-walk", "lambda": 0.8},
+    {"kind": "random-walk", "series": "geometric", "lambda": 0.01},
+    {"kind": "wwl", "features": "labels", "lambda": [1, 10]},
+    {"kind": "wwl", "features": "attributes", "standardize": True, "lambda": [0.1, 1]},
+    {"kind": "pyramid-match"},
+    {"kind": "precomputed", "path": "gram.npy", "ids": "ids.txt", "normalize": True},
+    {"kind": "vectors", "path": "vectors.npy", "ids": "ids.txt"},
+    {"kind": "vectors", "path": "vectors.npy", "ids": "ids.txt", "metric": "cosine"},
 ]
+
+pytestmark = pytest.mark.usefixtures("beside_arrays")
 
 every_kernel = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry["kind"])
 seeds = given(seed=st.integers(0, 10_000))
@@ -26,6 +46,12 @@ few = settings(max_examples=10)
 
 def fitted(entry, graphs):
     return expand([entry])[0].kernel.fit([graphs])
+
+
+def is_semidefinite(entry):
+    if entry["kind"] == "mmd":
+        return entry.get("reduce") == "mean"
+    return entry["kind"] != "wwl" or entry["features"] == "labels"
 
 
 def whole(kernel, graphs):
@@ -66,15 +92,17 @@ def test_symmetric_with_a_unit_diagonal_and_semidefinite(entry, seed):
     for matrix in whole(fitted(entry, graphs), graphs):
         np.testing.assert_array_equal(matrix, matrix.T)
         np.testing.assert_array_equal(matrix.diagonal(), 1)
-        if entry["kind"] != "mmd" or entry.get("reduce") == "mean":
+        if is_semidefinite(entry):
             assert np.linalg.eigvalsh(matrix.astype(float))[0] > -1e-5
 
 
-@every_kernel
+@pytest.mark.parametrize("entry", [e for e in ENTRIES if "samples" not in e], ids=lambda entry: entry["kind"])
 @few
 @seeds
 def test_node_order_does_not_matter(entry, seed):
-    graphs = random_graphs(seed)
+    graphs = random_graphs(seed, count=20)
+    if entry["kind"] == "pyramid-match":
+        graphs = graphs[[oracles.has_simple_spectrum(graph) for graph in graphs]]
     kernel = fitted(entry, graphs)
     across = kernel.compare(kernel.encode(graphs), kernel.encode(renumbered(graphs, seed)))
     np.testing.assert_allclose(across, whole(kernel, graphs), rtol=0, atol=1e-6)
@@ -89,3 +117,19 @@ def test_each_member_alone_gives_its_plane_from_the_shared_features(entry):
         np.testing.assert_array_equal(member.compare(features, features), [plane])
         np.testing.assert_array_equal(whole(member, graphs), [plane])
     assert len({member.key for member in kernel.members()}) == len(kernel.members())
+
+
+@pytest.mark.parametrize(
+    "entry", [e for e in ENTRIES if e.get("features", "labels") == "labels"], ids=lambda e: e["kind"]
+)
+@pytest.mark.parametrize("specs", [[(1, [])], [(3, [])] * 2, [(1, []), (2, []), (4, [(0, 1)]), (4, [(0, 1), (2, 3)])]])
+def test_awkward_graphs_with_no_labels_have_defined_values(entry, specs):
+    graphs, ring = make_graphs(specs), make_graphs([(9, [(n, (n + 1) % 9) for n in range(9)])])
+    kernel = fitted(entry, graphs)
+    for matrix in whole(kernel, graphs):
+        np.testing.assert_array_equal(matrix.diagonal(), 1)
+    across = kernel.compare(kernel.encode(ring), kernel.encode(graphs))
+    assert np.all(np.abs(across) <= 1)
+    np.testing.assert_allclose(
+        across.swapaxes(1, 2), kernel.compare(kernel.encode(graphs), kernel.encode(ring)), atol=1e-6
+    )

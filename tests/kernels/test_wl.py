@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import oracles
 from builders import make_graphs, random_graphs
-from graphgram.kernels.wl import OptimalAssignment, WeisfeilerLehman
+from graphgram.kernels.wl import MinMax, OptimalAssignment, Tanimoto, WeisfeilerLehman
 
 
 def whole(kernel, graphs):
@@ -22,7 +22,13 @@ def test_reference_values(mutag, kind, first, mean):
 
 
 @pytest.mark.parametrize(
-    ("kind", "product"), [(WeisfeilerLehman, oracles.dot), (OptimalAssignment, oracles.intersection)]
+    ("kind", "product"),
+    [
+        (WeisfeilerLehman, oracles.dot),
+        (OptimalAssignment, oracles.intersection),
+        (MinMax, oracles.min_over_max),
+        (Tanimoto, lambda a, b: len(a.keys() & b.keys()) / len(a.keys() | b.keys())),
+    ],
 )
 @given(seed=st.integers(0, 10_000), labels=st.sampled_from([0, 2, 50]), edge_labels=st.booleans())
 def test_every_depth_matches_unfolding_trees(kind, product, seed, labels, edge_labels):

@@ -4,6 +4,7 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -73,7 +74,10 @@ def test_a_terminal_gets_progress_bars(source, tmp_path):
     ("statement", "absent"),
     [
         ("import graphgram, graphgram.cli", "numpy prefect dask zarr torch"),
-        ("from graphgram import UMKLG, MMDKernel, read_graphs", "prefect dask distributed zarr torch rdkit"),
+        (
+            "import graphgram, numpy; graphgram.GraphClustering(2).fit([numpy.tri(n) for n in range(2, 9)])",
+            "prefect dask distributed zarr torch rdkit networkx",
+        ),
     ],
 )
 def test_imports_stay_light(statement, absent):
@@ -81,3 +85,10 @@ def test_imports_stay_light(statement, absent):
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "graphgram" in loaded
     assert not set(absent.split()) & set(loaded)
+
+
+@pytest.mark.slow
+def test_the_published_ptc_fm_result_from_our_own_kernels(data, out):
+    config = Path(__file__).parents[2] / "configs/classical.yaml"
+    ran = cli("run", data / "tu/PTC_FM.zip", "--store", out, "--config", config, "--clusters", "2")
+    assert "ACC 0.6390  NMI 0.0394  ARI 0.0637" in ran.stdout

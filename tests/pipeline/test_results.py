@@ -129,3 +129,15 @@ def test_an_outlier_is_named(tmp_path, out):
     assert store.clusters["outlier"].to_pylist() == [False] * 4 + [True]
     assert store.clusters["cluster"].to_pylist() in ([0, 0, 1, 1, 0], [1, 1, 0, 0, 0])
     assert "xenon" in store.summary()["warnings"][0]
+
+
+@pytest.mark.slow
+def test_every_graph_kernel_tiles_on_workers_as_it_computes_in_memory(graphs, source, out):
+    estimators = [
+        getattr(graphgram, name) for name in graphgram.__all__ if name.endswith("Kernel") and name != "Kernel"
+    ]
+    by_kind = {each._kind: each() for each in estimators if each._kind not in ("precomputed", "vectors")}
+    store = run(source, out, {"kernels": list(by_kind), "source.shard_size": 7, "compute.workers": 2})
+    assert len(store.kernel_names) == 12
+    for kind, estimator in by_kind.items():
+        np.testing.assert_allclose(store.kernel(kind), estimator.fit_transform(graphs), atol=1e-6, err_msg=kind)

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphgram.arrays import Floats
 from graphgram.errors import GraphgramWarning, InputError
-from graphgram.estimators.base import threads_for
 from graphgram.estimators.matrices import as_kernel_matrix
+from graphgram.estimators.threads import threads_for
 from graphgram.learn.combine import DEFAULT_SAMPLE, CombineSettings, combined_matrix, learn_weights
 from graphgram.matrix import KernelMatrix
 
@@ -71,7 +71,7 @@ class UMKLG(BaseEstimator):  # type: ignore[misc]
         return self.fit(X).transform(X)
 
 
-def _as_stack(given: Any) -> dict[str, KernelMatrix]:
+def _as_stack(given: Any) -> Mapping[str, KernelMatrix]:
     if not isinstance(given, Iterable):
         raise InputError(f"A stack is a sequence or mapping of N x N matrices, but this is {given!r:.80}.")
     named = given.items() if isinstance(given, Mapping) else enumerate(given)

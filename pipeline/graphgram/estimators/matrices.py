@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from graphgram.errors import InputError
-from graphgram.matrix import Dense, KernelMatrix
+from graphgram.matrix import Dense
 
 _ASYMMETRY = 1e-4
 
 
-def as_kernel_matrix(given: Any, what: str) -> KernelMatrix:
+def as_kernel_matrix(given: Any, what: str) -> Dense:
     values = np.asarray(given)
     if values.ndim != 2 or values.shape[0] != values.shape[1] or len(values) < 2:
         raise InputError(f"{what} has shape {values.shape}, but should be N x N for two or more graphs.")

@@ -33,7 +33,7 @@ class NodeFeatureKernel(Kernel):
                 "none. Use 'features: labels', which falls back on degrees, or graphs with attributes."
             )
         state = _moments(chain([first], batches)) if self.standardize and features != "labels" else {}
-        return self.model_copy(update={"features": features, "state": state})
+        return self.model_copy(update={"features": features}).with_state(**state)
 
     def check(self, graphs: Graphs) -> None:
         if self.features != "labels":

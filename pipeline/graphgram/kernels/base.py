@@ -4,10 +4,12 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
 from graphgram.arrays import Floats
+from graphgram.errors import GraphgramError, InputError
 from graphgram.graphs import Graphs
 from graphgram.hashing import digest
 from graphgram.settings import Settings
@@ -38,6 +40,11 @@ class Kernel(Settings):
     list_valued: ClassVar[tuple[str, ...]] = ()
     """Settings for which a list is one value, rather than a request for several members."""
 
+    locations: ClassVar[tuple[str, ...]] = ()
+    """Settings that only say where a file is. Its content belongs in `state`."""
+    by_id: ClassVar[bool] = False
+    """Whether features depend on the graphs' ids."""
+
     state: dict[str, Any] = Field(default_factory=dict, exclude=True, repr=False)
     """What `fit` learned, as JSON values."""
 
@@ -59,7 +66,11 @@ class Kernel(Settings):
     @property
     def key(self) -> str:
         """Stands for everything but the graphs that decides this kernel's values."""
-        return digest(self.kind, self.version, self.model_dump(mode="json"), self.state)
+        return digest(self.kind, self.version, self.model_dump(mode="json", exclude=set(self.locations)), self.state)
+
+    def with_state(self, **state: Any) -> Self:
+        """This kernel, with what `fit` learned."""
+        return self.model_copy(update={"state": state})
 
     def members(self) -> list[Self]:
         count = len(getattr(self, self.swept)) if self.swept else 1
@@ -71,3 +82,24 @@ class Kernel(Settings):
             return self
         values = getattr(self, self.swept)
         return self.model_copy(update={self.swept: tuple(values[position] for position in positions)})
+
+
+def refuse_large(kernel: Kernel, graphs: Graphs, max_nodes: int, reason: str) -> None:
+    largest = graphs.node_counts.argmax()
+    if (nodes := graphs.node_counts[largest]) > max_nodes:
+        raise InputError(
+            f"{kernel.kind}: graph '{graphs.ids[largest]}' has {nodes:,} nodes, over the limit of "
+            f"{max_nodes:,}, which is there because {reason}. Raise the kernel's max_nodes if you can afford that, "
+            "or use a kernel of linear cost, such as wl."
+        )
+
+
+def compare_checked(kernel: Kernel, a: pa.Table, b: pa.Table, device: Device) -> Floats:
+    """`kernel.compare`, held to its shape, which NumPy would otherwise broadcast or pad in silence."""
+    blocks, expected = np.asarray(kernel.compare(a, b, device), np.float32), (len(kernel.members()), len(a), len(b))
+    if blocks.shape != expected:
+        raise GraphgramError(
+            f"The kernel '{kernel.kind}' returned shape {blocks.shape}, not members x rows x columns, {expected}. "
+            "That is a fault in the kernel: tell its authors."
+        )
+    return blocks

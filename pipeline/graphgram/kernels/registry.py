@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from importlib.metadata import entry_points
 from itertools import product
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -10,10 +11,22 @@ from typing import Any, NamedTuple
 from graphgram.errors import InputError, suggest
 from graphgram.kernels.base import Kernel
 
+ENTRY_POINTS = "graphgram.kernels"
 KINDS = {
-    "mmd": "graphgram.kernels.mmd:MMD",
-    "wl": "graphgram.kernels.wl:WeisfeilerLehman",
-    "wl-oa": "graphgram.kernels.wl:OptimalAssignment",
+    "mmd": "mmd:MMD",
+    "vertex": "labels:VertexHistogram",
+    "edge": "labels:EdgeHistogram",
+    "wl": "wl:WeisfeilerLehman",
+    "wl-oa": "wl:OptimalAssignment",
+    "minmax": "wl:MinMax",
+    "tanimoto": "wl:Tanimoto",
+    "shortest-path": "shortest_path:ShortestPath",
+    "graphlet": "graphlet:Graphlet",
+    "random-walk": "random_walk:RandomWalk",
+    "wwl": "wwl:WassersteinWL",
+    "pyramid-match": "pyramid_match:PyramidMatch",
+    "precomputed": "external.precomputed:Precomputed",
+    "vectors": "external.vectors:Embeddings",
 }
 
 # Names that a store uses for its other arrays and tables.
@@ -29,13 +42,25 @@ class NamedKernel(NamedTuple):
 
 
 def kernel_class(kind: str, where: str = "kind") -> type[Kernel]:
-    if kind not in KINDS:
-        raise InputError(f"{where}: there is no kernel '{kind}'. {suggest(kind, KINDS)}")
-    found: type[Kernel] = resolve_name(KINDS[kind])
+    """One of ours, or else one that another package has registered."""
+    if kind in KINDS:
+        return resolve_name(f"graphgram.kernels.{KINDS[kind]}")
+    plugins = entry_points(group=ENTRY_POINTS)
+    if kind not in plugins.names:
+        raise InputError(f"{where}: there is no kernel '{kind}'. {suggest(kind, [*KINDS, *plugins.names])}")
+    problem = f"{where}: the kernel '{kind}' is registered as {plugins[kind].value}, which"
+    try:
+        found = plugins[kind].load()
+    except Exception as error:
+        raise InputError(f"{problem} fails to load ({error!r}). Repair or reinstall its package.") from None
+    if not (isinstance(found, type) and issubclass(found, Kernel) and getattr(found, "kind", None) == kind):
+        raise InputError(f"{problem} is no subclass of graphgram.Kernel with kind = '{kind}'. Make it one.")
+    if missing := sorted(found.__abstractmethods__):
+        raise InputError(f"{problem} lacks {' and '.join(missing)}. Define that.")
     return found
 
 
-def expand(entries: Sequence[Mapping[str, Any]]) -> list[NamedKernel]:
+def expand(entries: Sequence[Mapping[str, Any] | str]) -> list[NamedKernel]:
     """The kernels of a stack: one for each combination of the listed values that share no work."""
     stack = [named for index, entry in enumerate(entries) for named in _expand(entry, f"kernels.{index}")]
     # Folded, since names become folders and some file systems ignore case.
@@ -48,8 +73,10 @@ def expand(entries: Sequence[Mapping[str, Any]]) -> list[NamedKernel]:
     return stack
 
 
-def _expand(entry: Mapping[str, Any], where: str) -> list[NamedKernel]:
-    settings = dict(entry)
+def _expand(entry: Mapping[str, Any] | str, where: str) -> list[NamedKernel]:
+    if not isinstance(entry, Mapping | str):
+        raise InputError(f"{where}: got {entry!r}, but it should be a kind, or a mapping of settings with one.")
+    settings = {"kind": entry} if isinstance(entry, str) else dict(entry)
     if "kind" not in settings:
         raise InputError(f"{where}.kind: this setting is required, but the entry has only {list(settings)}.")
     kind = kernel_class(str(settings.pop("kind")), f"{where}.kind")
@@ -61,12 +88,13 @@ def _expand(entry: Mapping[str, Any], where: str) -> list[NamedKernel]:
     def name(choice: Mapping[str, Any]) -> str:
         return _checked("_".join([stem, *(f"{key}-{str(choice[key]).lower()}" for key in listed)]), where)
 
-    apart = [key for key in listed if key != kind.swept]
+    swept = kind.swept and (kind.model_fields[kind.swept].alias or kind.swept)
+    apart = [key for key in listed if key != swept]
     kernels = []
     for values in product(*(settings[key] for key in apart)):
         chosen = settings | dict(zip(apart, values, strict=True))
         kernel = kind.parse(chosen, where)
-        sweep = [{key: value} for key in listed if key == kind.swept for value in chosen[key]] or [{}]
+        sweep = [{key: value} for key in listed if key == swept for value in chosen[key]] or [{}]
         kernels.append(NamedKernel(tuple(name(chosen | member) for member in sweep), kernel))
     return kernels
 

@@ -1,39 +1,57 @@
 """The Weisfeiler-Lehman subtree kernel (Shervashidze et al. 2011) and its relatives."""
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Floats, Ints
+from graphgram.arrays import Array, Ints
 from graphgram.graphs import Graphs
 from graphgram.jit import jit
-from graphgram.kernels import histograms
-from graphgram.kernels.base import Depth, Device, Kernel, OneOrMore
+from graphgram.kernels.base import Depth, OneOrMore
+from graphgram.kernels.histograms import HistogramKernel, Overlap, count_keys
 from graphgram.kernels.mixing import mix
 
 
-class WeisfeilerLehman(Kernel):
+class WeisfeilerLehman(HistogramKernel):
     """The dot product of colour counts over rounds 0 to `iterations`."""
 
     kind = "wl"
     swept = "iterations"
+    presence: ClassVar[bool] = False
 
     iterations: OneOrMore[Depth] = (3,)
     edge_labels: bool = False
 
-    def encode(self, graphs: Graphs) -> pa.Table:
-        return histograms.count_keys(graphs.node_offsets, colours(graphs, max(self.iterations), self.edge_labels))
+    @property
+    def rounds(self) -> Sequence[int]:
+        return [depth + 1 for depth in self.iterations]
 
-    def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
-        return histograms.similarities(a, b, [depth + 1 for depth in self.iterations])
+    def encode(self, graphs: Graphs) -> pa.Table:
+        keys = colours(graphs, max(self.iterations), self.edge_labels)
+        return count_keys(graphs.node_offsets, keys, presence=self.presence)
 
 
 class OptimalAssignment(WeisfeilerLehman):
     """The sum of the minima of the same counts (Kriege, Giscard and Wilson 2016)."""
 
     kind = "wl-oa"
+    overlap = Overlap.MINIMUM
 
-    def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
-        return histograms.similarities(a, b, [depth + 1 for depth in self.iterations], intersect=True)
+
+class MinMax(WeisfeilerLehman):
+    """The sum of their minima over the sum of their maxima (Ralaivola et al. 2005)."""
+
+    kind = "minmax"
+    overlap = Overlap.RATIO
+
+
+class Tanimoto(MinMax):
+    """The same ratio, with each colour counted once."""
+
+    kind = "tanimoto"
+    presence = True
 
 
 def colours(graphs: Graphs, iterations: int, edge_labels: bool) -> Array:

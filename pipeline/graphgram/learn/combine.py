@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
-from graphgram.arrays import Floats, Ints
+from graphgram.arrays import Array, Floats, Ints
 from graphgram.execute import IN_PROCESS, Executor
 from graphgram.learn import screen
 from graphgram.learn.simplex import projected_adam
@@ -46,6 +46,11 @@ def combined_matrix(
     """The combined kernel, as a lazy view of `stack`."""
     used = _views({name: stack[name] for name in stack if weights[name]}, scales, executor)
     return WeightedSum(list(used.values()), [weights[name] for name in used])
+
+
+def shuffle_by_content(digests: Array, seed: int) -> Ints:
+    """A seeded order of the graphs that does not depend on the order in which they came."""
+    return np.random.default_rng(seed).permutation(np.argsort(digests, kind="stable"))
 
 
 def learn_weights(

@@ -16,6 +16,12 @@ def squared_distances(block: Floats, row_diagonal: Floats, column_diagonal: Floa
     return np.maximum(row_diagonal[:, None] + column_diagonal - 2 * block, 0)
 
 
+def calibrate(block: Floats, row_diagonal: Floats, column_diagonal: Floats, scale: float) -> Floats:
+    exponents = squared_distances(block, row_diagonal, column_diagonal)
+    exponents *= -1 / scale
+    return np.exp(np.maximum(exponents, _UNDERFLOW, out=exponents), out=exponents)
+
+
 @dataclass(frozen=True, eq=False)
 class Calibrated(KernelMatrix):
     """exp(-r / scale), where r is the squared distance that the base kernel induces."""
@@ -38,9 +44,7 @@ class Calibrated(KernelMatrix):
 
     def block(self, rows: slice, columns: slice) -> Floats:
         diagonal = np.broadcast_to(self.base_diagonal, self.shape[0])
-        exponents = squared_distances(self.base.block(rows, columns), diagonal[rows], diagonal[columns])
-        exponents *= -1 / self.scale
-        return np.exp(np.maximum(exponents, _UNDERFLOW, out=exponents), out=exponents)
+        return calibrate(self.base.block(rows, columns), diagonal[rows], diagonal[columns], self.scale)
 
 
 @dataclass(frozen=True, eq=False)

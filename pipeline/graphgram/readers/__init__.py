@@ -2,8 +2,9 @@
 
 from graphgram.readers.batches import Batch
 from graphgram.readers.in_memory import read_graphs
+from graphgram.readers.objects import as_graphs
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Reject
 from graphgram.readers.sources import Sources, open_sources
 
-__all__ = ["Batch", "Reject", "SourceSettings", "Sources", "open_sources", "read_graphs"]
+__all__ = ["Batch", "Reject", "SourceSettings", "Sources", "as_graphs", "open_sources", "read_graphs"]

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram.arrays import Array, Ints
-from graphgram.errors import name_some
 from graphgram.hashing import digest
 from graphgram.learn import spectral
 from graphgram.learn.scores import cluster_scores
@@ -61,7 +60,4 @@ def _outlier_warnings(run: Run, outliers: Array) -> list[str]:
     if not outliers.any():
         return []
     ids = pa.concat_arrays(read_column(run.objects, run.dataset.shards, "id")).filter(outliers).to_pylist()
-    return [
-        f"Outliers with no neighbours, isolated from every other graph: {name_some(ids)}. They did not shape "
-        "the clusters; they are placed in cluster 0 and marked in the 'outlier' column."
-    ]
+    return spectral.outlier_warnings(ids)

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphgram.execute import Threads, usable_cores
 from graphgram.hashing import digest
-from graphgram.learn.combine import combined_matrix, learn_weights
+from graphgram.learn.combine import combined_matrix, learn_weights, shuffle_by_content
 from graphgram.matrix import KernelMatrix
 from graphgram.progress import track
 from graphgram.stages.run import Outcome, Run
@@ -23,13 +23,17 @@ _VERSION = 1
 
 def combine(run: Run) -> Outcome:
     settings = run.config.combine.model_dump(mode="json") | {"seed": run.config.seed}
-    key = digest(_VERSION, settings, run.plan.blocks, [(member.name, member.key) for member in run.plan.members])
+    key = digest(
+        _VERSION,
+        settings,
+        run.plan.blocks,
+        run.plan.id_blocks,
+        [(member.name, member.key) for member in run.plan.members],
+    )
     stack = {name: matrix for name, matrix in stored_matrices(run.objects, run.manifest).items() if name != COMBINED}
     result = run.manifest.combination
     if result is None or result.key != key:
-        # Shuffled from the order of their contents, so that the sample does not depend on the input's order.
-        by_content = np.argsort(read_digests(run.objects, run.dataset.shards), kind="stable")
-        shuffled = np.random.default_rng(run.config.seed).permutation(by_content)
+        shuffled = shuffle_by_content(read_digests(run.objects, run.dataset.shards), run.config.seed)
         with closing(Threads(usable_cores())) as threads:
             learned = learn_weights(stack, run.config.combine, shuffled, run.executor, threads)
         result = CombineResult(key=key, settings=settings, **asdict(learned))
@@ -41,7 +45,7 @@ def combine(run: Run) -> Outcome:
 
 def _store_combined(run: Run, stack: Mapping[str, KernelMatrix], result: CombineResult) -> None:
     matrices = stored_matrices(run.objects, run.manifest)
-    arrange(run.objects, run.dataset, matrices)
+    arrange(run.objects, run.dataset, run.plan, matrices)
     unfinished = np.argwhere(matrices[COMBINED].clear_unfinished())
     if not len(unfinished):
         return

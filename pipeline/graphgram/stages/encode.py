@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from graphgram.errors import GraphgramError
 from graphgram.kernels.base import Kernel
 from graphgram.progress import track
 from graphgram.stages.run import Outcome, Run
@@ -18,7 +19,7 @@ def encode(run: Run) -> Outcome:
 
     kernels = {kernel.key: kernel for _, kernel in run.stack}
     wanted = {
-        features.name_of(key, shard.content): (kernel, shard)
+        features.name_of(key, shard.key(kernel.by_id)): (kernel, shard)
         for key, kernel in kernels.items()
         for shard in run.dataset.shards
     }
@@ -38,4 +39,9 @@ def encode(run: Run) -> Outcome:
 def _encode_shard(objects: Objects, work: tuple[Kernel, Shard]) -> None:
     kernel, shard = work
     table = kernel.encode(read_shard(objects, shard))
-    features.write_features(objects, features.name_of(kernel.key, shard.content), table)
+    if len(table) != shard.graphs:
+        raise GraphgramError(
+            f"The kernel '{kernel.kind}' encoded {shard.graphs:,} graphs as {len(table):,} rows, not one row each. "
+            "That is a fault in the kernel: tell its authors."
+        )
+    features.write_features(objects, features.name_of(kernel.key, shard.key(kernel.by_id)), table)

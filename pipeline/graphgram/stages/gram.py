@@ -8,7 +8,7 @@ import numpy as np
 
 from graphgram.arrays import Array
 from graphgram.errors import InputError
-from graphgram.kernels.base import Device, Kernel
+from graphgram.kernels.base import Device, Kernel, compare_checked
 from graphgram.progress import track
 from graphgram.stages.run import Outcome, Run
 from graphgram.store.features import Piece, pieces_by_strip, read_features
@@ -28,7 +28,7 @@ class _Tile(NamedTuple):
 
 def gram(run: Run) -> Outcome:
     matrices = stored_matrices(run.objects, run.manifest)
-    arrange(run.objects, run.dataset, matrices)
+    arrange(run.objects, run.dataset, run.plan, matrices)
     unfinished = {member.name: matrices[member.name].clear_unfinished() for member in run.plan.members}
     strips, to_do = len(run.plan.blocks), sum(int(tiles.sum()) for tiles in unfinished.values())
     run.record.tiles_reused = len(unfinished) * strips * (strips + 1) // 2 - to_do
@@ -46,9 +46,10 @@ def gram(run: Run) -> Outcome:
 
 def _tiles(run: Run, matrices: Mapping[str, TiledMatrix], unfinished: Mapping[str, Array]) -> Iterator[_Tile]:
     """A strip of every kernel at a time, so that the pace so far predicts the rest."""
-    pieces = list(pieces_by_strip(run.dataset.shards, run.plan.tile))
-    for i in range(len(pieces)):
+    strips = {by_id: list(pieces_by_strip(run.dataset.shards, run.plan.tile, by_id)) for by_id in (False, True)}
+    for i in range(len(run.plan.blocks)):
         for names, kernel in run.stack:
+            pieces = strips[kernel.by_id]
             lacking = np.array([unfinished[name][i] for name in names])
             for j in np.flatnonzero(lacking.any(axis=0)).tolist():
                 members = np.flatnonzero(lacking[:, j]).tolist()
@@ -60,7 +61,7 @@ def _compute_tile(device: Device, tile: _Tile) -> int:
     objects = tile.targets[0].objects
     rows = read_features(objects, tile.features, tile.rows)
     columns = rows if tile.i == tile.j else read_features(objects, tile.features, tile.columns)
-    for target, values in zip(tile.targets, tile.kernel.compare(rows, columns, device), strict=True):
+    for target, values in zip(tile.targets, compare_checked(tile.kernel, rows, columns, device), strict=True):
         if not np.isfinite(values).all():
             row, column = np.argwhere(~np.isfinite(values))[0] + np.array([tile.i, tile.j]) * target.tile
             raise InputError(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, islice
 
 from rich.filesize import decimal
 
@@ -14,7 +15,7 @@ from graphgram.stages.run import Run
 from graphgram.store.group import RETIRED, grid_key, retired_folder
 from graphgram.store.manifest import Dataset, Member, Plan
 from graphgram.store.objects import Objects
-from graphgram.store.shards import read_digests, read_shard
+from graphgram.store.shards import read_column, read_digests, read_shard
 from graphgram.store.tiles import GROUP
 
 _LARGEST_TILE, _SMALLEST_TILE = 1024, 64
@@ -29,7 +30,11 @@ def make_plan(run: Run, dataset: Dataset, home: Objects) -> tuple[list[NamedKern
     tile = _choose_tile(dataset) if run.config.gram.tile == "auto" else run.config.gram.tile
     digests = read_digests(home, dataset.shards)
     blocks = [digest_bytes(digests[rows].tobytes()) for rows in spans(dataset.graphs, tile)]
-    plan = Plan(mode="exact", tile=tile, blocks=blocks, members=_members(stack, tile))
+    id_blocks = []
+    if any(kernel.by_id for _, kernel in stack):
+        ids = chain.from_iterable(part.to_pylist() for part in read_column(home, dataset.shards, "id"))
+        id_blocks = [digest(block, list(islice(ids, tile))) for block in blocks]
+    plan = Plan(mode="exact", tile=tile, blocks=blocks, id_blocks=id_blocks, members=_members(stack, tile))
     _check_disk(run, dataset, plan)
     return stack, plan
 
@@ -60,6 +65,7 @@ def _members(stack: Sequence[NamedKernel], tile: int) -> list[Member]:
                     settings=member.model_dump(mode="json"),
                     state=member.state,
                     features=kernel.key,
+                    by_id=kernel.by_id,
                 )
             )
             repeats[member.key] += 1

@@ -18,13 +18,13 @@ FOLDER = "features"
 class Piece(NamedTuple):
     """Some consecutive rows of one shard."""
 
-    content: str
+    shard_key: str
     start: int
     stop: int
 
 
-def name_of(kernel_key: str, content: str) -> str:
-    return f"{kernel_key}/{content}.parquet"
+def name_of(kernel_key: str, shard_key: str) -> str:
+    return f"{kernel_key}/{shard_key}.parquet"
 
 
 def write_features(objects: Objects, name: str, table: pa.Table) -> None:
@@ -34,18 +34,18 @@ def write_features(objects: Objects, name: str, table: pa.Table) -> None:
 
 
 def read_features(objects: Objects, kernel_key: str, pieces: Sequence[Piece]) -> pa.Table:
-    parts = [_read(objects, name_of(kernel_key, content))[start:stop] for content, start, stop in pieces]
+    parts = [_read(objects, name_of(kernel_key, shard))[start:stop] for shard, start, stop in pieces]
     return pa.concat_tables(parts).combine_chunks()
 
 
-def pieces_by_strip(shards: Sequence[Shard], tile: int) -> Iterator[list[Piece]]:
+def pieces_by_strip(shards: Sequence[Shard], tile: int, by_id: bool) -> Iterator[list[Piece]]:
     """For each strip of tiles, the parts of shards that hold its graphs."""
     offsets = offsets_of([shard.graphs for shard in shards])
     for rows in spans(int(offsets[-1]), tile):
         first, last = np.searchsorted(offsets, [rows.start, rows.stop - 1], side="right") - 1
         yield [
             Piece(
-                shards[n].content,
+                shards[n].key(by_id),
                 int(max(rows.start - offsets[n], 0)),
                 int(min(rows.stop, offsets[n + 1]) - offsets[n]),
             )

@@ -12,7 +12,7 @@ from zarr.errors import ZarrUserWarning
 from zarr.storage import ObjectStore
 
 from graphgram.hashing import digest
-from graphgram.store.manifest import Dataset
+from graphgram.store.manifest import Dataset, Plan
 from graphgram.store.objects import Objects, checksum
 from graphgram.store.shards import read_column
 from graphgram.store.tiles import COMBINED, GROUP, RECEIPTS, TiledMatrix
@@ -22,13 +22,13 @@ _DIMENSIONS = ("id", "other_id")
 _IDS_PER_CHUNK = 8192
 
 
-def arrange(objects: Objects, dataset: Dataset, matrices: Mapping[str, TiledMatrix]) -> None:
+def arrange(objects: Objects, dataset: Dataset, plan: Plan, matrices: Mapping[str, TiledMatrix]) -> None:
     """Make the group hold exactly `matrices`, with sound metadata.
 
     A base kernel that leaves the stack is retired, not deleted. While the graphs and the tile size
     stay the same, it comes back without computing, under any name.
     """
-    grid = grid_key(next(iter(matrices.values())).blocks)
+    grid = grid_key(plan.blocks)
     for name in objects.folders(GROUP) - set(_DIMENSIONS):
         found = _attributes(objects, name)
         # Receipts decide which tiles are good, so an array that has lost its metadata keeps them.

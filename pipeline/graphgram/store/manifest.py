@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from graphgram.errors import InputError, StoreError
+from graphgram.hashing import digest
 from graphgram.store.objects import Objects
 
 PATH = "manifest.json"
@@ -22,6 +23,11 @@ class File(BaseModel):
 class Shard(File):
     graphs: int
     content: str  # A digest of the graphs, without their ids and classes.
+    ids: str
+
+    def key(self, by_id: bool) -> str:
+        """Stands for all that a kernel's features depend on."""
+        return digest(self.content, self.ids) if by_id else self.content
 
 
 class Dataset(BaseModel):
@@ -49,12 +55,14 @@ class Member(BaseModel):
     settings: dict[str, Any]
     state: dict[str, Any]
     features: str
+    by_id: bool
 
 
 class Plan(BaseModel):
     mode: str
     tile: int
     blocks: list[str]  # A digest of the graphs in each strip of tiles.
+    id_blocks: list[str]  # The same with their ids, if some member depends on those.
     members: list[Member]
 
 

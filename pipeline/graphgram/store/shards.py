@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from graphgram.arrays import Array, from_lists, offsets_of, to_lists
 from graphgram.graphs import DIGEST_BYTES, Graphs
-from graphgram.hashing import digest_bytes
+from graphgram.hashing import digest, digest_bytes
 from graphgram.store.manifest import Shard
 from graphgram.store.objects import Objects
 from graphgram.store.tables import read_table, write_table
@@ -36,7 +36,13 @@ def write_shard(objects: Objects, number: int, graphs: Graphs) -> Shard:
 
     table, path = pa.table(columns), f"{FOLDER}/part-{number:08}.parquet"
     file = write_table(objects, path, table.schema, [table])
-    return Shard(path=path, crc32c=file.crc32c, graphs=len(graphs), content=digest_bytes(digests))
+    return Shard(
+        path=path,
+        crc32c=file.crc32c,
+        graphs=len(graphs),
+        content=digest_bytes(digests),
+        ids=digest(graphs.ids.tolist()),
+    )
 
 
 def read_shard(objects: Objects, shard: Shard) -> Graphs:

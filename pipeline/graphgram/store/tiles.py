@@ -134,11 +134,11 @@ def stored_matrices(objects: Objects, manifest: Manifest) -> dict[str, TiledMatr
     """Every array that the manifest plans: the base kernels, then `combined` once it has weights."""
     if manifest.dataset is None or manifest.plan is None:
         return {}
-    keys = {member.name: member.key for member in manifest.plan.members}
+    size, plan = manifest.dataset.graphs, manifest.plan
+    arrays = [(member.name, member.key, plan.id_blocks if member.by_id else plan.blocks) for member in plan.members]
     if manifest.combination:
-        keys[COMBINED] = manifest.combination.key
-    grid = (manifest.dataset.graphs, manifest.plan.tile, tuple(manifest.plan.blocks))
-    return {name: TiledMatrix(objects, name, key, *grid) for name, key in keys.items()}
+        arrays.append((COMBINED, manifest.combination.key, plan.blocks))
+    return {name: TiledMatrix(objects, name, key, size, plan.tile, tuple(blocks)) for name, key, blocks in arrays}
 
 
 def _load_vectors(objects: Objects, path: str) -> Floats:

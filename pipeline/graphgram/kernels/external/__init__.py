@@ -1,0 +1,1 @@
+"""Kernels from outside methods, whose rows are matched with the graphs by id."""

@@ -1,0 +1,22 @@
+"""The base of kernels that differ only in what they count."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import pyarrow as pa
+
+from graphgram.arrays import Floats
+from graphgram.kernels.base import Device, Kernel
+from graphgram.kernels.histograms.products import Overlap, similarities
+
+
+class HistogramKernel(Kernel):
+    overlap: ClassVar[Overlap] = Overlap.PRODUCT
+
+    @property
+    def rounds(self) -> Sequence[int]:
+        """How many rounds each member compares."""
+        return [1]
+
+    def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
+        return similarities(a, b, self.rounds, self.overlap)

@@ -1,0 +1,131 @@
+"""Comparing every histogram of one block with every histogram of another."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphgram.arrays import Floats, Ints, from_lists, offsets_of
+from graphgram.jit import jit
+
+# A key held by more than this share of a block's graphs is cheaper as a dense, vectorised row.
+_DENSE_SHARE = 0.15
+
+
+class Overlap(IntEnum):
+    PRODUCT = 0  # The dot product, cosine-normalised.
+    MINIMUM = 1  # The sum of minima, cosine-normalised.
+    RATIO = 2  # The sum of minima over the sum of maxima.
+
+
+class _Side(NamedTuple):
+    bounds: Ints  # Graphs x (rounds + 1): where each round's entries start and end.
+    slots: Ints  # Each entry's key, numbered within the block, or -1 if the other side lacks it.
+    counts: Floats
+    norms: Floats  # Members x graphs: k_ii for a ratio, else 1 / sqrt(k_ii). 0 for a graph with no features.
+
+
+class _Postings(NamedTuple):
+    """For each key of one side, the graphs that hold it: a dense row if many do, else a list."""
+
+    dense_row: Ints
+    dense: Floats
+    starts: Ints
+    graphs: Ints
+    counts: Floats
+
+
+def similarities(a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap) -> Floats:
+    """A block for each entry of `rounds`, over that many of the histograms' rounds."""
+    depths = np.array(rounds)
+    numbered = pc.list_flatten(b["keys"]).combine_chunks().dictionary_encode()
+    left = right = _side(b, numbered.indices, depths, overlap)
+    if a is not b:
+        left = _side(a, pc.index_in(pc.list_flatten(a["keys"]), numbered.dictionary).fill_null(-1), depths, overlap)
+    out = np.empty((len(depths), len(a), len(b)), np.float32)
+    _compare(left, _index(right), right.norms, depths, overlap, np.empty(len(b)), out)
+    return out
+
+
+def _side(table: pa.Table, slots: pa.Array, depths: Ints, overlap: Overlap) -> _Side:
+    counts = from_lists(table["counts"])[1]
+    sizes = from_lists(table["sizes"])[1].reshape(len(table), -1)
+    edges = offsets_of(sizes)
+    bounds = np.column_stack([edges[:-1].reshape(sizes.shape), edges[sizes.shape[1] :: sizes.shape[1]]])
+
+    terms = np.append(counts**2 if overlap == Overlap.PRODUCT else counts, 0)
+    by_round = np.add.reduceat(terms, edges[:-1]).reshape(sizes.shape) * (sizes > 0)
+    norms = np.ascontiguousarray(np.cumsum(by_round, axis=1).T[depths - 1])
+    if overlap != Overlap.RATIO:
+        np.power(norms, -0.5, out=norms, where=norms > 0)
+    return _Side(bounds, np.array(slots), counts, norms)
+
+
+def _index(side: _Side) -> _Postings:
+    size, holders = len(side.bounds), np.bincount(side.slots)
+    common = holders > _DENSE_SHARE * size
+    starts = offsets_of(np.where(common, 0, holders))
+    postings = _Postings(
+        dense_row=np.where(common, np.cumsum(common) - 1, -1),
+        dense=np.zeros((common.sum(), size)),
+        starts=starts,
+        graphs=np.empty(starts[-1], np.uint32),
+        counts=np.empty(starts[-1]),
+    )
+    _post(side, starts.copy(), postings)
+    return postings
+
+
+@jit(allocates=False)
+def _post(side: _Side, cursors: Ints, postings: _Postings) -> None:
+    for graph in range(len(side.bounds)):
+        for entry in range(side.bounds[graph, 0], side.bounds[graph, -1]):
+            slot = side.slots[entry]
+            if postings.dense_row[slot] >= 0:
+                postings.dense[postings.dense_row[slot], graph] = side.counts[entry]
+            else:
+                postings.graphs[cursors[slot]], postings.counts[cursors[slot]] = graph, side.counts[entry]
+                cursors[slot] += 1
+
+
+@jit(allocates=False)
+def _compare(
+    left: _Side, postings: _Postings, norms: Floats, depths: Ints, overlap: Overlap, sums: Floats, out: Floats
+) -> None:
+    for graph, bounds in enumerate(left.bounds):
+        sums[:] = 0
+        for depth in range(1, max(depths) + 1):
+            for entry in range(bounds[depth - 1], bounds[depth]):
+                if left.slots[entry] >= 0:
+                    _add_key(postings, left.slots[entry], left.counts[entry], overlap, sums)
+            for member in range(len(depths)):
+                if depths[member] == depth:
+                    _normalise(sums, left.norms[member, graph], norms[member], overlap, out[member, graph])
+
+
+@jit(allocates=False, inline=True)
+def _add_key(postings: _Postings, slot: int, count: float, overlap: Overlap, sums: Floats) -> None:
+    if postings.dense_row[slot] >= 0:
+        others = postings.dense[postings.dense_row[slot]]
+        for graph in range(len(sums)):
+            sums[graph] += _term(count, others[graph], overlap)
+    else:
+        for place in range(np.uint64(postings.starts[slot]), np.uint64(postings.starts[slot + 1])):
+            sums[postings.graphs[place]] += _term(count, postings.counts[place], overlap)
+
+
+@jit(allocates=False)
+def _term(mine: float, theirs: float, overlap: Overlap) -> float:
+    return mine * theirs if overlap == Overlap.PRODUCT else (mine if mine < theirs else theirs)
+
+
+@jit(allocates=False)
+def _normalise(sums: Floats, mine: float, norms: Floats, overlap: Overlap, out: Floats) -> None:
+    """A graph with no features has similarity 1 to others like it, and 0 to the rest."""
+    for graph in range(len(sums)):
+        shared, theirs = sums[graph], norms[graph]
+        value = shared / (mine + theirs - shared) if overlap == Overlap.RATIO else shared * (mine * theirs)
+        out[graph] = value if mine + theirs else 1.0

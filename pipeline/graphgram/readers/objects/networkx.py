@@ -1,0 +1,82 @@
+"""networkx graphs."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphgram.arrays import Floats
+from graphgram.errors import GraphgramWarning, InputError, name_some, suggest
+from graphgram.graphs import Graphs
+from graphgram.hashing import label_code
+from graphgram.readers.objects.common import pack_each, positional_id
+
+_Record = tuple[str, Any, Mapping[str, Any]]  # A graph's id, one of its nodes or edges, and that one's data.
+
+
+def from_networkx(
+    items: Sequence[Any], node_labels: str | None, node_attributes: str | None, edge_labels: str | None
+) -> Graphs:
+    ids = [str(graph.graph.get("id", positional_id(position))) for position, graph in enumerate(items)]
+    named = list(zip(ids, items, strict=True))
+    nodes = [(name, node, data) for name, graph in named for node, data in graph.nodes(data=True)]
+    edges = [(name, (u, v), data) for name, graph in named for u, v, data in graph.edges(data=True)]
+
+    labels = _column(nodes, "node", node_labels, usual="label")
+    attributes = _column(nodes, "node", node_attributes, usual="attributes")
+    if labels is None and attributes is None and (unused := _keys(nodes)):
+        message = (
+            f"The nodes' data ({name_some(unused)}) is not used, since none is called 'label' or 'attributes'. "
+            "To use it, convert the graphs with graphgram.as_graphs(graphs, node_labels=..., node_attributes=...)."
+        )
+        warnings.warn(message, GraphgramWarning, stacklevel=2)
+    return pack_each(
+        ids,
+        [len(graph) for graph in items],
+        [_numbered_edges(graph) for graph in items],
+        node_labels=_codes(labels),
+        node_attributes=None if attributes is None else _vectors(attributes, nodes),
+        edge_labels=_codes(_column(edges, "edge", edge_labels, usual="label")),
+    )
+
+
+def _numbered_edges(graph: Any) -> Any:
+    number = {node: position for position, node in enumerate(graph)}
+    return np.array([(number[u], number[v]) for u, v in graph.edges()], np.int64).reshape(-1, 2)
+
+
+def _keys(records: Iterable[_Record]) -> list[str]:
+    return sorted({str(key) for _, _, data in records for key in data})
+
+
+def _column(records: Sequence[_Record], what: str, asked: str | None, usual: str) -> list[Any] | None:
+    key = asked or usual
+    if not any(key in data for _, _, data in records):
+        if asked and records:
+            advice = suggest(key, _keys(records)) if _keys(records) else f"The {what}s carry no data at all."
+            raise InputError(f"No {what} has the key '{key}'. {advice}")
+        return None
+    for name, item, data in records:
+        if key not in data:
+            raise InputError(
+                f"Graph '{name}': {what} {item!r} has no '{key}', though others do. Give every {what} one."
+            )
+    return [data[key] for _, _, data in records]
+
+
+def _codes(labels: list[Any] | None) -> list[int] | None:
+    return None if labels is None else [label_code(label) for label in labels]
+
+
+def _vectors(values: list[Any], nodes: Sequence[_Record]) -> Floats:
+    vectors: list[Floats] = []
+    for value, (name, node, _) in zip(values, nodes, strict=True):
+        try:
+            vectors.append(np.asarray(value, float).reshape(len(vectors[0]) if vectors else -1))
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Graph '{name}': node {node!r} has the attributes {value!r:.80}. "
+                "Give every node the same count of numbers."
+            ) from None
+    return np.array(vectors)
