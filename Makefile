@@ -34,3 +34,5 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/mmd.py
+	$(BIN)/python benchmarks/many_labels.py
+	$(BIN)/python benchmarks/classical.py

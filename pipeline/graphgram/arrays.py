@@ -40,8 +40,8 @@ def to_lists(offsets: Ints, values: Array | pa.Array) -> pa.Array:
 
 
 def from_lists(column: pa.ChunkedArray) -> tuple[Ints, Array]:
-    """The offsets and the flat values of an Arrow list column, which may be a slice."""
+    """The offsets and the flat values of an Arrow list column, which may be a slice. The values are read-only."""
     lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     offsets = np.asarray(lists.offsets, dtype=np.int64)
-    # Writable, or numba would compile everything a second time for read-only arrays.
-    return offsets - offsets[0], lists.flatten().to_numpy(zero_copy_only=False, writable=True)
+    values = lists.values[offsets[0] : offsets[-1]].to_numpy(zero_copy_only=False)
+    return offsets - offsets[0], values

@@ -6,6 +6,7 @@ from dataclasses import replace
 from os import PathLike
 
 import numpy as np
+import pyarrow as pa
 
 from graphgram.arrays import Array
 from graphgram.errors import GraphgramWarning, InputError, name_some
@@ -50,6 +51,7 @@ def read_graphs(
         message = f"Left out {len(rejects):,} of {kept + len(rejects):,} records.{_reasons(rejects)}"
         warnings.warn(message, GraphgramWarning, stacklevel=2)
     graphs = concatenate([batch.graphs for batch in batches])
+    pa.default_memory_pool().release_unused()  # The parser's buffers, which Arrow would keep.
     return replace(graphs, classes=_narrowed(graphs.classes))
 
 

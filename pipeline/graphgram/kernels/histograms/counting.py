@@ -43,19 +43,26 @@ def to_table(sizes: Ints, keys: Ints, counts: Floats) -> pa.Table:
 
 def new_places(most_keys: int) -> Ints:
     """An empty hash table for `tally`, with room for `most_keys` in any one histogram."""
-    return np.full(2 << most_keys.bit_length(), -1)
+    return np.full(2 << most_keys.bit_length(), -1, np.int32)
 
 
 @jit(allocates=False, inline=True)
-def tally(key: np.int64, places: Ints, keys: Ints, counts: Floats, first: int, used: int) -> int:
-    """Count `key` in the histogram at `first` to `used` of `keys` and `counts`, and return its new end.
+def find_bucket(key: np.int64, places: Ints, keys: Ints, first: int) -> int:
+    """The entry of `places` that holds the position of `key` in `keys`, or else a free one.
 
-    `places` maps keys to positions. Those before `first` count as free, so it never needs clearing.
+    Positions before `first` count as free, so the table never needs clearing.
     """
     mask = len(places) - 1
     bucket = ((key * _SPREAD) >> 32) & mask
     while places[bucket] >= first and keys[places[bucket]] != key:
         bucket = (bucket + 1) & mask
+    return int(bucket)
+
+
+@jit(allocates=False, inline=True)
+def tally(key: np.int64, places: Ints, keys: Ints, counts: Floats, first: int, used: int) -> int:
+    """Count `key` in the histogram at `first` to `used` of `keys` and `counts`, and return its new end."""
+    bucket = find_bucket(key, places, keys, first)
     if places[bucket] < first:
         places[bucket], keys[used] = used, key
         used += 1

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphgram.arrays import Floats, Ints, from_lists, offsets_of
 from graphgram.jit import jit
+from graphgram.kernels.histograms.counting import find_bucket, new_places
 
 # A key held by more than this share of a block's graphs is cheaper as a dense, vectorised row.
 _DENSE_SHARE = 0.15
@@ -41,16 +41,20 @@ class _Postings(NamedTuple):
 def similarities(a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap) -> Floats:
     """A block for each entry of `rounds`, over that many of the histograms' rounds."""
     depths = np.array(rounds)
-    numbered = pc.list_flatten(b["keys"]).combine_chunks().dictionary_encode()
-    left = right = _side(b, numbered.indices, depths, overlap)
+    keys = from_lists(b["keys"])[1]
+    places, distinct, slots = new_places(len(keys)), np.empty_like(keys), np.empty(len(keys), np.int32)
+    _number(keys, places, distinct, True, slots)
+    left = right = _side(b, slots, depths, overlap)
     if a is not b:
-        left = _side(a, pc.index_in(pc.list_flatten(a["keys"]), numbered.dictionary).fill_null(-1), depths, overlap)
+        keys = from_lists(a["keys"])[1]
+        _number(keys, places, distinct, False, slots := np.empty(len(keys), np.int32))
+        left = _side(a, slots, depths, overlap)
     out = np.empty((len(depths), len(a), len(b)), np.float32)
     _compare(left, _index(right), right.norms, depths, overlap, np.empty(len(b)), out)
     return out
 
 
-def _side(table: pa.Table, slots: pa.Array, depths: Ints, overlap: Overlap) -> _Side:
+def _side(table: pa.Table, slots: Ints, depths: Ints, overlap: Overlap) -> _Side:
     counts = from_lists(table["counts"])[1]
     sizes = from_lists(table["sizes"])[1].reshape(len(table), -1)
     edges = offsets_of(sizes)
@@ -61,7 +65,7 @@ def _side(table: pa.Table, slots: pa.Array, depths: Ints, overlap: Overlap) -> _
     norms = np.ascontiguousarray(np.cumsum(by_round, axis=1).T[depths - 1])
     if overlap != Overlap.RATIO:
         np.power(norms, -0.5, out=norms, where=norms > 0)
-    return _Side(bounds, np.array(slots), counts, norms)
+    return _Side(bounds, slots, counts, norms)
 
 
 def _index(side: _Side) -> _Postings:
@@ -77,6 +81,18 @@ def _index(side: _Side) -> _Postings:
     )
     _post(side, starts.copy(), postings)
     return postings
+
+
+@jit(allocates=False)
+def _number(keys: Ints, places: Ints, distinct: Ints, add: bool, slots: Ints) -> None:
+    """Each key's position in `distinct`. A new key is added there if `add`, and otherwise gets -1."""
+    used = 0
+    for entry, key in enumerate(keys):
+        bucket = find_bucket(key, places, distinct, 0)
+        if add and places[bucket] < 0:
+            places[bucket], distinct[used] = used, key
+            used += 1
+        slots[entry] = places[bucket]
 
 
 @jit(allocates=False)

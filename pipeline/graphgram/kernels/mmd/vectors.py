@@ -75,11 +75,12 @@ def unpack(a: pa.Table, b: pa.Table) -> tuple[Clouds, Clouds]:
     clouds = []
     for table, codes in zip(tables, labels, strict=True):
         offsets, hashes = from_lists(table["hashes"])
+        # Copied, or numba would compile everything twice: for read-only arrays, and for selections of them.
         vectors = Vectors(
-            dense=from_lists(table["attributes"])[1].reshape(len(hashes), -1),
+            dense=from_lists(table["attributes"])[1].copy().reshape(len(hashes), -1),
             starts=offsets_of(from_lists(table["label_counts"])[1]),
             columns=np.searchsorted(seen, codes),
-            shares=from_lists(table["shares"])[1],
+            shares=from_lists(table["shares"])[1].copy(),
             width=len(seen),
         )
         clouds.append(Clouds(offsets, vectors, hashes))
