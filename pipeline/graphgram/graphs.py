@@ -41,7 +41,7 @@ class DroppedEdges(NamedTuple):
 class Graphs:
     """Undirected simple graphs, each with at least one node.
 
-    Any index gives another `Graphs`. docs/python.md lists the public members.
+    Any index gives another `Graphs`. docs/plugins.md lists the public members.
     """
 
     ids: Array
