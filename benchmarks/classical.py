@@ -18,8 +18,8 @@ import graphgram
 from harness import dataset, peak_megabytes, race
 
 ROUNDS = 5
-# Each kind's least speed-up, and how many graphs it is given.
-TARGETS = {"wl": (20, None), "shortest-path": (20, None), "wl-oa": (100, 2000)}
+# Each kind's least speed-up, and how many graphs GraKeL is given. We always compute the whole matrix.
+TARGETS = {"wl": (20, None), "shortest-path": (20, None), "wl-oa": (100, 1500)}
 
 
 def ours(kind: str, count: int | None) -> tuple[Callable[[Any], Any], Any]:
@@ -75,11 +75,11 @@ def main() -> None:
         with TemporaryDirectory() as folder:
             mine, peers = Path(folder) / "ours.npy", Path(folder) / "theirs.npy"
             in_new_process(ours, kind, 20, 1, mine)  # Fills the cache of compiled code.
-            seconds, memory = in_new_process(ours, kind, count, 7, mine)
+            seconds, memory = in_new_process(ours, kind, None, 7, mine)
             peer_seconds, peer_memory = in_new_process(theirs, kind, graphs[:count], 1 if count else 3, peers)
-            np.testing.assert_allclose(np.load(mine), np.load(peers), rtol=0, atol=1e-6)
+            np.testing.assert_allclose(np.load(mine)[:count, :count], np.load(peers), rtol=0, atol=1e-6)
         print(
-            f"{kind:<14}{len(graphs[:count]):,} graphs: {seconds:.3f} s against {peer_seconds:.1f} s, "
+            f"{kind:<14}{seconds:.3f} s against {peer_seconds:.1f} s for {len(graphs[:count]):,} graphs, "
             f"{peer_seconds / seconds:.0f}x (target {target}x); {memory:,.0f} MB against {peer_memory:,.0f} MB, "
             f"{memory / peer_memory:.2f} (target 0.5)",
             flush=True,

@@ -42,3 +42,13 @@ def test_edge_labels_count_only_when_asked_for():
     ethane_and_ethene = make_graphs([(2, [(0, 1)])] * 2, node_labels=[6] * 4, edge_labels=[1, 2])
     assert whole(WeisfeilerLehman(iterations=1), ethane_and_ethene)[0, 0, 1] == 1
     assert whole(WeisfeilerLehman(iterations=1, edge_labels=True), ethane_and_ethene)[0, 0, 1] == 0.5
+
+
+@pytest.mark.parametrize("nodes", [4095, 4097], ids=["products fit float32", "they do not"])
+def test_large_counts_give_the_same_bits_in_any_block(nodes):
+    graphs = make_graphs([(nodes, []), (4001, [(0, 1)]), (3, [(0, 1)])])
+    kernel = WeisfeilerLehman(iterations=0)
+    expected = oracles.normalised([oracles.wl_counts(graph, 0) for graph in graphs], oracles.dot).astype(np.float32)
+    features = kernel.encode(graphs)
+    np.testing.assert_array_equal(kernel.compare(features[1:], features)[0], expected[1:])
+    np.testing.assert_array_equal(kernel.compare(features[1:], features[1:])[0], expected[1:, 1:])

@@ -49,8 +49,10 @@ def similarities(a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overl
         keys = from_lists(a["keys"])[1]
         _number(keys, places, distinct, False, slots := np.empty(len(keys), np.int32))
         left = _side(a, slots, depths, overlap)
+    if left.counts.dtype != right.counts.dtype:
+        left, right = (side._replace(counts=side.counts.astype(np.float64)) for side in (left, right))
     out = np.empty((len(depths), len(a), len(b)), np.float32)
-    _compare(left, _index(right), right.norms, depths, overlap, np.empty(len(b)), out)
+    _compare(left, _index(right), right.norms, depths, overlap, np.empty(len(b), right.counts.dtype), out)
     return out
 
 
@@ -60,12 +62,14 @@ def _side(table: pa.Table, slots: Ints, depths: Ints, overlap: Overlap) -> _Side
     edges = offsets_of(sizes)
     bounds = np.column_stack([edges[:-1].reshape(sizes.shape), edges[sizes.shape[1] :: sizes.shape[1]]])
 
-    terms = np.append(counts**2 if overlap == Overlap.PRODUCT else counts, 0)
-    by_round = np.add.reduceat(terms, edges[:-1]).reshape(sizes.shape) * (sizes > 0)
+    by_round = np.zeros(sizes.shape)
+    whole = _sum_runs(counts, edges, overlap, by_round.ravel())
     norms = np.ascontiguousarray(np.cumsum(by_round, axis=1).T[depths - 1])
+    # No sum exceeds the largest k_ii. If all are small whole numbers, float32 is exact, and twice as quick.
+    exact = whole and norms.max() < 2**24
     if overlap != Overlap.RATIO:
         np.power(norms, -0.5, out=norms, where=norms > 0)
-    return _Side(bounds, slots, counts, norms)
+    return _Side(bounds, slots, counts.astype(np.float32 if exact else np.float64), norms)
 
 
 def _index(side: _Side) -> _Postings:
@@ -74,10 +78,10 @@ def _index(side: _Side) -> _Postings:
     starts = offsets_of(np.where(common, 0, holders))
     postings = _Postings(
         dense_row=np.where(common, np.cumsum(common) - 1, -1),
-        dense=np.zeros((common.sum(), size)),
+        dense=np.zeros((common.sum(), size), side.counts.dtype),
         starts=starts,
         graphs=np.empty(starts[-1], np.uint32),
-        counts=np.empty(starts[-1]),
+        counts=np.empty(starts[-1], side.counts.dtype),
     )
     _post(side, starts.copy(), postings)
     return postings
@@ -93,6 +97,17 @@ def _number(keys: Ints, places: Ints, distinct: Ints, add: bool, slots: Ints) ->
             places[bucket], distinct[used] = used, key
             used += 1
         slots[entry] = places[bucket]
+
+
+@jit(allocates=False)
+def _sum_runs(counts: Floats, edges: Ints, overlap: Overlap, out: Floats) -> bool:
+    """Each run's overlap with itself. Returns whether every count is a whole number."""
+    whole = True
+    for run in range(len(out)):
+        for count in counts[edges[run] : edges[run + 1]]:
+            out[run] += _term(count, count, overlap)
+            whole &= count == np.floor(count)
+    return whole
 
 
 @jit(allocates=False)
