@@ -66,7 +66,7 @@ def test_graph_clustering_is_the_pipeline(data, mutag, tmp_path):
 @pytest.mark.parametrize("calibrate", [True, False])
 def test_graph_clustering_places_new_graphs(calibrate):
     (train, families), (test, _) = three_families(0), three_families(1)
-    kernels = [graphgram.GraphletKernel(), {"kind": "mmd", "levels": [1, 2]}, graphgram.GraphletKernel(size=3), "wl-oa"]
+    kernels = [graphgram.GraphletKernel(), {"kind": "mmd", "levels": (1, 2)}, graphgram.GraphletKernel(size=3), "wl-oa"]
     model = graphgram.GraphClustering(3, kernels=kernels, calibrate=calibrate)
     model = pickle.loads(pickle.dumps(clone(model).fit(train)))
     assert list(model.weights_) == ["graphlet-0", "mmd_levels-1", "mmd_levels-2", "graphlet-2", "wl-oa"]
@@ -82,6 +82,8 @@ def test_graph_clustering_places_new_graphs(calibrate):
         (lambda: graphgram.SpectralClustering(4).fit(np.eye(3)), "3 graphs cannot make 4"),
         (lambda: graphgram.SpectralClustering().fit([[1, -0.5], [-0.5, 1]]), "negative entries"),
         (lambda: graphgram.SpectralClustering(2).fit(blobs([5, 5])[0]).predict(np.ones((2, 9))), "each of the 10"),
+        (lambda: graphgram.SpectralClustering().fit(random_graphs(0)), "apply a kernel"),
+        (lambda: graphgram.GraphClustering(kernels=[graphgram.MMDKernel]).fit(random_graphs(0)), "kernels.0: got"),
         (lambda: graphgram.GraphClustering(kernels=[]).fit(random_graphs(0)), "one or more kernels"),
         (lambda: graphgram.GraphClustering(kernels=[3]).fit(random_graphs(0)), "kernels.0: got 3"),
         (lambda: graphgram.GraphClustering().fit([nx.path_graph(3)]), "at least two"),

@@ -30,7 +30,7 @@ def label_code(label: object) -> int:
 
 
 def _plain(label: object) -> object:
-    if isinstance(label, np.ndarray | np.generic):
+    if hasattr(label, "tolist"):  # NumPy and torch values.
         return _plain(label.tolist())
     if isinstance(label, tuple | list):
         return _plain(label[0]) if len(label) == 1 else [_plain(part) for part in label]

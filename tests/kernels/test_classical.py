@@ -192,6 +192,7 @@ def test_pyramid_match(seed, dimensions, levels):
             graphgram.ShortestPathKernel(max_nodes=5),
             "'g1' has 6 nodes, over the limit of 5.*Raise the kernel's max_nodes",
         ),
+        (graphgram.GraphletKernel(max_steps=100), "'g1' is so dense.*limit of 1e\\+02.*max_steps"),
         (graphgram.PyramidMatchKernel(max_nodes=5), "'g1' has 6 nodes, over the limit of 5"),
         (graphgram.WassersteinWLKernel(max_nodes=5), "'g1' has 6 nodes, over the limit of 5"),
     ],

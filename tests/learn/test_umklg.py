@@ -94,6 +94,15 @@ def test_a_sample_gives_near_weights_and_the_true_loss(wl_stack):
     assert sampled.loss_curve_[-1] != pytest.approx(true_loss, rel=1e-3)
 
 
+def test_transform_serves_test_by_train_blocks(wl_stack):
+    stack = np.array(list(wl_stack.values()))
+    umkl = graphgram.UMKLG(steps=20).fit(stack[:, :94, :94])
+    np.testing.assert_array_equal(umkl.transform(stack[:, 94:, :94]), umkl.transform(stack)[94:, :94])
+    uneven = stack * np.outer(*[np.linspace(1, 2, 188)] * 2)
+    with pytest.raises(graphgram.InputError, match="uneven diagonal"):
+        umkl.fit(uneven[:, :94, :94]).transform(uneven[:, 94:, :94])
+
+
 def noise_kernel(size, width):
     vectors = np.random.default_rng(width).normal(size=(size, width))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -115,6 +115,19 @@ def test_a_bad_file_is_refused_and_the_store_is_kept(spoil, message):
     assert graphgram.open("out").clusters == before
 
 
+def test_a_file_that_changes_after_the_fit_is_refused_and_one_put_back_is_read_anew():
+    graphs, original = graphgram.read_graphs("m.smi"), np.load("gram.npy")
+    estimator = graphgram.PrecomputedKernel(path="gram.npy", ids="ids.txt")
+    first = estimator.fit_transform(graphs)
+    np.save("gram.npy", (2 * original).astype(np.float32))
+    with pytest.raises(graphgram.InputError, match="changed since the kernel was fitted"):
+        estimator.transform(graphs)
+    np.save("restored.npy", original)
+    shutil.move("restored.npy", "gram.npy")
+    np.testing.assert_array_equal(estimator.transform(graphs), first)
+    np.testing.assert_array_equal(estimator.fit_transform(graphs), first)
+
+
 def test_rows_are_never_matched_by_position():
     with pytest.raises(graphgram.InputError, match="Set 'ids'"):
         stored({"kind": "precomputed", "path": "gram.npy"})

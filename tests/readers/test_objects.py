@@ -2,6 +2,8 @@
 
 import copy
 import warnings
+import zipfile
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -16,6 +18,7 @@ from graphgram import as_graphs
 
 with warnings.catch_warnings(action="ignore"):
     from torch_geometric.data import Batch, Data, HeteroData
+    from torch_geometric.datasets import TUDataset
 
 WL = graphgram.WeisfeilerLehmanKernel(edge_labels=True)
 
@@ -57,8 +60,10 @@ def test_text_labels_under_other_keys_agree_between_calls():
     test = as_graphs([molecule("Xe", "N", "N", "Xe"), molecule("O", "C")], node_labels="element", ids=["a", 7])
     np.testing.assert_allclose(graphgram.VertexHistogramKernel().fit(train).transform(test), [[0, 0.5**0.5], [1, 0]])
     assert test.ids.tolist() == ["a", "7"]
-    with pytest.warns(graphgram.GraphgramWarning, match=r"\(element\) is not used"):
+    with pytest.warns(graphgram.GraphgramWarning, match=r"\(element\) are not used"):
         as_graphs([molecule("C")])
+    with pytest.warns(graphgram.GraphgramWarning, match=r"\(order\) are not used"):
+        as_graphs([nx.Graph([(0, 1, {"order": 2})])])
 
 
 def test_graphs_with_no_edges_meet_a_kernel_fitted_on_labelled_edges():
@@ -73,8 +78,9 @@ def test_graphs_with_no_edges_meet_a_kernel_fitted_on_labelled_edges():
         lambda graph: torch.eye(3)[graph.node_labels + 1],
         lambda graph: torch.tensor(graph.node_labels),
         lambda graph: torch.tensor(np.c_[graph.node_labels > 0, graph.node_labels < 0]).long(),
+        lambda graph: torch.tensor(graph.node_labels + 7.0).bfloat16(),
     ],
-    ids=["one-hot", "integers", "columns of integers"],
+    ids=["one-hot", "integers", "columns of integers", "whole floats"],
 )
 def test_pyg_categories_are_labels(x):
     graphs = random_graphs(1)
@@ -86,13 +92,41 @@ def test_pyg_categories_are_labels(x):
 def test_pyg_reals_are_attributes_and_keys_can_be_named():
     graphs = random_graphs(2)
     converted = to_pyg(graphs, lambda graph: torch.tensor(graph.node_attributes, requires_grad=True), lambda e: e + 0.5)
-    assert_same_kernel(graphgram.MMDKernel(), converted, graphs)
-    assert as_graphs(converted).contents == (False, 2, False)
+    with pytest.warns(graphgram.GraphgramWarning, match="'edge_attr' are not used"):
+        unnamed = as_graphs(converted)
+    assert unnamed.contents == (False, 2, False)
+    assert_same_kernel(graphgram.MMDKernel(), unnamed, graphs)
 
     for data, graph in zip(converted, graphs, strict=True):
         data.z, data.edge_attr = torch.tensor(graph.node_labels), data.edge_attr - 0.5
     named = as_graphs(converted, node_labels="z", node_attributes="x", edge_labels="edge_attr")
     np.testing.assert_array_equal(named.digests(), graphs.digests())
+
+
+def test_pyg_labels_agree_across_encodings_and_ids_are_plain():
+    forms = [torch.eye(2), torch.eye(3)[:2], torch.tensor([0, 1])]
+    assert [as_graphs([Data(x=x)]).node_labels.tolist() for x in forms] == [[0, 1]] * 3
+    batch = Batch.from_data_list([Data(x=forms[2], pos=torch.ones(2, 3), id=5)])
+    graphs = as_graphs(batch, node_attributes="pos")
+    assert (graphs.ids.tolist(), graphs.contents) == (["5"], (True, 3, False))
+
+
+@pytest.mark.parametrize("name", ["ENZYMES", "Cuneiform"])
+@pytest.mark.parametrize("reals", [True, False])
+def test_a_real_tudataset_gives_the_kernel_of_its_files(data, tmp_path, name, reals):
+    (raw := tmp_path / name / "raw").mkdir(parents=True)
+    with zipfile.ZipFile(data / f"tu/{name}.zip") as archive:
+        for member in (member for member in archive.namelist() if member.endswith(".txt")):
+            (raw / Path(member).name).write_bytes(archive.read(member))
+    with warnings.catch_warnings(action="ignore"):
+        dataset = TUDataset(str(tmp_path), name, use_node_attr=reals, use_edge_attr=reals)[:40]
+    graphs = graphgram.read_graphs(data / f"tu/{name}.zip")[:40]
+    assert_same_kernel(WL, dataset, graphs)
+    assert as_graphs(dataset).contents.node_attributes == reals * graphs.contents.node_attributes
+    if reals and name == "ENZYMES":
+        with pytest.warns(graphgram.GraphgramWarning, match="last columns of 'x'"):
+            as_graphs(list(dataset))
+        assert_same_kernel(WL, as_graphs(list(dataset), node_labels=slice(18, None)), graphs)
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.triu, np.ndarray.tolist, coo_array, csr_matrix, torch.tensor])
@@ -130,6 +164,7 @@ def with_nodes(*data):
         ([np.ones((2, 3))], "must be square"),
         ([Data(num_nodes=2, edge_index=torch.tensor([[0], [2]]))], "from 0 to 1"),
         ([Data(x=torch.ones(2, 1)), Data(num_nodes=2)], "'#1': 'x' is missing"),
+        ([Data(x=torch.ones(2, 1), adj=torch.ones(2, 2))], "has 'adj'"),
         ([HeteroData(a={"x": torch.ones(2, 1)})], "heterogeneous"),
     ],
 )

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from graphgram.arrays import Floats
+from graphgram.arrays import Array, Floats
 from graphgram.errors import InputError
 from graphgram.estimators.fitted import FittedKernel
 from graphgram.kernels.devices import check_device
@@ -36,6 +36,11 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """The Gram matrix, with each pair computed once."""
         return self.fit(X)._fitted.gram(self.n_jobs)[0]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The fitted graphs' ids, which name the columns of `transform`."""
+        check_is_fitted(self)
+        return self._fitted.ids
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")  # The usual test would take the setting `lambda_` for a result.

@@ -13,7 +13,7 @@ from graphgram.arrays import Array, Floats, Ints
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.estimators.base import GraphKernel
 from graphgram.estimators.fitted import FittedKernel
-from graphgram.estimators.matrices import as_kernel_matrix
+from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.threads import threads_for
 from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import expand
@@ -76,10 +76,10 @@ class SpectralClustering(_Spectral):
     def predict(self, X: Any) -> Ints:
         """Clusters from similarities to the fitted graphs, as a kernel's `transform` gives them."""
         check_is_fitted(self)
-        similarities = np.asarray(X, float)
-        if similarities.shape[1:] != self.labels_.shape or not np.isfinite(similarities).all():
+        similarities = as_similarities(X, "The kernel")
+        if similarities.shape[1] != len(self.labels_):
             raise InputError(
-                f"Expected finite similarities to each of the {len(self.labels_):,} fitted graphs, one row for "
+                f"Expected similarities to each of the {len(self.labels_):,} fitted graphs, one row for "
                 f"each new graph, but got shape {similarities.shape}."
             )
         _refuse_negative(similarities)
@@ -160,13 +160,13 @@ def _as_entries(kernels: Any) -> list[Any]:
     """Estimators become entries, numbered where several are of one kind."""
     if not isinstance(kernels, list | tuple) or not kernels:
         raise InputError(f"kernels: got {kernels!r:.80}, but it should be a list of one or more kernels.")
-    kinds = [getattr(kernel, "_kind", None) for kernel in kernels]
-    return [
-        {"kind": kind, "name": kind if kinds.count(kind) == 1 else f"{kind}-{position}", **kernel._settings()}
-        if kind
-        else kernel
-        for position, (kind, kernel) in enumerate(zip(kinds, kernels, strict=True))
-    ]
+    entries = [{"kind": kernel} if isinstance(kernel, str) else kernel for kernel in kernels]
+    entries = [{"kind": e._kind, **e._settings()} if isinstance(e, GraphKernel) else e for e in entries]
+    kinds = [entry.get("kind") if isinstance(entry, Mapping) else None for entry in entries]
+    for position, kernel in enumerate(kernels):
+        if isinstance(kernel, GraphKernel) and kinds.count(kernel._kind) > 1:
+            entries[position]["name"] = f"{kernel._kind}-{position}"
+    return entries
 
 
 def _refuse_negative(similarities: Floats) -> None:

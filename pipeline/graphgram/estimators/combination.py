@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphgram.arrays import Floats
 from graphgram.errors import GraphgramWarning, InputError
-from graphgram.estimators.matrices import as_kernel_matrix
+from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.threads import threads_for
-from graphgram.learn.combine import DEFAULT_SAMPLE, CombineSettings, combined_matrix, learn_weights
-from graphgram.matrix import KernelMatrix
+from graphgram.learn.combine import DEFAULT_SAMPLE, CombineSettings, learn_weights
+from graphgram.matrix.views import calibrate
 
 
 class UMKLG(BaseEstimator):  # type: ignore[misc]
@@ -43,39 +43,59 @@ class UMKLG(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         settings = CombineSettings.parse({key: getattr(self, key) for key in ("power", "calibrate", "steps", "sample")})
-        stack = _as_stack(X)
-        shuffled = check_random_state(self.random_state).permutation(next(iter(stack.values())).shape[0])
+        stack = {name: as_kernel_matrix(values, f"Kernel '{name}'") for name, values in _named(X).items()}
+        shuffled = check_random_state(self.random_state).permutation(_common_shape(stack.values())[0])
         with threads_for(self.n_jobs) as threads:
             learned = learn_weights(stack, settings, shuffled, threads, threads)
         for message in learned.warnings:
             warnings.warn(message, GraphgramWarning, stacklevel=2)
         self._learned = learned
+        self._diagonals = {name: matrix.diagonal() for name, matrix in stack.items()}
         self.weights_ = np.array(list(learned.weights.values()))
         self.loss_ = learned.loss
         self.loss_curve_ = np.array(learned.loss_curve)
         return self
 
     def transform(self, X: Any) -> Floats:
-        """The combined kernel of a stack of the same kernels, over the same or other graphs."""
+        """The combined kernel, from the same kernels between any graphs, such as test x train."""
         check_is_fitted(self)
-        stack, names = _as_stack(X), list(self._learned.weights)
-        if len(stack) != len(names) or (isinstance(X, Mapping) and stack.keys() != set(names)):
-            raise InputError(f"The weights are for the kernels {names}, but the stack has {list(stack)}.")
+        given, weights, scales = _named(X), self._learned.weights, self._learned.scales
+        if len(given) != len(weights) or (isinstance(X, Mapping) and given.keys() != weights.keys()):
+            raise InputError(f"The weights are for the kernels {list(weights)}, but the stack has {list(given)}.")
         if not isinstance(X, Mapping):
-            stack = dict(zip(names, stack.values(), strict=True))
-        combined = combined_matrix(stack, self._learned.weights, self._learned.scales)
-        everything = slice(0, combined.shape[0])
-        return combined.block(everything, everything)
+            given = dict(zip(weights, given.values(), strict=True))
+        blocks = {name: as_similarities(values, f"Kernel '{name}'") for name, values in given.items()}
+        combined = np.zeros(_common_shape(blocks.values()))
+        for name, block in blocks.items():
+            if weights[name]:
+                combined += np.float64(weights[name]) * (
+                    self._calibrated(name, block, scales[name]) if scales else block
+                )
+        return combined
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         return self.fit(X).transform(X)
 
+    def _calibrated(self, name: str, block: Floats, scale: float) -> Floats:
+        """Calibration needs each graph's similarity to itself, which a block off the diagonal does not show."""
+        fitted = self._diagonals[name]
+        if block.shape[0] == block.shape[1] and np.allclose(block, block.T):
+            return calibrate(block, block.diagonal(), block.diagonal(), scale)
+        if not np.allclose(fitted, fitted[0]):
+            raise InputError(
+                f"Kernel '{name}' has an uneven diagonal, so only its symmetric matrices can be calibrated. "
+                "Normalise it, or transform the matrix of all the graphs together and slice the result."
+            )
+        return calibrate(block, fitted[:1], fitted[:1], scale)
 
-def _as_stack(given: Any) -> Mapping[str, KernelMatrix]:
-    if not isinstance(given, Iterable):
-        raise InputError(f"A stack is a sequence or mapping of N x N matrices, but this is {given!r:.80}.")
-    named = given.items() if isinstance(given, Mapping) else enumerate(given)
-    stack = {str(name): as_kernel_matrix(values, f"Kernel '{name}'") for name, values in named}
-    if len(shapes := {matrix.shape for matrix in stack.values()}) != 1:
+
+def _named(stack: Any) -> dict[str, Any]:
+    if not isinstance(stack, Iterable):
+        raise InputError(f"A stack is a sequence or mapping of matrices, but this is {stack!r:.80}.")
+    return {str(name): values for name, values in (stack.items() if isinstance(stack, Mapping) else enumerate(stack))}
+
+
+def _common_shape(matrices: Iterable[Any]) -> tuple[int, int]:
+    if len(shapes := {matrix.shape for matrix in matrices}) != 1:
         raise InputError(f"A stack is one or more matrices of one size, but this has shapes {sorted(shapes)}.")
-    return stack
+    return shapes.pop()

@@ -18,6 +18,7 @@ class FittedKernel:
 
     def __init__(self, kernel: Kernel, graphs: Graphs, device: Device, n_jobs: int | None) -> None:
         self._kernel, self._device = kernel.fit([graphs]), device
+        self.ids = graphs.ids.copy()
         self._contents = graphs.contents
         self._has_edges = bool(len(graphs.edges))
         self._features = self.encode(graphs, n_jobs)
@@ -47,7 +48,8 @@ class FittedKernel:
 
         def fill(place: tuple[int, int]) -> None:
             i, j = place
-            out[:, rows[i], columns[j]] = block = compare_checked(self._kernel, left[i], right[j], self._device)
+            block = compare_checked(self._kernel, left[i], right[j], self._device, (rows[i].start, columns[j].start))
+            out[:, rows[i], columns[j]] = block
             if left is right and i != j:
                 mirror = out[:, columns[j], rows[i]]
                 for strip in spans(block.shape[1], _MIRROR_ROWS):

@@ -97,6 +97,7 @@ class GraphletKernel(GraphKernel):
     size: int = 4
     samples: int = 2000
     seed: int = 0
+    max_steps: float = 1e11
     n_jobs: int | None = None
 
 

@@ -94,12 +94,18 @@ def refuse_large(kernel: Kernel, graphs: Graphs, max_nodes: int, reason: str) ->
         )
 
 
-def compare_checked(kernel: Kernel, a: pa.Table, b: pa.Table, device: Device) -> Floats:
-    """`kernel.compare`, held to its shape, which NumPy would otherwise broadcast or pad in silence."""
+def compare_checked(kernel: Kernel, a: pa.Table, b: pa.Table, device: Device, corner: tuple[int, int]) -> Floats:
+    """`kernel.compare` for the block that starts at `corner`, held to its shape and to finite values."""
     blocks, expected = np.asarray(kernel.compare(a, b, device), np.float32), (len(kernel.members()), len(a), len(b))
     if blocks.shape != expected:
         raise GraphgramError(
             f"The kernel '{kernel.kind}' returned shape {blocks.shape}, not members x rows x columns, {expected}. "
             "That is a fault in the kernel: tell its authors."
+        )
+    if not np.isfinite(blocks).all():
+        row, column = np.argwhere(~np.isfinite(blocks))[0, 1:] + corner
+        raise InputError(
+            f"The kernel '{kernel.kind}' has no finite value for graphs {row} and {column}, counting from 0. "
+            "Look for extreme values in them, or change the kernel's settings."
         )
     return blocks

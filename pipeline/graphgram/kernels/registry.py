@@ -81,7 +81,7 @@ def _expand(entry: Mapping[str, Any] | str, where: str) -> list[NamedKernel]:
         raise InputError(f"{where}.kind: this setting is required, but the entry has only {list(settings)}.")
     kind = kernel_class(str(settings.pop("kind")), f"{where}.kind")
     stem = str(settings.pop("name", None) or kind.kind)
-    listed = [key for key, value in settings.items() if isinstance(value, list) and key not in kind.list_valued]
+    listed = [key for key, value in settings.items() if isinstance(value, list | tuple) and key not in kind.list_valued]
     if empty := [key for key in listed if not settings[key]]:
         raise InputError(f"{where}.{empty[0]}: the list is empty. Give at least one value.")
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from graphgram.arrays import Array
-from graphgram.errors import InputError
 from graphgram.kernels.base import Device, Kernel, compare_checked
 from graphgram.progress import track
 from graphgram.stages.run import Outcome, Run
@@ -61,12 +60,8 @@ def _compute_tile(device: Device, tile: _Tile) -> int:
     objects = tile.targets[0].objects
     rows = read_features(objects, tile.features, tile.rows)
     columns = rows if tile.i == tile.j else read_features(objects, tile.features, tile.columns)
-    for target, values in zip(tile.targets, compare_checked(tile.kernel, rows, columns, device), strict=True):
-        if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0] + np.array([tile.i, tile.j]) * target.tile
-            raise InputError(
-                f"Kernel '{target.name}' has no finite value for graphs {row} and {column}, counting from 0. "
-                "Look for extreme values in them, or change the kernel's settings."
-            )
+    side = tile.targets[0].tile
+    blocks = compare_checked(tile.kernel, rows, columns, device, (tile.i * side, tile.j * side))
+    for target, values in zip(tile.targets, blocks, strict=True):
         target.write(tile.i, tile.j, values)
     return len(tile.targets)

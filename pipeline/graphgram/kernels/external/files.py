@@ -1,6 +1,5 @@
 """A user's array, read in parts, and the ids of its rows."""
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from graphgram.arrays import Floats, Ints
 from graphgram.errors import InputError
+from graphgram.hashing import digest
 
 
 class LabelledArray(NamedTuple):
@@ -36,10 +36,10 @@ def open_labelled(path: str, ids_path: str | None) -> LabelledArray:
     return LabelledArray(values, row_of)
 
 
-@lru_cache(maxsize=4)
-def open_cached(path: str, ids_path: str | None, content: str) -> LabelledArray:
-    """`content` is a digest of the files, so that a long-lived worker notices when they are replaced."""
-    return open_labelled(path, ids_path)
+def stamp(path: str, ids_path: str | None) -> str:
+    """Changes when either file is written or replaced, and costs far less than reading them."""
+    files = [file for name in (path, ids_path) if name for file in (Path(name), *sorted(Path(name).rglob("*")))]
+    return digest([(info.st_ino, info.st_size, info.st_mtime_ns) for info in (f.stat() for f in files if f.is_file())])
 
 
 def _open_array(path: Path) -> Any:

@@ -30,9 +30,9 @@ class Precomputed(ExternalKernel):
         return pa.table({"row": rows, "own": np.asarray(own, float)})
 
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
-        rows, columns = a["row"].to_numpy(), b["row"].to_numpy()
+        array, rows, columns = self._array, a["row"].to_numpy(), b["row"].to_numpy()
         # Averaged with its mirror image, so that rounding in the user's matrix cannot make tiles disagree.
-        block = (self._array.read(rows, columns) + self._array.read(columns, rows).T) / 2
+        block = (array.read(rows, columns) + array.read(columns, rows).T) / 2
         if self.normalize:
             scales = np.sqrt(np.outer(a["own"], b["own"]))
             featureless = np.outer(a["own"].to_numpy() == 0, b["own"].to_numpy() == 0)

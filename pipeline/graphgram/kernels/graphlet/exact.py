@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphgram.arrays import Floats, Ints
+from graphgram.arrays import Array, Floats, Ints, owners
 from graphgram.graphs import Graphs
 from graphgram.jit import jit
 
@@ -46,6 +46,13 @@ def count_exactly(graphs: Graphs, size: int) -> Floats:
         classes = [*denser, lone_wedges, two_edges]
         classes.append(m * _choose(n - 2, 2) - np.dot([6, 5, 4, 4, 3, 3, 3, 2, 2], classes))
     return np.column_stack([*classes, _choose(n, size) - sum(classes)]).astype(np.float64)
+
+
+def clique_steps(graphs: Graphs) -> Array:
+    """For each graph, about how much work the search for 4-cliques can be."""
+    ends = graphs.endpoints()
+    smaller_degrees = np.bincount(ends.ravel(), minlength=1)[ends].min(axis=1).astype(float)
+    return np.bincount(owners(graphs.edge_offsets), smaller_degrees**2, len(graphs))
 
 
 def _choose(n: Ints, k: int) -> Ints:

@@ -1,10 +1,11 @@
 """Which graphlets are counted, and how."""
 
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
+from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.kernels.graphlet.exact import count_exactly
+from graphgram.kernels.graphlet.exact import clique_steps, count_exactly
 from graphgram.kernels.graphlet.sampled import count_samples
 from graphgram.kernels.histograms import HistogramKernel, from_dense
 
@@ -15,8 +16,17 @@ class Graphlet(HistogramKernel):
     kind = "graphlet"
 
     size: int = Field(default=4, ge=3, le=8)
-    samples: int = Field(default=2000, ge=1, le=10_000_000)
+    samples: int = Field(default=2000, ge=1, le=1_000_000)
     seed: int = Field(default=0, ge=0, lt=2**32)
+    max_steps: PositiveFloat = 1e11
+
+    def check(self, graphs: Graphs) -> None:
+        if self.size == 4 and (steps := clique_steps(graphs)).max() > self.max_steps:
+            raise InputError(
+                f"graphlet: graph '{graphs.ids[steps.argmax()]}' is so dense that counting its 4-node graphlets takes "
+                f"up to {steps.max():.2g} steps, over the limit of {self.max_steps:.2g}. Raise the kernel's max_steps "
+                "if you can afford that, or use size 3, or a sampled size of 5 or more."
+            )
 
     def encode(self, graphs: Graphs) -> pa.Table:
         if self.size <= 4:

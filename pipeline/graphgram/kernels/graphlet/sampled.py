@@ -4,7 +4,7 @@ A graphlet is a 64-bit word whose byte i holds the neighbours of its node i.
 """
 
 from functools import lru_cache
-from itertools import combinations
+from itertools import chain, combinations
 from math import comb
 
 import numpy as np
@@ -45,9 +45,9 @@ def count_samples(graphs: Graphs, size: int, samples: int, seed: int) -> pa.Tabl
     return to_table(np.diff(ends)[:, None], keys[: ends[-1]], counts[: ends[-1]])
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=16)
 def _all_subsets(nodes: int, size: int) -> Ints:
-    return np.array(list(combinations(range(nodes), size)), np.int64).reshape(-1, size)
+    return np.fromiter(chain.from_iterable(combinations(range(nodes), size)), np.int64).reshape(-1, size)
 
 
 @jit(allocates=False)

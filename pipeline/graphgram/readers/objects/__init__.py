@@ -12,8 +12,9 @@ from graphgram.arrays import owners
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs, concatenate
 from graphgram.readers.objects.adjacency import from_matrices
+from graphgram.readers.objects.common import Key, Keys
 from graphgram.readers.objects.networkx import from_networkx
-from graphgram.readers.objects.pyg import from_pyg
+from graphgram.readers.objects.pyg import from_pyg, keys_of_dataset
 
 _ACCEPTED = "networkx graphs, PyG Data objects, adjacency matrices, or what graphgram.read_graphs returns"
 
@@ -22,15 +23,17 @@ def as_graphs(
     items: Any,
     *,
     ids: Sequence[object] | None = None,
-    node_labels: str | None = None,
-    node_attributes: str | None = None,
-    edge_labels: str | None = None,
+    node_labels: Key = None,
+    node_attributes: Key = None,
+    edge_labels: Key = None,
 ) -> Graphs:
     """`Graphs` from a sequence of networkx graphs, PyG `Data` objects or adjacency matrices.
 
     The last three arguments name the keys that hold those things, where they are not the usual ones.
+    For PyG, a slice picks columns of `x` or `edge_attr`.
     """
-    keys = (node_labels, node_attributes, edge_labels)
+    asked = (node_labels, node_attributes, edge_labels)
+    keys = Keys(*(mine or known for mine, known in zip(asked, keys_of_dataset(items), strict=True)))
     graphs = items if isinstance(items, Graphs) and not any(keys) else _convert(_listed(items), keys)
     if not len(graphs):
         raise InputError("There are no graphs. Give at least one.")
@@ -60,15 +63,15 @@ def _library_of(item: Any) -> str:
     return "PyG" if hasattr(item, "edge_stores") else "matrix"
 
 
-def _convert(items: list[Any], keys: tuple[str | None, str | None, str | None]) -> Graphs:
+def _convert(items: list[Any], keys: Keys) -> Graphs:
     libraries = sorted({_library_of(item) for item in items})
     if len(libraries) != 1:
         found = f"The graphs are of mixed types ({', '.join(libraries)})" if items else "There are no graphs"
         raise InputError(f"{found}. Give one or more, all of one type: {_ACCEPTED}.")
     if libraries == ["networkx"]:
-        graphs = from_networkx(items, *keys)
+        graphs = from_networkx(items, keys)
     elif libraries == ["PyG"]:
-        graphs = from_pyg(items, *keys)
+        graphs = from_pyg(items, keys)
     elif any(keys):
         raise InputError("Only networkx and PyG graphs have keys for labels and attributes. Leave those arguments out.")
     else:

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array, issparse
 
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.graphs import Graphs
-from graphgram.readers.objects.common import pack_each, positional_id
+from graphgram.readers.objects.common import pack_each, positional_id, to_numpy
 
 
 def from_matrices(items: Sequence[Any]) -> Graphs:
@@ -25,7 +25,7 @@ def from_matrices(items: Sequence[Any]) -> Graphs:
 
 def _as_matrix(item: Any, name: str) -> coo_array:
     try:
-        matrix = coo_array(item if issparse(item) else np.asarray(item, float), copy=True)
+        matrix = coo_array(item if issparse(item) else to_numpy(item).astype(float), copy=True)
     except (TypeError, ValueError):
         raise InputError(
             f"Graph '{name}' is a {type(item).__name__} that holds no adjacency matrix. Give square arrays of "

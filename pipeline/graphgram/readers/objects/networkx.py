@@ -1,43 +1,39 @@
 """networkx graphs."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from graphgram.arrays import Floats
-from graphgram.errors import GraphgramWarning, InputError, name_some, suggest
+from graphgram.errors import InputError, name_some, suggest
 from graphgram.graphs import Graphs
 from graphgram.hashing import label_code
-from graphgram.readers.objects.common import pack_each, positional_id
+from graphgram.readers.objects.common import Key, Keys, pack_each, positional_id, warn_unused
 
 _Record = tuple[str, Any, Mapping[str, Any]]  # A graph's id, one of its nodes or edges, and that one's data.
 
 
-def from_networkx(
-    items: Sequence[Any], node_labels: str | None, node_attributes: str | None, edge_labels: str | None
-) -> Graphs:
+def from_networkx(items: Sequence[Any], keys: Keys) -> Graphs:
     ids = [str(graph.graph.get("id", positional_id(position))) for position, graph in enumerate(items)]
     named = list(zip(ids, items, strict=True))
     nodes = [(name, node, data) for name, graph in named for node, data in graph.nodes(data=True)]
     edges = [(name, (u, v), data) for name, graph in named for u, v, data in graph.edges(data=True)]
 
-    labels = _column(nodes, "node", node_labels, usual="label")
-    attributes = _column(nodes, "node", node_attributes, usual="attributes")
+    labels = _column(nodes, "node", keys.node_labels, usual="label")
+    attributes = _column(nodes, "node", keys.node_attributes, usual="attributes")
+    bonds = _column(edges, "edge", keys.edge_labels, usual="label")
     if labels is None and attributes is None and (unused := _keys(nodes)):
-        message = (
-            f"The nodes' data ({name_some(unused)}) is not used, since none is called 'label' or 'attributes'. "
-            "To use it, convert the graphs with graphgram.as_graphs(graphs, node_labels=..., node_attributes=...)."
-        )
-        warnings.warn(message, GraphgramWarning, stacklevel=2)
+        warn_unused(f"The nodes' data ({name_some(unused)})", "node_labels=KEY, node_attributes=KEY")
+    if bonds is None and (unused := _keys(edges)):
+        warn_unused(f"The edges' data ({name_some(unused)})", "edge_labels=KEY")
     return pack_each(
         ids,
         [len(graph) for graph in items],
         [_numbered_edges(graph) for graph in items],
         node_labels=_codes(labels),
         node_attributes=None if attributes is None else _vectors(attributes, nodes),
-        edge_labels=_codes(_column(edges, "edge", edge_labels, usual="label")),
+        edge_labels=_codes(bonds),
     )
 
 
@@ -50,7 +46,9 @@ def _keys(records: Iterable[_Record]) -> list[str]:
     return sorted({str(key) for _, _, data in records for key in data})
 
 
-def _column(records: Sequence[_Record], what: str, asked: str | None, usual: str) -> list[Any] | None:
+def _column(records: Sequence[_Record], what: str, asked: Key, usual: str) -> list[Any] | None:
+    if isinstance(asked, slice):
+        raise InputError("Only PyG graphs have columns to slice. Give the name of a key.")
     key = asked or usual
     if not any(key in data for _, _, data in records):
         if asked and records:

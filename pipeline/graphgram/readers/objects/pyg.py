@@ -9,40 +9,62 @@ from graphgram.arrays import Array, Ints
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.hashing import label_code
-from graphgram.readers.objects.common import pack_each, positional_id
+from graphgram.readers.objects.common import Key, Keys, pack_each, positional_id, to_numpy, warn_unused
 
 
-def from_pyg(
-    items: Sequence[Any], node_labels: str | None, node_attributes: str | None, edge_labels: str | None
-) -> Graphs:
-    """Unless told otherwise, `x` and `edge_attr` are labels if they hold integers or one-hot rows."""
-    ids = [str(data["id"]) if "id" in data else positional_id(position) for position, data in enumerate(items)]
+def keys_of_dataset(dataset: Any) -> Keys:
+    """A TUDataset ends `x` and `edge_attr` with one-hot columns, and knows how many, unless it transforms them."""
+    if getattr(dataset, "transform", None) or getattr(dataset, "pre_transform", None):
+        return Keys(None, None, None)
+    hot, edge_hot = (getattr(dataset, f"num_{what}_labels", 0) for what in ("node", "edge"))
+    return Keys(
+        slice(-hot, None) if hot else None, slice(-hot) if hot else None, slice(-edge_hot, None) if edge_hot else None
+    )
+
+
+def from_pyg(items: Sequence[Any], keys: Keys) -> Graphs:
+    ids = [_id(data, position) for position, data in enumerate(items)]
     counts = [data.num_nodes or 0 for data in items]
     edges = [_edges(data, name, count) for data, name, count in zip(items, ids, counts, strict=True)]
+    edge_counts = [len(ends) for ends in edges]
 
-    def column(key: str | None, sizes: Sequence[int], required: bool = True) -> Array | None:
-        wanted = key and (required or any(key in data for data in items))
-        return _column(items, ids, key, sizes) if key and wanted else None
+    def read(key: Key, usual: str, sizes: Sequence[int]) -> Array | None:
+        if key is None and not any(usual in data for data in items):
+            return None
+        rows = _column(items, ids, key if isinstance(key, str) else usual, sizes)
+        rows = rows[:, key] if rows is not None and isinstance(key, slice) else rows
+        return rows if rows is not None and rows.size else None
 
-    labels, attributes = column(node_labels, counts), column(node_attributes, counts)
-    if not node_labels and not node_attributes and (x := column("x", counts, required=False)) is not None:
-        labels, attributes = (x, None) if _is_categorical(x) else (None, x)
-    bonds = column(edge_labels or "edge_attr", [len(ends) for ends in edges], required=bool(edge_labels))
-    if bonds is not None and not edge_labels and not _is_categorical(bonds):
+    labels, attributes = read(keys.node_labels, "x", counts), read(keys.node_attributes, "x", counts)
+    if (
+        keys.node_attributes is None
+        and attributes is not None
+        and (attributes.dtype.kind != "f" or _is_binary(attributes))
+    ):
+        attributes = None
+    if keys.node_labels is None and labels is not None and not _is_whole(labels):
+        if keys.node_attributes is None and _is_binary(labels[:, -1]):
+            warn_unused("The categories that seem to fill the last columns of 'x'", "node_labels=slice(FIRST, None)")
+        labels = None
+    bonds = read(keys.edge_labels, "edge_attr", edge_counts)
+    if keys.edge_labels is None and bonds is not None and not _is_whole(bonds):
+        warn_unused("The real numbers in 'edge_attr'", "edge_labels=KEY_OR_SLICE")
         bonds = None
     return pack_each(
         ids, counts, edges, node_labels=_codes(labels), node_attributes=attributes, edge_labels=_codes(bonds)
     )
 
 
-def _numpy(values: Any) -> Array:
-    return np.asarray(values.detach().cpu().to_dense() if hasattr(values, "detach") else values)
+def _id(data: Any, position: int) -> str:
+    if "id" not in data:
+        return positional_id(position)
+    return str(data["id"].item() if hasattr(data["id"], "item") else data["id"])
 
 
 def _edges(data: Any, name: str, nodes: int) -> Ints:
-    if len(data.node_stores) != 1 or hasattr(data, "edge_types") or "adj_t" in data:
-        raise InputError(f"Graph '{name}' is heterogeneous, or has 'adj_t'. Give a plain Data with an edge_index.")
-    index = _numpy(data.edge_index) if "edge_index" in data else np.empty(0)
+    if len(data.node_stores) != 1 or hasattr(data, "edge_types") or "adj_t" in data or "adj" in data:
+        raise InputError(f"Graph '{name}' is heterogeneous, or has 'adj' or 'adj_t'. Give a Data with an edge_index.")
+    index = to_numpy(data.edge_index) if "edge_index" in data else np.empty(0)
     if not index.size:
         return np.empty((0, 2), np.int64)
     if index.ndim != 2 or len(index) != 2 or index.dtype.kind not in "iu" or index.min() < 0 or index.max() >= nodes:
@@ -55,27 +77,34 @@ def _column(items: Sequence[Any], ids: Sequence[str], key: str, sizes: Sequence[
     for data, name, size in zip(items, ids, sizes, strict=True):
         if not size:
             continue
-        values = np.atleast_1d(_numpy(data[key])) if key in data else np.empty(0)
+        values = np.atleast_1d(to_numpy(data[key])) if key in data else np.empty(0)
         if len(values) != size or (parts and values.size != size * parts[0].shape[1]):
             raise InputError(
                 f"Graph '{name}': '{key}' is missing or has the wrong shape, {values.shape}. "
                 f"It needs {size:,} rows, as wide as the other graphs'."
             )
         parts.append(values.reshape(size, -1))
-    return np.concatenate(parts) if parts and parts[0].size else None
+    return np.concatenate(parts) if parts else None
 
 
-def _is_one_hot(rows: Array) -> bool:
-    return bool(np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all())
+def _is_binary(values: Array) -> bool:
+    return values.dtype.kind in "fiub" and bool(((values == 0) | (values == 1)).all())
 
 
-def _is_categorical(rows: Array) -> bool:
-    return rows.dtype.kind in "iub" or (rows.shape[1] > 1 and _is_one_hot(rows))
+def _is_whole(values: Array) -> bool:
+    return values.dtype.kind != "f" or np.array_equal(values, np.floor(values))
 
 
 def _codes(rows: Array | None) -> Ints | None:
-    """A code depends on its row alone, so that training and test graphs agree."""
     if rows is None:
         return None
     distinct, inverse = np.unique(rows, axis=0, return_inverse=True)
-    return np.array([label_code(row) for row in distinct])[inverse]
+    return np.array([_code(row) for row in distinct])[inverse]
+
+
+def _code(row: Array) -> int:
+    """From the row alone, so that training and test graphs agree, even if one-hot encoded at different widths."""
+    if len(row) == 1 or not _is_binary(row):
+        return label_code(row)
+    hot = np.flatnonzero(row).tolist()
+    return label_code(hot[0] if len(hot) == 1 else ("hot", *hot))
