@@ -12,7 +12,10 @@ from graphgram.errors import GraphgramError, GraphgramWarning, InputError, Store
 if TYPE_CHECKING:
     from graphgram.collection import Collection, open
     from graphgram.estimators import (
+        UMKL,
         UMKLG,
+        AverageMKL,
+        DeepMMDKernel,
         EdgeHistogramKernel,
         GraphClustering,
         GraphletKernel,
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
         PyramidMatchKernel,
         RandomWalkKernel,
         ShortestPathKernel,
+        SparseUMKL,
         SpectralClustering,
         TanimotoKernel,
         VectorKernel,
@@ -35,8 +39,11 @@ if TYPE_CHECKING:
     from graphgram.readers import as_graphs, read_graphs
 
 __all__ = [
+    "UMKL",
     "UMKLG",
+    "AverageMKL",
     "Collection",
+    "DeepMMDKernel",
     "EdgeHistogramKernel",
     "GraphClustering",
     "GraphgramError",
@@ -51,6 +58,7 @@ __all__ = [
     "PyramidMatchKernel",
     "RandomWalkKernel",
     "ShortestPathKernel",
+    "SparseUMKL",
     "SpectralClustering",
     "StoreBusyError",
     "StoreError",

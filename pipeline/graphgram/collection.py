@@ -60,8 +60,14 @@ class Collection:
 
     @property
     def loss_curve(self) -> list[float]:
-        """UMKL-G's loss at the start and after each step."""
+        """The objective of the method that learned the weights, at the start and after each step."""
         return list(self._from_stage("combine", self._manifest.combination).loss_curve)
+
+    @property
+    def training_curves(self) -> dict[str, list[float]]:
+        """Each `deep-mmd` member's mean loss in each epoch."""
+        networks = self._from_stage("train", self._manifest.networks)
+        return {name: list(network.loss_curve) for name, network in networks.items()}
 
     @property
     def clusters(self) -> pa.Table:
@@ -88,6 +94,14 @@ class Collection:
             raise InputError(f"{self._objects.root} has no kernel '{name}'. {advice}")
         return StoredKernel(stored_matrices(self._objects, self._manifest)[name])
 
+    def evaluate(self, *, seeds: int = 5, repeats: int = 3, sample: int = 2048) -> dict[str, Any]:
+        """What `graphgram evaluate --json` prints: scores against the classes, beside baselines."""
+        from graphgram.stages.evaluate import EvaluateSettings, evaluate
+
+        settings = EvaluateSettings.parse({"seeds": seeds, "repeats": repeats, "sample": sample})
+        self._from_stage("combine", self._manifest.combination)
+        return evaluate(self._objects, self._manifest, settings)
+
     def summary(self) -> dict[str, Any]:
         """What `graphgram inspect --json` prints, from the manifest alone."""
         manifest = self._manifest
@@ -105,6 +119,7 @@ class Collection:
             "mode": plan and plan.mode,
             "tile": plan and plan.tile,
             "kernels": self.kernel_names,
+            "used_classes": [name for name, network in manifest.networks.items() if network.used_classes],
             "weights": combination and dict(combination.weights),
             "loss": combination and combination.loss,
             "cluster_sizes": clustering and list(clustering.sizes),

@@ -49,8 +49,8 @@ class Config(Settings):
         """The store, which by default is named after the first source."""
         return self.store or f"{Path(self.source.paths[0]).resolve().name.partition('.')[0]}.graphgram"
 
-    def stack(self, contents: Contents) -> list[NamedKernel]:
-        return expand(self.kernels or default_kernels(contents))
+    def stack(self, contents: Contents, mean_nodes: float) -> list[NamedKernel]:
+        return expand(self.kernels or default_kernels(contents, mean_nodes))
 
 
 def load_config(

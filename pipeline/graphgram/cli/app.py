@@ -71,6 +71,22 @@ def inspect(
         raise typer.Exit((StoreBusyError if summary["running"] else StoreError).exit_code)
 
 
+@app.command(epilog="Example: graphgram evaluate out")
+def evaluate(
+    store: Annotated[str, typer.Argument(metavar="STORE")],
+    seeds: Annotated[int, typer.Option(metavar="N", help="Clusterings of each kernel.")] = 5,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Cross-validations of each; 0 skips the SVM.")] = 3,
+    sample: Annotated[int, typer.Option(metavar="N", help="The most graphs to use, held in memory.")] = 2048,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
+) -> None:
+    """Score each kernel and each combination against the graphs' classes. The store is not changed."""
+    from graphgram.cli.evaluation import tabulate
+    from graphgram.collection import Collection
+
+    evaluation = Collection(store).evaluate(seeds=seeds, repeats=repeats, sample=sample)
+    print(json.dumps(evaluation, indent=2) if as_json else tabulate(evaluation))
+
+
 class _LogLines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""

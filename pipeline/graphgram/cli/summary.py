@@ -22,6 +22,8 @@ def describe(summary: dict[str, Any], with_warnings: bool = True) -> str:
         rows.append(("clusters", f"{len(sizes):,}, with sizes {shown}"))
     if scores := summary["scores"]:
         rows.append(("scores", "  ".join(f"{name.upper()} {value:.4f}" for name, value in scores.items())))
+    if supervised := summary["used_classes"]:
+        rows.append(("classes", f"used to train {', '.join(supervised)}; scores count only the other graphs"))
     if run := summary["last_run"]:
         tiles = f"{run['tiles_computed']:,} tiles computed, {run['tiles_reused']:,} reused"
         rows.append(("last run", f"{sum(run['seconds'].values()):,.1f} s" + f", {tiles}" * ("gram" in run["seconds"])))

@@ -1,7 +1,8 @@
 """scikit-learn estimators over the pipeline's own kernels and learning code."""
 
 from graphgram.estimators.clustering import GraphClustering, SpectralClustering
-from graphgram.estimators.combination import UMKLG
+from graphgram.estimators.combination import UMKL, UMKLG, AverageMKL, SparseUMKL
+from graphgram.estimators.deep import DeepMMDKernel
 from graphgram.estimators.kernels import (
     EdgeHistogramKernel,
     GraphletKernel,
@@ -20,7 +21,10 @@ from graphgram.estimators.kernels import (
 )
 
 __all__ = [
+    "UMKL",
     "UMKLG",
+    "AverageMKL",
+    "DeepMMDKernel",
     "EdgeHistogramKernel",
     "GraphClustering",
     "GraphletKernel",
@@ -30,6 +34,7 @@ __all__ = [
     "PyramidMatchKernel",
     "RandomWalkKernel",
     "ShortestPathKernel",
+    "SparseUMKL",
     "SpectralClustering",
     "TanimotoKernel",
     "VectorKernel",

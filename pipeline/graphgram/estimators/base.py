@@ -1,6 +1,7 @@
 """What every kernel estimator shares."""
 
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -11,6 +12,14 @@ from graphgram.estimators.fitted import FittedKernel
 from graphgram.kernels.devices import check_device
 from graphgram.kernels.registry import kernel_class
 from graphgram.readers.objects import as_graphs
+
+_Estimator = TypeVar("_Estimator")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_constructor(estimator: type[_Estimator]) -> type[_Estimator]:
+    """Writes the constructor that scikit-learn asks for: keywords that are only stored."""
+    return dataclass(estimator, kw_only=True, repr=False, eq=False)
 
 
 class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -25,7 +34,8 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         kernel = kernel_class(self._kind).parse(self._settings())
         if len(kernel.members()) > 1:
             raise InputError(f"{kernel.swept}: an estimator is one kernel, so give a single value.")
-        self._fitted = FittedKernel(kernel, as_graphs(X), device, self.n_jobs)
+        graphs = as_graphs(X)
+        self._fitted = FittedKernel(kernel, graphs, device, self.n_jobs, self._classes(y, len(graphs)))
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -35,7 +45,7 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """The Gram matrix, with each pair computed once."""
-        return self.fit(X)._fitted.gram(self.n_jobs)[0]
+        return self.fit(X, y)._fitted.gram(self.n_jobs)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The fitted graphs' ids, which name the columns of `transform`."""
@@ -44,6 +54,10 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")  # The usual test would take the setting `lambda_` for a result.
+
+    def _classes(self, y: Any, count: int) -> list[object] | None:
+        """What the kernel may see of `y`."""
+        return None
 
     def _settings(self) -> dict[str, Any]:
         """As a config would give them."""

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from graphgram.arrays import Array, Floats, Ints
@@ -14,11 +13,12 @@ from graphgram.errors import GraphgramWarning, InputError
 from graphgram.estimators.base import GraphKernel
 from graphgram.estimators.fitted import FittedKernel
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
+from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
 from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import expand
 from graphgram.learn import spectral
-from graphgram.learn.combine import CombineSettings, combined_matrix, learn_weights, shuffle_by_content
+from graphgram.learn.combine import CombineSettings, Context, combined_matrix, learn_weights, shuffle_by_content
 from graphgram.matrix import Dense, KernelMatrix
 from graphgram.matrix.views import calibrate
 from graphgram.readers.objects import as_graphs
@@ -33,12 +33,7 @@ class _Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
 
     def _settings(self) -> tuple[spectral.ClusterSettings, int]:
-        try:
-            settings = spectral.ClusterSettings.parse({"k": self.n_clusters, "max_k": self.max_clusters})
-        except InputError as error:
-            raise InputError(str(error).replace("max_k:", "max_clusters:").replace("k:", "n_clusters:")) from None
-        drawn = check_random_state(self.random_state).randint(2**32, dtype=np.uint32)
-        return settings, int(self.random_state if isinstance(self.random_state, int | np.integer) else drawn)
+        return cluster_settings(self.n_clusters, self.max_clusters), seed_of(self.random_state)
 
     def _cluster(self, matrix: KernelMatrix, settings: spectral.ClusterSettings, seed: int, names: Array) -> None:
         with threads_for(self.n_jobs) as threads:
@@ -121,15 +116,17 @@ class GraphClustering(_Spectral):
         graphs, (clustering, seed) = as_graphs(X), self._settings()
         combining = CombineSettings.parse({"power": self.power, "calibrate": self.calibrate})
         clustering.check_size(len(graphs))
-        entries = default_kernels(graphs.contents) if self.kernels is None else _as_entries(self.kernels)
+        default = default_kernels(graphs.contents, graphs.node_counts.mean())
+        entries = default if self.kernels is None else _as_entries(self.kernels)
         self._kernels = [(names, FittedKernel(kernel, graphs, "cpu", self.n_jobs)) for names, kernel in expand(entries)]
         stack = {
             name: Dense(values)
             for names, kernel in self._kernels
             for name, values in zip(names, kernel.gram(self.n_jobs), strict=True)
         }
+        context = Context(shuffle_by_content(graphs.digests(), seed))
         with threads_for(self.n_jobs) as threads:
-            learned = learn_weights(stack, combining, shuffle_by_content(graphs.digests(), seed), threads, threads)
+            learned = learn_weights(stack, combining, context, threads, threads)
         _warn(learned.warnings)
         self.weights_, self._scales = learned.weights, learned.scales
         self._diagonals = {name: matrix.diagonal() for name, matrix in stack.items()}

@@ -1,54 +1,52 @@
-"""Kernel weights as an estimator."""
+"""Kernel weights as estimators."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from graphgram.arrays import Floats
+from graphgram.arrays import Floats, Ints
 from graphgram.errors import GraphgramWarning, InputError
+from graphgram.estimators.base import with_constructor
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
+from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
-from graphgram.learn.combine import DEFAULT_SAMPLE, CombineSettings, learn_weights
+from graphgram.graphs import Graphs
+from graphgram.learn.combine import DEFAULT_SAMPLE, CombineSettings, Context, Method, learn_weights
+from graphgram.learn.graph_vectors import mean_feature_products
 from graphgram.matrix.views import calibrate
 
 
-class UMKLG(BaseEstimator):  # type: ignore[misc]
-    """Weights for a stack of kernels, learned without labels (Sun and Kok 2025).
-
-    A stack is M x N x N, a sequence of N x N matrices, or a mapping from names to them.
-    After `fit`: `weights_` in the stack's order, `loss_` and `loss_curve_`.
-    """
-
-    def __init__(
-        self,
-        *,
-        power: int = 2,
-        calibrate: bool = True,
-        steps: int = 500,
-        sample: int | str = DEFAULT_SAMPLE,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.power = power
-        self.calibrate = calibrate
-        self.steps = steps
-        self.sample = sample
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+@with_constructor
+class _Combiner(BaseEstimator):  # type: ignore[misc]
+    _method: ClassVar[Method]
+    calibrate: bool = True
+    sample: int | str = DEFAULT_SAMPLE
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        settings = CombineSettings.parse({key: getattr(self, key) for key in ("power", "calibrate", "steps", "sample")})
+        return self._fit(X, None)
+
+    def _fit(self, X: Any, vectors: Any) -> Self:
+        given = {key: value for key, value in self.get_params().items() if key in CombineSettings.model_fields}
+        settings = CombineSettings.parse(given | {"method": self._method})
         stack = {name: as_kernel_matrix(values, f"Kernel '{name}'") for name, values in _named(X).items()}
-        shuffled = check_random_state(self.random_state).permutation(_common_shape(stack.values())[0])
+        size, random = _common_shape(stack.values())[0], check_random_state(self.random_state)
+        context = Context(
+            shuffled=random.permutation(size),
+            seed=seed_of(self.random_state),
+            clusters=cluster_settings(getattr(self, "n_clusters", "auto")),
+            products=None if vectors is None else _products_of(vectors, size),
+        )
         with threads_for(self.n_jobs) as threads:
-            learned = learn_weights(stack, settings, shuffled, threads, threads)
+            learned = learn_weights(stack, settings, context, threads, threads)
         for message in learned.warnings:
-            warnings.warn(message, GraphgramWarning, stacklevel=2)
+            warnings.warn(message, GraphgramWarning, stacklevel=3)
         self._learned = learned
         self._diagonals = {name: matrix.diagonal() for name, matrix in stack.items()}
         self.weights_ = np.array(list(learned.weights.values()))
@@ -73,8 +71,8 @@ class UMKLG(BaseEstimator):  # type: ignore[misc]
                 )
         return combined
 
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        return self.fit(X).transform(X)
+    def fit_transform(self, X: Any, y: Any = None, **given: Any) -> Floats:
+        return self.fit(X, y, **given).transform(X)
 
     def _calibrated(self, name: str, block: Floats, scale: float) -> Floats:
         """Calibration needs each graph's similarity to itself, which a block off the diagonal does not show."""
@@ -87,6 +85,63 @@ class UMKLG(BaseEstimator):  # type: ignore[misc]
                 "Normalise it, or transform the matrix of all the graphs together and slice the result."
             )
         return calibrate(block, fitted[:1], fitted[:1], scale)
+
+
+@with_constructor
+class UMKLG(_Combiner):
+    """Weights for a stack of kernels, learned without labels (Sun and Kok 2025).
+
+    A stack is M x N x N, a sequence of N x N matrices, or a mapping from names to them.
+    After `fit`: `weights_` in the stack's order, `loss_` and `loss_curve_`.
+    Only the eigengap starts use `n_clusters`.
+    """
+
+    _method = "umkl-g"
+    power: int = 2
+    start: str = "uniform"
+    optimizer: str = "published"
+    steps: int = 500
+    n_clusters: int | str = "auto"
+
+
+class AverageMKL(_Combiner):
+    """Equal weights, with the interface of `UMKLG`."""
+
+    _method = "average"
+
+
+@with_constructor
+class SparseUMKL(_Combiner):
+    """Weights that keep common neighbours close (Mariette and Villa-Vialaneix 2018), with the interface of `UMKLG`."""
+
+    _method = "sparse-umkl"
+    neighbors: int = 10
+
+
+@with_constructor
+class UMKL(_Combiner):
+    """Weights that rebuild each graph from its neighbours (Zhuang et al. 2011), with the interface of `UMKLG`."""
+
+    _method = "umkl"
+    neighbors: int = 10
+    locality: float = 1.0
+    sparsity: float = 0.001
+
+    def fit(self, X: Any, y: Any = None, *, vectors: Any = None) -> Self:
+        """`vectors` is an N x d array, or a `Graphs` for their mean propagated features, as the pipeline uses.
+
+        Without it, a graph's vector is its point in the feature space of the kernels' average.
+        """
+        return self._fit(X, vectors)
+
+
+def _products_of(vectors: Any, size: int) -> Callable[[Ints], Floats]:
+    given = vectors if isinstance(vectors, Graphs) else as_similarities(vectors, "vectors").astype(float)
+    if len(given) != size:
+        raise InputError(f"vectors: there are {len(given):,}, but the kernels have {size:,} graphs. Give one for each.")
+    if isinstance(given, Graphs):
+        return lambda chosen: mean_feature_products(given[chosen])
+    return lambda chosen: given[chosen] @ given[chosen].T
 
 
 def _named(stack: Any) -> dict[str, Any]:

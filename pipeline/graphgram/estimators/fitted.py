@@ -1,5 +1,7 @@
 """A kernel with the features of its training graphs, compared a tile at a time in memory."""
 
+from collections import deque
+
 import numpy as np
 import pyarrow as pa
 
@@ -8,6 +10,9 @@ from graphgram.errors import InputError
 from graphgram.estimators.threads import thread_count, threads_for
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel, compare_checked
+from graphgram.kernels.mmd.deep import DeepMMD
+from graphgram.learn.deep.checkpoint import Checkpoint
+from graphgram.learn.deep.lesson import Lesson
 
 _TILE, _SMALLEST_TILE = 1024, 32
 _MIRROR_ROWS = 64  # A strip that stays in the cache while it is transposed.
@@ -16,8 +21,14 @@ _MIRROR_ROWS = 64  # A strip that stays in the cache while it is transposed.
 class FittedKernel:
     """Matrices come as float32 members x graphs x training graphs."""
 
-    def __init__(self, kernel: Kernel, graphs: Graphs, device: Device, n_jobs: int | None) -> None:
+    def __init__(
+        self, kernel: Kernel, graphs: Graphs, device: Device, n_jobs: int | None, classes: list[object] | None = None
+    ) -> None:
         self._kernel, self._device = kernel.fit([graphs]), device
+        if isinstance(self._kernel, DeepMMD):
+            self._kernel.check(graphs)
+            self.network = _train(Lesson.of(self._kernel, graphs.ids, graphs.digests(), classes), graphs, device)
+            self._kernel = self._kernel.with_layers(self.network.layers)
         self.ids = graphs.ids.copy()
         self._contents = graphs.contents
         self._has_edges = bool(len(graphs.edges))
@@ -64,3 +75,11 @@ class FittedKernel:
         """Each graph's similarity to itself, as members x graphs."""
         alone = (tile[row : row + 1] for tile in features for row in range(len(tile)))
         return np.hstack([self._kernel.compare(graph, graph, self._device)[:, 0] for graph in alone])
+
+
+def _train(lesson: Lesson, graphs: Graphs, device: Device) -> Checkpoint:
+    from graphgram.learn.deep.training import train
+
+    latest = deque([Checkpoint.first(lesson.kernel)], maxlen=1)
+    latest.extend(train(lesson, latest[0], graphs.__getitem__, device))
+    return latest[0]

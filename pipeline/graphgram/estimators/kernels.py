@@ -1,22 +1,12 @@
 """An estimator for each kernel. docs/kernels.md explains the settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from os import PathLike
-from typing import TypeVar, dataclass_transform
 
-from graphgram.estimators.base import GraphKernel
-
-_Estimator = TypeVar("_Estimator", bound=GraphKernel)
+from graphgram.estimators.base import GraphKernel, with_constructor
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
-def _with_constructor(estimator: type[_Estimator]) -> type[_Estimator]:
-    """Writes the constructor that scikit-learn asks for: keywords that are only stored."""
-    return dataclass(estimator, kw_only=True, repr=False, eq=False)
-
-
-@_with_constructor
+@with_constructor
 class MMDKernel(GraphKernel):
     """exp(-gamma d2), where d2 is the squared MMD between two graphs' level-L node vectors (Sun and Fan 2024)."""
 
@@ -32,7 +22,7 @@ class MMDKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class VertexHistogramKernel(GraphKernel):
     """The cosine of the histograms of node labels."""
 
@@ -40,7 +30,7 @@ class VertexHistogramKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class EdgeHistogramKernel(GraphKernel):
     """The cosine of the histograms of edge labels."""
 
@@ -48,9 +38,10 @@ class EdgeHistogramKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class _ColourKernel(GraphKernel):
     iterations: int = 3
+    node_labels: bool = True
     edge_labels: bool = False
     n_jobs: int | None = None
 
@@ -79,7 +70,7 @@ class TanimotoKernel(_ColourKernel):
     _kind = "tanimoto"
 
 
-@_with_constructor
+@with_constructor
 class ShortestPathKernel(GraphKernel):
     """The cosine of the counts of (label, label, distance) over pairs of nodes (Borgwardt and Kriegel 2005)."""
 
@@ -89,7 +80,7 @@ class ShortestPathKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class GraphletKernel(GraphKernel):
     """The cosine of the frequencies of induced subgraphs on `size` nodes (Shervashidze et al. 2009)."""
 
@@ -101,7 +92,7 @@ class GraphletKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class RandomWalkKernel(GraphKernel):
     """The normalised count of common walks, weighted by length (Gaertner et al. 2003)."""
 
@@ -111,7 +102,7 @@ class RandomWalkKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class WassersteinWLKernel(GraphKernel):
     """exp(-lambda W1) between the graphs' sets of Weisfeiler-Lehman node embeddings (Togninalli et al. 2019)."""
 
@@ -125,7 +116,7 @@ class WassersteinWLKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class PyramidMatchKernel(GraphKernel):
     """The pyramid match of the nodes' adjacency-eigenvector embeddings (Nikolentzos et al. 2017)."""
 
@@ -137,7 +128,7 @@ class PyramidMatchKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class PrecomputedKernel(GraphKernel):
     """A stored Gram matrix, looked up by the graphs' ids."""
 
@@ -148,7 +139,7 @@ class PrecomputedKernel(GraphKernel):
     n_jobs: int | None = None
 
 
-@_with_constructor
+@with_constructor
 class VectorKernel(GraphKernel):
     """An RBF or cosine kernel on stored embeddings, looked up by the graphs' ids."""
 

@@ -43,7 +43,7 @@ class NodeFeatureKernel(Kernel):
         """The attributes as the kernel sees them, or None if it uses labels alone."""
         if self.features == "labels" or graphs.node_attributes is None:
             return None
-        if not self.state:
+        if "mean" not in self.state:
             return graphs.node_attributes
         return (graphs.node_attributes - self.state["mean"]) / self.state["scale"]
 

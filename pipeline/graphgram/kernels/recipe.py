@@ -1,17 +1,27 @@
-"""The stack that runs when none is given."""
+"""The stack that runs when none is given. docs/learning.md gives the evidence."""
 
 from typing import Any
 
 from graphgram.graphs import Contents
 
+_MOST_NODES_FOR_LABEL_MMD = 200  # On average. Its cost grows with the square, and the counts see the labels too.
 
-def default_kernels(contents: Contents) -> list[dict[str, Any]]:
-    """Semidefinite kernels at a near and a far range, on whatever the graphs carry."""
-    mmd = {"kind": "mmd", "reduce": "mean", "levels": [1, 2]}
-    on_attributes = [mmd | {"name": "mmd-attributes", "features": "attributes", "standardize": True}]
-    return [
-        mmd | {"features": "labels"},
-        *(on_attributes if contents.node_attributes else []),
-        {"kind": "wl", "iterations": [1, 3]},
-        {"kind": "wl-oa", "iterations": [1, 3]},
-    ]
+
+def default_kernels(contents: Contents, mean_nodes: float) -> list[dict[str, Any]]:
+    """Semidefinite views of a graph's parts: how many of each it has, and in what proportions.
+
+    Min-max keeps the counts, and so the size, which a cosine throws away. Nothing looks past a node's
+    neighbours: deeper colours are nearly all unique, which makes a kernel flat, and UMKL-G favours flat kernels.
+    """
+    counts = {"kind": "minmax", "iterations": [0, 1]}
+    proportions = {"kind": "mmd", "reduce": "mean", "levels": 1}
+    stack: list[dict[str, Any]] = [counts | {"name": "shape", "node_labels": False}]
+    if contents.node_labels:
+        stack.append(counts | {"name": "labels"})
+    if contents.edge_labels:
+        stack.append({"kind": "wl-oa", "name": "edge-labels", "iterations": 1, "edge_labels": True})
+    if mean_nodes <= _MOST_NODES_FOR_LABEL_MMD:
+        stack.append(proportions | {"name": "mmd-labels", "features": "labels"})
+    if contents.node_attributes:
+        stack.append(proportions | {"name": "mmd-attributes", "features": "attributes", "standardize": True})
+    return stack

@@ -14,6 +14,7 @@ from graphgram.kernels.base import Kernel
 ENTRY_POINTS = "graphgram.kernels"
 KINDS = {
     "mmd": "mmd:MMD",
+    "deep-mmd": "mmd.deep:DeepMMD",
     "vertex": "labels:VertexHistogram",
     "edge": "labels:EdgeHistogram",
     "wl": "wl:WeisfeilerLehman",

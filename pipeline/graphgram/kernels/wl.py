@@ -1,6 +1,7 @@
 """The Weisfeiler-Lehman subtree kernel (Shervashidze et al. 2011) and its relatives."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -22,6 +23,7 @@ class WeisfeilerLehman(HistogramKernel):
     presence: ClassVar[bool] = False
 
     iterations: OneOrMore[Depth] = (3,)
+    node_labels: bool = True
     edge_labels: bool = False
 
     @property
@@ -29,6 +31,7 @@ class WeisfeilerLehman(HistogramKernel):
         return [depth + 1 for depth in self.iterations]
 
     def encode(self, graphs: Graphs) -> pa.Table:
+        graphs = graphs if self.node_labels else replace(graphs, node_labels=None)
         keys = colours(graphs, max(self.iterations), self.edge_labels)
         return count_keys(graphs.node_offsets, keys, presence=self.presence)
 

@@ -1,37 +1,64 @@
 """Learning the weights of a stack of kernels without labels."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from graphgram.arrays import Array, Floats, Ints
 from graphgram.execute import IN_PROCESS, Executor
-from graphgram.learn import screen
-from graphgram.learn.simplex import projected_adam
+from graphgram.learn import baselines, screen
+from graphgram.learn.simplex import minimise, projected_adam
+from graphgram.learn.spectral import ClusterSettings
+from graphgram.learn.starts import Start, starting_weights
 from graphgram.learn.umklg_loss import Strip, loss_and_gradient, strips_of
 from graphgram.matrix import Calibrated, Dense, KernelMatrix, WeightedSum
+from graphgram.matrix.views import calibrate
 from graphgram.settings import Settings
 
 DEFAULT_SAMPLE = 2048
 
+Method = Literal["umkl-g", "average", "umkl", "sparse-umkl"]
+
 
 class CombineSettings(Settings):
-    method: Literal["umkl-g"] = "umkl-g"
-    power: int = Field(default=2, ge=2, le=4)
+    method: Method = "umkl-g"
     calibrate: bool = True
-    steps: NonNegativeInt = 500
     sample: Annotated[int, Field(ge=2)] | Literal["all"] = DEFAULT_SAMPLE
+    power: int = Field(default=2, ge=2, le=4)
+    start: Start = "uniform"
+    optimizer: Literal["published", "converging"] = "published"
+    steps: NonNegativeInt = 500
+    neighbors: PositiveInt = 10
+    locality: NonNegativeFloat = 1.0
+    sparsity: NonNegativeFloat = 0.001
+
+    @model_validator(mode="after")
+    def _can_stream(self) -> Self:
+        if self.sample == "all" and self.method in ("umkl", "sparse-umkl"):
+            raise ValueError(f"'{self.method}' holds its sample in memory, so 'sample' must be a number of graphs.")
+        return self
+
+
+@dataclass(frozen=True)
+class Context:
+    """What some methods need besides the kernels."""
+
+    shuffled: Ints  # A seeded order of the graphs. A sample is its start.
+    seed: int = 0
+    clusters: ClusterSettings = field(default_factory=ClusterSettings)
+    # The dot products of a vector for each of some graphs. By default, the kernels' average.
+    products: Callable[[Ints], Floats] | None = None
 
 
 @dataclass(frozen=True)
 class Combination:
     weights: dict[str, float]
     scales: dict[str, float] | None  # Each kernel's median squared distance, if calibrated.
-    loss: float  # Over every graph, even when the steps saw a sample.
-    loss_curve: list[float]
+    loss: float  # UMKL-G's, whatever the method, and over every graph.
+    loss_curve: list[float]  # The method's own objective, on what it learned from.
     learned_on: int
     set_aside: list[str]
     warnings: list[str]
@@ -56,15 +83,12 @@ def shuffle_by_content(digests: Array, seed: int) -> Ints:
 def learn_weights(
     stack: Mapping[str, KernelMatrix],
     settings: CombineSettings,
-    shuffled: Ints,
+    context: Context,
     executor: Executor = IN_PROCESS,
     threads: Executor = IN_PROCESS,
 ) -> Combination:
-    """UMKL-G, where a sample is the start of `shuffled`, a seeded order of the graphs.
-
-    Passes over `stack` run on `executor`, and passes over the sample, held here, on `threads`.
-    """
-    chosen = shuffled[: DEFAULT_SAMPLE if settings.sample == "all" else settings.sample]
+    """Passes over `stack` run on `executor`, and passes over the sample, held here, on `threads`."""
+    chosen = context.shuffled[: DEFAULT_SAMPLE if settings.sample == "all" else settings.sample]
     samples = {name: matrix.take(chosen, chosen, executor) for name, matrix in stack.items()}
     scales, faults = _examine(samples)
     # With nothing to prefer them to, faulty kernels are all there is.
@@ -73,27 +97,49 @@ def learn_weights(
     calibration = scales if settings.calibrate else None
 
     whole = strips_of(_views({name: stack[name] for name in kept}, calibration, executor))
-    strips: list[Strip] = whole
-    learned_on = len(shuffled) if settings.sample == "all" else len(chosen)
-    if settings.sample != "all":
-        sampled = _views({name: Dense(samples[name]) for name in kept}, calibration, IN_PROCESS)
-        strips = [list(strip) for strip in strips_of(sampled)]
+    for name in kept if calibration else ():
+        samples[name] = calibrate(samples[name], *[samples[name].diagonal()] * 2, scales[name])
+    kernels = [samples[name] for name in kept]
 
-    def objective(weights: Floats) -> tuple[float, Floats]:
-        return loss_and_gradient(strips, weights, settings.power, executor if strips is whole else threads)
-
-    steps = settings.steps if len(kept) > 1 else 0
-    weights, curve = projected_adam(objective, np.full(len(kept), 1 / len(kept)), steps)
-    sampled_only = learned_on < len(shuffled)
+    if settings.method != "umkl-g":
+        weights, curve = _baseline(kernels, chosen, settings, context)
+    elif settings.sample == "all":
+        weights, curve = _umklg(kernels, whole, settings, context, executor)
+    else:
+        held: list[Strip] = [list(strip) for strip in strips_of({name: Dense(samples[name]) for name in kept})]
+        weights, curve = _umklg(kernels, held, settings, context, threads)
     return Combination(
         weights=dict.fromkeys(stack, 0.0) | dict(zip(kept, weights.tolist(), strict=True)),
         scales=calibration,
-        loss=loss_and_gradient(whole, weights, settings.power, executor)[0] if sampled_only else curve[-1],
+        loss=loss_and_gradient(whole, weights, settings.power, executor)[0],
         loss_curve=curve,
-        learned_on=learned_on,
+        learned_on=len(context.shuffled if settings.sample == "all" else chosen),
         set_aside=set_aside,
         warnings=_warnings(faults, bool(set_aside), len(stack)),
     )
+
+
+def _umklg(
+    kernels: list[Floats], strips: list[Strip], settings: CombineSettings, context: Context, executor: Executor
+) -> tuple[Floats, list[float]]:
+    optimise = projected_adam if settings.optimizer == "published" else minimise
+    return optimise(
+        lambda weights: loss_and_gradient(strips, weights, settings.power, executor),
+        starting_weights(settings.start, kernels, context.clusters, context.seed),
+        settings.steps if len(kernels) > 1 else 0,
+    )
+
+
+def _baseline(
+    kernels: list[Floats], chosen: Ints, settings: CombineSettings, context: Context
+) -> tuple[Floats, list[float]]:
+    if settings.method == "average":
+        return np.full(len(kernels), 1 / len(kernels)), []
+    if settings.method == "sparse-umkl":
+        return baselines.sparse_umkl(kernels, settings.neighbors)
+    products = context.products(chosen) if context.products else np.mean(kernels, axis=0, dtype=float)
+    problem = baselines.LocalReconstruction(kernels, products, settings.locality, settings.sparsity)
+    return problem.fit(settings.neighbors)
 
 
 def _examine(samples: Mapping[str, Floats]) -> tuple[dict[str, float], dict[str, str]]:
@@ -124,5 +170,5 @@ def _warnings(faults: Mapping[str, str], set_aside: bool, kernels: int) -> list[
     elif len(faults) == kernels:
         consequence = "No kernel in the stack is better, so try other kernels."
     else:
-        consequence = "Uncalibrated UMKL-G favours such kernels, so remove it or turn calibration on."
+        consequence = "Without calibration it can take the weight, so remove it or turn calibration on."
     return [f"Kernel '{name}' {fault}. {consequence}" for name, fault in faults.items()]

@@ -36,8 +36,8 @@ class _LazyStrip:
             for name, least in zip(self.stack, blocks.min(axis=(1, 2)), strict=True):
                 if least < -_ROUNDING:
                     raise InputError(
-                        f"Kernel '{name}' has negative entries (down to {least:.3g}), and UMKL-G takes "
-                        "logarithms. Turn calibration on, which makes every kernel positive."
+                        f"Kernel '{name}' has negative entries (down to {least:.3g}), which an affinity "
+                        "cannot. Turn calibration on, which makes every kernel positive."
                     )
             yield blocks
 

@@ -7,10 +7,11 @@ from graphgram.stages.encode import encode
 from graphgram.stages.gram import gram
 from graphgram.stages.ingest import ingest
 from graphgram.stages.run import Run, Stage, check, start
+from graphgram.stages.train import train
 
 __all__ = ["STAGES", "Run", "Stage", "check", "run_all", "start"]
 
-STAGES: tuple[Stage, ...] = (ingest, encode, gram, combine, cluster)
+STAGES: tuple[Stage, ...] = (ingest, train, encode, gram, combine, cluster)
 
 
 def run_all(config: Config) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from graphgram.errors import InputError
 from graphgram.hashing import digest
 from graphgram.progress import track
-from graphgram.stages.planning import make_plan
+from graphgram.stages.planning import make_lessons, make_plan
 from graphgram.stages.run import Outcome, Run
 from graphgram.store import results, shards
 from graphgram.store.manifest import Dataset, Shard
@@ -27,6 +27,7 @@ def ingest(run: Run) -> Outcome:
         home = run.objects.below(_STAGING)
         dataset = _read(run, key, home)
     run.stack, run.intended = make_plan(run, dataset, home)
+    run.lessons = make_lessons(run.stack, dataset, home)
     if dataset is not stored:
         _commit(run, dataset)
     dataset.sources = list(run.config.source.paths)
@@ -77,6 +78,7 @@ def _describe(rejected: pa.Table) -> str:
 def _commit(run: Run, dataset: Dataset) -> None:
     manifest = run.manifest
     manifest.dataset = manifest.plan = manifest.combination = manifest.clustering = None
+    manifest.networks = {}
     run.reopen("ingest")
     run.objects.delete(results.CLUSTERS)
     run.objects.delete(results.EMBEDDING)

@@ -10,12 +10,14 @@ from graphgram.arrays import spans
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.hashing import digest, digest_bytes
+from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.kernels.registry import NamedKernel
+from graphgram.learn.deep.lesson import Lesson
 from graphgram.stages.run import Run
 from graphgram.store.group import RETIRED, grid_key, retired_folder
 from graphgram.store.manifest import Dataset, Member, Plan
 from graphgram.store.objects import Objects
-from graphgram.store.shards import read_column, read_digests, read_shard
+from graphgram.store.shards import read_column, read_digests, read_shard, read_strings
 from graphgram.store.tiles import GROUP
 
 _LARGEST_TILE, _SMALLEST_TILE = 1024, 64
@@ -34,16 +36,26 @@ def make_plan(run: Run, dataset: Dataset, home: Objects) -> tuple[list[NamedKern
     if any(kernel.by_id for _, kernel in stack):
         ids = chain.from_iterable(part.to_pylist() for part in read_column(home, dataset.shards, "id"))
         id_blocks = [digest(block, list(islice(ids, tile))) for block in blocks]
-    plan = Plan(mode="exact", tile=tile, blocks=blocks, id_blocks=id_blocks, members=_members(stack, tile))
+    plan = Plan(mode="exact", tile=tile, blocks=blocks, id_blocks=id_blocks, members=members_of(stack, tile))
     _check_disk(run, dataset, plan)
     return stack, plan
+
+
+def make_lessons(stack: Sequence[NamedKernel], dataset: Dataset, home: Objects) -> dict[str, Lesson]:
+    """What each kernel with a network is to learn from, by its name."""
+    deep = {names[0]: kernel for names, kernel in stack if isinstance(kernel, DeepMMD)}
+    if not deep:
+        return {}
+    ids = read_strings(home, dataset.shards, "id").to_numpy(zero_copy_only=False)
+    digests, classes = read_digests(home, dataset.shards), read_strings(home, dataset.shards, "class").to_pylist()
+    return {name: Lesson.of(kernel, ids, digests, classes) for name, kernel in deep.items()}
 
 
 def _fit(run: Run, dataset: Dataset, home: Objects) -> list[NamedKernel]:
     contents = Contents(dataset.node_labels, dataset.node_attributes, dataset.edge_labels)
     stack = [
         NamedKernel(names, kernel.fit(read_shard(home, shard) for shard in dataset.shards))
-        for names, kernel in run.config.stack(contents)
+        for names, kernel in run.config.stack(contents, dataset.nodes / dataset.graphs)
     ]
     for shard in dataset.shards:
         graphs = read_shard(home, shard)
@@ -52,7 +64,7 @@ def _fit(run: Run, dataset: Dataset, home: Objects) -> list[NamedKernel]:
     return stack
 
 
-def _members(stack: Sequence[NamedKernel], tile: int) -> list[Member]:
+def members_of(stack: Sequence[NamedKernel], tile: int) -> list[Member]:
     members, repeats = [], Counter[str]()  # One kernel may be in the stack twice, and each array needs a key.
     for names, kernel in stack:
         for name, member in zip(names, kernel.members(), strict=True):

@@ -14,6 +14,7 @@ from graphgram.dask_executor import DaskExecutor
 from graphgram.execute import IN_PROCESS, Executor
 from graphgram.kernels.devices import check_device
 from graphgram.kernels.registry import NamedKernel
+from graphgram.learn.deep.lesson import Lesson
 from graphgram.readers import Sources, open_sources
 from graphgram.store import lease
 from graphgram.store.manifest import STAGES, Dataset, LastRun, Manifest, Plan
@@ -40,8 +41,9 @@ class Run:
     manifest: Manifest
     executor: Executor
     record: LastRun
-    stack: list[NamedKernel] = field(default_factory=list)  # Fitted by ingest, like the plan.
+    stack: list[NamedKernel] = field(default_factory=list)  # Fitted by ingest, like the plan. Train completes both.
     intended: Plan | None = None
+    lessons: dict[str, Lesson] = field(default_factory=dict)  # By the name of the member.
 
     @property
     def dataset(self) -> Dataset:

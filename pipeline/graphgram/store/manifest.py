@@ -12,7 +12,7 @@ from graphgram.store.objects import Objects
 PATH = "manifest.json"
 FORMAT = "graphgram"
 FORMAT_VERSION = 1
-STAGES = ("ingest", "encode", "gram", "combine", "cluster")
+STAGES = ("ingest", "train", "encode", "gram", "combine", "cluster")
 
 
 class File(BaseModel):
@@ -45,6 +45,14 @@ class Dataset(BaseModel):
     shards: list[Shard]
     rejects: File
     warnings: list[str]
+
+
+class Network(BaseModel):
+    key: str
+    used_classes: bool
+    graphs: int
+    loss_curve: list[float]
+    trained_on: File
 
 
 class Member(BaseModel):
@@ -106,6 +114,7 @@ class Manifest(BaseModel):
     finished: list[str] = []
     last_run: LastRun | None = None
     dataset: Dataset | None = None
+    networks: dict[str, Network] = {}  # By the name of the member.
     plan: Plan | None = None
     combination: CombineResult | None = None
     clustering: ClusterResult | None = None

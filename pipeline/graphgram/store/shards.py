@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, from_lists, offsets_of, to_lists
-from graphgram.graphs import DIGEST_BYTES, Graphs
+from graphgram.arrays import Array, Ints, from_lists, offsets_of, to_lists
+from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate
 from graphgram.hashing import digest, digest_bytes
 from graphgram.store.manifest import Shard
 from graphgram.store.objects import Objects
@@ -69,8 +69,21 @@ def read_shard(objects: Objects, shard: Shard) -> Graphs:
     )
 
 
+def read_graphs_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -> Graphs:
+    """Some graphs of the collection in the order given, holding one shard at a time."""
+    offsets = offsets_of([shard.graphs for shard in shards])
+    homes = np.searchsorted(offsets, positions, side="right") - 1
+    parts = [read_shard(objects, shards[home])[positions[homes == home] - offsets[home]] for home in np.unique(homes)]
+    return concatenate(parts)[np.argsort(np.argsort(homes, kind="stable"))]
+
+
 def read_column(objects: Objects, shards: Sequence[Shard], name: str) -> Iterator[pa.Array]:
     return (read_table(objects, shard, [name])[name].combine_chunks() for shard in shards)
+
+
+def read_strings(objects: Objects, shards: Sequence[Shard], name: str) -> pa.Array:
+    """Every graph's `id` or `class`."""
+    return pa.concat_arrays(read_column(objects, shards, name))
 
 
 def read_digests(objects: Objects, shards: Sequence[Shard]) -> Array:

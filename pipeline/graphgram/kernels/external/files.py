@@ -26,7 +26,7 @@ def open_labelled(path: str, ids_path: str | None) -> LabelledArray:
     if values.ndim != 2 or not values.size or values.dtype.kind not in "fiub":
         raise InputError(f"{path} holds {values.dtype} of shape {values.shape}, but should be a matrix of numbers.")
     source = Path(ids_path) if ids_path else _coordinate_of(values, Path(path))
-    ids = _read_ids(source)
+    ids = read_ids(source)
     if len(ids) != values.shape[0]:
         raise InputError(f"{source} has {len(ids):,} ids, but {path} has {values.shape[0]:,} rows. Give one id a row.")
     row_of: dict[str, int] = {}
@@ -68,7 +68,7 @@ def _coordinate_of(values: Any, path: Path) -> Path:
     )
 
 
-def _read_ids(path: Path) -> list[str]:
+def read_ids(path: Path) -> list[str]:
     if path.is_dir() or path.suffix == ".npy":
         ids = np.asarray(_open_array(path)[...])
         if ids.ndim != 1 or ids.dtype.kind == "f":

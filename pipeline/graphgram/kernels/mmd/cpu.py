@@ -6,7 +6,7 @@ import numpy as np
 
 from graphgram.arrays import Floats, Ints, offsets_of, owners, spans
 from graphgram.jit import jit
-from graphgram.kernels.mmd.gaussians import MOST_TERMS, ONE, UNDERFLOW, Panel, fill_panel, gaussian, measure
+from graphgram.kernels.mmd.gaussians import MOST_TERMS, ONE, UNDERFLOW, Panel, fill_panel, gaussian, measure, rates_of
 from graphgram.kernels.mmd.vectors import Clouds, Vectors
 from graphgram.simd import LANES, aligned_zeros, cast, load, store
 
@@ -31,7 +31,7 @@ class _Workspace(NamedTuple):
     @classmethod
     def of(cls, columns: Vectors, bandwidths: Floats, planes: int) -> "_Workspace":
         return cls(
-            (np.log2(np.e) / bandwidths).astype(np.float32),
+            rates_of(bandwidths),
             Panel.for_vectors(columns),
             aligned_zeros(planes),
             MOST_TERMS * planes // len(bandwidths),

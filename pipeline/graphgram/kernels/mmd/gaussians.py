@@ -43,6 +43,11 @@ class Panel(NamedTuple):
         )
 
 
+def rates_of(bandwidths: Floats) -> Floats:
+    """What `gaussian` takes for each bandwidth."""
+    return (np.log2(np.e) / bandwidths).astype(np.float32)
+
+
 @jit(allocates=False)
 def fill_panel(panel: Panel, vectors: Vectors, first: int, count: int) -> None:
     """Spare lanes repeat the last vector, and their results are ignored."""

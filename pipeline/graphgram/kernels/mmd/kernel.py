@@ -1,6 +1,6 @@
 """From settings and node vectors to similarities."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ class MMD(NodeFeatureKernel):
     """exp(-gamma d2), where d2 is the squared MMD between two graphs' level-L node vectors."""
 
     kind = "mmd"
-    swept = "gamma"
+    swept: ClassVar[str | None] = "gamma"
     list_valued = ("bandwidths",)
 
     features: Literal["auto", "labels", "attributes", "both"] = "auto"
@@ -40,11 +40,14 @@ class MMD(NodeFeatureKernel):
     def _sorted(cls, bandwidths: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(bandwidths))
 
-    def encode(self, graphs: Graphs) -> pa.Table:
+    def node_vectors(self, graphs: Graphs) -> pa.Table:
         labels = None if self.features == "attributes" else graphs.labels_or_degrees()
-        table = propagate(graphs, labels, self.attributes_of(graphs), self.levels)
-        own = cpu.self_means(unpack(table, table)[0], np.array(self.bandwidths), self._planes)
-        return table.append_column("own", to_lists(np.arange(len(graphs) + 1) * self._planes, own.T.ravel()))
+        return propagate(graphs, labels, self.attributes_of(graphs), self.levels)
+
+    def encode(self, graphs: Graphs) -> pa.Table:
+        table = self.node_vectors(graphs)
+        own = cpu.self_means(unpack(table, table)[0], np.array(self.bandwidths), self.planes)
+        return table.append_column("own", to_lists(np.arange(len(graphs) + 1) * self.planes, own.T.ravel()))
 
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
         d2 = self.squared_distances(a, b, torch_device="cuda" if uses_gpu(device) else None)
@@ -52,14 +55,14 @@ class MMD(NodeFeatureKernel):
         return np.stack([np.exp(-gamma * distances).astype(np.float32) for gamma in self.gamma])
 
     def squared_distances(self, a: pa.Table, b: pa.Table, torch_device: str | None = None) -> Floats:
-        arguments = (*unpack(a, b), np.array(self.bandwidths), self._planes)
+        arguments = (*unpack(a, b), np.array(self.bandwidths), self.planes)
         if torch_device:
             from graphgram.kernels.mmd import gpu
 
             cross = gpu.cross_means(*arguments, torch_device)
         else:
             cross = cpu.cross_means(*arguments)
-        own_a, own_b = (from_lists(side["own"])[1].reshape(-1, self._planes).T for side in (a, b))
+        own_a, own_b = (from_lists(side["own"])[1].reshape(-1, self.planes).T for side in (a, b))
         d2 = np.zeros(cross.shape[1:])
         for plane, mine, theirs in zip(cross, own_a, own_b, strict=True):
             plane *= -2
@@ -69,6 +72,6 @@ class MMD(NodeFeatureKernel):
         return d2
 
     @property
-    def _planes(self) -> int:
+    def planes(self) -> int:
         """A mean over bandwidths commutes with the sums over nodes; a maximum does not."""
         return len(self.bandwidths) if self.reduce == "max" else 1

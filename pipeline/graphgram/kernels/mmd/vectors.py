@@ -40,17 +40,26 @@ class Clouds(NamedTuple):
     hashes: Array
 
 
+def smoothing(graphs: Graphs) -> csr_array:
+    """U = D^-1/2 (A + I) D^-1/2, for the whole batch."""
+    looped = graphs.adjacency() + eye_array(int(graphs.node_offsets[-1]), format="csr")
+    inverse_root = diags_array(looped.sum(axis=1) ** -0.5)
+    return (inverse_root @ looped @ inverse_root).tocsr().sorted_indices()
+
+
 def propagate(graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int) -> pa.Table:
     """U^L Z for each graph, in float64: narrow Gaussians would see float32's rounding."""
-    nodes = int(graphs.node_offsets[-1])
-    looped = graphs.adjacency() + eye_array(nodes, format="csr")
-    inverse_root = diags_array(looped.sum(axis=1) ** -0.5)
-    step = (inverse_root @ looped @ inverse_root).tocsr().sorted_indices()
-
+    nodes, step = int(graphs.node_offsets[-1]), smoothing(graphs)
     dense = np.empty((nodes, 0)) if attributes is None else np.ascontiguousarray(attributes)
-    seen, sparse = _one_hot(labels, nodes)
+    seen, sparse = one_hot(labels, nodes)
     for _ in range(levels):
         dense, sparse = step @ dense, step @ sparse
+    return tabulate(graphs.node_offsets, dense, (seen, sparse))
+
+
+def tabulate(node_offsets: Ints, dense: Floats, labelled: tuple[Ints, csr_array] | None = None) -> pa.Table:
+    """Node vectors as a row for each graph. `labelled` is the sparse part: its columns' labels, and its values."""
+    seen, sparse = labelled or one_hot(None, len(dense))
     sparse.sort_indices()
 
     starts, codes = sparse.indptr.astype(np.int64), seen[sparse.indices]
@@ -58,13 +67,21 @@ def propagate(graphs: Graphs, labels: Ints | None, attributes: Floats | None, le
     hashes = _hash_rows(dense.view(np.uint64), starts, codes.view(np.uint64), shares.view(np.uint64))
     return pa.table(
         {
-            "hashes": to_lists(graphs.node_offsets, hashes),
-            "attributes": to_lists(graphs.node_offsets * dense.shape[1], dense.ravel()),
-            "label_counts": to_lists(graphs.node_offsets, np.diff(starts).astype(np.int32)),
-            "labels": to_lists(starts[graphs.node_offsets], codes),
-            "shares": to_lists(starts[graphs.node_offsets], shares),
+            "hashes": to_lists(node_offsets, hashes),
+            "attributes": to_lists(node_offsets * dense.shape[1], dense.ravel()),
+            "label_counts": to_lists(node_offsets, np.diff(starts).astype(np.int32)),
+            "labels": to_lists(starts[node_offsets], codes),
+            "shares": to_lists(starts[node_offsets], shares),
         }
     )
+
+
+def dense_clouds(offsets: Ints, points: Floats) -> Clouds:
+    """Node vectors that have no sparse part, ready to compare."""
+    points, starts = np.ascontiguousarray(points), np.zeros(len(points) + 1, np.int64)
+    nothing = np.empty(0, np.uint64)
+    hashes = _hash_rows(points.view(np.uint64), starts, nothing, nothing)
+    return Clouds(offsets, Vectors(points, starts, np.empty(0, np.int64), np.empty(0), 0), hashes)
 
 
 def unpack(a: pa.Table, b: pa.Table) -> tuple[Clouds, Clouds]:
@@ -87,7 +104,7 @@ def unpack(a: pa.Table, b: pa.Table) -> tuple[Clouds, Clouds]:
     return clouds[0], clouds[-1]
 
 
-def _one_hot(labels: Ints | None, nodes: int) -> tuple[Ints, csr_array]:
+def one_hot(labels: Ints | None, nodes: int) -> tuple[Ints, csr_array]:
     if labels is None:
         return np.empty(0, np.int64), csr_array((nodes, 0))
     seen, columns = np.unique(labels, return_inverse=True)

@@ -1,0 +1,31 @@
+"""The papers' tables, and the default recipe's, as Markdown. Fails if a target is missed.
+
+Each job's result is kept in --out, so repeating the command resumes it. Delete that folder after changing the code.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from reproduction import mmd_paper, recipe, slides
+from reproduction.jobs import run_jobs
+
+PARTS = {"recipe": recipe, "slides": slides, "mmd": mmd_paper}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("reproduction.out"))
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
+    parser.add_argument("--datasets", nargs="+", help="Leave out the others, and the targets that need them.")
+    arguments, missed = parser.parse_args(), []
+    for part in map(PARTS.get, arguments.only):
+        jobs = [job for job in part.jobs() if not arguments.datasets or job.dataset in arguments.datasets]
+        if rows := run_jobs(jobs, arguments.out):
+            print(*part.tables(rows), sep="\n\n", end="\n\n", flush=True)
+            missed += part.missed_targets(rows)
+    sys.exit("\n".join(missed) or 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The experiments behind docs/reproduction.md. Each part has `jobs`, `tables` and `missed_targets`."""
