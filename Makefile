@@ -34,5 +34,6 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/mmd.py
+	$(BIN)/python benchmarks/deep_step.py
 	$(BIN)/python benchmarks/many_labels.py
 	$(BIN)/python benchmarks/classical.py

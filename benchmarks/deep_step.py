@@ -65,8 +65,9 @@ def main() -> None:
         error = np.linalg.norm(gradients["ours"] - gradients["pair_loop"]) / np.linalg.norm(gradients["ours"])
         ratio = seconds["pair_loop"] / seconds["ours"]
         print(
-            f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.shapes()[0][1]}: {seconds['ours']:.3f} s against "
-            f"{seconds['pair_loop']:.2f} s, {ratio:.0f}x (target {TARGET}x); gradients differ by {error:.0e}"
+            f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.shapes()[0][1]}: "
+            f"{seconds['ours']:.3f} s against {seconds['pair_loop']:.2f} s, {ratio:.0f}x (target {TARGET}x); "
+            f"gradients differ by {error:.0e}"
         )
         missed |= ratio < TARGET or error > 1e-2
     sys.exit(bool(missed))

@@ -13,7 +13,7 @@ def load(tmp_path, text, *overrides):
 
 
 def names(config):
-    return [name for kernel in config.stack(Contents(True, 0, False)) for name in kernel.names]
+    return [name for kernel in config.stack(Contents(True, 0, False), 20) for name in kernel.names]
 
 
 def test_members_are_named_by_their_listed_settings(tmp_path):

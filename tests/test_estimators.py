@@ -14,10 +14,14 @@ from graphgram.kernels.registry import KINDS, kernel_class
 
 FILES = {"precomputed": {"path": "gram.npy", "ids": "ids.txt"}, "vectors": {"path": "vectors.npy", "ids": "ids.txt"}}
 CLASSES = [getattr(graphgram, name) for name in graphgram.__all__ if name.endswith("Kernel") and name != "Kernel"]
-ESTIMATORS = [estimator(**FILES.get(estimator._kind, {})) for estimator in CLASSES]
+GIVEN = FILES | {"deep-mmd": {"epochs": 2}}
+ESTIMATORS = [estimator(**GIVEN.get(estimator._kind, {})) for estimator in CLASSES]
+# What a network learns depends on the graphs that it is fitted on.
+FIXED = [clone(e).set_params(epochs=0) if e._kind == "deep-mmd" else e for e in ESTIMATORS]
 
 pytestmark = pytest.mark.usefixtures("beside_arrays")
 every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: estimator._kind)
+every_fixed_estimator = pytest.mark.parametrize("estimator", FIXED, ids=lambda estimator: estimator._kind)
 
 
 def test_every_kind_has_an_estimator():
@@ -27,12 +31,12 @@ def test_every_kind_has_an_estimator():
 @every_estimator
 def test_defaults_are_the_pipelines(estimator):
     kind = kernel_class(estimator._kind)
-    default = kind.parse(FILES.get(estimator._kind, {}))
+    default = kind.parse(GIVEN.get(estimator._kind, {}))
     assert kind.parse(estimator._settings()) == default
     assert estimator._settings().keys() == default.model_dump().keys()
 
 
-@every_estimator
+@every_fixed_estimator
 def test_transform_is_a_slice_of_the_whole_whatever_the_threads(estimator):
     graphs = random_graphs(0, count=90)
     graphs.node_labels[graphs.node_offsets[80] :] += 2  # Labels that fit never sees.
@@ -54,7 +58,7 @@ def test_neither_the_input_nor_the_fit_is_changed(estimator):
     assert pickle.dumps(graphs) == before
 
 
-@every_estimator
+@every_fixed_estimator
 def test_every_estimator_serves_an_svm_under_cross_validation(estimator):
     graphs = random_graphs(2, count=40)
     classes = graphs.node_counts > 5

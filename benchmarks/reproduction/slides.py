@@ -26,6 +26,8 @@ METHODS = {
     "UMKL-G, converged": graphgram.UMKLG(calibrate=False, optimizer="converging"),
     "UMKL-G, calibrated": graphgram.UMKLG(),
 }
+# In the stack that the authors published, the WL-OA matrices are copies of the WL ones.
+WITH_COPIES = {f"{method}, WL in WL-OA's place": method for method in ("Average", "UMKL-G")}
 TRAINING_SHARE = 0.8
 HELD_OUT, ALL_WITH_HELD_OUT = "Weights from 80%, the other 20% clustered", "Weights from 80%, all clustered"
 NOISES = {f"Noise of {deviation}": deviation for deviation in (0.01, 0.001)}
@@ -73,6 +75,10 @@ def comparison(graphs: "graphgram.Graphs", entries: list[Row], held_out: bool, n
         scores = clustered(model.fit_transform(stack, **given), graphs)
         yield {"method": method, "weights": dict(zip(named, model.weights_.tolist(), strict=True))} | scores
 
+    copied = [named[name.replace("wl-oa", "wl")] for name in named]
+    for variant, method in WITH_COPIES.items():
+        yield {"method": variant} | clustered(METHODS[method].fit_transform(copied), graphs)
+
     model = METHODS["UMKL-G"]
     if held_out:
         train, test = np.split(rng.permutation(len(graphs)), [round(TRAINING_SHARE * len(graphs))])
@@ -86,7 +92,7 @@ def comparison(graphs: "graphgram.Graphs", entries: list[Row], held_out: bool, n
 
 def tables(rows: Sequence[Row]) -> Iterator[str]:
     for measure, values in PUBLISHED.items():
-        methods = list(METHODS if measure == "nmi" else values)
+        methods = [*METHODS, *WITH_COPIES] if measure == "nmi" else list(values)
         yield table(measure.upper(), rows, measure, methods, by_dataset(DATASETS, values), with_mean=True)
     yield table("NMI of UMKL-G", rows, "nmi", [HELD_OUT, ALL_WITH_HELD_OUT, *NOISES], PUBLISHED_CHECKS)
 

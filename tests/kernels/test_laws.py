@@ -11,12 +11,16 @@ from hypothesis import strategies as st
 import oracles
 from builders import make_graphs, random_graphs, renumbered
 from graphgram.kernels.registry import KINDS, expand
+from graphgram.learn.deep.checkpoint import Checkpoint
 
 ENTRIES = [
     {"kind": "mmd", "features": "labels", "gamma": [0.1, 10]},
     {"kind": "mmd", "features": "attributes", "reduce": "mean", "levels": 1},
     {"kind": "mmd", "features": "both", "reduce": "mean", "standardize": True, "distance": "root"},
+    {"kind": "deep-mmd", "features": "labels", "gamma": 1},
+    {"kind": "deep-mmd", "features": "both", "reduce": "mean", "standardize": True, "width": 40, "gamma": 1},
     {"kind": "wl", "iterations": [3, 0, 1]},
+    {"kind": "minmax", "iterations": 1, "node_labels": False},
     {"kind": "wl-oa", "iterations": [1, 4], "edge_labels": True},
     {"kind": "vertex"},
     {"kind": "edge"},
@@ -45,11 +49,12 @@ few = settings(max_examples=10)
 
 
 def fitted(entry, graphs):
-    return expand([entry])[0].kernel.fit([graphs])
+    kernel = expand([entry])[0].kernel.fit([graphs])
+    return kernel.with_layers(Checkpoint.first(kernel).layers) if entry["kind"] == "deep-mmd" else kernel
 
 
 def is_semidefinite(entry):
-    if entry["kind"] == "mmd":
+    if entry["kind"] in ("mmd", "deep-mmd"):
         return entry.get("reduce") == "mean"
     return entry["kind"] != "wwl" or entry["features"] == "labels"
 

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import graphgram
 import oracles
 from builders import make_graphs, random_graphs
 from graphgram.kernels.wl import MinMax, OptimalAssignment, Tanimoto, WeisfeilerLehman
@@ -52,3 +55,10 @@ def test_large_counts_give_the_same_bits_in_any_block(nodes):
     features = kernel.encode(graphs)
     np.testing.assert_array_equal(kernel.compare(features[1:], features)[0], expected[1:])
     np.testing.assert_array_equal(kernel.compare(features[1:], features[1:])[0], expected[1:, 1:])
+
+
+def test_without_node_labels_colours_start_from_degrees():
+    graphs = random_graphs(0)
+    found = graphgram.MinMaxKernel(node_labels=False).fit_transform(graphs)
+    np.testing.assert_array_equal(found, graphgram.MinMaxKernel().fit_transform(replace(graphs, node_labels=None)))
+    assert not np.allclose(found, graphgram.MinMaxKernel().fit_transform(graphs))

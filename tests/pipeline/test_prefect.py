@@ -71,7 +71,7 @@ def test_a_configured_api_runs_the_flow_with_a_task_per_stage_and_an_artifact(se
 
     state, attempts, selected = server.last_flow_run()
     assert state["type"] == "COMPLETED"
-    wait_until(lambda: attempts() == dict.fromkeys(["ingest", "encode", "gram", "combine", "cluster"], 1))
+    wait_until(lambda: attempts() == dict.fromkeys(["ingest", "train", "encode", "gram", "combine", "cluster"], 1))
     (artifact,) = server.find("artifacts", **selected)
     assert f"| mmd_gamma-1 | {graphgram.open(out).weights['mmd_gamma-1']:.3f} |" in artifact["data"]
     assert any("gram: 24 tiles computed" in line["message"] for line in server.find("logs"))

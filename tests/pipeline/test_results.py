@@ -141,3 +141,28 @@ def test_every_graph_kernel_tiles_on_workers_as_it_computes_in_memory(graphs, so
     assert len(store.kernel_names) == 12
     for kind, estimator in by_kind.items():
         np.testing.assert_allclose(store.kernel(kind), estimator.fit_transform(graphs), atol=1e-6, err_msg=kind)
+
+
+@pytest.mark.parametrize(
+    ("settings", "model"),
+    [
+        ({"method": "average"}, graphgram.AverageMKL()),
+        ({"method": "umkl", "neighbors": 3}, graphgram.UMKL(neighbors=3)),
+        ({"method": "sparse-umkl", "calibrate": False}, graphgram.SparseUMKL(calibrate=False)),
+        ({"optimizer": "converging", "power": 4, "sample": "all"}, graphgram.UMKLG(optimizer="converging", power=4)),
+        ({"start": "eigengap", "steps": 5}, graphgram.UMKLG(start="eigengap", steps=5, n_clusters=2)),
+        ({"start": "dirichlet", "steps": 5}, graphgram.UMKLG(start="dirichlet", steps=5)),
+    ],
+    ids=str,
+)
+def test_every_combination_is_its_estimators(source, out, graphs, settings, model):
+    store = run(source, out, {"combine": settings, "source.shard_size": 7})
+    given = {"vectors": graphs} if settings.get("method") == "umkl" else {}
+    np.testing.assert_allclose(
+        store.kernel("combined")[:], model.fit_transform(matrices(store)[:-1], **given), atol=1e-4
+    )
+
+
+def test_an_eigengap_start_follows_the_number_of_clusters(source, out):
+    weights = [run(source, out, {"combine.start": "eigengap", "cluster.k": k}).weights for k in (2, 5)]
+    assert weights[0] != pytest.approx(weights[1], abs=0.01)

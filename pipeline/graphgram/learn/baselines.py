@@ -22,11 +22,10 @@ def sparse_umkl(kernels: Sequence[Floats], neighbors: int) -> tuple[Floats, list
 
 
 def _mutual_neighbours(kernel: Floats, count: int) -> Array:
+    """Graphs that tie for the last place all count, so that their order does not matter."""
     others = kernel.copy()
     np.fill_diagonal(others, -np.inf)
-    nearest = np.argsort(-others, axis=1, kind="stable")[:, : min(count, len(kernel) - 1)]
-    chosen = np.zeros(kernel.shape, bool)
-    np.put_along_axis(chosen, nearest, True, axis=1)
+    chosen = others >= np.sort(others, axis=1)[:, -min(count, len(kernel) - 1), None]
     return chosen & chosen.T
 
 

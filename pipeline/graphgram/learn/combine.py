@@ -98,7 +98,8 @@ def learn_weights(
 
     whole = strips_of(_views({name: stack[name] for name in kept}, calibration, executor))
     for name in kept if calibration else ():
-        samples[name] = calibrate(samples[name], *[samples[name].diagonal()] * 2, scales[name])
+        diagonal = samples[name].diagonal()
+        samples[name] = calibrate(samples[name], diagonal, diagonal, scales[name])
     kernels = [samples[name] for name in kept]
 
     if settings.method != "umkl-g":

@@ -43,7 +43,7 @@ def tuned_hits(
     hits = np.zeros(len(penalties))
     for fold in range(inner.max() + 1):
         hits += _hits(kernel, classes, ~test & (inner != fold), inner == fold, penalties)
-    return _hits(kernel, classes, ~test, test, [penalties[hits.argmax()]])[0]
+    return _hits(kernel, classes, ~test, test, [penalties[int(hits.argmax())]])[0]
 
 
 def _hits(kernel: Floats, classes: Ints, train: Array, test: Array, penalties: Sequence[float]) -> list[int]:

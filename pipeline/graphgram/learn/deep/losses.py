@@ -29,7 +29,7 @@ def _contrastive(log_s: Tensor, positive: Tensor, negative: Tensor, alpha: float
 
 def _extreme_pairs(log_s: Tensor, share: float, share_of: str) -> tuple[Tensor, Tensor]:
     """The most and the least similar pairs, as symmetric masks."""
-    pairs = torch.triu_indices(*log_s.shape, offset=1, device=log_s.device)
+    pairs = torch.triu_indices(len(log_s), len(log_s), offset=1, device=log_s.device)
     ranked = pairs[:, log_s[pairs[0], pairs[1]].argsort(stable=True)]
     count = max(1, math.floor(share * (pairs.shape[1] if share_of == "pairs" else len(log_s))))
 

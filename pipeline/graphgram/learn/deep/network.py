@@ -28,7 +28,7 @@ def _activate(vectors: Tensor) -> Tensor:
 
 def _on_device(matrix: csr_array, dense: Tensor) -> Tensor:
     entries = matrix.tocoo()
-    places = np.array(entries.coords, np.int64)
+    places = torch.from_numpy(np.array(entries.coords, np.int64))
     return torch.sparse_coo_tensor(places, entries.data, entries.shape, check_invariants=False).to(dense) @ dense
 
 
