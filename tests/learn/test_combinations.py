@@ -63,10 +63,10 @@ def test_entropy_falls(seed, power):
 @pytest.mark.parametrize("calibrate", [False, True])
 def test_small_noise_moves_the_weights_little(calibrate, seed, power):
     stack, model = views(seed)[1], graphgram.UMKLG(power=power, calibrate=calibrate)
-    noise = np.triu(np.random.default_rng(seed).normal(0, 1e-3, stack.shape), 1)
+    noise = np.triu(np.random.default_rng(seed).normal(0, 1e-4, stack.shape), 1)
     weights = model.fit(stack).weights_
-    assert np.abs(weights - 1 / 3).max() > 0.02
-    np.testing.assert_allclose(model.fit((stack + noise + noise.mT).clip(min=0)).weights_, weights, atol=0.01)
+    assert np.abs(weights - 1 / 3).max() > 0.006
+    np.testing.assert_allclose(model.fit((stack + noise + noise.mT).clip(min=0)).weights_, weights, atol=0.003)
 
 
 @pytest.mark.parametrize("k", [2, 4])

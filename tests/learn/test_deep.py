@@ -122,7 +122,7 @@ def test_only_scl_sees_classes_and_only_those_given():
 
     np.testing.assert_array_equal(layers("ucl", graphs, graphs.classes), layers("ucl", graphs, None))
     assert not np.allclose(layers("scl", graphs, graphs.classes), layers("scl", graphs, graphs.classes[::-1]))
-    masked = np.where(np.arange(30) < 20, graphs.classes.astype(float), np.nan)
+    masked = [*graphs.classes[:20], *[None, np.float32("nan")] * 5]
     np.testing.assert_array_equal(layers("scl", graphs, masked), layers("scl", graphs[:20], graphs.classes[:20]))
 
 

@@ -84,3 +84,21 @@ def test_the_command(source, out):
     assert json.loads(as_json) == store.evaluate(seeds=1, repeats=0)
     refused = cli("evaluate", out, "--seeds", 0)
     assert (refused.returncode, refused.stderr[:19]) == (2, "error: seeds: got 0")
+
+
+def test_the_svm_does_not_depend_on_a_kernels_scale(data, mutag, out, tmp_path):
+    (tmp_path / "ids.txt").write_text("\n".join(mutag.ids))
+    kernels = []
+    for power in (-20, 0, 20):
+        np.save(path := tmp_path / f"{power}.npy", graphgram.WeisfeilerLehmanKernel().fit_transform(mutag) * 2.0**power)
+        kernels.append(
+            {"kind": "precomputed", "name": f"k{power}", "path": str(path), "ids": str(tmp_path / "ids.txt")}
+        )
+    found = run(data / "tu/MUTAG.zip", out, {"kernels": kernels, "gram.tile": 200}).evaluate(seeds=1, repeats=1)
+    (accuracy,) = set(means(found["kernels"], "svm").values())
+    assert accuracy > 0.8
+
+
+def test_a_sample_that_is_too_small_is_named(source, out):
+    with pytest.raises(graphgram.InputError, match="sample: 12 is too small"):
+        run(source, out, {"kernels": [DEEP | {"train": 0.5}]}).evaluate(sample=12)

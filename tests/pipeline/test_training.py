@@ -23,7 +23,7 @@ def epochs_logged(caplog):
 
 
 def trained_on(out):
-    (file,) = out.glob("networks/*/trained_on.parquet")
+    (file,) = out.glob("networks/*/trained_on-*.parquet")
     return pq.read_table(file)["id"].to_pylist()
 
 
@@ -98,6 +98,16 @@ def test_scl_sees_only_the_listed_classes_and_the_result_says_so(source, out, gr
     others_changed = replace(graphs, classes=np.r_[graphs.classes[:25], ["7"] * 15])
     other = run_with(write_tu(tmp_path / "other", others_changed), tmp_path / "other-out")
     np.testing.assert_array_equal(matrices(other), matrices(store))
+
+
+def test_copies_of_training_graphs_are_not_scored(graphs, tmp_path, out):
+    source = write_tu(tmp_path / "twice", graphs[np.tile(np.arange(20), 2)])
+    halves = np.split(graphgram.read_graphs(source).ids, 2)
+    for name, ids in zip("ab", halves, strict=True):
+        (tmp_path / name).write_text("\n".join(ids))
+    kernels = [DEEP | {"name": name, "loss": "scl", "train": str(tmp_path / name)} for name in "ab"]
+    assert run(source, out, {"kernels": kernels[:1]}).summary()["scores"] is None
+    assert run(source, out, {"kernels": kernels}).summary()["used_classes"] == ["a", "b"]
 
 
 def test_changed_classes_retrain_scl(source, out, graphs):

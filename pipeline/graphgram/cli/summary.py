@@ -35,7 +35,7 @@ def describe(summary: dict[str, Any], with_warnings: bool = True) -> str:
 def _state(summary: dict[str, Any]) -> str:
     if summary["complete"]:
         return "complete"
-    stage = STAGES[len(summary["finished"])]
+    stage = next(stage for stage in STAGES if stage not in summary["finished"])
     return f"a run is at {stage}" if summary["running"] else f"incomplete: stopped at {stage}; repeat the run to finish"
 
 

@@ -118,7 +118,10 @@ class GraphClustering(_Spectral):
         clustering.check_size(len(graphs))
         default = default_kernels(graphs.contents, graphs.node_counts.mean())
         entries = default if self.kernels is None else _as_entries(self.kernels)
-        self._kernels = [(names, FittedKernel(kernel, graphs, "cpu", self.n_jobs)) for names, kernel in expand(entries)]
+        named = expand(entries)
+        if any(getattr(kernel, "uses_classes", False) for _, kernel in named):
+            raise InputError("GraphClustering never uses classes, so give deep-mmd the loss 'ucl' or 'kl'.")
+        self._kernels = [(names, FittedKernel(kernel, graphs, "cpu", self.n_jobs)) for names, kernel in named]
         stack = {
             name: Dense(values)
             for names, kernel in self._kernels

@@ -8,6 +8,8 @@ from graphgram.errors import InputError
 from graphgram.estimators.base import with_constructor
 from graphgram.estimators.kernels import MMDKernel
 
+_MISSING = ("nan", "<NA>")  # As NumPy and pandas print them.
+
 
 @with_constructor
 class DeepMMDKernel(MMDKernel):
@@ -43,7 +45,7 @@ class DeepMMDKernel(MMDKernel):
         classes = np.asarray(y, dtype=object)
         if classes.shape != (count,):
             raise InputError(f"y has shape {classes.shape}, but should hold a class for each of the {count:,} graphs.")
-        return [None if isinstance(name, float) and np.isnan(name) else name for name in classes.tolist()]
+        return [None if not isinstance(name, str) and str(name) in _MISSING else name for name in classes.tolist()]
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"train": "all" if self.loss == "scl" else None}

@@ -1,4 +1,4 @@
-"""The stack that runs when none is given. docs/learning.md gives the evidence."""
+"""The stack that runs when none is given. docs/reproduction.md gives the evidence."""
 
 from typing import Any
 

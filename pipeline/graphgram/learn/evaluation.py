@@ -57,6 +57,7 @@ class Judge:
         return {name: _spread([run[name] for run in runs]) for name in runs[0]}
 
     def _svm(self, values: Floats) -> Scores:
+        values = values / (np.abs(values.diagonal()).mean() or 1)  # The grid of C suits a unit diagonal.
         runs = [
             nested_accuracy(values, self.classes, self.scored, seed, executor=self.threads) for seed in self.repeats
         ]

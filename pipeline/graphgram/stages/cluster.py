@@ -12,7 +12,7 @@ from graphgram.stages.run import Outcome, Run
 from graphgram.store import results
 from graphgram.store.manifest import ClusterResult
 from graphgram.store.networks import read_classes
-from graphgram.store.shards import read_strings
+from graphgram.store.shards import read_whole_column
 from graphgram.store.tables import is_intact
 from graphgram.store.tiles import COMBINED, stored_matrices
 
@@ -67,5 +67,5 @@ def _supervision_warnings(run: Run) -> list[str]:
 def _outlier_warnings(run: Run, outliers: Array) -> list[str]:
     if not outliers.any():
         return []
-    ids = read_strings(run.objects, run.dataset.shards, "id").filter(outliers).to_pylist()
+    ids = read_whole_column(run.objects, run.dataset.shards, "id").filter(outliers).to_pylist()
     return spectral.outlier_warnings(ids)

@@ -43,22 +43,25 @@ def evaluate(objects: Objects, manifest: Manifest, settings: EvaluateSettings) -
     classes, seen = read_classes(objects, manifest)
     shuffled = combine.shuffle_by_content(read_digests(objects, shards), seed)
     chosen = shuffled[classes[shuffled] >= 0][: settings.sample]
-    if obstacle := _obstacle(classes[chosen]):
+    if obstacle := _obstacle(classes[classes >= 0]):
         raise InputError(
             f"{objects.root} cannot be evaluated: {obstacle}. Run it from a source with classes "
             "(source.class_column for a table) that are categories, not measurements."
         )
+    too_many_seen = _obstacle(classes[(classes >= 0) & ~seen])
+    scored = np.ones(len(chosen), bool) if too_many_seen else ~seen[chosen]
+    if obstacle := _obstacle(classes[chosen][scored]):
+        raise InputError(f"sample: {settings.sample:,} is too small, as {obstacle}. Raise it.")
     if len(chosen) < len(classes):
         notes.append(f"Only {len(chosen):,} of the {len(classes):,} graphs take part: a sample of those with a class.")
 
-    matrices, scored = stored_matrices(objects, manifest), ~seen[chosen]
+    matrices = stored_matrices(objects, manifest)
     supervised = [name for name, network in manifest.networks.items() if network.used_classes]
-    if supervised and _obstacle(classes[chosen][scored]):
+    if too_many_seen:
         matrices = {name: matrix for name, matrix in matrices.items() if name not in (*supervised, COMBINED)}
-        scored[:] = True
         notes.append(
-            f"{name_some(supervised)} learned from so many classes that too few graphs are left to score it on, so "
-            f"it is left out, as is '{COMBINED}'. Run again with a smaller 'train', such as 0.5."
+            f"{name_some(supervised)} learned from the classes of so many graphs that too few are left to score it "
+            f"on, so it is left out, as is '{COMBINED}'. Run again with a smaller 'train', such as 0.5."
         )
     elif supervised:
         notes.append(

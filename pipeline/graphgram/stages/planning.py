@@ -17,7 +17,7 @@ from graphgram.stages.run import Run
 from graphgram.store.group import RETIRED, grid_key, retired_folder
 from graphgram.store.manifest import Dataset, Member, Plan
 from graphgram.store.objects import Objects
-from graphgram.store.shards import read_column, read_digests, read_shard, read_strings
+from graphgram.store.shards import read_column, read_digests, read_shard, read_whole_column
 from graphgram.store.tiles import GROUP
 
 _LARGEST_TILE, _SMALLEST_TILE = 1024, 64
@@ -46,8 +46,8 @@ def make_lessons(stack: Sequence[NamedKernel], dataset: Dataset, home: Objects) 
     deep = {names[0]: kernel for names, kernel in stack if isinstance(kernel, DeepMMD)}
     if not deep:
         return {}
-    ids = read_strings(home, dataset.shards, "id").to_numpy(zero_copy_only=False)
-    digests, classes = read_digests(home, dataset.shards), read_strings(home, dataset.shards, "class").to_pylist()
+    ids = read_whole_column(home, dataset.shards, "id").to_numpy(zero_copy_only=False)
+    digests, classes = read_digests(home, dataset.shards), read_whole_column(home, dataset.shards, "class").to_pylist()
     return {name: Lesson.of(kernel, ids, digests, classes) for name, kernel in deep.items()}
 
 

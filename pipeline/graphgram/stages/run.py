@@ -59,8 +59,7 @@ class Run:
         name, started = stage.__name__, time.perf_counter()
         outcome = stage(self)
         self.record.seconds[name] = round(time.perf_counter() - started, 3)
-        if name not in self.manifest.finished:
-            self.manifest.finished.append(name)
+        self.manifest.finished = [done for done in STAGES if done == name or done in self.manifest.finished]
         self.save()
         log.info("%s: %s (%.1f s)", name, outcome.summary, self.record.seconds[name])
         for warning in outcome.warnings:
@@ -68,7 +67,7 @@ class Run:
 
     def reopen(self, stage: str) -> None:
         """Record that `stage` and those after it are unfinished. Call before changing what they wrote."""
-        del self.manifest.finished[STAGES.index(stage) :]
+        self.manifest.finished = [done for done in STAGES[: STAGES.index(stage)] if done in self.manifest.finished]
         self.save()
 
     def save(self) -> None:

@@ -14,7 +14,7 @@ from graphgram.stages.run import Outcome, Run
 from graphgram.store import networks
 from graphgram.store.manifest import Network, Shard
 from graphgram.store.objects import Objects
-from graphgram.store.shards import read_graphs_at, read_strings
+from graphgram.store.shards import read_graphs_at
 
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
 
@@ -26,14 +26,13 @@ def train(run: Run) -> Outcome:
     records, frozen = {}, {}
     for name, lesson in run.lessons.items():
         checkpoint = _load(run.objects, lesson)
-        ids = read_strings(run.objects, run.dataset.shards, "id").take(sorted(lesson.positions))
         frozen[name] = lesson.kernel.with_layers(checkpoint.layers)
         records[name] = Network(
             key=lesson.key,
             used_classes=lesson.kernel.uses_classes,
             graphs=len(lesson.positions),
             loss_curve=checkpoint.loss_curve,
-            trained_on=networks.write_trained_on(run.objects, lesson.key, ids),
+            trained_on=networks.write_trained_on(run.objects, lesson.key, run.dataset.shards, lesson.positions),
         )
     if records != run.manifest.networks:
         run.manifest.networks = records

@@ -81,8 +81,7 @@ def read_column(objects: Objects, shards: Sequence[Shard], name: str) -> Iterato
     return (read_table(objects, shard, [name])[name].combine_chunks() for shard in shards)
 
 
-def read_strings(objects: Objects, shards: Sequence[Shard], name: str) -> pa.Array:
-    """Every graph's `id` or `class`."""
+def read_whole_column(objects: Objects, shards: Sequence[Shard], name: str) -> pa.Array:
     return pa.concat_arrays(read_column(objects, shards, name))
 
 
