@@ -36,4 +36,5 @@ bench: install
 	$(BIN)/python benchmarks/mmd.py
 	$(BIN)/python benchmarks/deep_step.py
 	$(BIN)/python benchmarks/many_labels.py
+	$(BIN)/python benchmarks/ingest.py
 	$(BIN)/python benchmarks/classical.py

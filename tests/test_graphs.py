@@ -72,7 +72,7 @@ def test_pack_keeps_each_edge_once_with_its_smallest_label(collection):
     found = np.column_stack([owners(graphs.edge_offsets), graphs.edges, graphs.edge_labels]).tolist()
     assert found == [[*edge, min(labels[edge])] for edge in sorted(labels)]
     assert graphs.node_counts.tolist() == sizes
-    assert dropped == (len(edges) - len(proper), len(proper) - len({edge[:3] for edge in proper}))
+    assert dropped[:2] == (len(edges) - len(proper), len(proper) - len({edge[:3] for edge in proper}))
 
 
 @given(collections())
@@ -111,7 +111,7 @@ def test_an_index_out_of_range(graphs):
 
 def test_no_graphs_at_all():
     graphs, dropped = pack([], [], [], [], node_labels=[], edge_labels=[])
-    assert (len(graphs), graphs.edges.shape, graphs.digests().shape, dropped) == (0, (0, 2), (0,), (0, 0))
+    assert (len(graphs), graphs.edges.shape, graphs.digests().shape, dropped) == (0, (0, 2), (0,), (0, 0, 0))
 
 
 def test_structure_across_the_batch(graphs):

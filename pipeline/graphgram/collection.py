@@ -18,6 +18,7 @@ from graphgram.store.tables import read_table
 from graphgram.store.tiles import COMBINED, stored_matrices
 
 _Part = TypeVar("_Part")
+_NOT_OF_THE_INPUT = {"key", "sources", "graphs", "rejected", "shards", "rejects", "warnings"}
 
 
 def open(store: str | PathLike[str]) -> "Collection":
@@ -116,6 +117,7 @@ class Collection:
             "sources": dataset.sources if dataset else [],
             "graphs": len(self),
             "rejected": dataset.rejected if dataset else 0,
+            "input": dataset and dataset.model_dump(exclude=_NOT_OF_THE_INPUT),
             "mode": plan and plan.mode,
             "tile": plan and plan.tile,
             "kernels": self.kernel_names,

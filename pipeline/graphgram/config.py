@@ -1,5 +1,6 @@
 """A run's settings: from a YAML file, with overrides, checked before any work starts."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -47,7 +48,9 @@ class Config(Settings):
     @property
     def store_uri(self) -> str:
         """The store, which by default is named after the first source."""
-        return self.store or f"{Path(self.source.paths[0]).resolve().name.partition('.')[0]}.graphgram"
+        first = Path(self.source.paths[0].removeprefix("tu:")).resolve()
+        names = (re.split(r"[.*?[]", path.name)[0].rstrip("-_") for path in (first, *first.parents))
+        return self.store or f"{next(filter(None, names), 'graphs')}.graphgram"
 
     def stack(self, contents: Contents, mean_nodes: float) -> list[NamedKernel]:
         return expand(self.kernels or default_kernels(contents, mean_nodes))

@@ -31,24 +31,34 @@ class DaskExecutor(Executor):
         self._resources = ExitStack()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[int, Result]]:
+        return self._stream(function, items, ordered=False)
+
+    def in_order(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return (result for _, result in self._stream(function, items, ordered=True))
+
+    def _stream(
+        self, function: Callable[[Item], Result], items: Iterable[Item], ordered: bool
+    ) -> Iterator[tuple[int, Result]]:
         waiting = enumerate(items)
         if not (first := list(islice(waiting, 1))):
             return
         from distributed import KilledWorker, as_completed
 
-        client, running, positions = self._client, as_completed(loop=self._client.loop), {}
+        client, finished, positions = self._client, as_completed(loop=self._client.loop), {}
 
         def submit(batch: Iterable[tuple[int, Item]]) -> None:
             for position, item in batch:
                 # Sealed, since Dask would otherwise search the arguments for tasks of its own.
                 future = client.submit(_Call(function, item), pure=False)
                 positions[future] = position
-                running.add(future)
+                if not ordered:
+                    finished.add(future)
 
         try:
             submit(first)
             submit(islice(waiting, _TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))))
-            for future in running:
+            while positions:
+                future = next(iter(positions)) if ordered else next(finished)
                 result = future.result()
                 submit(islice(waiting, 1))
                 yield positions.pop(future), result
@@ -66,8 +76,11 @@ class DaskExecutor(Executor):
 
     @cached_property
     def _client(self) -> "Client":
+        import dask.config
         from distributed import Client
 
+        # By default the last thousand messages are kept, each with its task's data.
+        self._resources.enter_context(dask.config.set({"distributed.admin.low-level-log-length": 10}))
         address = self._scheduler or self._start_cluster()
         try:
             client: Client = self._resources.enter_context(Client(address, set_as_default=False))

@@ -16,6 +16,10 @@ class Executor:
         """Each item's position and result, as it finishes."""
         return enumerate(map(function, items))
 
+    def in_order(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """The results in the items' order, with only a few items ahead of the one that is awaited."""
+        return map(function, items)
+
     def gather(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """The results in the items' order, so that sums over them do not depend on timing."""
         results = dict(self.map(function, items))

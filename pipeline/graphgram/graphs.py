@@ -35,6 +35,7 @@ class DroppedEdges(NamedTuple):
 
     self_loops: int = 0
     repeats: int = 0
+    one_way: int = 0  # Edges that were kept, but listed in one direction only.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,7 +178,9 @@ def pack(
         edge_labels=_as(edge_labels, np.int64),
         classes=_as(classes, object),
     )
-    return graphs, DroppedEdges(len(graph) - len(proper), len(proper) - int(directions))
+    return graphs, DroppedEdges(
+        len(graph) - len(proper), len(proper) - int(directions), 2 * len(kept) - int(directions)
+    )
 
 
 def concatenate(batches: Sequence[Graphs]) -> Graphs:

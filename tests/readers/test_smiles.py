@@ -55,7 +55,7 @@ def test_atoms_and_bonds(read, smiles, numbers, types):
     batch = read(f"smiles\n{smiles}\n")
     assert batch.graphs.node_labels.tolist() == numbers
     assert bonds(batch.graphs) == types
-    assert batch.dropped == (0, 0)
+    assert batch.dropped == (0, 0, 0)
 
 
 def test_nci_molecules_match_a_plain_walk_with_rdkit():

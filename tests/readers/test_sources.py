@@ -134,7 +134,7 @@ def test_a_blank_class_column_gives_no_classes(save):
 
 def test_rejects_give_one_warning(save):
     with pytest.warns(GraphgramWarning, match=r"(?s)5 of 6 records.*line 2: .*ring.*and 2 more") as caught:
-        assert len(read_graphs(save("a.smi", "C\n" + "C1\n" * 5))) == 1
+        assert len(read_graphs(save("a.smi", "C\n" + "C1\n" * 5), max_rejected=0.9)) == 1
     assert [warning.filename for warning in caught] == [__file__]
 
 

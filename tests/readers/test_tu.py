@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.graphs import concatenate
 from graphgram.hashing import label_code
-from graphgram.readers import SourceSettings, open_sources, read_graphs
-from graphgram.readers.tu import numbers
+from graphgram.readers import SourceSettings, numbers, open_sources, read_graphs
 
 # A path of three nodes, then one edge.
 TOY = {
@@ -44,7 +43,7 @@ def write_zip(path, prefix="TOY//"):
 
 
 def batches(path, shard_size=1024):
-    return list(open_sources(SourceSettings(paths=path, shard_size=shard_size)).batches())
+    return list(open_sources(SourceSettings(paths=path, shard_size=shard_size, max_rejected=1)).batches())
 
 
 def lines(rows):
@@ -100,7 +99,7 @@ def test_edges_in_one_direction_and_any_order(tmp_path):
 def test_counts_loops_and_repeats(tmp_path):
     [batch] = batches(write(tmp_path, A="1,1\n1,2\n1,2\n2,1\n", edge_labels=None))
     assert batch.graphs.edges.tolist() == [[0, 1]]
-    assert batch.dropped == (1, 1)
+    assert batch.dropped[:2] == (1, 1)
 
 
 def test_only_structure_is_needed_and_edges_may_be_none(tmp_path):
@@ -183,18 +182,17 @@ def test_lines_are_counted_across_blocks(tmp_path, monkeypatch):
 
 
 def test_a_folder_needs_exactly_one_dataset(tmp_path):
-    with pytest.raises(InputError, match="holds no TU dataset"):
+    with pytest.raises(InputError, match="no file of graphs in it"):
         read_graphs(tmp_path)
     write(tmp_path / "one")
     write(tmp_path / "two")
-    with pytest.raises(InputError, match="holds 2 TU datasets"):
+    with pytest.raises(InputError, match="holds 2 datasets"):
         read_graphs(tmp_path)
 
 
 @pytest.mark.parametrize("format", ["auto", "tu"])
-def test_one_file_of_a_dataset_points_to_the_folder(tmp_path, format):
-    with pytest.raises(InputError, match="folder"):
-        read_graphs(write(tmp_path) / "TOY_A.txt", format=format)
+def test_one_file_of_a_dataset_brings_the_others(tmp_path, format):
+    assert read_graphs(write(tmp_path) / "TOY_A.txt", format=format).classes.tolist() == [1, -1]
 
 
 def test_a_cut_off_zip(tmp_path):
@@ -232,7 +230,7 @@ def test_shuffled_edges_read_back_at_any_shard_size(sizes, shard_size, random):
     assert [list(map(tuple, graph.edges.tolist())) for graph in graphs] == expected
 
 
-def test_memory_does_not_grow_with_the_collection(tmp_path, monkeypatch):
+def test_memory_grows_by_a_few_bytes_for_each_graph(tmp_path, monkeypatch):
     monkeypatch.setattr(numbers, "BLOCK_CHARACTERS", 1 << 14)
 
     def peak(count):
@@ -250,7 +248,7 @@ def test_memory_does_not_grow_with_the_collection(tmp_path, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    assert peak(50_000) < 1.5 * peak(5_000)
+    assert peak(50_000) - peak(5_000) < 32 * 45_000  # Only counts are kept for every graph.
 
 
 def test_jobs_can_be_sent_to_other_processes(tmp_path):

@@ -32,7 +32,7 @@ def _options(
 @app.command(epilog="Example: graphgram run MUTAG.zip --store out --clusters 2")
 def run(
     sources: Annotated[
-        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="TU datasets or SMILES tables.")
+        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Files, folders, zips, globs or tu:NAME.")
     ] = None,
     store: Annotated[
         str | None,
@@ -53,7 +53,7 @@ def run(
 
     overrides = [*(overrides or []), *([f"cluster.k={clusters}"] if clusters is not None else [])]
     written = launch(sources or [], store, config, overrides)
-    print(describe(Collection(written).summary(), with_warnings=False))  # The log has just shown them.
+    print(describe(Collection(written).summary(), in_full=False))  # The log has just shown the warnings.
 
 
 @app.command(epilog="Example: graphgram inspect out --json")

@@ -2,16 +2,19 @@
 
 from typing import Any
 
-from graphgram.store.manifest import STAGES
+from graphgram.graphs import Contents
+from graphgram.store.manifest import MOST_CLASSES_COUNTED, STAGES
 
 _MOST_SIZES = 20
 
 
-def describe(summary: dict[str, Any], with_warnings: bool = True) -> str:
+def describe(summary: dict[str, Any], in_full: bool = True) -> str:
     rows = [
         ("store", f"{summary['store']} ({_state(summary)})"),
         ("graphs", f"{summary['graphs']:,} kept, {summary['rejected']:,} rejected"),
     ]
+    if found := summary["input"]:
+        rows += _section("input", _input_lines(found)[: None if in_full else 1])
     if weights := summary["weights"]:
         ranked = sorted(weights, key=weights.get, reverse=True)
         rows += _section("weights", [f"{weights[name]:.3f}  {name}" for name in ranked])
@@ -27,9 +30,25 @@ def describe(summary: dict[str, Any], with_warnings: bool = True) -> str:
     if run := summary["last_run"]:
         tiles = f"{run['tiles_computed']:,} tiles computed, {run['tiles_reused']:,} reused"
         rows.append(("last run", f"{sum(run['seconds'].values()):,.1f} s" + f", {tiles}" * ("gram" in run["seconds"])))
-    if with_warnings:
+    if in_full:
         rows += [("warning", warning) for warning in summary["warnings"]]
     return "\n".join(f"{label:<10}{text}" for label, text in rows)
+
+
+def _input_lines(found: dict[str, Any]) -> list[str]:
+    contents = Contents(found["node_labels"], found["node_attributes"], found["edge_labels"])
+    lines = [f"{', '.join(found['formats'])}: {found['nodes']:,} nodes, {found['edges']:,} edges; {contents}"]
+    if found["real_targets"]:
+        lines.append("real-valued targets, which are stored but not scored against")
+    elif count := found["classes"]:
+        missing = f"; {found['without_class']:,} graphs have none" * bool(found["without_class"])
+        lines.append(f"{count:,}{' or more' * (count == MOST_CLASSES_COUNTED)} class{'es' * (count > 1)}{missing}")
+    changes = {
+        "one_way_edges": "edges listed in one direction count for both",
+        "self_loops_dropped": "self loops dropped",
+        "repeats_dropped": "repeated edges dropped",
+    }
+    return lines + [f"{found[key]:,} {change}" for key, change in changes.items() if found[key]] + found["notes"]
 
 
 def _state(summary: dict[str, Any]) -> str:

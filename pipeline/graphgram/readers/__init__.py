@@ -1,4 +1,4 @@
-"""Files in, batches of graphs out. Each format is one `Source`, listed in `sources.FORMATS`."""
+"""Files in, batches of graphs out. Each format is one `Source`, listed in `discovery.FORMATS`."""
 
 from graphgram.readers.batches import Batch
 from graphgram.readers.in_memory import read_graphs

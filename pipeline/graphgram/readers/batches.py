@@ -1,12 +1,14 @@
-"""From parts of any size to batches of one size, with no id used twice."""
+"""From parts of any size to batches of one size, with no id used twice and not too many rejects."""
 
 from collections.abc import Iterable, Iterator
-from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
 
+from graphgram.errors import InputError
 from graphgram.graphs import DroppedEdges, Graphs, concatenate
+from graphgram.readers.ids import IdIndex
+from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Part, Reject
 
 
@@ -18,28 +20,42 @@ class Batch(NamedTuple):
     dropped: DroppedEdges
 
 
-class SeenIds:
-    """The ids met so far, at eight bytes each."""
+class RejectPolicy:
+    """Stops a read whose rejects suggest that the file is not what it was taken for."""
 
-    def __init__(self) -> None:
-        self._hashes = np.empty(0, np.uint64)  # sorted
+    def __init__(self, settings: SourceSettings) -> None:
+        self._settings, self._kept, self._rejected, self._first = settings, 0, 0, ""
 
-    def reject_repeats(self, part: Part, file: str) -> Part:
-        """`part`, with each graph whose id was met before turned into a reject."""
-        ids = part.graphs.ids
-        packed = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in ids)
-        hashes, firsts = np.unique(np.frombuffer(packed, np.uint64), return_index=True)
-        places = np.searchsorted(self._hashes, hashes)
-        new = places == np.searchsorted(self._hashes, hashes, side="right")
-        self._hashes = np.insert(self._hashes, places[new], hashes[new])
+    def note(self, kept: int, rejected: int, first: Reject | None) -> None:
+        self._kept, self._rejected = self._kept + kept, self._rejected + rejected
+        if first and not self._first:
+            self._first = f"{first.file}, line {first.line}: {first.reason.rstrip('.')}"
+            if self._settings.strict:
+                raise InputError(f"{self._first}. Correct the record, or turn source.strict off to leave it out.")
 
-        kept = np.sort(firsts[new])
-        repeats = [
-            Reject(file, part.lines[position], ids[position], "an earlier graph has the same id")
-            for position in np.setdiff1d(np.arange(len(ids)), kept)
-        ]
-        rejects = sorted(part.rejects + repeats, key=lambda reject: reject.line)
-        return Part(part.graphs[kept], rejects, part.dropped)
+    def finish(self) -> None:
+        records = self._kept + self._rejected
+        if self._rejected > self._settings.max_rejected * records:
+            raise InputError(
+                f"{self._rejected:,} of {records:,} records give no usable graph, over the share of "
+                f"{self._settings.max_rejected:g} that source.max_rejected allows. The first is at {self._first}. "
+                "Check the file and the settings, or raise that share."
+            )
+
+
+def reject_repeats(part: Part, seen: IdIndex) -> Part:
+    """`part`, with each graph whose id was met before turned into a reject."""
+    ids, before = part.graphs.ids, len(seen)
+    numbers, firsts = np.unique(seen.number(ids.tolist()), return_index=True)
+    kept = firsts[numbers >= before]
+    if len(kept) == len(ids):
+        return part
+    repeats = [
+        Reject(part.places[position][0], part.places[position][1], ids[position], "an earlier graph has the same id")
+        for position in np.setdiff1d(np.arange(len(ids)), kept)
+    ]
+    rejects = sorted(part.rejects + repeats, key=lambda reject: (reject.file, reject.line))
+    return Part(part.graphs[kept], rejects, part.dropped)
 
 
 def rebatch(parts: Iterable[Part], size: int) -> Iterator[Batch]:

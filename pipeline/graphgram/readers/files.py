@@ -1,23 +1,25 @@
 """Plain, gzipped and zipped files as streams, with errors that name the file."""
 
-import codecs
 import gzip
 import io
 import lzma
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, TextIO
 from zipfile import BadZipFile, ZipFile
 
 from graphgram.errors import InputError
+from graphgram.readers import limits
+from graphgram.readers.encodings import decoding_of
 
 _GZIP_MAGIC = b"\x1f\x8b"
 # A damaged zip may also claim a version or a method of compression that does not exist.
 _DAMAGE = (BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, NotImplementedError)
-_WINDOWS_FALLBACK = "graphgram-windows-1252"
+_HEAD_CHARACTERS, _BLOCK = 1 << 14, 1 << 20
 
 
 class File(NamedTuple):
@@ -29,15 +31,37 @@ class File(NamedTuple):
     def __str__(self) -> str:
         return str(self.path if self.member is None else self.path / self.member.lstrip("/"))
 
+    @property
+    def name(self) -> str:
+        """Without its folder, and without `.gz`."""
+        name = str(self).rpartition("/")[2]
+        return name[:-3] if name.lower().endswith(".gz") else name
+
+    @property
+    def suffix(self) -> str:
+        """`.csv` for `Table.CSV.gz`."""
+        return PurePosixPath(self.name.lower()).suffix
+
+    def beside(self, name: str, levels_up: int = 0) -> "File | None":
+        """The file of that name, gzipped or not, in this one's folder or one above it."""
+        for spelling in (name, f"{name}.gz"):
+            if self.member is None:
+                path = (self.path.absolute().parent.parent if levels_up else self.path.parent) / spelling
+                with explained(str(path)):
+                    if path.is_file():
+                        return File(path)
+            elif len(folders := PurePosixPath(self.member).parents) > levels_up and (
+                member := _archive(self.path).members.get(folders[levels_up] / spelling)
+            ):
+                return File(self.path, member)
+        return None
+
     @contextmanager
     def open_bytes(self) -> Iterator[Any]:
         """The content, decompressed."""
-        with _explained(str(self)), ExitStack() as stack:
-            stream: Any
-            if self.member is None:
-                stream = stack.enter_context(self.path.open("rb"))
-            else:
-                stream = stack.enter_context(_open_member(self.path, self.member))
+        with explained(str(self)), ExitStack() as stack:
+            stream: Any = self.path.open("rb") if self.member is None else _open_member(self.path, self.member)
+            stack.enter_context(stream)
             if stream.peek(2).startswith(_GZIP_MAGIC):
                 stream = stack.enter_context(gzip.open(stream))
             yield stream
@@ -45,52 +69,57 @@ class File(NamedTuple):
     @contextmanager
     def open_text(self) -> Iterator[TextIO]:
         """The content, decoded, with every kind of line ending turned into a newline."""
+        with self.open_bytes() as stream, io.TextIOWrapper(stream, *decoding_of(stream.peek(4)[:4])) as text:
+            yield text
+
+    def lines(self, longest: int = limits.LONGEST_LINE) -> Iterator[str]:
+        with self.open_text() as text:
+            for number, line in enumerate(iter(lambda: text.readline(longest + 1), ""), 1):
+                if len(line) > longest:
+                    raise self.too_long(number, "line", longest)
+                yield line
+
+    def text(self) -> str:
+        blocks = []
+        with self.open_text() as text:
+            while block := text.read(_BLOCK):
+                blocks.append(block)
+                if sum(map(len, blocks)) > limits.LONGEST_RECORD:
+                    raise self.too_long(1, "file", limits.LONGEST_RECORD)
+        return "".join(blocks)
+
+    def head(self) -> str:
+        """Enough of the text to tell its format."""
+        with self.open_text() as text:
+            return text.read(_HEAD_CHARACTERS)
+
+    def starts_with(self, magic: bytes) -> bool:
         with self.open_bytes() as stream:
-            encoding = _encoding_of(stream.peek(4)[:4])
-            errors = _WINDOWS_FALLBACK if encoding == "utf-8-sig" else "strict"
-            with io.TextIOWrapper(stream, encoding, errors) as text:
-                yield text
+            return bool(stream.read(len(magic)) == magic)
 
     def digest(self) -> str:
-        content = blake2b(digest_size=16)
+        """Of the decompressed content. Every file passes through here before it is parsed."""
+        content, size = blake2b(digest_size=16), 0
         with self.open_bytes() as stream:
-            while block := stream.read(1 << 20):
+            packed = self.path.stat().st_size
+            while block := stream.read(_BLOCK):
                 content.update(block)
+                _check_expansion(str(self), size := size + len(block), packed)
         return content.hexdigest()
 
-
-def format_suffix(path: Path) -> str:
-    """The suffix that tells the format: `.csv` for `Table.CSV.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def list_files(path: Path, depth: int) -> list[File]:
-    """The files of a zip archive, or of a folder down to `depth`, less hidden files and macOS metadata."""
-    with _explained(str(path)):
-        if path.is_dir():
-            found = [file for level in range(depth) for file in path.glob("*/" * level + "*")]
-            files = {file.relative_to(path).as_posix(): File(file) for file in found if file.is_file()}
-        else:
-            with ZipFile(path) as archive:
-                files = {name: File(path, name) for name in archive.namelist() if not name.endswith("/")}
-    return [files[name] for name in sorted(files) if not _is_hidden(name)]
+    def too_long(self, line: int, what: str, limit: int) -> InputError:
+        return InputError(
+            f"{self}, line {line}: this {what} is longer than the limit of {limit:,} characters. "
+            "Check that the file is whole, and of the format that it seems to be."
+        )
 
 
-def _is_hidden(name: str) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts)
-
-
-def _open_member(path: Path, member: str) -> Any:
-    # An open member keeps the archive's file open until it is closed itself.
-    with ZipFile(path) as archive:
-        try:
-            return archive.open(member)
-        except RuntimeError as error:  # a password, or a method of compression that Python lacks
-            raise InputError(f"{path}: cannot be unpacked ({error}). Unpack it and give the folder.") from None
+def members_of(path: Path) -> list[File]:
+    return [File(path, name) for name in _archive(path).members.values()]
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
@@ -103,21 +132,35 @@ def _explained(name: str) -> Iterator[None]:
         ) from None
 
 
-def _encoding_of(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a byte order mark, UTF-16 shows in the zero half of each ASCII character.
-    if start[1::2] == b"\0\0":
-        return "utf-16-le"
-    if start[0::2] == b"\0\0":
-        return "utf-16-be"
-    return "utf-8-sig"
+class _Archive(NamedTuple):
+    zip: ZipFile
+    members: dict[PurePosixPath, str]
 
 
-def _decode_as_windows(error: UnicodeError) -> tuple[str, int]:
-    """Accented Windows-1252 is all but never valid UTF-8, so one pass can read either."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+def _archive(path: Path) -> _Archive:
+    with explained(str(path)):
+        status = path.stat()
+        return _open_archive(path, status.st_size, (status.st_ino, status.st_mtime_ns))
 
 
-codecs.register_error(_WINDOWS_FALLBACK, _decode_as_windows)
+@lru_cache(maxsize=1)  # Opening reads the whole list of members, which is too slow to do for each.
+def _open_archive(path: Path, size: int, version: object) -> _Archive:
+    archive = ZipFile(path)
+    files = [member for member in archive.infolist() if not member.filename.endswith("/")]
+    _check_expansion(str(path), sum(member.file_size for member in files), size)
+    return _Archive(archive, {PurePosixPath(member.filename): member.filename for member in files})
+
+
+def _open_member(path: Path, member: str) -> Any:
+    try:
+        return _archive(path).zip.open(member)
+    except RuntimeError as error:  # a password, or a method of compression that Python lacks
+        raise InputError(f"{path}: cannot be unpacked ({error}). Unpack it and give the folder.") from None
+
+
+def _check_expansion(name: str, unpacked: int, packed: int) -> None:
+    if limits.overexpands(unpacked, packed):
+        raise InputError(
+            f"{name}: {packed:,} bytes unpack to {unpacked:,} or more, over the limit of {limits.MOST_EXPANSION} "
+            "times their size. If that is right, unpack it and give the result."
+        )

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,33 +21,22 @@ AnyPath = str | PathLike[str]
 _REASONS_SHOWN = 3
 
 
-def read_graphs(
-    *paths: AnyPath | Iterable[AnyPath],
-    format: str = "auto",
-    id_column: str | int | None = None,
-    class_column: str | int | None = None,
-    smiles_column: str | int | None = None,
-) -> Graphs:
-    """Read TU datasets or SMILES tables into memory, in the order given.
+def read_graphs(*paths: AnyPath | Iterable[AnyPath], **settings: Any) -> Graphs:
+    """Read files, folders, zips, globs or `tu:NAME` into memory, in the order given.
 
-    A column is given by its name, or by its number counted from 1. Records that give no graph are
-    left out, with a warning. `classes` holds integers if every graph's class is a whole number, is
-    None if no graph has a class, and otherwise holds text, with None for a missing class.
+    The keywords are a config's `source` settings, such as `format`, `id_column` and `class_column`. Records
+    that give no graph are left out, with a warning. `classes` holds integers if every graph's class is a whole
+    number, is None if no graph has a class, and otherwise holds text, with None for a missing class.
     """
-    settings = SourceSettings.parse(
-        {
-            "paths": [path for given in paths for path in _listed(given)],
-            "format": format,
-            "id_column": id_column,
-            "class_column": class_column,
-            "smiles_column": smiles_column,
-        }
-    )
-    batches = list(open_sources(settings).batches())
+    names = [path for given in paths for path in _listed(given)]
+    sources = open_sources(SourceSettings.parse(settings | {"paths": names}))
+    batches = list(sources.batches())
+    for message in sources.warnings:
+        warnings.warn(message, GraphgramWarning, stacklevel=2)
     rejects = [reject for batch in batches for reject in batch.rejects]
     kept = sum(len(batch.graphs) for batch in batches)
     if not kept:
-        raise InputError(f"{name_some(settings.paths)}: there is no usable graph.{_reasons(rejects)}")
+        raise InputError(f"{name_some(sources.settings.paths)}: there is no usable graph.{_reasons(rejects)}")
     if rejects:
         message = f"Left out {len(rejects):,} of {kept + len(rejects):,} records.{_reasons(rejects)}"
         warnings.warn(message, GraphgramWarning, stacklevel=2)

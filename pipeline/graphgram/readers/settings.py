@@ -3,35 +3,59 @@
 import os
 from typing import Any, Literal
 
-from pydantic import PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
+from graphgram.readers.values import Mark
 from graphgram.settings import Settings
 
-COLUMN_SETTINGS = ("smiles_column", "id_column", "class_column")
+Format = Literal[
+    "shards", "tu", "ogb", "graphml", "gml", "sdf", "karateclub", "jsonl", "parquet", "gin", "tables", "smiles"
+]
+
+_COLUMNS = ("id_column", "class_column", "smiles_column", "node_column", "source_column", "target_column")
+FEATURE_SETTINGS = ("node_labels", "node_attributes", "edge_labels")
 
 
 class SourceSettings(Settings):
     """What to read. A column is given by its name, or by its number counted from 1."""
 
     paths: tuple[str, ...] = ()
-    format: Literal["auto", "tu", "smiles"] = "auto"
+    format: Literal["auto", Format] = "auto"
     id_column: str | None = None
     class_column: str | None = None
     smiles_column: str | None = None
+    node_column: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    node_labels: tuple[str, ...] | None = None
+    node_attributes: tuple[str, ...] | None = None
+    edge_labels: tuple[str, ...] | None = None
+    decimal: Mark = "auto"
+    strict: bool = False
+    max_rejected: float = Field(default=0.5, ge=0, le=1)
     shard_size: PositiveInt = 1024
 
     @field_validator("paths", mode="before")
     @classmethod
     def _accept_one_path(cls, value: Any) -> Any:
-        paths = value if isinstance(value, list | tuple) else [value]
-        return [os.fspath(path) if isinstance(path, os.PathLike) else path for path in paths]
+        return [os.fspath(path) if isinstance(path, os.PathLike) else path for path in _listed(value)]
 
-    @field_validator(*COLUMN_SETTINGS, mode="before")
+    @field_validator(*_COLUMNS, mode="before")
     @classmethod
-    def _accept_numbers(cls, value: Any) -> Any:
+    def _accept_a_number(cls, value: Any) -> Any:
         return str(value) if type(value) is int else value
 
-    @property
-    def columns(self) -> dict[str, str]:
-        """The column settings that were given."""
-        return {key: getattr(self, key) for key in COLUMN_SETTINGS if getattr(self, key) is not None}
+    @field_validator(*FEATURE_SETTINGS, mode="before")
+    @classmethod
+    def _accept_one_column(cls, value: Any) -> Any:
+        return value if value is None else [str(part) if type(part) is int else part for part in _listed(value)]
+
+    def given(self, *keys: str) -> dict[str, Any]:
+        """Those of `keys` that were set. By default, all that pick columns."""
+        return {
+            key: getattr(self, key) for key in keys or (*_COLUMNS, *FEATURE_SETTINGS) if getattr(self, key) is not None
+        }
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple | range) else [value]

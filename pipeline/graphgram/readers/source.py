@@ -1,17 +1,14 @@
-"""What every format provides, and the rules for ids and classes that all formats share."""
+"""What every format provides."""
 
-import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from decimal import Decimal
-from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Self
 
 from graphgram.graphs import Contents, DroppedEdges, Graphs
-from graphgram.readers.settings import SourceSettings
-
-# An exponent needs a decimal point, since 1E3 may as well be a well on a plate.
-_NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]*([eE][+-]?[0-9]{1,2})?|,0)?")
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+from graphgram.hashing import digest
+from graphgram.readers.files import File
+from graphgram.readers.settings import Format, SourceSettings
 
 
 class Reject(NamedTuple):
@@ -29,39 +26,44 @@ class Part(NamedTuple):
     graphs: Graphs
     rejects: list[Reject]
     dropped: DroppedEdges
-    lines: Sequence[int] = ()  # of each graph, where its id came from the file
+    places: Sequence[tuple[str, int]] = ()  # The file and line of each graph.
 
 
-class Source(Protocol):
+Job = Callable[[], Part]
+
+
+class Source(ABC):
     """One file or dataset. Opening it checks whatever can be checked without parsing every record."""
 
+    format: ClassVar[Format]
     description: ClassVar[str]
-    column_settings: ClassVar[tuple[str, ...]]
+    settings_used: ClassVar[tuple[str, ...]] = ()
+    fills_folder: ClassVar[bool] = False  # Whether the other files in its folder are by-products.
 
-    name: str
-    digest: str  # of the content, however it is named or compressed
-    reading: object  # JSON-like: whatever else decides which graphs come out
+    files: Sequence[File]
+    ignored: Sequence[File] = ()  # Its own, but of no use here.
     contents: Contents
-    has_own_ids: bool
+    has_own_ids = False
+    reading: object = None  # JSON-like: whatever else the format found that decides which graphs come out.
 
-    def __init__(self, path: Path, settings: SourceSettings) -> None: ...
+    def __init__(self, file: File, settings: SourceSettings) -> None:
+        self.files, self.name, self.settings = [file], str(file), settings
+        self.notes: list[str] = []  # What was chosen, changed or not used.
 
-    @staticmethod
-    def recognises(path: Path) -> bool: ...
+    @classmethod
+    @abstractmethod
+    def recognises(cls, file: File, settings: SourceSettings) -> bool: ...
 
-    def split(self, size: int) -> Iterator[Callable[[], Part]]:
-        """Jobs that each parse `size` records. They can be pickled, and run anywhere in any order."""
+    @classmethod
+    def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
+        return [cls(file, settings) for file in files]
 
+    @abstractmethod
+    def split(self, size: int) -> Iterator[Job]:
+        """Jobs that each parse up to `size` records. They can be pickled, and need no access to the files."""
 
-def record_id(digest: str, number: int) -> str:
-    """The id of a record that has no name of its own."""
-    return f"{digest[:12]}:{number}"
-
-
-def class_name(text: str) -> str | None:
-    """One spelling for each class, so that 3 and 3.0 are the same. None for a missing class."""
-    if text.casefold() in _MISSING:
-        return None
-    if _NUMBER.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
-        return str(int(number))
-    return text
+    @cached_property
+    def digest(self) -> str:
+        """Of the content, however it is named or compressed."""
+        digests = [file.digest() for file in self.files]
+        return digests[0] if len(digests) == 1 else digest(digests)

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import chain, islice
+from operator import call
 
-from graphgram.errors import InputError, suggest
+from graphgram.errors import InputError, name_some
+from graphgram.execute import IN_PROCESS, Executor
 from graphgram.hashing import digest
-from graphgram.readers.batches import Batch, SeenIds, rebatch
+from graphgram.readers.batches import Batch, RejectPolicy, rebatch, reject_repeats
+from graphgram.readers.discovery import discover
+from graphgram.readers.files import File
+from graphgram.readers.ids import IdIndex
+from graphgram.readers.listing import list_sources
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.smiles import SmilesTable
 from graphgram.readers.source import Part, Source
-from graphgram.readers.tu import TUDataset
-
-FORMATS: dict[str, type[Source]] = {"tu": TUDataset, "smiles": SmilesTable}
 
 # Raise this whenever the same files and settings come to give other graphs, ids or classes.
-READER_VERSION = 1
+READER_VERSION = 2
+
+_JOBS_WORTH_NO_WORKER = 4
 
 
 @dataclass(frozen=True)
@@ -23,60 +27,65 @@ class Sources:
     """Opened sources. `batches` reads them anew each time."""
 
     sources: tuple[Source, ...]
-    shard_size: int
+    unread: tuple[File, ...]
+    settings: SourceSettings
 
     @property
     def key(self) -> str:
         """Changes with the content and how it is read, and not with the paths or the shard size."""
-        return digest(READER_VERSION, [(source.digest, source.reading) for source in self.sources])
+        chosen = self.settings.model_dump(
+            mode="json", exclude={"paths", "format", "shard_size", "strict", "max_rejected"}
+        )
+        return digest(READER_VERSION, chosen, [(s.format, s.digest, s.reading) for s in self.sources])
 
-    def batches(self) -> Iterator[Batch]:
+    @property
+    def formats(self) -> list[str]:
+        return list(dict.fromkeys(source.format for source in self.sources))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was chosen, changed or not used."""
+        return list(dict.fromkeys(note for source in self.sources for note in source.notes))
+
+    @property
+    def warnings(self) -> list[str]:
+        if not self.unread:
+            return []
+        names = name_some(map(str, self.unread))
+        return [f"Not read, being in no format that was recognised: {names}. Give one by its path to learn why."]
+
+    def batches(self, executor: Executor = IN_PROCESS) -> Iterator[Batch]:
         """All the graphs in order, `shard_size` at a time."""
-        return rebatch(self._parts(), self.shard_size)
+        return rebatch(self._parts(executor), self.settings.shard_size)
 
-    def _parts(self) -> Iterator[Part]:
-        seen = SeenIds()
-        for source in self.sources:
-            for parse in source.split(self.shard_size):
-                yield seen.reject_repeats(parse(), source.name) if source.has_own_ids else parse()
+    def _parts(self, executor: Executor) -> Iterator[Part]:
+        jobs = chain.from_iterable(source.split(self.settings.shard_size) for source in self.sources)
+        first = list(islice(jobs, _JOBS_WORTH_NO_WORKER + 1))
+        executor = executor if len(first) > _JOBS_WORTH_NO_WORKER else IN_PROCESS
+        jobs, first = chain(iter(first), jobs), []
+        seen = IdIndex() if any(source.has_own_ids for source in self.sources) else None
+        policy = RejectPolicy(self.settings)
+        for part in executor.in_order(call, jobs):
+            part = part if seen is None else reject_repeats(part, seen)
+            policy.note(len(part.graphs), len(part.rejects), next(iter(part.rejects), None))
+            yield part
+        policy.finish()
 
 
 def open_sources(settings: SourceSettings) -> Sources:
     """Open every source, so that most mistakes show before any work starts."""
     if not settings.paths:
         raise InputError("There is nothing to read. Name a file or a folder, or set source.paths.")
-    paths = [_existing(path) for path in settings.paths]
-    formats = [_detect(path) if settings.format == "auto" else FORMATS[settings.format] for path in paths]
-    for key in settings.columns:
-        if not any(key in kind.column_settings for kind in formats):
+    found = [discover(listing, settings) for listing in list_sources(settings.paths)]
+    sources = tuple(source for one in found for source in one.sources)
+    for key in settings.given():
+        if not any(key in source.settings_used for source in sources):
             raise InputError(
-                f"source.{key} is set, but {paths[0]} is {formats[0].description}, "
+                f"source.{key} is set, but {sources[0].name} is {sources[0].description}, "
                 "which has no such column. Remove the setting."
             )
-    sources = tuple(kind(path, settings) for kind, path in zip(formats, paths, strict=True))
     _check_together(sources)
-    return Sources(sources, settings.shard_size)
-
-
-def _existing(name: str) -> Path:
-    path = Path(name).expanduser() if name.startswith("~/") else Path(name)
-    try:
-        if name and (path.is_file() or path.is_dir()):
-            return path
-        if name and path.exists():
-            raise InputError(f"{name}: a pipe or a device can be read only once. Save its content to a file.")
-        near = suggest(path.name, (file.name for file in path.parent.glob("*")))
-    except OSError as error:
-        raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path.") from None
-    raise InputError(f"{name}: no such file or folder. {near if near.endswith('?') else 'Check the path.'}")
-
-
-def _detect(path: Path) -> type[Source]:
-    for kind in FORMATS.values():
-        if kind.recognises(path):
-            return kind
-    known = " or ".join(f"{kind.description} ({name})" for name, kind in FORMATS.items())
-    raise InputError(f"{path}: its name does not tell its format. If it is {known}, set source.format.")
+    return Sources(sources, tuple(file for one in found for file in one.unread), settings)
 
 
 def _check_together(sources: tuple[Source, ...]) -> None:

@@ -43,7 +43,8 @@ def evaluate(objects: Objects, manifest: Manifest, settings: EvaluateSettings) -
     classes, seen = read_classes(objects, manifest)
     shuffled = combine.shuffle_by_content(read_digests(objects, shards), seed)
     chosen = shuffled[classes[shuffled] >= 0][: settings.sample]
-    if obstacle := _obstacle(classes[classes >= 0]):
+    real_targets = "its classes are real numbers" if manifest.dataset.real_targets else None
+    if obstacle := real_targets or _obstacle(classes[classes >= 0]):
         raise InputError(
             f"{objects.root} cannot be evaluated: {obstacle}. Run it from a source with classes "
             "(source.class_column for a table) that are categories, not measurements."

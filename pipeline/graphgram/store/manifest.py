@@ -12,6 +12,7 @@ from graphgram.store.objects import Objects
 PATH = "manifest.json"
 FORMAT = "graphgram"
 FORMAT_VERSION = 1
+MOST_CLASSES_COUNTED = 10_000
 STAGES = ("ingest", "train", "encode", "gram", "combine", "cluster")
 
 
@@ -41,6 +42,12 @@ class Dataset(BaseModel):
     edge_labels: bool
     self_loops_dropped: int
     repeats_dropped: int
+    one_way_edges: int
+    classes: int  # How many there are, up to MOST_CLASSES_COUNTED.
+    without_class: int
+    real_targets: bool  # Whether the classes are measurements, against which nothing is scored.
+    formats: list[str]
+    notes: list[str]
     rejected: int
     shards: list[Shard]
     rejects: File

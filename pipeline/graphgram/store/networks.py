@@ -34,6 +34,8 @@ def read_classes(objects: Objects, manifest: Manifest) -> tuple[Ints, Array]:
     assert manifest.dataset, "ingest comes first"
     shards = manifest.dataset.shards
     classes = read_whole_column(objects, shards, "class").dictionary_encode().indices.fill_null(-1).to_numpy()
+    if manifest.dataset.real_targets:
+        classes = np.full(len(classes), -1)
     seen = np.zeros(len(classes), bool)
     for network in manifest.networks.values():
         if network.used_classes:

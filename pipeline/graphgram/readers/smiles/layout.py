@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from graphgram.errors import InputError, name_some, suggest
 from graphgram.readers.files import File
+from graphgram.readers.molecules import is_smiles, seem_names
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.smiles.molecules import is_smiles
-from graphgram.readers.smiles.rows import WHITESPACE, Dialect
-from graphgram.readers.smiles.sample import Sample, fold, usual_width
+from graphgram.readers.smiles.sample import Sample, usual_width
+from graphgram.readers.tables.rows import WHITESPACE, Dialect
+from graphgram.readers.values import fold
 
-# A second field is taken for something other than names once the sample repeats it this often.
-_MOST_USES_OF_A_NAME = 5
+COLUMN_SETTINGS = ("smiles_column", "id_column", "class_column")
 
 
 class Layout(NamedTuple):
@@ -23,11 +23,13 @@ class Layout(NamedTuple):
     id_column: int | None
     class_column: int | None
     ids_required: bool
+    names: list[str]  # empty without a header
 
 
 def find_layout(file: File, settings: SourceSettings) -> Layout:
-    sample = Sample(file, [name for name in settings.columns.values() if not name.isdecimal()])
-    given = {setting: _named_column(sample, setting, name) for setting, name in settings.columns.items()}
+    wanted = settings.given(*COLUMN_SETTINGS)
+    sample = Sample(file, [name for name in wanted.values() if not name.isdecimal()])
+    given = {setting: _named_column(sample, setting, name) for setting, name in wanted.items()}
     smiles = given["smiles_column"] if "smiles_column" in given else _smiles_column(sample)
     ids, classes = given.get("id_column"), given.get("class_column")
     last = max([smiles, *given.values()])
@@ -48,6 +50,7 @@ def find_layout(file: File, settings: SourceSettings) -> Layout:
         id_column=ids,
         class_column=classes,
         ids_required="id_column" in given,
+        names=sample.names,
     )
 
 
@@ -73,7 +76,7 @@ def _smiles_column(sample: Sample) -> int:
     if not found:
         raise InputError(
             f"{sample.file}: no column is named SMILES or holds mostly SMILES. Set source.smiles_column "
-            "to the column's name or number. For a TU dataset, give the whole folder."
+            "to the column's name or number. If it is in another format, set source.format."
         )
     return found[0]
 
@@ -99,10 +102,9 @@ def _has_spaced_names(sample: Sample) -> bool:
 
 
 def _check_names(sample: Sample, dialect: Dialect) -> None:
-    """Classes in the place of names would have nearly every molecule rejected as a repeat."""
     fields = [" ".join(row.cells[1:]) if dialect.spaced_names else row.cell(1) for row in sample.body]
     names = list(filter(None, fields))
-    if len(names) > _MOST_USES_OF_A_NAME * len(set(names)):
+    if not seem_names(names):
         raise InputError(
             f"{sample.file}: the second field of a .smi line is the molecule's id, but here it keeps "
             f"repeating ({name_some(dict.fromkeys(names))}). If it is a class, set source.class_column "

@@ -6,12 +6,13 @@ from itertools import islice
 from statistics import mode
 
 from graphgram.errors import InputError
-from graphgram.readers.files import File, format_suffix
-from graphgram.readers.smiles.molecules import is_smiles
-from graphgram.readers.smiles.rows import WHITESPACE, Dialect, Row
+from graphgram.readers.files import File
+from graphgram.readers.molecules import is_smiles
+from graphgram.readers.tables import parquet
+from graphgram.readers.tables.rows import DELIMITERS, WHITESPACE, Dialect, Row
+from graphgram.readers.values import fold
 
 _SAMPLE_LINES = 200
-_DELIMITERS = ("\t", ",", ";", WHITESPACE, "|")
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
 # The alphabet of SMILES, which a broken SMILES mostly keeps to and the name of a column does not.
 _SMILES_LIKE = re.compile(r"(\[[^\]]*+\]?|Cl|Br|[BCNOPSFIbcnops\d()=#$:+\-./\\%@*~])*+")
@@ -21,18 +22,22 @@ class Sample:
     """The first rows of a table. `names` is empty if there is no header."""
 
     def __init__(self, file: File, expected_names: list[str]) -> None:
-        with file.open_text() as text:
-            lines = list(islice(text, _SAMPLE_LINES))
-        if any("\0" in line for line in lines):
-            raise InputError(f"{file}: it has NUL bytes, so it is not a text file. Save the table as CSV.")
         self.file = str(file)
-        self.is_smi = format_suffix(file.path) == ".smi"
+        self.is_smi = file.suffix in (".smi", ".smiles", ".ism")
         self._expected_names = {"smiles", *map(fold, expected_names)}
         self._is_smiles = cache(is_smiles)
 
-        self.dialect = self._find_dialect(lines)
-        rows = list(self.dialect.rows(lines, self.file, strict=False))
-        header = self._find_header(rows) if rows else None
+        header: Row | None
+        if parquet.is_parquet(file):
+            self.dialect, header = Dialect(""), Row(0, parquet.column_names(file))
+            rows = list(islice(parquet.rows(file), _SAMPLE_LINES))
+        else:
+            if "\0" in file.head():
+                raise InputError(f"{file}: it has NUL bytes, so it is not a text file. Save the table as CSV.")
+            lines = list(islice(file.lines(), _SAMPLE_LINES))
+            self.dialect = self._find_dialect(lines)
+            rows = list(self.dialect.rows(lines, self.file, strict=False))
+            header = self._find_header(rows) if rows else None
         self.header_line = header.line if header else 0
         self.names = [name.strip() for name in header.cells] if header else []
         self.body = [row for row in rows if row.line > self.header_line]
@@ -53,7 +58,7 @@ class Sample:
 
     def _find_dialect(self, lines: list[str]) -> Dialect:
         """Judges delimiters by the SMILES that they set free, since names are full of commas and spaces."""
-        dialects = [Dialect(delimiter, comments=self.is_smi) for delimiter in _DELIMITERS]
+        dialects = [Dialect(delimiter, comments=self.is_smi) for delimiter in DELIMITERS]
         scores = {dialect: self._score(dialect, lines) for dialect in dialects}
         if best := max(scores.values()):
             # Whitespace splits whatever tabs split, so an earlier delimiter need only come close.
@@ -87,11 +92,6 @@ class Sample:
 
     def _has_smiles(self, row: Row) -> bool:
         return any(self._is_smiles(cell.strip()) for cell in row.cells if cell)
-
-
-def fold(name: str) -> str:
-    """A column's name without regard to case, spaces or underscores."""
-    return "".join(name.replace("_", " ").casefold().split())
 
 
 def usual_width(rows: list[Row]) -> int:

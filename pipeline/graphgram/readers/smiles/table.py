@@ -1,66 +1,68 @@
 """A table of SMILES as a source of graphs."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from importlib.util import find_spec
-from itertools import islice
-from pathlib import Path
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterator
 
-import numpy as np
+from graphgram.errors import InputError, name_some
+from graphgram.readers.files import File
+from graphgram.readers.molecules import MOLECULE, NOT_USED, parse_smiles, require_rdkit
+from graphgram.readers.records import BadRecord, Parsed, Record, in_jobs
+from graphgram.readers.settings import SourceSettings
+from graphgram.readers.smiles.layout import COLUMN_SETTINGS, find_layout
+from graphgram.readers.source import Job, Source
+from graphgram.readers.tables import Row, parquet
+from graphgram.readers.values import class_name, record_id
 
-from graphgram.arrays import Ints
-from graphgram.errors import InputError
-from graphgram.graphs import Contents, pack
-from graphgram.readers.files import File, format_suffix
-from graphgram.readers.settings import COLUMN_SETTINGS, SourceSettings
-from graphgram.readers.smiles.layout import find_layout
-from graphgram.readers.smiles.molecules import BadSmiles, parse_smiles
-from graphgram.readers.smiles.rows import Row
-from graphgram.readers.source import Part, Reject, class_name, record_id
+_OWN_SUFFIXES = (".smi", ".smiles", ".ism")
+_SHARED_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
 
 
-class Record(NamedTuple):
-    line: int
-    id: str
-    smiles: str
-    class_name: str | None
-    flaw: str | None  # a reason to reject it, whatever its SMILES
+class SmilesTable(Source):
+    format = "smiles"
+    description = "a table of SMILES"
+    settings_used = COLUMN_SETTINGS
+    contents = MOLECULE
 
-
-class SmilesTable:
-    description: ClassVar[str] = "a table of SMILES"
-    column_settings: ClassVar[tuple[str, ...]] = COLUMN_SETTINGS
-    contents = Contents(node_labels=True, node_attributes=0, edge_labels=True)
-
-    def __init__(self, path: Path, settings: SourceSettings) -> None:
-        if find_spec("rdkit") is None:
-            raise InputError(
-                f"{path}: reading SMILES needs RDKit. Install graphgram's 'chem' extra, or: pip install rdkit"
-            )
-        self._file = File(path)
-        self._layout = find_layout(self._file, settings)
-        self.name = str(path)
-        self.digest = self._file.digest()
-        self.reading: object = ("smiles", self._layout)
-        self.has_own_ids = self._layout.id_column is not None
+    def __init__(self, file: File, settings: SourceSettings) -> None:
+        super().__init__(file, settings)
+        require_rdkit(file)
+        self.reading = self._layout = layout = find_layout(file, settings)
+        self.has_own_ids = layout.id_column is not None
+        self._columns = {layout.smiles_column, layout.id_column, layout.class_column}
+        self.notes = [NOT_USED]
+        if len(layout.names) > 1:
+            self.notes.append(f"SMILES from column {layout.names[layout.smiles_column] or layout.smiles_column + 1}")
+        if unused := [name for column, name in enumerate(layout.names) if name and column not in self._columns]:
+            self.notes.append(f"not used: column{'s' * (len(unused) > 1)} {name_some(unused)}")
 
     @staticmethod
-    def recognises(path: Path) -> bool:
-        return format_suffix(path) in (".smi", ".csv", ".tsv", ".txt")
+    def may_be(file: File) -> bool:
+        return file.suffix in _OWN_SUFFIXES + _SHARED_SUFFIXES or parquet.is_parquet(file)
 
-    def split(self, size: int) -> Iterator[Callable[[], Part]]:
-        layout = self._layout
-        with self._file.open_text() as text:
-            rows = (row for row in layout.dialect.rows(text, self.name) if row.line > layout.header_line)
-            records = (self._record(row, number) for number, row in enumerate(rows, 1))
-            while chosen := list(islice(records, size)):
-                yield partial(_parse, chosen, self.name, has_classes=layout.class_column is not None)
+    @classmethod
+    def recognises(cls, file: File, settings: SourceSettings) -> bool:
+        says_so = "smiles" in file.head()[:1000].casefold()
+        if file.suffix in _OWN_SUFFIXES or (says_so and cls.may_be(file)):
+            return True
+        try:
+            return (says_so or cls.may_be(file)) and bool(
+                cls(file, SourceSettings(smiles_column=settings.smiles_column))
+            )
+        except InputError:
+            return False
+
+    def split(self, size: int) -> Iterator[Job]:
+        records = (self._record(row, number) for number, row in enumerate(self._rows(), 1))
+        return in_jobs(records, _parse, MOLECULE, size)
+
+    def _rows(self) -> Iterator[Row]:
+        file, layout = self.files[0], self._layout
+        if parquet.is_parquet(file):
+            return parquet.rows(file, [name for n, name in enumerate(parquet.column_names(file)) if n in self._columns])
+        return (row for row in layout.dialect.rows(file.lines(), self.name) if row.line > layout.header_line)
 
     def _record(self, row: Row, number: int) -> Record:
-        layout = self._layout
+        layout, flaw = self._layout, None
         name = row.cell(layout.id_column)
-        flaw = None
         if layout.width and any(map(str.strip, row.cells[layout.width :])):
             flaw = (
                 f"the row has {len(row.cells)} cells but the table has {layout.width} columns, "
@@ -68,39 +70,13 @@ class SmilesTable:
             )
         elif layout.ids_required and not name:
             flaw = "the id is empty"
-        return Record(
-            line=row.line,
-            id=name or record_id(self.digest, number),
-            smiles=row.cell(layout.smiles_column),
-            class_name=class_name(row.cell(layout.class_column)),
-            flaw=flaw,
-        )
+        content = row.cell(layout.smiles_column), row.cell(layout.class_column), flaw
+        return Record(self.name, row.line, name or record_id(self.digest, number), content)
 
 
-def _parse(records: list[Record], file: str, *, has_classes: bool) -> Part:
-    kept, molecules, rejects = [], [], []
-    for record in records:
-        reason = record.flaw
-        if reason is None:
-            try:
-                molecules.append(parse_smiles(record.smiles))
-            except BadSmiles as error:
-                reason = str(error)
-        if reason is None:
-            kept.append(record)
-        else:
-            rejects.append(Reject(file, record.line, record.id, reason))
-    graphs, dropped = pack(
-        [record.id for record in kept],
-        [len(molecule.atomic_numbers) for molecule in molecules],
-        np.repeat(np.arange(len(kept)), [len(molecule.sources) for molecule in molecules]),
-        np.column_stack([_joined([m.sources for m in molecules]), _joined([m.targets for m in molecules])]),
-        node_labels=[number for molecule in molecules for number in molecule.atomic_numbers],
-        edge_labels=_joined([molecule.bond_types for molecule in molecules]),
-        classes=[record.class_name for record in kept] if has_classes else None,
-    )
-    return Part(graphs, rejects, dropped, [record.line for record in kept])
-
-
-def _joined(arrays: list[Ints]) -> Ints:
-    return np.concatenate(arrays) if arrays else np.empty(0, np.int64)
+def _parse(record: Record) -> Parsed:
+    smiles, class_cell, flaw = record.content
+    if flaw:
+        raise BadRecord(flaw)
+    molecule = parse_smiles(smiles)
+    return molecule._replace(class_name=class_name(class_cell)) if class_cell else molecule

@@ -1,47 +1,56 @@
 """A TU dataset as a source of graphs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from pathlib import Path
-from typing import ClassVar
+from typing import Self
 
 import numpy as np
 
-from graphgram.arrays import Array, Ints, offsets_of
+from graphgram.arrays import Ints, offsets_of
 from graphgram.graphs import Contents, pack
-from graphgram.hashing import digest
 from graphgram.readers.files import File
+from graphgram.readers.numbers import RowReader, Rows, count_columns, open_rows
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Part, Reject, class_name, record_id
-from graphgram.readers.tu.layout import Files, find_files
-from graphgram.readers.tu.numbers import RowReader, Rows, count_columns, open_rows
-from graphgram.readers.tu.shards import edges_by_shard, plan_shards
+from graphgram.readers.source import Job, Part, Reject, Source
+from graphgram.readers.tu.layout import Files, find_files, stem_of
+from graphgram.readers.tu.shards import edges_by_shard, node_offsets_of
+from graphgram.readers.values import class_name, record_id
 
 
-class TUDataset:
-    description: ClassVar[str] = "a TU dataset"
-    column_settings: ClassVar[tuple[str, ...]] = ()
-    reading: object = "tu"
-    has_own_ids = False
+class TUDataset(Source):
+    format = "tu"
+    description = "a TU dataset"
+    fills_folder = True
 
-    def __init__(self, path: Path, settings: SourceSettings) -> None:
-        self._files = files = find_files(path)
-        self.name = str(path)
-        self.digest = digest([file.digest() if file else None for file in files])
+    def __init__(self, file: File, settings: SourceSettings) -> None:
+        super().__init__(file, settings)
+        self._files, self.ignored = files, _ = find_files(file)
+        self.files, self.reading = list(filter(None, files)), [part is not None for part in files]
+        self.name = f"{str(file).rpartition('/')[0] or '.'}/{stem_of(file)}"
         self.contents = Contents(
             node_labels=files.node_labels is not None,
             node_attributes=count_columns(files.node_attributes) if files.node_attributes else 0,
             edge_labels=files.edge_labels is not None,
         )
+        self.notes = [f"not used: {unused.name}" for unused in self.ignored]
+        for labels in filter(None, (files.node_labels, files.edge_labels)):
+            if (columns := count_columns(labels)) > 1:
+                self.notes.append(f"the {columns} columns of {labels.name} make one label")
 
-    @staticmethod
-    def recognises(path: Path) -> bool:
-        return path.is_dir() or path.suffix.lower() == ".zip"
+    @classmethod
+    def recognises(cls, file: File, settings: SourceSettings) -> bool:
+        return stem_of(file) is not None
 
-    def split(self, size: int) -> Iterator[Callable[[], Part]]:
+    @classmethod
+    def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
+        one_of_each = {(str(file).rpartition("/")[0], stem_of(file)): file for file in files}
+        return [cls(file, settings) for file in one_of_each.values()]
+
+    def split(self, size: int) -> Iterator[Job]:
         files = self._files
-        count, node_offsets = plan_shards(files.indicator, size)
+        by_graph = node_offsets_of(files.indicator)
+        count, node_offsets = len(by_graph) - 1, np.append(by_graph[:-1:size], by_graph[-1])
         each_node, each_graph = f"line of {files.indicator}", f"of the {count:,} graphs in {files.indicator}"
 
         with ExitStack() as stack:
@@ -53,7 +62,7 @@ class TUDataset:
             labels = rows_of(files.node_labels, each_node)
             attributes = rows_of(files.node_attributes, each_node)
             classes = rows_of(files.classes, each_graph)
-            shards = stack.enter_context(closing(edges_by_shard(files, node_offsets)))
+            shards = stack.enter_context(closing(edges_by_shard(files, by_graph, size)))
             for shard, edges in enumerate(shards):
                 graphs = range(shard * size + 1, min((shard + 1) * size, count) + 1)
                 nodes = range(node_offsets[shard] + 1, node_offsets[shard + 1] + 1)
@@ -103,9 +112,10 @@ class _Shard:
             node_labels=self.labels.as_labels()[nodes] if self.labels else None,
             node_attributes=self.attributes.values[nodes] if self.attributes else None,
             edge_labels=self.edges[edges, 2] if self.files.edge_labels else None,
-            classes=[_class_of(row) for row in self.classes.values[kept]] if self.classes else None,
+            classes=list(map(class_name, self.classes.values[kept].tolist())) if self.classes else None,
         )
-        return Part(graphs, [rejects[graph] for graph in sorted(rejects)], dropped)
+        places = [(str(self.files.indicator), line) for line in self.indicator.lines[node_offsets[:-1][kept]].tolist()]
+        return Part(graphs, [rejects[graph] for graph in sorted(rejects)], dropped, places)
 
     def _local_edges(self, node_graphs: Ints, node_offsets: Ints) -> tuple[Ints, Ints]:
         """The graph of each edge, and its ends numbered from 0 within that graph."""
@@ -136,8 +146,3 @@ class _Shard:
 
     def _id(self, graph: int | np.integer) -> str:
         return record_id(self.digest, self.graphs[graph])
-
-
-def _class_of(row: Array) -> str | None:
-    names = [class_name(str(value)) for value in row.tolist()]
-    return ", ".join(name or "" for name in names) if any(names) else None

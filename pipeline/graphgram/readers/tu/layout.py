@@ -1,13 +1,12 @@
 """Which files make up a TU dataset."""
 
-from pathlib import Path
+import re
 from typing import NamedTuple
 
-from graphgram.errors import InputError, name_some
-from graphgram.readers.files import File, list_files
+from graphgram.errors import InputError
+from graphgram.readers.files import File
 
-_INDICATOR = "_graph_indicator.txt"
-_DEPTH = 3  # reaches NAME/raw/NAME_A.txt, where PyTorch Geometric keeps it
+_UNUSED = ("edge_attributes", "graph_attributes")
 
 
 class Files(NamedTuple):
@@ -19,29 +18,24 @@ class Files(NamedTuple):
     edge_labels: File | None
 
 
-def find_files(path: Path) -> Files:
-    """The one dataset in a folder or zip archive."""
-    if path.is_file() and path.suffix.lower() == ".txt":
-        raise InputError(f"{path}: a TU dataset is several files. Give the folder or zip that holds them.")
-    files = {str(file).removesuffix(".gz"): file for file in list_files(path, _DEPTH)}
-    stems = [name.removesuffix(_INDICATOR) for name in files if name.endswith(_INDICATOR)]
-    if not stems:
-        raise InputError(
-            f"{path}: holds no TU dataset, as no file is named NAME{_INDICATOR}. "
-            "To read a SMILES table, give the path of the table itself, plain or gzipped."
-        )
-    if len(stems) > 1:
-        raise InputError(
-            f"{path}: holds {len(stems)} TU datasets ({name_some(stems)}). Give each as a folder or zip of its own."
-        )
-    [stem] = stems
-    if f"{stem}_A.txt" not in files:
-        raise InputError(f"{stem}_A.txt: this file, which lists the edges, is missing. Restore it.")
-    return Files(
-        indicator=files[stem + _INDICATOR],
-        edges=files[f"{stem}_A.txt"],
-        classes=files.get(f"{stem}_graph_labels.txt"),
-        node_labels=files.get(f"{stem}_node_labels.txt"),
-        node_attributes=files.get(f"{stem}_node_attributes.txt"),
-        edge_labels=files.get(f"{stem}_edge_labels.txt"),
-    )
+_PARTS = ("graph_indicator", "A", "graph_labels", "node_labels", "node_attributes", "edge_labels")
+_NAME = re.compile(rf"(.*)_({'|'.join(_PARTS + _UNUSED)})\.txt")
+
+
+def stem_of(file: File) -> str | None:
+    """The NAME of NAME_A.txt and its like."""
+    found = _NAME.fullmatch(file.name)
+    if found and found[2] == "A" and not file.beside(f"{found[1]}_graph_indicator.txt"):
+        return None  # Any file could be named so.
+    return found[1] if found else None
+
+
+def find_files(one: File) -> tuple[Files, list[File]]:
+    """Those of the dataset that `one` belongs to, and those that are not read."""
+    stem = stem_of(one)
+    indicator, edges, *optional = (one.beside(f"{stem}_{part}.txt") for part in _PARTS)
+    if indicator is None or edges is None:
+        part, job = ("A", "lists the edges") if indicator else ("graph_indicator", "gives each node's graph")
+        folder = str(one).rpartition("/")[0] or "."
+        raise InputError(f"{folder}/{stem}_{part}.txt: this file, which {job}, is missing. Restore it.")
+    return Files(indicator, edges, *optional), [file for part in _UNUSED if (file := one.beside(f"{stem}_{part}.txt"))]

@@ -1,5 +1,6 @@
 """Text files of numbers, parsed a block at a time."""
 
+import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from pyarrow import csv
 from graphgram.arrays import Array, Ints
 from graphgram.errors import InputError
 from graphgram.hashing import label_code
+from graphgram.readers import limits
 from graphgram.readers.files import File
 
 BLOCK_CHARACTERS = 1 << 20
@@ -77,9 +79,9 @@ class RowReader:
 
 
 @contextmanager
-def open_rows(file: File, one_for_each: str) -> Iterator[RowReader]:
+def open_rows(file: File, one_for_each: str, width: int | None = None) -> Iterator[RowReader]:
     """A reader that must have been used up by the end of the block."""
-    with closing(read_blocks(file)) as blocks:
+    with closing(read_blocks(file, width)) as blocks:
         reader = RowReader(file, blocks, one_for_each)
         yield reader
         reader.finish()
@@ -87,8 +89,7 @@ def open_rows(file: File, one_for_each: str) -> Iterator[RowReader]:
 
 def count_columns(file: File) -> int:
     """How many values the first row has: 0 if there is no row."""
-    with file.open_text() as text:
-        return next((len(_fields(line)) for line in text if line.strip()), 0)
+    return next((len(_fields(line)) for line in file.lines() if line.strip()), 0)
 
 
 def read_blocks(file: File, width: int | None = None) -> Generator[Rows, None, None]:
@@ -96,7 +97,9 @@ def read_blocks(file: File, width: int | None = None) -> Generator[Rows, None, N
     width = width or count_columns(file)
     first_line = 1
     with file.open_text() as text:
-        while block := text.read(BLOCK_CHARACTERS) + text.readline():
+        while block := text.read(BLOCK_CHARACTERS) + text.readline(limits.LONGEST_LINE):
+            if len(block) - block.rfind("\n") > limits.LONGEST_LINE:
+                raise file.too_long(first_line + block.count("\n"), "line", limits.LONGEST_LINE)
             if block.strip():
                 values = _parse_quickly(block, width)
                 if values is None:
@@ -138,14 +141,16 @@ def _parse_by_line(file: File, block: str, width: int, first_line: int) -> Rows:
         except ValueError:
             raise InputError(
                 f"{file}, line {number}: expected numbers but found {line.strip()[:60]!r}. "
-                "TU files hold only numbers between commas, with no header."
+                "This file holds only numbers between commas, with no header."
             ) from None
         lines.append(number)
     return Rows(file, np.array(rows), np.array(lines))
 
 
 def _fields(line: str) -> list[str]:
-    return line.split(",") if "," in line else line.split()
+    if ";" in line or ("\t" in line and not re.search(r",\s", line)):  # Then a comma marks decimals.
+        return line.replace(",", ".").replace(";", " ").split()
+    return line.split(",") if line.strip(", ") and "," in line else line.replace(",", "").split()
 
 
 def _number(field: str) -> float:

@@ -1,13 +1,15 @@
-"""The rows of a text table, with their line numbers."""
+"""The rows of a table, with their line numbers."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from graphgram.errors import InputError
+from graphgram.readers.values import as_text
 
 WHITESPACE = " "
+DELIMITERS = ("\t", ",", ";", WHITESPACE, "|")
 
 # A CXSMILES extension follows its SMILES after a space, between bars.
 _WORD = re.compile(r"\S+(?: \|[^|]*\|)?")
@@ -15,11 +17,11 @@ _WORD = re.compile(r"\S+(?: \|[^|]*\|)?")
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]
+    cells: list[Any]  # Text, unless the table is Parquet.
 
     def cell(self, column: int | None) -> str:
         """Spreadsheets leave out the empty cells at the end of a row."""
-        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+        return as_text(self.cells[column]) if column is not None and column < len(self.cells) else ""
 
 
 class Dialect(NamedTuple):

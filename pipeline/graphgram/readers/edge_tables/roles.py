@@ -1,0 +1,51 @@
+"""Whether a table lists graphs, nodes or edges."""
+
+import re
+from typing import Literal
+
+from graphgram.readers.files import File
+from graphgram.readers.settings import SourceSettings
+from graphgram.readers.tables import Table, Wanted, parquet
+
+Role = Literal["graphs", "nodes", "edges"]
+
+CLASS_NAMES = ("class", "graphclass", "graphlabel")
+GRAPH_CLASS_NAMES = (*CLASS_NAMES, "label", "target", "y")  # In a table of nodes, these would be the nodes' own.
+
+_GRAPH = ("graphid", "graph", "gid", "graphidx", "graphindex", "graphname", "moleculeid", "molid")
+_SOURCE = ("source", "src", "from", "u", "sourceid", "srcid", "sourcenode", "fromnode", "node1")
+_TARGET = ("target", "dst", "to", "v", "targetid", "dstid", "dest", "destination", "targetnode", "tonode", "node2")
+_NODE = ("nodeid", "node", "nodeidx", "nodeindex", "vertex", "vertexid", "id", "nodename", "name")
+_WANTED: dict[Role, dict[str, Wanted]] = {
+    "edges": {"id_column": Wanted(_GRAPH, 0), "source_column": Wanted(_SOURCE, 1), "target_column": Wanted(_TARGET, 2)},
+    "nodes": {"id_column": Wanted(_GRAPH, 0), "node_column": Wanted(_NODE, 1)},
+    "graphs": {"id_column": Wanted((*_GRAPH, "id"))},
+}
+_BY_NAME: dict[Role, str] = {
+    "edges": "edges?|edgelist|links",
+    "nodes": "nodes?|nodelist|vertices",
+    "graphs": "graphs|classes|labels|targets?",
+}
+_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
+
+
+def role_by_name(file: File) -> Role | None:
+    """From the last word of its name that tells, or else from its folder's name."""
+    folder = str(file).rpartition("/")[0].rpartition("/")[2]
+    for word in reversed([folder.lower(), *re.findall("[a-z]+", file.name.lower())]):
+        if role := next((role for role, words in _BY_NAME.items() if re.fullmatch(words, word)), None):
+            return role
+    return None
+
+
+def role_of(file: File, settings: SourceSettings) -> Role | None:
+    if file.suffix not in _SUFFIXES and not parquet.is_parquet(file) and settings.format == "auto":
+        return None
+    named = role_by_name(file)
+    if Table.find(file, _WANTED["edges"], settings):
+        return "edges"
+    return named or ("nodes" if Table.find(file, _WANTED["nodes"], settings) else None)
+
+
+def open_as(role: Role, file: File, settings: SourceSettings) -> Table:
+    return Table.open(file, _WANTED[role], settings)

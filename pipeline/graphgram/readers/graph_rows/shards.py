@@ -1,0 +1,94 @@
+"""The Parquet shards of a store, as docs/store.md describes them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from graphgram.errors import InputError
+from graphgram.graphs import Contents
+from graphgram.readers.files import File
+from graphgram.readers.records import BadRecord, Parsed, Record, assemble
+from graphgram.readers.settings import SourceSettings
+from graphgram.readers.source import Job, Part, Source
+from graphgram.readers.tables import parquet
+from graphgram.readers.values import as_text, class_name
+
+_MANIFEST = "manifest.json"
+_REQUIRED = {"id", "nodes", "sources", "targets"}
+
+
+class Shards(Source):
+    format = "shards"
+    description = "graphgram's shards"
+    fills_folder = True
+    has_own_ids = True
+
+    def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
+        super().__init__(files[0], settings)
+        self.files, names = files, parquet.column_names(files[0])
+        if missing := _REQUIRED.difference(names):
+            raise InputError(
+                f"{files[0]}: this is no shard, as it has no column '{min(missing)}'. Check source.format."
+            )
+        first = next(parquet.rows(files[0]), None)
+        vectors = first.cells[names.index("node_attributes")] if first and "node_attributes" in names else None
+        self.contents = Contents("node_labels" in names, np.size(vectors[0]) if vectors else 0, "edge_labels" in names)
+
+    @classmethod
+    def recognises(cls, file: File, settings: SourceSettings) -> bool:
+        if file.name == _MANIFEST:
+            return '"format": "graphgram"' in file.head()
+        return file.suffix == ".parquet" and parquet.is_parquet(file) and _REQUIRED.issubset(parquet.column_names(file))
+
+    @classmethod
+    def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
+        manifests = [file for file in files if file.name == _MANIFEST]
+        return [cls(group, settings) for group in (map(_listed_in, manifests) if manifests else [files])]
+
+    def split(self, size: int) -> Iterator[Job]:
+        for file in self.files:
+            line = 1
+            for batch in parquet.batches(file, size):
+                yield partial(_assemble, batch, str(file), line, self.contents)
+                line += len(batch)
+
+
+def _listed_in(manifest: File) -> list[File]:
+    try:
+        paths = [PurePosixPath(shard["path"]) for shard in json.loads(manifest.text())["dataset"]["shards"]]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        paths = []
+    files = [manifest.beside(f"graphs/{path.name}") for path in paths]
+    if not paths or None in files:
+        raise InputError(f"{manifest}: the store lacks some or all of its graphs. Repeat its run, or use its sources.")
+    return list(filter(None, files))
+
+
+def _assemble(batch: pa.RecordBatch, file: str, first_line: int, contents: Contents) -> Part:
+    columns = parquet.to_python(batch, file)
+    rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+    records = (Record(file, line, as_text(row.get("id")), row) for line, row in enumerate(rows, first_line))
+    return assemble(records, partial(_parse, contents), contents)
+
+
+def _parse(contents: Contents, record: Record) -> Parsed:
+    row = record.content
+    try:
+        nodes, edges = int(row["nodes"]), np.array([row["sources"], row["targets"]], np.int64).T
+        return Parsed(
+            nodes,
+            edges,
+            np.array(row["node_labels"], np.int64).reshape(nodes) if contents.node_labels else None,
+            np.array(row["node_attributes"], float).reshape(nodes, width)
+            if (width := contents.node_attributes)
+            else None,
+            np.array(row["edge_labels"], np.int64).reshape(len(edges)) if contents.edge_labels else None,
+            class_name(row.get("class")),
+        )
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise BadRecord("its columns do not agree with each other, or with the first shard's") from None

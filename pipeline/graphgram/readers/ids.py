@@ -1,0 +1,32 @@
+"""Telling ids apart in memory that does not depend on their length."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+
+from graphgram.arrays import Ints
+
+
+class IdIndex:
+    """Numbers ids as they first appear, at twelve bytes each."""
+
+    def __init__(self) -> None:
+        self._hashes = np.empty(0, np.uint64)  # sorted
+        self._numbers = np.empty(0, np.uint32)
+
+    def __len__(self) -> int:
+        return len(self._hashes)
+
+    def number(self, ids: Sequence[str]) -> Ints:
+        distinct = {name: position for position, name in enumerate(dict.fromkeys(ids))}
+        hashes = np.frombuffer(b"".join(blake2b(name.encode(), digest_size=8).digest() for name in distinct), np.uint64)
+        places = np.searchsorted(self._hashes, hashes)
+        new = places == np.searchsorted(self._hashes, hashes, side="right")
+        numbers = len(self) - 1 + np.cumsum(new)
+        numbers[~new] = self._numbers[places[~new]]
+
+        rising = np.flatnonzero(new)[np.argsort(hashes[new])]
+        self._hashes = np.insert(self._hashes, places[rising], hashes[rising])
+        self._numbers = np.insert(self._numbers, places[rising], numbers[rising])
+        return numbers[[distinct[name] for name in ids]]

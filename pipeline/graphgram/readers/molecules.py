@@ -1,0 +1,155 @@
+"""Molecules as graphs. RDKit is imported on first use, as it is optional and slow to load."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from graphgram.arrays import Ints
+from graphgram.errors import InputError
+from graphgram.graphs import Contents
+from graphgram.readers.files import File
+from graphgram.readers.records import BadRecord, Parsed
+
+MOLECULE = Contents(node_labels=True, node_attributes=0, edge_labels=True)
+NOT_USED = (
+    "atoms by element, bonds by type, hydrogens implicit, salts kept; not used: charges, isotopes, stereochemistry"
+)
+LONGEST_SMILES = 20_000  # RDKit's ring perception takes minutes beyond this, or exhausts its stack.
+
+_MOST_USES_OF_A_NAME = 5
+# RDKit's number for each type of bond, indexed by twice the bond's order.
+_BOND_TYPES = np.array([0, 0, 1, 12, 2, 0, 3, 0, 4])
+# The matrix of bond orders grows with the square of the atoms.
+_MOST_ATOMS_FOR_MATRIX = 200
+_NEEDS_FULL_PARSE = re.compile(r"\[\d*(H|#1)|\|")
+_LOG_NOISE = re.compile(r"^\[[\d:]+\] (SMILES Parse Error: )?| (while parsing|for input):.*")
+
+
+def require_rdkit(file: File) -> None:
+    if find_spec("rdkit") is None:
+        raise InputError(
+            f"{file}: reading molecules needs RDKit. Install graphgram's 'chem' extra, or: pip install rdkit"
+        )
+
+
+def seem_names(fields: Sequence[str]) -> bool:
+    """Classes in the place of names would have nearly every molecule rejected as a repeat."""
+    names = list(filter(None, fields))
+    return len(names) <= _MOST_USES_OF_A_NAME * len(set(names))
+
+
+def parse_smiles(smiles: str) -> Parsed:
+    from rdkit import Chem
+
+    if not smiles:
+        raise BadRecord("the SMILES is empty")
+    if len(smiles) > LONGEST_SMILES:
+        raise BadRecord(f"the SMILES is longer than the limit of {LONGEST_SMILES:,} characters")
+    # RDKit would stop at a line break, and skip other such characters at either end.
+    if not (smiles.isascii() and smiles.isprintable()):
+        raise BadRecord(f"the SMILES {smiles[:60]!a} has a character that SMILES does not use")
+    if (molecule := _without_stereo(smiles)) is not None:
+        return _as_graph(molecule)
+    cause = "it has a space in it" if " " in smiles and "|" not in smiles else None
+    return _parse(partial(Chem.MolFromSmiles, smiles, _parser_options(sanitize=True)), "SMILES", cause)
+
+
+def parse_mol_block(block: str) -> Parsed:
+    from rdkit import Chem
+
+    return _parse(partial(Chem.MolFromMolBlock, block), "connection table", None)
+
+
+def is_smiles(text: str) -> bool:
+    """Whether `text` has the syntax of a SMILES, whatever its chemistry."""
+    from rdkit import Chem, rdBase
+
+    if not (text and text.isascii()) or len(text) > LONGEST_SMILES:
+        return False
+    with rdBase.BlockLogs():
+        return Chem.MolFromSmiles(text, _parser_options(sanitize=False)) is not None
+
+
+@cache
+def _parser_options(sanitize: bool) -> Any:
+    from rdkit import Chem
+
+    options = Chem.SmilesParserParams()
+    options.sanitize = options.removeHs = sanitize
+    options.parseName = False  # or else "CC O" would be ethane, named O
+    return options
+
+
+def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> Parsed:
+    from rdkit import rdBase
+
+    with rdBase.BlockLogs():
+        molecule = read()
+    if molecule is None:
+        raise BadRecord(f"the {what} does not parse: {known_cause or _cause_of_failure(read)}")
+    return _as_graph(molecule)
+
+
+def _without_stereo(smiles: str) -> Any:
+    """The usual molecule in two thirds of the time, or None if it fails or may have hydrogens to remove."""
+    from rdkit import Chem, rdBase
+
+    if _NEEDS_FULL_PARSE.search(smiles):
+        return None
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles, _parser_options(sanitize=False))
+        failed = molecule is None or Chem.SanitizeMol(molecule, _graph_checks(), catchErrors=True)
+    return None if failed else molecule
+
+
+@cache
+def _graph_checks() -> int:
+    from rdkit import Chem
+
+    unused = Chem.SANITIZE_SETCONJUGATION | Chem.SANITIZE_SETHYBRIDIZATION | Chem.SANITIZE_CLEANUPCHIRALITY
+    return int(Chem.SANITIZE_ALL ^ unused)
+
+
+def _as_graph(molecule: Any) -> Parsed:
+    from rdkit import Chem
+
+    # Indexing is several times faster than the GetAtoms and GetBonds iterators.
+    numbers = list(map(Chem.Atom.GetAtomicNum, map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))))
+    ends, types = _bonds(molecule)
+    return Parsed(len(numbers), ends, numbers, None, types)
+
+
+def _bonds(molecule: Any) -> tuple[Ints, Ints]:
+    """Each bond's ends and type, once in each direction."""
+    from rdkit import Chem
+
+    count = molecule.GetNumBonds()
+    if 0 < molecule.GetNumAtoms() <= _MOST_ATOMS_FOR_MATRIX:
+        # One call for all bonds, in place of four calls for each.
+        orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
+        ends = orders.nonzero()
+        # Dative and unspecified bonds have no order at one end or both, so they show as missing.
+        if len(ends[0]) == 2 * count:
+            return np.array(ends).T, _BOND_TYPES[(2 * orders[ends]).astype(np.intp)]
+    bonds = map(molecule.GetBondWithIdx, range(count))
+    rows = [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType()) for bond in bonds]
+    table = np.array(rows + [(b, a, kind) for a, b, kind in rows], np.int64).reshape(-1, 3)
+    return table[:, :2], table[:, 2]
+
+
+def _cause_of_failure(read: Callable[[], Any]) -> str:
+    from rdkit import rdBase
+
+    with rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+        read()
+    try:
+        messages = log.messages.strip()
+    except UnicodeError:  # RDKit quotes columns of bytes, which may split a character.
+        messages = ""
+    cause = " ".join(_LOG_NOISE.sub("", messages.partition("\n")[0]).split()) or "syntax error"
+    position = re.search(r"around position \d+", messages)
+    return f"{cause} {position[0]}" if position else cause

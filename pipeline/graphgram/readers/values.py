@@ -1,0 +1,91 @@
+"""What a cell or a JSON value means: the rules for numbers, ids and classes that all formats share."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any, Literal
+
+from graphgram.errors import InputError
+
+Mark = Literal["auto", "point", "comma"]
+
+# An exponent needs a decimal point, since 1E3 may as well be a well on a plate.
+_CLASS_NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]*([eE][+-]?[0-9]{1,2})?)?")
+_WITH_POINT = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_WITH_COMMA = re.compile(r"[+-]?([0-9]*|[0-9]{1,3}(\.[0-9]{3})+),[0-9]+([eE][+-]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
+_DOTTED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+")
+_MOST_WHOLE_DIGITS = 40
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+_NOT_FINITE = {"inf", "-inf", "+inf", "infinity", "-infinity"}
+
+
+def fold(name: str) -> str:
+    """A column's name without regard to case, spaces, hyphens or underscores."""
+    return "".join(re.sub("[_-]", " ", name).casefold().split())
+
+
+def record_id(digest: str, number: int) -> str:
+    """The id of a record that has no name of its own."""
+    return f"{digest[:12]}:{number}"
+
+
+def as_text(value: Any) -> str:
+    """A value from a typed file, as it would stand in a table."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else value.decode(errors="replace").strip() if isinstance(value, bytes) else str(value)
+
+
+def is_missing(value: Any) -> bool:
+    return as_text(value).casefold() in _MISSING
+
+
+def class_name(value: Any) -> str | None:
+    """One spelling for each class, so that 3 and 3.0 are the same. Several values make one class. None if missing."""
+    if isinstance(value, list | tuple):
+        names = [class_name(part) for part in value]
+        return ", ".join(name or "" for name in names) if any(names) else None
+    if is_missing(text := as_text(value)):
+        return None
+    if _WITH_COMMA.fullmatch(text) and not _THOUSANDS.fullmatch(text):
+        text = text.replace(".", "").replace(",", ".")
+    if _CLASS_NUMBER.fullmatch(text) and (number := Decimal(text)) == int(number):
+        return str(int(number))
+    return text
+
+
+def is_measurement(name: str) -> bool:
+    """Whether a class, or a part of it, is a number with a fraction."""
+    return any("." in part and _WITH_POINT.fullmatch(part) for part in name.split(", "))
+
+
+def as_number(value: Any, comma: bool = False) -> int | float | None:
+    """None for what is no number."""
+    if not isinstance(value, str):
+        return value if isinstance(value, int | float) else float(value) if isinstance(value, Decimal) else None
+    text = value.strip().replace("\N{MINUS SIGN}", "-")
+    if comma and (_WITH_COMMA.fullmatch(text) or _DOTTED_THOUSANDS.fullmatch(text)):
+        text = text.replace(".", "").replace(",", ".")
+    elif _THOUSANDS.fullmatch(text):
+        text = text.replace(",", "")
+    if _WITH_POINT.fullmatch(text):
+        return int(text) if len(text) <= _MOST_WHOLE_DIGITS and text.lstrip("+-").isdecimal() else float(text)
+    return math.inf if text.casefold() in _NOT_FINITE else None
+
+
+def has_decimal_commas(columns: Iterable[Sequence[Any]], mark: Mark, where: str) -> bool:
+    if mark != "auto":
+        return mark == "comma"
+    cells = [cell.strip() for column in columns for cell in column if isinstance(cell, str)]
+    with_comma = [cell for cell in cells if _WITH_COMMA.fullmatch(cell)]
+    with_point = any("." in cell and not _DOTTED_THOUSANDS.fullmatch(cell) and as_number(cell) for cell in cells)
+    if with_comma and not with_point and all(map(_THOUSANDS.fullmatch, with_comma)):
+        raise InputError(
+            f"{where}: the comma in {with_comma[0]} may mark decimals or thousands. "
+            "Set source.decimal to 'comma' or to 'point'."
+        )
+    return not all(map(_THOUSANDS.fullmatch, with_comma))

@@ -1,0 +1,136 @@
+"""A collection in each format. Every writer takes a new folder, and returns the path to read."""
+
+import gzip
+import json
+
+import networkx as nx
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from builders import to_networkx, write_tu
+from graphgram.store.objects import Objects
+from graphgram.store.shards import write_shard
+
+
+def _features(graph):
+    return graph.node_labels[:, None] if graph.node_attributes is None else graph.node_attributes
+
+
+def _rows(graphs):
+    return [
+        {
+            "id": graph.ids[0],
+            "edge_index": graph.edges.T.tolist(),
+            "num_nodes": int(graph.node_counts[0]),
+            "node_feat": _features(graph).tolist(),
+            "edge_attr": graph.edge_labels[:, None].tolist(),
+            "y": [int(graph.classes[0])],
+        }
+        for graph in graphs
+    ]
+
+
+def jsonl(folder, graphs):
+    (folder / "graphs.jsonl").write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in _rows(graphs)))
+    return folder / "graphs.jsonl"
+
+
+def parquet(folder, graphs):
+    pq.write_table(pa.Table.from_pylist(_rows(graphs)), folder / "graphs.parquet", row_group_size=5)
+    return folder / "graphs.parquet"
+
+
+def shards(folder, graphs):
+    for number, start in enumerate(range(0, len(graphs), 5)):
+        write_shard(Objects(folder), number, graphs[start : start + 5])
+    return folder
+
+
+def gin(folder, graphs):
+    lines = [str(len(graphs))]
+    for graph, other in zip(graphs, to_networkx(graphs), strict=True):
+        lines.append(f"{len(other)} {graph.classes[0]}")
+        for node, data in other.nodes(data=True):
+            lines.append(
+                " ".join(map(str, [data["label"], other.degree[node], *other[node], *data.get("attributes", [])]))
+            )
+    (folder / "graphs.txt").write_text("\n".join(lines) + "\n")
+    return folder / "graphs.txt"
+
+
+def ogb(folder, graphs):
+    (folder / "raw").mkdir()
+    files = {
+        "num-node-list": graphs.node_counts,
+        "num-edge-list": np.diff(graphs.edge_offsets),
+        "edge": graphs.edges,
+        "node-feat": _features(graphs),
+        "edge-feat": graphs.edge_labels,
+        "graph-label": graphs.classes,
+    }
+    for name, values in files.items():
+        with gzip.open(folder / f"raw/{name}.csv.gz", "wt") as file:
+            np.savetxt(file, values, fmt="%s", delimiter=",")
+    return folder
+
+
+def karateclub(folder, graphs):
+    """A self loop keeps an isolated node in the list."""
+    lists = {g.ids[0]: g.edges.tolist() + [[node, node] for node in range(g.node_counts[0])] for g in graphs}
+    (folder / "graphs.json").write_text(json.dumps(lists, ensure_ascii=False))
+    rows = [f"{name},{value}\n" for name, value in zip(graphs.ids, graphs.classes, strict=True)]
+    (folder / "target.csv").write_text("id,target\n" + "".join(reversed(rows)))
+    return folder
+
+
+def _write_files(folder, graphs, write, suffix, label_key):
+    for name, value, graph in zip(graphs.ids, graphs.classes, to_networkx(graphs), strict=True):
+        graph.graph["class"] = value
+        for _, data in graph.nodes(data=True):
+            data |= {f"x{n}": x for n, x in enumerate(data.pop("attributes", []))}
+            data[label_key] = data.pop("label")
+        write(graph, folder / f"{name}{suffix}")
+    return folder
+
+
+def graphml(folder, graphs):
+    return _write_files(folder, graphs, nx.write_graphml, ".graphml", "label")
+
+
+def gml(folder, graphs):
+    return _write_files(folder, graphs, nx.write_gml, ".gml", "node_label")  # networkx puts a node's name in `label`.
+
+
+def _tables(graphs):
+    """The nodes of different graphs interleaved, and the edges shuffled."""
+    nodes, edges = [], []
+    for name, graph in zip(graphs.ids, to_networkx(graphs), strict=True):
+        for node, data in graph.nodes(data=True):
+            reals = {f"x{n}": x for n, x in enumerate(data.get("attributes", []))}
+            nodes.append({"graph_id": name, "node_id": f"n{node:03}", "label": data["label"]} | reals)
+        edges += [(f"n{u:03}", f"n{v:03}", name, label) for u, v, label in graph.edges(data="label")]
+    edges = [edges[n] for n in np.random.default_rng(0).permutation(len(edges))]
+    return {
+        "nodes": pa.Table.from_pylist(sorted(nodes, key=lambda node: node["node_id"])),
+        "edges": pa.table(list(zip(*edges, strict=True)), names=["source", "target", "graph_id", "label"]),
+        "graphs": pa.table({"graph_id": graphs.ids.tolist(), "class": graphs.classes.tolist()}),
+    }
+
+
+def csv_tables(folder, graphs):
+    for name, table in _tables(graphs).items():
+        options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
+        pyarrow.csv.write_csv(table, folder / f"{name}.csv", options)
+    return folder
+
+
+def parquet_tables(folder, graphs):
+    for name, table in _tables(graphs).items():
+        pq.write_table(table, folder / f"{name}.parquet")
+    return folder
+
+
+tu = write_tu
+WRITERS = [tu, jsonl, parquet, shards, gin, ogb, karateclub, graphml, gml, csv_tables, parquet_tables]
