@@ -17,7 +17,7 @@ import psutil
 
 from harness import dataset
 
-TIMED, ROUNDS, LEAST_SHARE, MOST_GROWTH = 100_000, 3, 0.85, 1.5
+PER_CORE, ROUNDS, LEAST_SHARE, MOST_GROWTH = 100_000, 3, 0.85, 1.5
 TABLES = ("zinc250k.smi.gz", "moses_test.csv.gz", "moses_test_scaffolds.csv.gz", "qm9.csv.gz", "muv.csv.gz")
 TABLES += ("HIV.csv", "chembl_5thresh.csv.gz")
 
@@ -85,9 +85,9 @@ def main() -> None:
     missed = False
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        path = zinc(folder, TIMED)
         for cores in (1, 2):
-            ours, theirs = [], []
+            count, ours, theirs = cores * PER_CORE, [], []
+            path = zinc(folder, count)
             for _ in range(ROUNDS):
                 with processes(cores) as pool:
                     theirs.append(
@@ -96,8 +96,8 @@ def main() -> None:
                     ours.append(pool.submit(ingest, [path], 0 if cores == 1 else cores).result()[0])
             share = median(theirs) / median(ours)
             print(
-                f"{cores} core{'s' * (cores > 1)}: {TIMED / median(ours):,.0f} molecules a second against "
-                f"{TIMED / median(theirs):,.0f}, {share:.0%} (target {LEAST_SHARE:.0%})",
+                f"{cores} core{'s' * (cores > 1)}: {count / median(ours):,.0f} molecules a second against "
+                f"{count / median(theirs):,.0f}, {share:.0%} (target {LEAST_SHARE:.0%})",
                 flush=True,
             )
             missed |= share < LEAST_SHARE

@@ -15,17 +15,6 @@ EDGES = "graph,source,target\ng,a,b\n"
 OGB = {"num-node-list.csv": "2\n3\n", "num-edge-list.csv": "1\n1\n", "edge.csv": "0,1\n1,2\n"}
 
 
-@pytest.fixture
-def save(tmp_path):
-    def save(files):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(text)
-        return tmp_path
-
-    return save
-
-
 def read(path, **settings):
     sources = open_sources(SourceSettings(paths=path, max_rejected=1, **settings))
     (batch,) = sources.batches()
@@ -48,11 +37,12 @@ def sdf(smiles, title="", **fields):
 @pytest.mark.parametrize(
     ("nodes", "settings", "labels", "attributes"),
     [
-        ("element,charge\ng,a,C,0\ng,b,NA,-1", {}, [("C", 0), ("NA", -1)], None),
+        ("element,charge\ng,a,C,0\ng,b,NA,-1", {}, [(0, "C"), (-1, "NA")], None),
         ("element,x\ng,a,C,0.5\ng,b,O,2", {}, ["C", "O"], [[0.5], [2]]),
         ("label,charge,note\ng,a,3.0,0,p\ng,b,3,-1,q", {}, [3, 3], [[0], [-1]]),
         ("name,x\ng,a,first,0.5\ng,b,second,2", {}, None, [[0.5], [2]]),
         ("x,y\ng,a,1,2\ng,b,3,4", {"node_attributes": ["Y", "x"]}, None, [[2, 1], [4, 3]]),
+        ("Unnamed: 0,ring\ng,a,0,True\ng,b,1,true", {}, [1, 1], None),
         ("x,y\ng,a,0.5,2\ng,b,3,4", {"node_labels": "x", "node_attributes": []}, [0.5, 3], None),
         ('x\ng,a,"1,234"\ng,b,"5,678"', {"decimal": "comma"}, None, [[1.234], [5.678]]),
         ('x\ng,a,"1,234"\ng,b,0.5', {}, None, [[1234], [0.5]]),
@@ -118,9 +108,11 @@ def test_tables_alone_in_parts_or_without_headers(save, tmp_path):
     }
     assert read_graphs(save(parts) / "p").node_labels.tolist() == [1, 2]
     save({"h/nodes.csv": "g,a,5\ng,b,6\n", "h/edges.csv": "g,a,b\n"})
-    with pytest.raises(InputError, match=r"nodes\.csv: no header names.*source\.node_column"):
+    with pytest.raises(InputError, match=r"edges\.csv: no header names.*source\.source_column"):
         read_graphs(tmp_path / "h")
-    assert read_graphs(tmp_path / "h", id_column=1, node_column=2).node_labels.tolist() == [5, 6]
+    assert read_graphs(
+        tmp_path / "h", id_column=1, node_column=2, source_column=2, target_column=3
+    ).node_labels.tolist() == [5, 6]
 
 
 def test_tables_with_columns_of_their_own_names(save):
@@ -167,6 +159,7 @@ def test_karateclub_is_read_across_blocks(save, monkeypatch):
 
 def test_a_blank_ogb_class_is_missing_and_moves_no_other(save):
     assert read_graphs(save(OGB | {"graph-label.csv": "\n1\n"})).classes.tolist() == [None, "1"]
+    assert read_graphs(save(OGB | {"graph-label.csv": '1\n""\n'})).classes.tolist() == ["1", None]
 
 
 def test_sdf_and_parquet_give_the_graphs_of_the_smiles(save, tmp_path):
@@ -231,6 +224,13 @@ def test_a_folder_of_several_formats_names_what_it_left_unread(save):
         ({"g.json": '{"a": [[0, 1]]}', "target.csv": "a,0\nb,1\n"}, "target.csv, line 2: .* has no graph 'b'"),
         ({"m.sdf": sdf("C") + sdf("CC")[:150]}, r"m.sdf, line \d+: .*cut off"),
         ({"m.sdf": sdf("C").replace("$$$$\n", "") + sdf("N")}, "m.sdf, line 1: two molecules have no line"),
+        ({"edges.txt": "0 1 5\n1 2 7\n"}, "edges.txt: no header names"),
+        (
+            {"nodes1.csv": "graph,node,x\ng,a,1\n", "nodes2.csv": "graph,node\ng,b\n", "edges.csv": EDGES},
+            "same columns",
+        ),
+        ({"d/g.gml": "graph [ node [ id 0 ] ]", "d.label": "0", "d.list": "h.gml"}, "does not list g.gml"),
+        ({"m.tsv": 'smiles\tname\nCCO\t"a\nCCN\tb\nCCC\tc"\n'}, "m.tsv, line 2: a quoted cell is not closed"),
         ({"m.xlsx": "PK"}, "m.xlsx: this is a spreadsheet. Save the sheet as CSV"),
         ({"data.pt": ""}, "data.pt: this is a pickle"),
         ({"g.parquet": "PAR1 and no more"}, "g.parquet: the Parquet file is damaged or cut off"),

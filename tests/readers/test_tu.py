@@ -154,6 +154,7 @@ def test_graphs_without_nodes_are_rejected_and_classes_stay_aligned(tmp_path, sh
         ("node_attributes", "1,2\n1,\n1,2\n1,2\n1,2\n", "line 2: expected numbers"),
         ("edge_labels", "1\n1\n", "line 2: the file ends too soon"),
         ("edge_labels", "1\n" * 7, "line 7: the file is too long"),
+        ("edge_labels", ",\n", "line 1: the file ends too soon"),
         ("graph_labels", "1\n", "line 1: the file ends too soon"),
         ("graph_labels", "1\n2\n3\n", "line 3: the file is too long"),
         ("A", "1,2\n" * 5 + "3,4\n", "line 6: the edge 3, 4 joins nodes of two graphs"),

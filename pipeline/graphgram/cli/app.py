@@ -1,5 +1,6 @@
 """Commands, logging and exit codes. Heavy imports wait inside the commands, to keep --help quick."""
 
+import io
 import json
 import logging
 import os
@@ -95,6 +96,8 @@ class _LogLines(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Ids and paths may hold what the locale cannot.
     logger = logging.getLogger("graphgram")
     logger.handlers, logger.propagate = [_LogLines()], False
     logger.setLevel(logging.INFO)

@@ -25,7 +25,7 @@ FORMATS: Sequence[type[Source]] = (
     *(GraphmlFiles, GmlFiles, SdfFile, KarateClubJson, JsonLines, ParquetGraphs, GinText, EdgeTables, SmilesTable),
 )
 
-_PAPERWORK = re.compile(r"(readme|licen[cs]e|citation|release).*|.*\.md", re.IGNORECASE)
+_PAPERWORK = re.compile(r"(readme|licen[cs]e|citation|release_v\d+)(\.(txt|rst|cff|bib))?|.*\.md", re.IGNORECASE)
 _OTHER_KINDS = {
     (".xlsx", ".xlsm", ".xls", ".ods"): "a spreadsheet. Save the sheet as CSV",
     (".tar", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zst"): "an archive other than zip or gzip. Unpack it",
@@ -35,7 +35,9 @@ _OTHER_KINDS = {
 
 class Found(NamedTuple):
     sources: list[Source]
-    unread: list[File]  # Files of a folder that may hold graphs, but in no format that we know.
+    unread: list[
+        File
+    ]  # Files of a folder that may hold graphs, but are in no known format, or lie beside a whole dataset.
 
 
 def discover(listing: Listing, settings: SourceSettings) -> Found:
@@ -61,7 +63,8 @@ def discover(listing: Listing, settings: SourceSettings) -> Found:
                     f"{listing.folder}: holds {len(opened)} datasets ({name_some(source.name for source in opened)}). "
                     "Give one of them, or name each to read them as one collection."
                 )
-            return Found(sources, [])
+            home = str(opened[0].files[0]).rpartition("/")[0].removesuffix("/raw").removesuffix("/graphs")
+            return Found(sources, [file for file in left if home and not str(file).startswith(f"{home}/")])
 
     if not listing.folder and left:
         raise _unknown(next(iter(left)), settings)
@@ -90,6 +93,10 @@ def _other_kind(file: File) -> str | None:
 def _unknown(file: File, settings: SourceSettings) -> InputError:
     if advice := _other_kind(file):
         return InputError(f"{file}: this is {advice}.")
+    if not file.head().strip():
+        return InputError(
+            f"{file}: the file is empty, so there are no molecules or graphs in it. Check how it was made."
+        )
     if settings.format != "auto":
         return InputError(f"{file}: this is no part of a dataset in the format '{settings.format}'. Give its folder.")
     if EdgeTables.recognises(file, settings) and not SmilesTable.recognises(file, settings):

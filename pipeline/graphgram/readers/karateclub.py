@@ -18,7 +18,7 @@ from graphgram.readers.tables import Table, Wanted
 from graphgram.readers.values import class_name
 
 _KEY = r'"(?:[^"\\]|\\.)*+"'
-_START = re.compile(rf"\s*\{{\s*({_KEY})\s*:\s*\[\s*(\]|\[\s*[\d.]+\s*,\s*[\d.]+\s*\])")
+_START = re.compile(rf"\s*\{{\s*{_KEY}\s*:\s*\[\s*[\[\]]")
 # An edge list holds no quote and no brace, so it ends at the next one.
 _ENTRY = re.compile(rf'\s*+({_KEY})\s*+:([^"{{}}]*+)(?=["{{}}])')
 _BLOCK_CHARACTERS = 1 << 20

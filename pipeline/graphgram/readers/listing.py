@@ -28,7 +28,7 @@ def list_sources(names: Sequence[str]) -> Iterator[Listing]:
     paths = [path for name in names for path in _paths(name)]
     for are_folders, group in groupby(paths, lambda path: path.is_dir() or _is_zip(path)):
         if are_folders:
-            yield from (Listing(path, _in_order(_below(path))) for path in group)
+            yield from (Listing(path, in_natural_order(_below(path))) for path in group)
         else:
             yield Listing(None, [File(path) for path in group])
 
@@ -84,7 +84,7 @@ def _is_hidden(name: str) -> bool:
     return (name.startswith((".", "~$")) and name != "..") or name == "__MACOSX"
 
 
-def _in_order(files: Iterable[File]) -> list[File]:
+def in_natural_order(files: Iterable[File]) -> list[File]:
     return sorted(files, key=lambda file: _natural(str(file)))
 
 

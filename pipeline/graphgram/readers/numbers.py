@@ -52,7 +52,7 @@ class RowReader:
     def __init__(self, file: File, blocks: Iterator[Rows], one_for_each: str) -> None:
         self._blocks = blocks
         self._held = Rows(file, np.empty((0, 1), np.int64), np.empty(0, np.int64))
-        self._last_line = 0
+        self._last_line = 1
         self._remedy = f"It needs one line for each {one_for_each}. Check that both files are complete."
 
     def take(self, count: int) -> Rows:
@@ -102,10 +102,10 @@ def read_blocks(file: File, width: int | None = None) -> Generator[Rows, None, N
                 raise file.too_long(first_line + block.count("\n"), "line", limits.LONGEST_LINE)
             if block.strip():
                 values = _parse_quickly(block, width)
-                if values is None:
-                    yield _parse_by_line(file, block, width, first_line)
-                else:
+                if values is not None:
                     yield Rows(file, values, np.arange(first_line, first_line + len(values)))
+                elif len((rows := _parse_by_line(file, block, width, first_line)).lines):
+                    yield rows
             first_line += block.count("\n")
 
 

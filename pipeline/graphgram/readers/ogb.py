@@ -75,7 +75,9 @@ class OgbDataset(Source):
                     raise InputError(
                         f"{classes}, line {number}: the file ends too soon. It needs a line for each graph."
                     )
-                record.content[_CLASSES] = class_name((text or "").replace(";", ",").replace("\t", ",").split(","))
+                record.content[_CLASSES] = class_name(
+                    (text or "").replace('"', "").replace(";", ",").replace("\t", ",").split(",")
+                )
                 yield record
         if any(line.strip() for line in class_lines):
             raise InputError(f"{classes}: the file is too long. It needs one line for each line of {counts}.")

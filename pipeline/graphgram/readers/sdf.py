@@ -1,9 +1,10 @@
 """Structure-data files, which give the same graphs as the molecules' SMILES."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
+from typing import Self
 
 from graphgram.errors import InputError, suggest
 from graphgram.readers import limits
@@ -27,8 +28,9 @@ class SdfFile(Source):
     settings_used = ("id_column", "class_column")
     contents = MOLECULE
 
-    def __init__(self, file: File, settings: SourceSettings) -> None:
-        super().__init__(file, settings)
+    def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
+        super().__init__(file := files[0], settings)
+        self.files, self.reading = files, [one.name for one in files if len(files) > 1]
         require_rdkit(file)
         sample = [_split(record.content) for record in islice(self._records(""), SAMPLE_GRAPHS)]
         names = {fold(name): name for _, fields in sample for name in fields}
@@ -39,8 +41,8 @@ class SdfFile(Source):
                 raise InputError(f"{file}: source.{key} is '{wanted}', but there is no such data field. {advice}")
             self._fields[key] = names[fold(wanted)]
         titles = [block.partition("\n")[0].strip() for block, _ in sample]
-        self._use_titles = seem_names(titles) and (len(set(titles)) > 1 or len(titles) == 1)
-        self.has_own_ids = self._use_titles or "id_column" in self._fields
+        self._use_titles = len(files) == 1 and seem_names(titles) and (len(set(titles)) > 1 or len(titles) == 1)
+        self.has_own_ids = len(files) > 1 or self._use_titles or "id_column" in self._fields
         self.notes.append(f"{NOT_USED}, coordinates")
         if any(titles) and not self.has_own_ids:
             self.notes.append("not used as ids: the titles, which keep repeating")
@@ -49,10 +51,19 @@ class SdfFile(Source):
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         return file.suffix in (".sdf", ".sd", ".mol") or _COUNTS_LINE.search(file.head()) is not None
 
+    @classmethod
+    def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
+        """Files of one molecule each make one source, with their names as ids."""
+        singles = [file for file in files if file.suffix == ".mol"]
+        return [cls(group, settings) for group in [singles, *([f] for f in files if f.suffix != ".mol")] if group]
+
     def split(self, size: int) -> Iterator[Job]:
         return in_jobs(self._records(self.digest), partial(_parse, self._fields, self._use_titles), MOLECULE, size)
 
     def _records(self, digest: str) -> Iterator[Record]:
+        if len(self.files) > 1:
+            yield from (Record(str(file), 1, file.name[: -len(".mol")], file.text()) for file in self.files)
+            return
         lines, start, length, count = list[str](), 1, 0, 0
         for number, line in enumerate(self.files[0].lines(), 1):
             if line.rstrip() == "$$$$":

@@ -11,6 +11,7 @@ from graphgram.hashing import digest
 from graphgram.readers.batches import Batch, RejectPolicy, rebatch, reject_repeats
 from graphgram.readers.discovery import discover
 from graphgram.readers.files import File
+from graphgram.readers.graph_files import GraphFiles
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.listing import list_sources
 from graphgram.readers.settings import SourceSettings
@@ -52,7 +53,7 @@ class Sources:
         if not self.unread:
             return []
         names = name_some(map(str, self.unread))
-        return [f"Not read, being in no format that was recognised: {names}. Give one by its path to learn why."]
+        return [f"Not read: {names}. Give a file by its path to read it, or to learn why it cannot be."]
 
     def batches(self, executor: Executor = IN_PROCESS) -> Iterator[Batch]:
         """All the graphs in order, `shard_size` at a time."""
@@ -84,6 +85,9 @@ def open_sources(settings: SourceSettings) -> Sources:
                 f"source.{key} is set, but {sources[0].name} is {sources[0].description}, "
                 "which has no such column. Remove the setting."
             )
+    if len(folders := [source for source in sources if isinstance(source, GraphFiles)]) > 1:
+        for folder in folders:
+            folder.qualify_ids()
     _check_together(sources)
     return Sources(sources, tuple(file for one in found for file in one.unread), settings)
 
@@ -98,4 +102,6 @@ def _check_together(sources: tuple[Source, ...]) -> None:
             raise InputError(
                 f"{first.name} has {first.contents}, but {source.name} has {source.contents}. "
                 "Their graphs cannot be compared, so read them into separate collections."
+                + " If they are alike, set source.node_labels, node_attributes and edge_labels."
+                * ("node_labels" in source.settings_used)
             )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, Literal
+from unicodedata import normalize
 
 from graphgram.errors import InputError
 
@@ -67,7 +68,7 @@ def as_number(value: Any, comma: bool = False) -> int | float | None:
     """None for what is no number."""
     if not isinstance(value, str):
         return value if isinstance(value, int | float) else float(value) if isinstance(value, Decimal) else None
-    text = value.strip().replace("\N{MINUS SIGN}", "-")
+    text = (value if value.isascii() else normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")).strip()
     if comma and (_WITH_COMMA.fullmatch(text) or _DOTTED_THOUSANDS.fullmatch(text)):
         text = text.replace(".", "").replace(",", ".")
     elif _THOUSANDS.fullmatch(text):

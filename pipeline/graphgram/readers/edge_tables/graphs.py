@@ -1,6 +1,7 @@
 """Graphs from the rows of a run."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from graphgram.readers.source import Part
 from graphgram.readers.tables import Row, Table
 from graphgram.readers.values import class_name
 
+_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # As pandas writes its row numbers.
 _Rows = list[tuple[Table, Row]]
 
 
@@ -23,8 +25,10 @@ class Layout(NamedTuple):
 
 
 def columns_of(table: Table, rows: Sequence[Row]) -> dict[str, list[Any]]:
-    """Those that do not say where a row belongs. One with no name is pandas' index."""
-    places = {name: n for n, name in enumerate(table.names) if name and n not in table.columns.values()}
+    """Those that do not say where a row belongs."""
+    places = {
+        name: n for n, name in enumerate(table.names) if n not in table.columns.values() and not _INDEX.fullmatch(name)
+    }
     return {name: [row.cells[n] if n < len(row.cells) else None for row in rows] for name, n in places.items()}
 
 
@@ -41,7 +45,8 @@ def assemble_run(layout: Layout, run: dict[str, str]) -> Part:
 
 
 def _parse(layout: Layout, record: Record) -> Parsed:
-    nodes, edges = record.content["nodes"], record.content["edges"]
+    # A row with neither end only says that its graph exists.
+    nodes, edges = record.content["nodes"], [edge for edge in record.content["edges"] if any(_ends(*edge))]
     numbers: dict[str, int] = {}
     for table, row in nodes:
         if not (name := row.cell(table.columns["node_column"])) or name in numbers:
@@ -51,9 +56,9 @@ def _parse(layout: Layout, record: Record) -> Parsed:
 
     ends = []
     for table, row in edges:
-        for name in (row.cell(table.columns[key]) for key in ("source_column", "target_column")):
+        for name in _ends(table, row):
             if name and not layout.tables["nodes"]:
-                numbers.setdefault(name, len(numbers))
+                numbers.setdefault(name.removesuffix(".0"), len(numbers))
             # A column of whole numbers that passed through a data frame may come back as 3.0.
             if (number := numbers.get(name, numbers.get(name.removesuffix(".0"), numbers.get(f"{name}.0")))) is None:
                 raise Record(str(table.file), row.line, "", None).damaged(
@@ -63,6 +68,10 @@ def _parse(layout: Layout, record: Record) -> Parsed:
             ends.append(number)
     found = layout.features.read(record, _columns(nodes), len(numbers), _columns(edges), len(edges))
     return Parsed(len(numbers), np.array(ends, np.int64).reshape(-1, 2), **found, class_name=_class(layout, record))
+
+
+def _ends(table: Table, row: Row) -> tuple[str, str]:
+    return row.cell(table.columns["source_column"]), row.cell(table.columns["target_column"])
 
 
 def _class(layout: Layout, record: Record) -> str | None:

@@ -6,19 +6,17 @@ from typing import Literal
 from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.tables import Table, Wanted, parquet
+from graphgram.readers.values import fold
 
 Role = Literal["graphs", "nodes", "edges"]
-
-CLASS_NAMES = ("class", "graphclass", "graphlabel")
-GRAPH_CLASS_NAMES = (*CLASS_NAMES, "label", "target", "y")  # In a table of nodes, these would be the nodes' own.
 
 _GRAPH = ("graphid", "graph", "gid", "graphidx", "graphindex", "graphname", "moleculeid", "molid")
 _SOURCE = ("source", "src", "from", "u", "sourceid", "srcid", "sourcenode", "fromnode", "node1")
 _TARGET = ("target", "dst", "to", "v", "targetid", "dstid", "dest", "destination", "targetnode", "tonode", "node2")
 _NODE = ("nodeid", "node", "nodeidx", "nodeindex", "vertex", "vertexid", "id", "nodename", "name")
 _WANTED: dict[Role, dict[str, Wanted]] = {
-    "edges": {"id_column": Wanted(_GRAPH, 0), "source_column": Wanted(_SOURCE, 1), "target_column": Wanted(_TARGET, 2)},
-    "nodes": {"id_column": Wanted(_GRAPH, 0), "node_column": Wanted(_NODE, 1)},
+    "edges": {"id_column": Wanted(_GRAPH), "source_column": Wanted(_SOURCE), "target_column": Wanted(_TARGET)},
+    "nodes": {"id_column": Wanted(_GRAPH), "node_column": Wanted(_NODE)},
     "graphs": {"id_column": Wanted((*_GRAPH, "id"))},
 }
 _BY_NAME: dict[Role, str] = {
@@ -42,9 +40,15 @@ def role_of(file: File, settings: SourceSettings) -> Role | None:
     if file.suffix not in _SUFFIXES and not parquet.is_parquet(file) and settings.format == "auto":
         return None
     named = role_by_name(file)
-    if Table.find(file, _WANTED["edges"], settings):
+    edges, nodes = (Table.find(file, _WANTED[role], settings) for role in ("edges", "nodes"))
+    if not (table := edges or nodes):
+        return named
+    if not named and settings.format == "auto" and (settings.smiles_column or "smiles" in fold(" ".join(table.names))):
+        return None
+    if edges:
         return "edges"
-    return named or ("nodes" if Table.find(file, _WANTED["nodes"], settings) else None)
+    names_a_graph = named == "graphs" and fold(table.names[table.columns["node_column"]]) in ("id", "name")
+    return "graphs" if names_a_graph else "edges" if named == "edges" else "nodes"
 
 
 def open_as(role: Role, file: File, settings: SourceSettings) -> Table:

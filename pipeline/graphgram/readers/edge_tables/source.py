@@ -1,17 +1,18 @@
 """From the tables to jobs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
-from graphgram.errors import InputError, suggest
+from graphgram.errors import InputError, name_some, suggest
 from graphgram.readers.edge_tables.graphs import Layout, assemble_run, columns_of
-from graphgram.readers.edge_tables.roles import CLASS_NAMES, GRAPH_CLASS_NAMES, Role, open_as, role_of
+from graphgram.readers.edge_tables.roles import Role, open_as, role_of
 from graphgram.readers.edge_tables.spill import Spill
-from graphgram.readers.features import Columns, Features
+from graphgram.readers.features import Features
 from graphgram.readers.files import File, explained
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
 from graphgram.readers.source import Job, Source
@@ -19,6 +20,8 @@ from graphgram.readers.tables import Row, Table
 from graphgram.readers.values import fold
 
 _SAMPLE_ROWS = 10_000
+_CLASS_NAMES = ("graphclass", "graphlabel", "class", "label", "target", "y")
+_Sample = list[dict[str, list[Any]]]
 
 
 class EdgeTables(Source):
@@ -31,16 +34,21 @@ class EdgeTables(Source):
         super().__init__(next(file for file in roles if roles[file] == "edges"), settings)
         tables: dict[str, list[Table]] = {"graphs": [], "nodes": [], "edges": []}
         for file, role in roles.items():
-            tables[role].append(open_as(role, file, settings))
+            tables[role].append(_spelled_alike(open_as(role, file, settings), tables[role]))
         self.files = [table.file for group in tables.values() for table in group]
-        class_column = _class_column(tables, settings, self.name)
-        if class_column:
+        samples = {role: _sample(group) for role, group in tables.items()}
+        if class_column := _class_column(samples, settings, self.name):
             self.notes.append(f"classes from column {class_column[1]}")
+            for graph in samples[class_column[0]]:
+                del graph[class_column[1]]
+        if unused := next(iter(samples["graphs"]), None):
+            self.notes.append(f"not used, of the graphs: {name_some(unused)}")
         if not tables["nodes"]:
             self.notes.append("no table of nodes, so a graph has only the nodes of its edges")
+        if len(tables["edges"]) > 1:
+            self.notes.append(f"rows with one graph id make one graph, across {len(tables['edges']):,} tables of edges")
 
-        nodes, edges = (_sample(tables[role], class_column and class_column[1]) for role in ("nodes", "edges"))
-        features = Features.choose(nodes, edges, settings, self.name, named=True)
+        features = Features.choose(samples["nodes"], samples["edges"], settings, self.name, named=True)
         self._layout = Layout(tables, class_column, features)
         self.contents, self.notes = features.contents, [*features.notes, *self.notes]
         self.reading = {role: len(group) for role, group in tables.items()}
@@ -72,26 +80,42 @@ class EdgeTables(Source):
             yield from (partial(assemble_run, self._layout, run) for run in spill.runs())
 
 
-def _class_column(tables: dict[str, list[Table]], settings: SourceSettings, where: str) -> tuple[str, str] | None:
+def _spelled_alike(table: Table, earlier: Sequence[Table]) -> Table:
+    """With the names that the first table of its role has for the same columns."""
+    if not earlier:
+        return table
+    first, own = ({fold(name): name for name in columns_of(one, [])} for one in (earlier[0], table))
+    if first.keys() != own.keys():
+        raise InputError(
+            f"{table.file} has the columns {list(own.values())}, but {earlier[0].file} has {list(first.values())}. "
+            "Give the parts of a table the same columns, or join them into one."
+        )
+    return replace(table, names=[first.get(fold(name), name) for name in table.names])
+
+
+def _class_column(samples: dict[str, _Sample], settings: SourceSettings, where: str) -> tuple[str, str] | None:
     """The role of the tables that hold the classes, and the column's name."""
-    for role, group in tables.items():
-        usual = GRAPH_CLASS_NAMES if role == "graphs" else CLASS_NAMES[1:]
-        names = {fold(name): name for table in group for name in columns_of(table, [])}
-        for wanted in [fold(settings.class_column)] if settings.class_column else usual:
-            if wanted in names:
+    for role, graphs in samples.items():
+        names = {fold(name): name for graph in graphs[:1] for name in graph}
+        for wanted in [fold(settings.class_column)] if settings.class_column else _CLASS_NAMES:
+            if wanted in names and (settings.class_column or role == "graphs" or _is_the_graphs(names[wanted], graphs)):
                 return role, names[wanted]
     if settings.class_column:
-        advice = suggest(settings.class_column, (n for group in tables.values() for t in group for n in t.names))
+        others = [name for graphs in samples.values() for graph in graphs[:1] for name in graph]
+        advice = suggest(settings.class_column, others) if others else "Remove the setting."
         raise InputError(f"{where}: source.class_column is '{settings.class_column}', but no table has it. {advice}")
     return None
 
 
-def _sample(tables: Sequence[Table], class_column: str | None) -> list[Columns]:
+def _is_the_graphs(name: str, graphs: _Sample) -> bool:
+    """Whether a column of the nodes or edges only repeats a value of their graph."""
+    constant = all(len(set(map(str, graph[name]))) == 1 for graph in graphs)
+    return fold(name).startswith("graph") or (constant and fold(name) != "label" and len(graphs) > 1)
+
+
+def _sample(tables: Sequence[Table]) -> _Sample:
     """The columns of the first rows, graph by graph."""
-    if not tables:
-        return []
     by_graph: dict[str, list[Row]] = {}
-    for row in islice(tables[0].rows(), _SAMPLE_ROWS):
+    for row in islice(tables[0].rows(), _SAMPLE_ROWS) if tables else ():
         by_graph.setdefault(row.cell(tables[0].columns["id_column"]), []).append(row)
-    sample = [columns_of(tables[0], rows) for rows in by_graph.values()]
-    return [{name: values for name, values in graph.items() if name != class_column} for graph in sample]
+    return [columns_of(tables[0], rows) for rows in by_graph.values()]

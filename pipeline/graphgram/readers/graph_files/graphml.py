@@ -6,6 +6,8 @@ from xml.parsers import expat
 from graphgram.errors import InputError
 from graphgram.readers.graph_files.elements import Drawing, Element, check_depth
 
+_WITH_TEXT = ("data", "default", "NodeLabel")
+
 
 def parse_graphml(text: str, file: str) -> list[Drawing]:
     document = text.lstrip()
@@ -17,7 +19,7 @@ class _Reader:
         self._file, self._skipped_lines = file, skipped_lines
         self._parser = expat.ParserCreate(namespace_separator=" ")
         self._names: dict[str, str] = {}  # Of the keys, by id.
-        self._defaults: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
+        self._defaults: dict[str, dict[str, str]] = {"graph": {}, "node": {}, "edge": {}}
         self._drawings: list[Drawing] = []
         self._open: list[tuple[str, dict[str, str], dict[str, Any]]] = []  # Each tag, its attributes and its data.
         self._text: list[str] = []
@@ -46,6 +48,7 @@ class _Reader:
         if tag == "key":
             self._names[attributes.get("id", "")] = attributes.get("attr.name", attributes.get("id", ""))
         elif tag == "graph" and parent == "graphml":
+            data = dict(self._defaults[tag])
             self._drawings.append(Drawing(self._line, attributes.get("id"), data))
         elif tag in ("graph", "hyperedge") and self._drawings:
             self._drawings[
@@ -55,7 +58,8 @@ class _Reader:
             data = dict(self._defaults[tag])
             self._add(tag, attributes, data)
         self._open.append((tag, attributes, data))
-        self._text.clear()
+        if tag in _WITH_TEXT:
+            self._text.clear()
         check_depth(len(self._open), self._file, self._line)
 
     def _add(self, tag: str, attributes: dict[str, str], data: dict[str, Any]) -> None:
@@ -68,7 +72,7 @@ class _Reader:
         drawing.check_size(self._file, self._line)
 
     def _characters(self, text: str) -> None:
-        if self._open and self._open[-1][0] in ("data", "default"):
+        if self._open and self._open[-1][0] in _WITH_TEXT:
             self._text.append(text)
 
     def _end(self, name: str) -> None:
@@ -76,6 +80,10 @@ class _Reader:
         if tag == "data" and self._open:
             key = attributes.get("key", "")
             self._open[-1][2][self._names.get(key, key)] = text
+        elif tag == "NodeLabel":  # yEd's, inside its drawing of the node.
+            for data in [data for owner, _, data in self._open if owner == "node"][-1:]:
+                data.setdefault("label", text)
+            self._text.clear()
         elif tag == "default" and self._open[-1][0] == "key":
             key_attributes = self._open[-1][1]
             for owner, defaults in self._defaults.items():

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from graphgram.errors import InputError, suggest
+from graphgram.readers.columns import Columns
 from graphgram.readers.features import SAMPLE_GRAPHS, Features
 from graphgram.readers.files import File
 from graphgram.readers.graph_files.class_lists import listed_classes
@@ -21,6 +23,7 @@ from graphgram.readers.values import as_text, class_name, fold
 
 _Parse = Callable[[str, str], list[Drawing]]
 _CLASS_KEYS = ("class", "graphlabel", "target", "y", "label")
+_DRAWING = ("x", "y", "z", "size", "r", "g", "b")
 _SAMPLE_NODES = 50_000
 
 
@@ -31,7 +34,7 @@ class _Reading(NamedTuple):
     class_key: str | None
 
 
-class _GraphFiles(Source):
+class GraphFiles(Source):
     settings_used = ("id_column", "class_column", *FEATURE_SETTINGS)
     has_own_ids = True
     _parse: ClassVar[Any]
@@ -39,7 +42,7 @@ class _GraphFiles(Source):
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
         super().__init__(files[0], settings)
         folder = os.path.commonpath([os.path.abspath(str(file)).rpartition("/")[0] or "/" for file in files])  # noqa: PTH100
-        self._names = {file: _stem(file, folder) for file in files}
+        self._folder, self._names = folder, {file: _stem(file, folder) for file in files}
         self._classes, class_files = listed_classes(files)
         self.files, self.name = [*files, *class_files], self.name if len(files) == 1 else folder
 
@@ -48,7 +51,7 @@ class _GraphFiles(Source):
             if sum(len(drawing.nodes) for drawing in sample) < _SAMPLE_NODES:
                 sample += self._parse(file.text(), str(file))
         nodes, edges = [columns_of(d.nodes) for d in sample], [columns_of(d.edges) for d in sample]
-        features = Features.choose(self._usable(nodes), edges, settings, self.name, named=True)
+        features = Features.choose(nodes, edges, settings, self.name, named=True, never=self._never_features(nodes))
         keys = {fold(key): key for drawing in sample for key in drawing.data}
         id_key, class_key = (self._key(setting, keys) for setting in ("id_column", "class_column"))
         if class_key is None and not class_files:
@@ -66,13 +69,19 @@ class _GraphFiles(Source):
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
         return [cls(files, settings)]
 
+    def qualify_ids(self) -> None:
+        """Beside other folders, which may have files of the same names."""
+        self._names = {file: f"{Path(self._folder).name}/{name}" for file, name in self._names.items()}
+        self.reading = list(self._names.values())
+
     def split(self, size: int) -> Iterator[Job]:
         records = (Record(str(file), 1, name, file.text()) for file, name in self._names.items())
         for run in in_runs(records, size):
             yield partial(_assemble, self._reading, run, [self._classes.get(record.file) for record in run])
 
-    def _usable(self, nodes: list[dict[str, list[Any]]]) -> list[dict[str, list[Any]]]:
-        return nodes
+    def _never_features(self, nodes: Sequence[Columns]) -> Sequence[str]:
+        """The layout and the colours that Gephi adds."""
+        return _DRAWING if any({"r", "g", "b", "size"} <= graph.keys() for graph in nodes) else ()
 
     def _key(self, setting: str, keys: dict[str, str]) -> str | None:
         if (wanted := getattr(self.settings, setting)) and fold(wanted) not in keys:
@@ -81,7 +90,7 @@ class _GraphFiles(Source):
         return wanted and keys[fold(wanted)]
 
 
-class GraphmlFiles(_GraphFiles):
+class GraphmlFiles(GraphFiles):
     format = "graphml"
     description = "GraphML"
     _parse = staticmethod(parse_graphml)
@@ -91,7 +100,7 @@ class GraphmlFiles(_GraphFiles):
         return file.suffix == ".graphml" or ((head := file.head()).lstrip().startswith("<") and "<graphml" in head)
 
 
-class GmlFiles(_GraphFiles):
+class GmlFiles(GraphFiles):
     format = "gml"
     description = "GML"
     _parse = staticmethod(parse_gml)
@@ -100,16 +109,10 @@ class GmlFiles(_GraphFiles):
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         return file.suffix == ".gml" or GML_START.search(file.head()) is not None
 
-    def _usable(self, nodes: list[dict[str, list[Any]]]) -> list[dict[str, list[Any]]]:
+    def _never_features(self, nodes: Sequence[Columns]) -> Sequence[str]:
         """GML's `label` is by custom a node's name."""
         labels = [graph["label"] for graph in nodes if "label" in graph]
-        is_name = labels and all(len(set(map(str, column))) == len(column) for column in labels)
-        if not is_name or any(
-            "label" in map(fold, names) for names in self.settings.given(*FEATURE_SETTINGS[:2]).values()
-        ):
-            return nodes
-        self.notes.append("not used: node column label, which names each node")
-        return [{name: values for name, values in graph.items() if name != "label"} for graph in nodes]
+        return ["label"] * all(len(set(map(str, column))) == len(column) for column in labels)
 
 
 def _stem(file: File, folder: str) -> str:

@@ -13,7 +13,8 @@ import numpy as np
 
 from graphgram.errors import InputError, name_some, suggest
 from graphgram.readers import limits
-from graphgram.readers.features import SAMPLE_GRAPHS, Columns, Features
+from graphgram.readers.columns import Columns
+from graphgram.readers.features import SAMPLE_GRAPHS, Features
 from graphgram.readers.files import File
 from graphgram.readers.records import BadRecord, Parsed, Record, in_jobs
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
@@ -22,6 +23,7 @@ from graphgram.readers.tables import parquet
 from graphgram.readers.values import as_number, as_text, class_name, record_id
 
 _STRUCTURE = ("edge_index", "num_nodes", "node_feat", "x", "edge_attr")
+_START = re.compile(r'\s*\{.*"edge_index"\s*:\s*\[', re.DOTALL)
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
@@ -78,7 +80,7 @@ class JsonLines(_GraphRows):
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         head = file.head()
-        return file.suffix in (".jsonl", ".ndjson") or (head.lstrip().startswith("{") and '"edge_index"' in head)
+        return file.suffix in (".jsonl", ".ndjson") or _START.match(head) is not None
 
     def _records(self, digest: str) -> Iterator[Record]:
         lines = (

@@ -45,12 +45,18 @@ class Dialect(NamedTuple):
             return [first[0], line[first.end() :].strip()]
         return _WORD.findall(line)
 
+    def _holds_rows(self, cell: str, width: int) -> bool:
+        swallowed = cell.split("\n")[1:]
+        return bool(swallowed) and width > 1 and all(line.count(self.delimiter) == width - 1 for line in swallowed)
+
     def _delimited(self, lines: Iterable[str], file: str, strict: bool) -> Iterator[Row]:
         # Unless it is strict, the parser lets a stray quote swallow the rows after it.
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
         line = 1
         try:
             for cells in reader:
+                if strict and reader.line_num > line and any(self._holds_rows(cell, len(cells)) for cell in cells):
+                    raise csv.Error("it runs on over lines that look like rows")
                 yield Row(line, cells)
                 line = reader.line_num + 1
         except csv.Error as error:
