@@ -62,6 +62,13 @@ def test_graphs_that_span_blocks_match_too(settings, device, on_host, monkeypatc
     assert_step_matches(graphs, "scl", {}, settings, device, on_host)
 
 
+@pytest.mark.parametrize(("device", "on_host"), PLACES)
+def test_attributes_far_apart_match_too(device, on_host):
+    graphs = random_graphs(3, count=8)
+    graphs.node_attributes[: graphs.node_offsets[2]] += 1e4
+    assert_step_matches(graphs, "scl", {}, {}, device, on_host)
+
+
 @pytest.mark.parametrize("on_host", [True, False])
 def test_the_backward_pass_keeps_nothing_of_nodes_by_nodes(on_host):
     graphs, sizes = random_graphs(0, count=8, most_nodes=100), []

@@ -87,3 +87,14 @@ def test_workers_give_the_same_graphs_in_the_same_order(data, workers):
     )
     assert here == there
     assert len(here) == 47
+
+
+@pytest.mark.parametrize("name", ["BBBP.csv", pytest.param("HIV.csv", marks=pytest.mark.slow)])
+def test_the_quick_parse_gives_the_graphs_of_the_full_one(data, monkeypatch, name):
+    def read():
+        batches = open_sources(SourceSettings(paths=data / "smiles" / name)).batches()
+        return [(batch.graphs.digests().tolist(), batch.rejects) for batch in batches]
+
+    quick = read()
+    monkeypatch.setattr("graphgram.readers.molecules._without_stereo", lambda smiles: None)
+    assert quick == read()

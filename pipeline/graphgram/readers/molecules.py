@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -25,7 +25,8 @@ _MOST_USES_OF_A_NAME = 5
 _BOND_TYPES = np.array([0, 0, 1, 12, 2, 0, 3, 0, 4])
 # The matrix of bond orders grows with the square of the atoms.
 _MOST_ATOMS_FOR_MATRIX = 200
-_NEEDS_FULL_PARSE = re.compile(r"\[\d*(H|#1)|\|")
+_NEEDS_FULL_PARSE = re.compile(r"\[\d*(H|#1)|[| ]")
+_ATOM = re.compile(r"\[[^\]]*\]|Cl|Br|[A-Za-z*]")
 _LOG_NOISE = re.compile(r"^\[[\d:]+\] (SMILES Parse Error: )?| (while parsing|for input):.*")
 
 
@@ -53,7 +54,8 @@ def parse_smiles(smiles: str) -> Parsed:
     if not (smiles.isascii() and smiles.isprintable()):
         raise BadRecord(f"the SMILES {smiles[:60]!a} has a character that SMILES does not use")
     if (molecule := _without_stereo(smiles)) is not None:
-        return _as_graph(molecule)
+        # With no hydrogen removed the atoms are as written, and reading them there is far quicker than asking.
+        return _as_graph(molecule, list(map(_atomic_number, _ATOM.findall(smiles))))
     cause = "it has a space in it" if " " in smiles and "|" not in smiles else None
     return _parse(partial(Chem.MolFromSmiles, smiles, _parser_options(sanitize=True)), "SMILES", cause)
 
@@ -91,11 +93,12 @@ def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> Parse
         molecule = read()
     if molecule is None:
         raise BadRecord(f"the {what} does not parse: {known_cause or _cause_of_failure(read)}")
-    return _as_graph(molecule)
+    # Indexing is several times faster than the GetAtoms and GetBonds iterators.
+    return _as_graph(molecule, [molecule.GetAtomWithIdx(n).GetAtomicNum() for n in range(molecule.GetNumAtoms())])
 
 
 def _without_stereo(smiles: str) -> Any:
-    """The usual molecule in two thirds of the time, or None if it fails or may have hydrogens to remove."""
+    """The usual molecule less what no graph uses, or None if it fails or may have hydrogens to remove."""
     from rdkit import Chem, rdBase
 
     if _NEEDS_FULL_PARSE.search(smiles):
@@ -114,13 +117,16 @@ def _graph_checks() -> int:
     return int(Chem.SANITIZE_ALL ^ unused)
 
 
-def _as_graph(molecule: Any) -> Parsed:
+@lru_cache(maxsize=4096)
+def _atomic_number(atom: str) -> int:
     from rdkit import Chem
 
-    # Indexing is several times faster than the GetAtoms and GetBonds iterators.
-    numbers = list(map(Chem.Atom.GetAtomicNum, map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))))
+    return int(Chem.AtomFromSmiles(atom).GetAtomicNum())
+
+
+def _as_graph(molecule: Any, atomic_numbers: list[int]) -> Parsed:
     ends, types = _bonds(molecule)
-    return Parsed(len(numbers), ends, numbers, None, types)
+    return Parsed(len(atomic_numbers), ends, atomic_numbers, None, types)
 
 
 def _bonds(molecule: Any) -> tuple[Ints, Ints]:

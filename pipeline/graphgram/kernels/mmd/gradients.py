@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Floats, Ints, owners, spans
+from graphgram.arrays import Floats, Ints, owners
 from graphgram.jit import jit
 from graphgram.kernels.mmd.gaussians import MOST_TERMS, ONE, UNDERFLOW, Panel, fill_panel, gaussian, measure, rates_of
 from graphgram.kernels.mmd.vectors import Clouds, Vectors
 from graphgram.simd import LANES, aligned_zeros, cast, load, store
 
 _PANELS = 5  # To a block's side: the size at which BLAS was quickest.
+# The sums cancel by the ratio of the points' spread to the Gaussians' width. Up to this, float32 keeps four digits.
+_FLOAT32_REACH = 1000
 
 
 class _Workspace(NamedTuple):
@@ -29,27 +31,37 @@ def pull(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
     `strengths` is symmetric, and indexed by h and the two nodes' graphs.
     """
     vectors, side = clouds.vectors, _PANELS * LANES
-    springs = aligned_zeros(side, _PANELS).reshape(side, side)
+    centred = vectors.dense - vectors.dense.mean(axis=0)
+    dtype = np.float32 if np.abs(centred).max() < _FLOAT32_REACH * bandwidths.min() ** 0.5 else np.float64
+    strongest = np.abs(strengths).max() or 1.0
     work = _Workspace(
         offsets=clouds.offsets,
         graph_of=owners(clouds.offsets),
-        strengths=strengths / ONE,
+        strengths=strengths / strongest,
         rates=rates_of(bandwidths),
         panel=Panel.for_vectors(vectors),
-        by_lane=aligned_zeros(1),
-        springs=springs,
+        by_lane=aligned_zeros(1, dtype=dtype),
+        springs=aligned_zeros(side, _PANELS, dtype=dtype).reshape(side, side),
     )
     # With a column of ones, one product sums both the springs times y and the springs alone.
-    points = np.column_stack([vectors.dense, np.ones(len(vectors.dense))])
-    totals, blocks = np.zeros_like(points), list(spans(len(points), side))
-    for position, rows in enumerate(blocks):
-        for columns in blocks[position:]:
-            _fill_block(vectors, rows.start, rows.stop, columns.start, columns.stop, work)
-            block = springs[: rows.stop - rows.start, : columns.stop - columns.start]
-            totals[rows] += block @ points[columns]
-            if columns != rows:
-                totals[columns] += block.T @ points[rows]
-    return totals[:, :-1] - totals[:, -1:] * vectors.dense
+    nodes, width = centred.shape
+    points = np.zeros((-(-nodes // side) * side, width + 1), dtype)
+    points[:nodes, :width], points[:nodes, width] = centred, 1
+    totals = _sum_blocks(vectors, points, work)[:nodes]
+    return (totals[:, :-1] - totals[:, -1:] * points[:nodes, :-1]) * (strongest / ONE)
+
+
+@jit()
+def _sum_blocks(vectors: Vectors, points: Floats, work: _Workspace) -> Floats:
+    """Each block once, for both its rows and its columns. What a short block leaves over meets only zeros."""
+    nodes, side, totals = len(vectors.dense), len(work.springs), np.zeros(points.shape)
+    for top in range(0, nodes, side):
+        for left in range(top, nodes, side):
+            _fill_block(vectors, top, min(top + side, nodes), left, min(left + side, nodes), work)
+            totals[top : top + side] += work.springs @ points[left : left + side]
+            if left != top:
+                totals[left : left + side] += work.springs.T @ points[top : top + side]
+    return totals
 
 
 @jit(allocates=False)
@@ -75,13 +87,13 @@ def _fill_rows(vectors: Vectors, start: int, stop: int, lane_graphs: Ints, place
             for lane, other in enumerate(lane_graphs):
                 work.by_lane[0, lane] = strengths[other]
             for row in range(stop - start):
-                springs = load(work.by_lane, 0) * cast(gaussian(work.panel, row, rate), np.float64)
+                springs = load(work.by_lane, 0) * cast(gaussian(work.panel, row, rate), work.springs.dtype)
                 at = place + row * _PANELS
                 store(work.springs, at, springs if blank else springs + load(work.springs, at))
             blank = False
     if blank:
         for row in range(stop - start):
-            store(work.springs, place + row * _PANELS, cast(0, np.float64))
+            store(work.springs, place + row * _PANELS, cast(0, work.springs.dtype))
 
 
 @jit(allocates=False, inline=True)
