@@ -32,9 +32,8 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+# Every one runs, even after another has missed its target.
 bench: install
-	$(BIN)/python benchmarks/mmd.py
-	$(BIN)/python benchmarks/deep_step.py
-	$(BIN)/python benchmarks/many_labels.py
-	$(BIN)/python benchmarks/ingest.py
-	$(BIN)/python benchmarks/classical.py
+	status=0; for name in mmd deep_step many_labels ingest classical; do \
+		$(BIN)/python benchmarks/$$name.py || status=1; \
+	done; exit $$status
