@@ -226,3 +226,12 @@ def test_a_nan_attribute_is_rejected_and_the_classes_stay_aligned(write, tmp_pat
     assert reject.id.endswith(":5" if write in NAMELESS else graphs.ids[4])
     with pytest.raises(InputError, match=rf"{reject.file}, line {reject.line}: .*source\.strict"):
         read_graphs(path, strict=True)
+
+
+@every_format
+@pytest.mark.parametrize("path", [".", "../set", "**/*"])
+def test_relative_paths(write, path, tmp_path, monkeypatch):
+    (folder := tmp_path / "set").mkdir()
+    write(folder, graphs := collection(6))
+    monkeypatch.chdir(folder)
+    assert_same(read_graphs(path), graphs, write)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from graphgram.errors import InputError, name_some
@@ -35,9 +36,7 @@ _OTHER_KINDS = {
 
 class Found(NamedTuple):
     sources: list[Source]
-    unread: list[
-        File
-    ]  # Files of a folder that may hold graphs, but are in no known format, or lie beside a whole dataset.
+    unread: list[File]  # In no known format, or beside a whole dataset.
 
 
 def discover(listing: Listing, settings: SourceSettings) -> Found:
@@ -58,13 +57,7 @@ def discover(listing: Listing, settings: SourceSettings) -> Found:
             left = _without(left, opened)
         sources += opened
         if opened and kind.fills_folder and listing.folder:
-            if len(opened) > 1:
-                raise InputError(
-                    f"{listing.folder}: holds {len(opened)} datasets ({name_some(source.name for source in opened)}). "
-                    "Give one of them, or name each to read them as one collection."
-                )
-            home = str(opened[0].files[0]).rpartition("/")[0].removesuffix("/raw").removesuffix("/graphs")
-            return Found(sources, [file for file in left if home and not str(file).startswith(f"{home}/")])
+            return _one_dataset(listing, opened, list(left))
 
     if not listing.folder and left:
         raise _unknown(next(iter(left)), settings)
@@ -79,6 +72,17 @@ def discover(listing: Listing, settings: SourceSettings) -> Found:
     places = {file: place for place, file in enumerate(listing.files)}
     sources.sort(key=lambda source: min(places.get(file, len(places)) for file in source.files))
     return Found(sources, list(left))
+
+
+def _one_dataset(listing: Listing, datasets: list[Source], others: list[File]) -> Found:
+    if len(datasets) > 1:
+        raise InputError(
+            f"{listing.folder}: holds {len(datasets)} datasets ({name_some(source.name for source in datasets)}). "
+            "Give one of them, or name each to read them as one collection."
+        )
+    home = PurePosixPath(datasets[0].files[0].folder)
+    home = home.parent if home.name in ("raw", "graphs") else home
+    return Found(datasets, [file for file in others if not PurePosixPath(file.folder).is_relative_to(home)])
 
 
 def _without(files: dict[File, None], sources: Sequence[Source]) -> dict[File, None]:

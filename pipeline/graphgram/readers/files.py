@@ -38,6 +38,10 @@ class File(NamedTuple):
         return name[:-3] if name.lower().endswith(".gz") else name
 
     @property
+    def folder(self) -> str:
+        return str(PurePosixPath(str(self)).parent)
+
+    @property
     def suffix(self) -> str:
         """`.csv` for `Table.CSV.gz`."""
         return PurePosixPath(self.name.lower()).suffix

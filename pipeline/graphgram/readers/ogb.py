@@ -31,7 +31,7 @@ class OgbDataset(Source):
         super().__init__(file, settings)
         names = (_NODE_COUNTS, _EDGE_COUNTS, _EDGES, _NODE_FEATURES, _EDGE_FEATURES, _CLASSES)
         self._files = {name: found for name in names if (found := file.beside(name))}
-        self.files, self.name = list(self._files.values()), str(file).rpartition("/")[0] or "."
+        self.files, self.name = list(self._files.values()), file.folder
         for name in names[:3]:
             if name not in self._files:
                 raise InputError(f"{self.name}: {name}.gz, which every OGB dataset has, is missing. Restore it.")
@@ -46,7 +46,7 @@ class OgbDataset(Source):
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
-        return [cls(file, settings) for file in {str(file).rpartition("/")[0]: file for file in files}.values()]
+        return [cls(file, settings) for file in {file.folder: file for file in files}.values()]
 
     def split(self, size: int) -> Iterator[Job]:
         return in_jobs(self._records(), partial(_parse, self._features), self.contents, size)

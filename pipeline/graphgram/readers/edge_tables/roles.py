@@ -29,7 +29,7 @@ _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
 
 def role_by_name(file: File) -> Role | None:
     """From the last word of its name that tells, or else from its folder's name."""
-    folder = str(file).rpartition("/")[0].rpartition("/")[2]
+    folder = file.folder.rpartition("/")[2]
     for word in reversed([folder.lower(), *re.findall("[a-z]+", file.name.lower())]):
         if role := next((role for role, words in _BY_NAME.items() if re.fullmatch(words, word)), None):
             return role

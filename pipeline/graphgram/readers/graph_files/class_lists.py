@@ -15,7 +15,7 @@ def listed_classes(files: Sequence[File]) -> tuple[dict[str, str | None], list[F
     """The class of each file that has one, and the files that said so."""
     folders: dict[Path, list[File]] = {}
     for file in in_natural_order(files):
-        folders.setdefault(Path(str(file)).absolute().parent, []).append(file)
+        folders.setdefault(Path(file.folder).absolute(), []).append(file)
     classes, used = dict[str, str | None](), list[File]()
     for folder, members in folders.items():
         if labels := members[0].beside(f"{folder.name}.label", levels_up=1):

@@ -41,7 +41,7 @@ class GraphFiles(Source):
 
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
         super().__init__(files[0], settings)
-        folder = os.path.commonpath([os.path.abspath(str(file)).rpartition("/")[0] or "/" for file in files])  # noqa: PTH100
+        folder = os.path.commonpath([Path(file.folder).absolute() for file in files])
         self._folder, self._names = folder, {file: _stem(file, folder) for file in files}
         self._classes, class_files = listed_classes(files)
         self.files, self.name = [*files, *class_files], self.name if len(files) == 1 else folder
@@ -116,7 +116,7 @@ class GmlFiles(GraphFiles):
 
 
 def _stem(file: File, folder: str) -> str:
-    below = os.path.relpath(str(file).rpartition("/")[0] or ".", folder)
+    below = os.path.relpath(file.folder, folder)
     stem = file.name.removesuffix(file.name[len(file.name) - len(file.suffix) :])
     return stem if below == "." else f"{below}/{stem}"
 

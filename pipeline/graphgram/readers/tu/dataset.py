@@ -27,7 +27,7 @@ class TUDataset(Source):
         super().__init__(file, settings)
         self._files, self.ignored = files, _ = find_files(file)
         self.files, self.reading = list(filter(None, files)), [part is not None for part in files]
-        self.name = f"{str(file).rpartition('/')[0] or '.'}/{stem_of(file)}"
+        self.name = f"{file.folder}/{stem_of(file)}"
         self.contents = Contents(
             node_labels=files.node_labels is not None,
             node_attributes=count_columns(files.node_attributes) if files.node_attributes else 0,
@@ -44,7 +44,7 @@ class TUDataset(Source):
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
-        one_of_each = {(str(file).rpartition("/")[0], stem_of(file)): file for file in files}
+        one_of_each = {(file.folder, stem_of(file)): file for file in files}
         return [cls(file, settings) for file in one_of_each.values()]
 
     def split(self, size: int) -> Iterator[Job]:

@@ -36,6 +36,6 @@ def find_files(one: File) -> tuple[Files, list[File]]:
     indicator, edges, *optional = (one.beside(f"{stem}_{part}.txt") for part in _PARTS)
     if indicator is None or edges is None:
         part, job = ("A", "lists the edges") if indicator else ("graph_indicator", "gives each node's graph")
-        folder = str(one).rpartition("/")[0] or "."
+        folder = one.folder
         raise InputError(f"{folder}/{stem}_{part}.txt: this file, which {job}, is missing. Restore it.")
     return Files(indicator, edges, *optional), [file for part in _UNUSED if (file := one.beside(f"{stem}_{part}.txt"))]
