@@ -32,7 +32,7 @@ def pull(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
     """
     vectors, side = clouds.vectors, _PANELS * LANES
     centred = vectors.dense - vectors.dense.mean(axis=0)
-    dtype = np.float32 if np.abs(centred).max() < _FLOAT32_REACH * bandwidths.min() ** 0.5 else np.float64
+    dtype: type = np.float32 if np.abs(centred).max() < _FLOAT32_REACH * bandwidths.min() ** 0.5 else np.float64
     strongest = np.abs(strengths).max() or 1.0
     work = _Workspace(
         offsets=clouds.offsets,
@@ -45,7 +45,7 @@ def pull(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
     )
     # With a column of ones, one product sums both the springs times y and the springs alone.
     nodes, width = centred.shape
-    points = np.zeros((-(-nodes // side) * side, width + 1), dtype)
+    points: Floats = np.zeros((-(-nodes // side) * side, width + 1), dtype)
     points[:nodes, :width], points[:nodes, width] = centred, 1
     totals = _sum_blocks(vectors, points, work)[:nodes]
     return (totals[:, :-1] - totals[:, -1:] * points[:nodes, :-1]) * (strongest / ONE)
