@@ -137,8 +137,10 @@ def test_every_graph_kernel_tiles_on_workers_as_it_computes_in_memory(graphs, so
         getattr(graphgram, name) for name in graphgram.__all__ if name.endswith("Kernel") and name != "Kernel"
     ]
     by_kind = {each._kind: each() for each in estimators if each._kind not in ("precomputed", "vectors")}
-    store = run(source, out, {"kernels": list(by_kind), "source.shard_size": 7, "compute.workers": 2})
-    assert len(store.kernel_names) == 12
+    by_kind["deep-mmd"].epochs = 3
+    kernels = [{"kind": kind, "epochs": 3} if kind == "deep-mmd" else kind for kind in by_kind]
+    store = run(source, out, {"kernels": kernels, "source.shard_size": 7, "compute.workers": 2})
+    assert len(store.kernel_names) == 13
     for kind, estimator in by_kind.items():
         np.testing.assert_allclose(store.kernel(kind), estimator.fit_transform(graphs), atol=1e-6, err_msg=kind)
 

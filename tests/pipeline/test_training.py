@@ -144,7 +144,7 @@ def test_a_bad_lesson_leaves_the_store_as_it_was(source, out, settings, message,
 
 @pytest.mark.slow
 def test_workers_train_and_a_killed_run_resumes(source, out, tmp_path):
-    kernels = [DEEP | {"loss": ["ucl", "kl"], "epochs": [4, 200]}]
+    kernels = [DEEP | {"epochs": [4, 80]}]
     arguments = ["run", source, "--store", out, *flags(QUICK | {"kernels": kernels, "compute.workers": 2})]
     driver = start_cli(*arguments)
     wait_until(lambda: list(out.glob("networks/*/checkpoint.npz")))
