@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 
-from graphgram.arrays import Floats
-from graphgram.jit import jit
-from graphgram.simd import LANES, aligned_zeros, load, store
+from graphgram.kernels.simd import LANES, aligned_zeros, load, store
+from graphgram.support.arrays import Floats
+from graphgram.support.jit import jit
 
 _ROUNDS, _CHAINS = 20_000_000, 6
 _PER_GAUSSIAN = 6  # One to scale the distance, and five for the shortest polynomial that is accurate to float32.
@@ -26,10 +26,12 @@ def multiplications_a_second() -> float:
 def multiplications_a_pair(points: Floats, bandwidths: tuple[float, ...]) -> tuple[float, float]:
     """One for each feature and six for each Gaussian; and the same if those that underflow were free."""
     first, second = points[np.random.default_rng(0).integers(len(points), size=(2, 100_000))]
-    needed = np.exp(-np.square(first - second).sum(axis=1) / np.array(bandwidths)[:, None]) > _NEGLIGIBLE
-    return points.shape[1] + _PER_GAUSSIAN * len(bandwidths), points.shape[1] + _PER_GAUSSIAN * needed.mean(
-        axis=1
-    ).sum()
+    needed = (
+        np.exp(-np.square(first - second).sum(axis=1) / np.array(bandwidths)[:, None]) > _NEGLIGIBLE
+    )
+    return points.shape[1] + _PER_GAUSSIAN * len(bandwidths), points.shape[
+        1
+    ] + _PER_GAUSSIAN * needed.mean(axis=1).sum()
 
 
 @jit(allocates=False)

@@ -53,10 +53,14 @@ def for_grakel(graphs: "graphgram.Graphs") -> list[Any]:
     return converted
 
 
-def measure(prepare: Callable[..., Any], kind: str, given: Any, rounds: int, result: Path) -> tuple[float, float]:
+def measure(
+    prepare: Callable[..., Any], kind: str, given: Any, rounds: int, result: Path
+) -> tuple[float, float]:
     """Median seconds, and the process's peak megabytes, imports and input included."""
     compute, graphs = prepare(kind, given)
-    timing = race({kind: lambda: compute(graphs)}, rounds, warm_up=lambda: compute(graphs[:20]))[kind]
+    timing = race({kind: lambda: compute(graphs)}, rounds, warm_up=lambda: compute(graphs[:20]))[
+        kind
+    ]
     peak = peak_megabytes()
     np.save(result, timing.result)
     return timing.seconds, peak
@@ -76,8 +80,12 @@ def main() -> None:
             mine, peers = Path(folder) / "ours.npy", Path(folder) / "theirs.npy"
             in_new_process(ours, kind, 20, 1, mine)  # Fills the cache of compiled code.
             seconds, memory = in_new_process(ours, kind, None, 7, mine)
-            peer_seconds, peer_memory = in_new_process(theirs, kind, graphs[:count], 1 if count else 3, peers)
-            np.testing.assert_allclose(np.load(mine)[:count, :count], np.load(peers), rtol=0, atol=1e-6)
+            peer_seconds, peer_memory = in_new_process(
+                theirs, kind, graphs[:count], 1 if count else 3, peers
+            )
+            np.testing.assert_allclose(
+                np.load(mine)[:count, :count], np.load(peers), rtol=0, atol=1e-6
+            )
         print(
             f"{kind:<14}{seconds:.3f} s against {peer_seconds:.1f} s for {len(graphs[:count]):,} graphs, "
             f"{peer_seconds / seconds:.0f}x (target {target}x); {memory:,.0f} MB against {peer_memory:,.0f} MB, "

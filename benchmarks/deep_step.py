@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 import graphgram
-from graphgram.arrays import Floats
 from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.learn.deep.checkpoint import Checkpoint
 from graphgram.learn.deep.losses import batch_loss
 from graphgram.learn.deep.network import node_vectors
 from graphgram.learn.deep.training import backpropagate
+from graphgram.support.arrays import Floats
 from harness import dataset, peak_megabytes, race
 
 BATCH, TARGET, MOST_MEGABYTES = 128, 50, 2000
@@ -35,13 +35,19 @@ def ours(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:
 def pair_loop(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:
     """In float32, with each pair once and all bandwidths at a time."""
     layers = layers_of(kernel)
-    clouds = node_vectors(kernel, layers, graphs, on_host=True).float().split(graphs.node_counts.tolist())
+    clouds = (
+        node_vectors(kernel, layers, graphs, on_host=True)
+        .float()
+        .split(graphs.node_counts.tolist())
+    )
     rates, count = -1 / torch.tensor(kernel.bandwidths)[:, None, None], len(graphs)
     means = {}
     for i, j in combinations_with_replacement(range(count), 2):
         distances = torch.cdist(clouds[i], clouds[j]).square()
         means[i, j] = means[j, i] = (distances * rates).clamp(min=-40).exp().mean(dim=(1, 2))
-    cross = torch.stack([means[i, j] for i in range(count) for j in range(count)]).T.reshape(-1, count, count)
+    cross = torch.stack([means[i, j] for i in range(count) for j in range(count)]).T.reshape(
+        -1, count, count
+    )
     own = cross.diagonal(dim1=1, dim2=2)
     d2 = (own[:, :, None] + own[:, None] - 2 * cross).max(dim=0).values
     batch_loss(kernel, -kernel.gamma[0] * d2, None).backward()
@@ -61,9 +67,15 @@ def main() -> None:
 
     missed = peak > MOST_MEGABYTES
     for name, (kernel, batch) in cases.items():
-        timings = race({step.__name__: partial(step, kernel, batch) for step in (ours, pair_loop)}, rounds=5)
-        seconds, gradients = ({name: timing[part] for name, timing in timings.items()} for part in (0, 2))
-        error = np.linalg.norm(gradients["ours"] - gradients["pair_loop"]) / np.linalg.norm(gradients["ours"])
+        timings = race(
+            {step.__name__: partial(step, kernel, batch) for step in (ours, pair_loop)}, rounds=5
+        )
+        seconds, gradients = (
+            {name: timing[part] for name, timing in timings.items()} for part in (0, 2)
+        )
+        error = np.linalg.norm(gradients["ours"] - gradients["pair_loop"]) / np.linalg.norm(
+            gradients["ours"]
+        )
         ratio = seconds["pair_loop"] / seconds["ours"]
         print(
             f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.shapes()[0][1]}: "

@@ -21,11 +21,11 @@ import numpy as np  # noqa: E402
 import pyarrow as pa  # noqa: E402
 import torch  # noqa: E402
 
-from graphgram.arrays import Floats, Ints  # noqa: E402
 from graphgram.graphs import Graphs, concatenate  # noqa: E402
 from graphgram.kernels.mmd import cpu, fused, gpu  # noqa: E402
 from graphgram.kernels.mmd.resident import resident  # noqa: E402
 from graphgram.kernels.mmd.vectors import propagate  # noqa: E402
+from graphgram.support.arrays import Floats, Ints  # noqa: E402
 from mmd_peers import BANDWIDTHS, batched_torch, in_float64, points_of  # noqa: E402
 from synthetic import random_graphs  # noqa: E402
 
@@ -46,8 +46,14 @@ def check_values() -> bool:
     cases = {
         "attributes": (small(3), BANDWIDTHS),
         "labels and attributes": (small(2, labels=11), BANDWIDTHS),
-        "near nodes far from the origin": (replace(near, node_attributes=1e5 + near.node_attributes / 10), BANDWIDTHS),
-        "a graph of several runs and blocks": (concatenate([near, random_graphs(1, 2, (300, 300))]), (1e4,)),
+        "near nodes far from the origin": (
+            replace(near, node_attributes=1e5 + near.node_attributes / 10),
+            BANDWIDTHS,
+        ),
+        "a graph of several runs and blocks": (
+            concatenate([near, random_graphs(1, 2, (300, 300))]),
+            (1e4,),
+        ),
         "forty features": (small(40), (10.0, 100.0)),
         "ten bandwidths": (small(1), tuple(np.logspace(-1, 2, 10))),
     }
@@ -58,7 +64,10 @@ def check_values() -> bool:
         whole = gpu.squared_distances(features, features, widths, planes, DEVICE)
         corner = gpu.squared_distances(features[5:], features[:7], widths, planes, DEVICE)
         error = max(np.abs(whole - expected).max(), np.abs(corner - expected[5:, :7]).max())
-        missed |= not (good := error <= MOST_ERROR and fused.can_serve(*[resident(features, DEVICE)] * 2, widths))
+        missed |= not (
+            good := error <= MOST_ERROR
+            and fused.can_serve(*[resident(features, DEVICE)] * 2, widths)
+        )
         print(f"{name}: d2 is within {error:.1e} of float64{'' if good else ' MISSED'}")
     return missed
 
@@ -85,16 +94,27 @@ def check_speed() -> bool:
     for width in (3, 8, 16):
         graphs = random_graphs(2048, width, nodes=(30, 50))
         features, middle = encode(graphs, widths), graphs.node_offsets[1024]
-        ours = partial(gpu.squared_distances, features[:1024], features[1024:], widths, len(widths), DEVICE)
+        ours = partial(
+            gpu.squared_distances, features[:1024], features[1024:], widths, len(widths), DEVICE
+        )
         points = torch.tensor(points_of(features), dtype=torch.float32, device=DEVICE)
         sizes = torch.tensor(graphs.node_counts)
         peers = {size: partial(batched_torch, points, sizes, BANDWIDTHS, size) for size in BLOCKS}
         np.testing.assert_allclose(ours(), peers[BLOCKS[0]]()[:1024, 1024:], atol=2e-3)
         torch.cuda.reset_peak_memory_stats()
-        rate, peak = middle * (len(points) - middle) / seconds_of(ours), torch.cuda.max_memory_allocated() / 1e6
-        ratio = rate / max(pairs_in_blocks(graphs.node_counts, size) / seconds_of(peer) for size, peer in peers.items())
+        rate, peak = (
+            middle * (len(points) - middle) / seconds_of(ours),
+            torch.cuda.max_memory_allocated() / 1e6,
+        )
+        ratio = rate / max(
+            pairs_in_blocks(graphs.node_counts, size) / seconds_of(peer)
+            for size, peer in peers.items()
+        )
         missed |= not (good := rate >= LEAST_RATE and ratio >= LEAST_RATIO)
-        print(f"{width} features: {rate:.2e} node pairs a second, {ratio:.1f}x batched torch, {peak:,.0f} MB", end="")
+        print(
+            f"{width} features: {rate:.2e} node pairs a second, {ratio:.1f}x batched torch, {peak:,.0f} MB",
+            end="",
+        )
         print(f" (at least {LEAST_RATE:.0e} and {LEAST_RATIO}x){'' if good else ' MISSED'}")
     return missed
 

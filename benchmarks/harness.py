@@ -20,7 +20,13 @@ from threadpoolctl import threadpool_limits
 
 import graphgram
 
-SMILES = ("zinc250k.smi.gz", "moses_test.csv.gz", "moses_test_scaffolds.csv.gz", "qm9.csv.gz", "muv.csv.gz")
+SMILES = (
+    "zinc250k.smi.gz",
+    "moses_test.csv.gz",
+    "moses_test_scaffolds.csv.gz",
+    "qm9.csv.gz",
+    "muv.csv.gz",
+)
 SMILES += ("HIV.csv", "chembl_5thresh.csv.gz")
 
 
@@ -60,13 +66,19 @@ class Targets:
 
 def command(*arguments: object, **settings: object) -> Watched:
     """Run graphgram. A setting's key has `__` for its dots."""
-    flags = [part for key, value in settings.items() for part in ("--set", f"{key.replace('__', '.')}={value}")]
+    flags = [
+        part
+        for key, value in settings.items()
+        for part in ("--set", f"{key.replace('__', '.')}={value}")
+    ]
     line = [sys.executable, "-m", "graphgram", *map(str, arguments), *flags]
     started, peaks = time.perf_counter(), [0.0] * 3
     with psutil.Popen(line, stdout=subprocess.PIPE, text=True) as driver:
         while driver.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                own, *others = (p.memory_info().rss / 1e6 for p in [driver, *driver.children(recursive=True)])
+                own, *others = (
+                    p.memory_info().rss / 1e6 for p in [driver, *driver.children(recursive=True)]
+                )
                 peaks = list(map(max, peaks, [own + sum(others), own, max(others, default=0)]))
             time.sleep(min(0.1, (time.perf_counter() - started) / 20))
         seconds, output = time.perf_counter() - started, driver.stdout.read()
@@ -93,18 +105,25 @@ def compare_plan(planned: dict[str, Any], ran: Watched, store: Path, targets: Ta
 
 
 def dataset(name: str) -> Path:
-    folder = os.environ.get("GRAPHGRAM_DATA") or sys.exit("Set GRAPHGRAM_DATA to the folder of datasets.")
+    folder = os.environ.get("GRAPHGRAM_DATA") or sys.exit(
+        "Set GRAPHGRAM_DATA to the folder of datasets."
+    )
     return Path(folder) / name
 
 
 def zinc(count: int) -> "graphgram.Graphs":
-    with TemporaryDirectory() as folder, gzip.open(dataset("smiles/zinc250k.smi.gz"), "rt") as lines:
+    with (
+        TemporaryDirectory() as folder,
+        gzip.open(dataset("smiles/zinc250k.smi.gz"), "rt") as lines,
+    ):
         (source := Path(folder, "zinc.smi")).write_text("".join(islice(lines, count)))
         return graphgram.read_graphs(source)
 
 
 def race(
-    contenders: Mapping[str, Callable[[], Any]], rounds: int, warm_up: Callable[[], Any] | None = None
+    contenders: Mapping[str, Callable[[], Any]],
+    rounds: int,
+    warm_up: Callable[[], Any] | None = None,
 ) -> dict[str, Timing]:
     """After a warm-up they take turns, so that noise hits all alike. Memory is that of the first turn."""
     for warm in [warm_up] if warm_up else contenders.values():
@@ -119,7 +138,10 @@ def race(
                 results[name] = contender()
                 times[name].append(time.perf_counter() - started)
                 peaks.setdefault(name, peak_megabytes() - before)
-    return {name: Timing(statistics.median(times[name]), peaks[name], results[name]) for name in contenders}
+    return {
+        name: Timing(statistics.median(times[name]), peaks[name], results[name])
+        for name in contenders
+    }
 
 
 def _reset_peak() -> float:

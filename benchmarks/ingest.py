@@ -27,7 +27,10 @@ def bare_rdkit(path: Path, share: slice) -> float:
     lines, started = path.read_text().split()[share], time.perf_counter()
     for molecule in map(Chem.MolFromSmiles, lines):
         [atom.GetAtomicNum() for atom in molecule.GetAtoms()]
-        [(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType()) for bond in molecule.GetBonds()]
+        [
+            (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), bond.GetBondType())
+            for bond in molecule.GetBonds()
+        ]
     return time.perf_counter() - started
 
 
@@ -39,7 +42,9 @@ def ingest(paths: list[Path], workers: int) -> tuple[float, int]:
 
     with TemporaryDirectory() as store:
         started = time.perf_counter()
-        with start(load_config(list(map(str, paths)), store, overrides={"compute.workers": workers})) as run:
+        with start(
+            load_config(list(map(str, paths)), store, overrides={"compute.workers": workers})
+        ) as run:
             found = write_dataset(run.objects, "", run.sources, run.sources.batches(run.executor))
             return time.perf_counter() - started, found.graphs + found.rejected
 
@@ -55,7 +60,10 @@ def peak_megabytes(paths: list[Path], workers: int) -> tuple[float, int]:
         future = pool.submit(ingest, paths, workers)
         while not future.done():
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(p.memory_info().rss for p in [driver, *driver.children(recursive=True)]))
+                peak = max(
+                    peak,
+                    sum(p.memory_info().rss for p in [driver, *driver.children(recursive=True)]),
+                )
             time.sleep(0.1)
         return peak / 1e6, future.result()[1]
 
@@ -72,10 +80,16 @@ def rings(folder: Path, count: int) -> Path:
     for start in range(0, 20 * count, 1_000_000):
         nodes = np.arange(start, min(start + 1_000_000, 20 * count))
         following = nodes + 1 - 20 * (nodes % 20 == 19)
-        columns = {"A": [nodes + 1, following + 1], "graph_indicator": [nodes // 20 + 1], "node_labels": [nodes % 7]}
+        columns = {
+            "A": [nodes + 1, following + 1],
+            "graph_indicator": [nodes // 20 + 1],
+            "node_labels": [nodes % 7],
+        }
         for name, values in columns.items():
             with (folder / f"RINGS_{name}.txt").open("a") as file:
-                file.writelines(", ".join(map(str, row)) + "\n" for row in np.transpose(values).tolist())
+                file.writelines(
+                    ", ".join(map(str, row)) + "\n" for row in np.transpose(values).tolist()
+                )
     return folder
 
 
@@ -89,7 +103,13 @@ def main() -> None:
             for _ in range(ROUNDS):
                 with processes(cores) as pool:
                     theirs.append(
-                        max(pool.map(bare_rdkit, [path] * cores, [slice(n, None, cores) for n in range(cores)]))
+                        max(
+                            pool.map(
+                                bare_rdkit,
+                                [path] * cores,
+                                [slice(n, None, cores) for n in range(cores)],
+                            )
+                        )
                     )
                     ours.append(pool.submit(ingest, [path], 0 if cores == 1 else cores).result()[0])
             share = median(theirs) / median(ours)

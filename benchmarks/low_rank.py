@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import graphgram
-from graphgram.arrays import spans
 from graphgram.graphs import concatenate
 from graphgram.readers import SourceSettings, open_sources
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
+from graphgram.support.arrays import spans
 from harness import SMILES, Targets, command, compare_plan, dataset
 
 GRAPHS, OTHERS, CLUSTERS, TIED = 20_000, 1000, 10, 1e-6
@@ -31,7 +31,9 @@ def draw(folder: Path) -> tuple[Path, graphgram.Graphs]:
     return folder / "molecules.parquet", graphs[GRAPHS : GRAPHS + OTHERS]
 
 
-def error_and_cuts(exact: graphgram.Collection, low: graphgram.Collection) -> tuple[float, list[float]]:
+def error_and_cuts(
+    exact: graphgram.Collection, low: graphgram.Collection
+) -> tuple[float, list[float]]:
     """Over every entry. Both cuts are those of the exact kernel."""
     members = [np.eye(CLUSTERS)[store.clusters["cluster"].to_numpy()] for store in (exact, low)]
     squares, within, volumes = np.zeros(2), np.zeros((2, CLUSTERS)), np.zeros((2, CLUSTERS))
@@ -55,23 +57,50 @@ def main(folder: Path) -> bool:
     targets, (source, others) = Targets(), draw(folder)
     for mode in ("lowrank", "exact"):
         arguments = (source, "--store", folder / mode, "--clusters", CLUSTERS)
-        planned = json.loads(command("plan", *arguments, "--json", gram__mode=mode, compute__workers=2).output)
+        planned = json.loads(
+            command("plan", *arguments, "--json", gram__mode=mode, compute__workers=2).output
+        )
         ran = command("run", *arguments, gram__mode=mode, compute__workers=2)
         print(f"{ran.output}{ran.seconds:,.0f} s", flush=True)
         compare_plan(planned, ran, folder / mode, targets)
 
     exact, low = (graphgram.open(folder / mode) for mode in ("exact", "lowrank"))
     error, cuts = error_and_cuts(exact, low)
-    targets.at_most(f"Frobenius error (the run said {low.summary()['low_rank']['error']:.2%})", error, 0.05, ".2%")
-    targets.at_most(f"Cut of {cuts[1]:.4f} against {cuts[0]:.4f}", abs(cuts[1] / cuts[0] - 1), 0.01, ".3%")
-    targets.at_least("Recall of the stored lists", recall(low.neighbor_lists, exact.neighbor_lists), 0.95)
-    targets.at_least("Recall for other molecules", recall(low.neighbors(others), exact.neighbors(others)), 0.95)
+    targets.at_most(
+        f"Frobenius error (the run said {low.summary()['low_rank']['error']:.2%})",
+        error,
+        0.05,
+        ".2%",
+    )
+    targets.at_most(
+        f"Cut of {cuts[1]:.4f} against {cuts[0]:.4f}", abs(cuts[1] / cuts[0] - 1), 0.01, ".3%"
+    )
+    targets.at_least(
+        "Recall of the stored lists", recall(low.neighbor_lists, exact.neighbor_lists), 0.95
+    )
+    targets.at_least(
+        "Recall for other molecules", recall(low.neighbors(others), exact.neighbors(others)), 0.95
+    )
     for store in (folder / "lowrank", folder / "exact"):
-        command("assign", source, "--store", store, "--out", folder / "assigned.parquet", compute__workers=2)
-        kept = np.equal(
-            pq.read_table(folder / "assigned.parquet")["cluster"], graphgram.open(store).clusters["cluster"]
+        command(
+            "assign",
+            source,
+            "--store",
+            store,
+            "--out",
+            folder / "assigned.parquet",
+            compute__workers=2,
         )
-        targets.at_least(f"Stored graphs that assign puts in their cluster, {store.name}", kept.mean(), 0.99, ".2%")
+        kept = np.equal(
+            pq.read_table(folder / "assigned.parquet")["cluster"],
+            graphgram.open(store).clusters["cluster"],
+        )
+        targets.at_least(
+            f"Stored graphs that assign puts in their cluster, {store.name}",
+            kept.mean(),
+            0.99,
+            ".2%",
+        )
     return targets.missed
 
 

@@ -21,15 +21,27 @@ TILE, MOST_GROWTH = 2, 1.2
 
 def gram_stage(strips: int) -> tuple[int, float, list[float], int]:
     """The tiles computed, the seconds, the driver's MB as time went by, and the most tasks that the scheduler held."""
-    with TemporaryDirectory() as folder, gzip.open(dataset("smiles/zinc250k.smi.gz"), "rt") as lines:
+    with (
+        TemporaryDirectory() as folder,
+        gzip.open(dataset("smiles/zinc250k.smi.gz"), "rt") as lines,
+    ):
         (source := Path(folder, "zinc.smi")).write_text("".join(islice(lines, strips * TILE)))
-        settings = {"kernels": ["vertex"], "gram.tile": TILE, "gram.mode": "exact", "compute.workers": 2}
+        settings = {
+            "kernels": ["vertex"],
+            "gram.tile": TILE,
+            "gram.mode": "exact",
+            "compute.workers": 2,
+        }
         with start(load_config([str(source)], f"{folder}/store", overrides=settings)) as run:
             for stage in (ingest, train, encode):
                 run.perform(stage)
             from distributed import Scheduler
 
-            (scheduler,), megabytes, tasks = Scheduler._instances, [], 0  # It lives in the driver's process.
+            (scheduler,), megabytes, tasks = (
+                Scheduler._instances,
+                [],
+                0,
+            )  # It lives in the driver's process.
             with ThreadPoolExecutor(1) as thread:
                 stage = thread.submit(run.perform, gram)
                 while not stage.done():
@@ -46,7 +58,9 @@ def main() -> bool:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             tiles, seconds, megabytes, tasks = fresh.submit(gram_stage, strips).result()
         quarters = ", ".join(f"{megabytes[len(megabytes) * n // 4 - 1]:.0f}" for n in range(1, 5))
-        print(f"{tiles:,} tiles in {seconds:.0f} s: {quarters} MB after each quarter; at most {tasks} tasks")
+        print(
+            f"{tiles:,} tiles in {seconds:.0f} s: {quarters} MB after each quarter; at most {tasks} tasks"
+        )
         peaks.append((max(megabytes), tasks))
     targets.at_most("Growth of the driver's memory", peaks[1][0] / peaks[0][0], MOST_GROWTH)
     targets.at_most("Growth of the scheduler's tasks", peaks[1][1] / peaks[0][1], MOST_GROWTH)

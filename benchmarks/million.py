@@ -21,7 +21,9 @@ APPENDED = 5000
 def tenth_of(source: Path, folder: Path) -> Path:
     """Every tenth record, after the first line, which may be a header."""
     with (gzip.open if source.suffix == ".gz" else open)(source, "rt") as lines:
-        (path := folder / source.name.removesuffix(".gz")).write_text("".join(islice(lines, 0, None, 10)))
+        (path := folder / source.name.removesuffix(".gz")).write_text(
+            "".join(islice(lines, 0, None, 10))
+        )
     return path
 
 
@@ -35,17 +37,28 @@ def new_molecules() -> list[str]:
 
 
 def build(sources: list[Path], store: Path, targets: Targets) -> Watched:
-    planned = json.loads(command("plan", *sources, "--store", store, "--json", compute__workers=2).output)
+    planned = json.loads(
+        command("plan", *sources, "--store", store, "--json", compute__workers=2).output
+    )
     built = command("run", *sources, "--store", store, compute__workers=2)
-    print(f"{built.output}{built.seconds:,.0f} s; {built.total:,.0f} MB over all processes", flush=True)
+    print(
+        f"{built.output}{built.seconds:,.0f} s; {built.total:,.0f} MB over all processes",
+        flush=True,
+    )
     compare_plan(planned, built, store, targets)
     return built
 
 
 def main(folder: Path) -> bool:
-    targets, sources, store = Targets(), [dataset(f"smiles/{name}") for name in SMILES], folder / "all"
+    targets, sources, store = (
+        Targets(),
+        [dataset(f"smiles/{name}") for name in SMILES],
+        folder / "all",
+    )
     tenths = [tenth_of(source, folder) for source in sources]
-    command("run", tenths[-1], "--store", folder / "warm-up", gram__mode="lowrank")  # Compiles the kernels.
+    command(
+        "run", tenths[-1], "--store", folder / "warm-up", gram__mode="lowrank"
+    )  # Compiles the kernels.
     small, large = build(tenths, folder / "tenth", targets), build(sources, store, targets)
     targets.at_most("Minutes", large.seconds / 60, 30)
     targets.at_most("GB", large.total / 1000, 6)
@@ -75,7 +88,10 @@ def main(folder: Path) -> bool:
     stored = dict(zip(opened.ids, opened.clusters["cluster"].to_pylist(), strict=True))
     kept = np.equal(opened.assign(again)["cluster"], [stored[name] for name in again.ids])
     targets.at_least(
-        f"Share of {len(again):,} stored graphs that assign puts in their cluster", kept.mean(), 0.99, ".2%"
+        f"Share of {len(again):,} stored graphs that assign puts in their cluster",
+        kept.mean(),
+        0.99,
+        ".2%",
     )
     return targets.missed
 

@@ -15,8 +15,8 @@ import torch
 
 import ceiling
 import graphgram
-from graphgram.arrays import Floats, Ints
 from graphgram.kernels.mmd.kernel import MMD
+from graphgram.support.arrays import Floats, Ints
 from harness import Targets, dataset, race, zinc
 from mmd_peers import BANDWIDTHS, batched_torch, in_float64, keops, pair_loop, points_of, tuned_loop
 from synthetic import random_graphs
@@ -40,9 +40,15 @@ def tu(name: str) -> graphgram.Graphs:
 REAL = {"batched torch": 8, "pair loop": 300, "ceiling": 0.6}
 CASES = {
     "bzr": Case(partial(tu, "BZR"), {"features": "attributes"}, REAL),
-    "proteins": Case(partial(tu, "PROTEINS_full"), {"features": "attributes", "standardize": True}, REAL),
-    "zinc": Case(partial(zinc, 8192), {"features": "labels"}, {"batched torch": 40}, for_batches=768),
-    "paper": Case(partial(random_graphs, 1000, 1), {"levels": 5, "bandwidths": (1.0,)}, for_batches=1000),
+    "proteins": Case(
+        partial(tu, "PROTEINS_full"), {"features": "attributes", "standardize": True}, REAL
+    ),
+    "zinc": Case(
+        partial(zinc, 8192), {"features": "labels"}, {"batched torch": 40}, for_batches=768
+    ),
+    "paper": Case(
+        partial(random_graphs, 1000, 1), {"levels": 5, "bandwidths": (1.0,)}, for_batches=1000
+    ),
 }
 
 
@@ -53,18 +59,29 @@ def spread(size: int, count: int) -> Ints:
 
 def compare(name: str, case: Case, targets: Targets) -> None:
     graphs, settings = case.load(), {"levels": 2, "bandwidths": BANDWIDTHS} | case.settings
-    points, bandwidths = points_of(MMD.parse(settings).fit([graphs]).node_vectors(graphs)), settings["bandwidths"]
+    points, bandwidths = (
+        points_of(MMD.parse(settings).fit([graphs]).node_vectors(graphs)),
+        settings["bandwidths"],
+    )
 
     def peer(function: Callable[..., Floats], count: int, *more: int) -> Callable[[], Floats]:
         chosen = spread(len(graphs), count)
-        given = np.vstack([points[graphs.node_offsets[n] : graphs.node_offsets[n + 1]] for n in chosen])
+        given = np.vstack(
+            [points[graphs.node_offsets[n] : graphs.node_offsets[n + 1]] for n in chosen]
+        )
         sizes = graphs.node_counts[chosen]
         if function is not in_float64:
             given, sizes = torch.tensor(given, dtype=torch.float32), torch.tensor(sizes)
         return partial(function, given, sizes, bandwidths, *more)
 
-    peers = {f"batched torch, by {block}": peer(batched_torch, case.for_batches, block) for block in BLOCKS}
-    peers |= {"pair loop": peer(pair_loop, case.for_the_loop // 2), "tuned loop": peer(tuned_loop, case.for_the_loop)}
+    peers = {
+        f"batched torch, by {block}": peer(batched_torch, case.for_batches, block)
+        for block in BLOCKS
+    }
+    peers |= {
+        "pair loop": peer(pair_loop, case.for_the_loop // 2),
+        "tuned loop": peer(tuned_loop, case.for_the_loop),
+    }
     peers |= {"KeOps": peer(keops, case.for_the_loop)}
     ours = partial(graphgram.MMDKernel(**settings, device="cpu").fit_transform, graphs)
     timings = race({"graphgram": ours, **peers}, rounds=5)
@@ -83,14 +100,25 @@ def compare(name: str, case: Case, targets: Targets) -> None:
     targets.at_most("  Error in d2, among 40 graphs", error, 1e-5, ".1e")
 
     for who in ("batched torch", "pair loop", "tuned loop", "KeOps"):
-        ratio = rates["graphgram"] / max(rate for other, rate in rates.items() if other.startswith(who))
+        ratio = rates["graphgram"] / max(
+            rate for other, rate in rates.items() if other.startswith(who)
+        )
         targets.at_least(f"  Times {who}", ratio, case.targets.get(who), ",.1f")
     if settings.get("features") != "labels":
         peak = ceiling.multiplications_a_second()
-        plain, strict = (peak / count for count in ceiling.multiplications_a_pair(points, bandwidths))
+        plain, strict = (
+            peak / count for count in ceiling.multiplications_a_pair(points, bandwidths)
+        )
         print(f"  {peak / 1e9:.1f} G multiplications a second allow {plain / 1e6:,.0f} M pairs")
-        targets.at_least("  Share of that ceiling", rates["graphgram"] / plain, case.targets.get("ceiling"), ".0%")
-        targets.at_least("  If Gaussians that underflow were free", rates["graphgram"] / strict, None, ".0%")
+        targets.at_least(
+            "  Share of that ceiling",
+            rates["graphgram"] / plain,
+            case.targets.get("ceiling"),
+            ".0%",
+        )
+        targets.at_least(
+            "  If Gaussians that underflow were free", rates["graphgram"] / strict, None, ".0%"
+        )
 
 
 if __name__ == "__main__":

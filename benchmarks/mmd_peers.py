@@ -9,8 +9,8 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from graphgram.arrays import Floats, spans
 from graphgram.kernels.mmd.vectors import unpack
+from graphgram.support.arrays import Floats, spans
 
 BANDWIDTHS = (0.01, 0.1, 1.0, 10.0, 100.0)
 _UNDERFLOW = -40  # Spares the peers the slowness of denormals.
@@ -19,7 +19,9 @@ _UNDERFLOW = -40  # Spares the peers the slowness of denormals.
 def points_of(features: pa.Table) -> Floats:
     """The node vectors, with a column for each label."""
     vectors = unpack(features, features)[0].vectors
-    shares = csr_array((vectors.shares, vectors.columns, vectors.starts), (len(vectors.dense), vectors.width))
+    shares = csr_array(
+        (vectors.shares, vectors.columns, vectors.starts), (len(vectors.dense), vectors.width)
+    )
     return np.hstack([vectors.dense, shares.toarray()])
 
 
@@ -68,9 +70,13 @@ def keops(points: Tensor, sizes: Tensor, bandwidths: Sequence[float]) -> Floats:
     rates, owners = LazyTensor(-1 / points.new_tensor(bandwidths)), torch.repeat_interleave(sizes)
     means, start = points.new_zeros(len(sizes), len(sizes), len(bandwidths)), 0
     for graph, size in enumerate(sizes.tolist()):
-        distances = LazyTensor(points[start:, None]).sqdist(LazyTensor(points[None, start : start + size]))
+        distances = LazyTensor(points[start:, None]).sqdist(
+            LazyTensor(points[None, start : start + size])
+        )
         means[graph].index_add_(
-            0, owners[start:], (distances * rates).clamp(_UNDERFLOW, 0).exp().sum(dim=1, backend="CPU")
+            0,
+            owners[start:],
+            (distances * rates).clamp(_UNDERFLOW, 0).exp().sum(dim=1, backend="CPU"),
         )
         start += size
     return _squared_distances(means.permute(2, 0, 1) / torch.outer(sizes, sizes))
@@ -80,7 +86,8 @@ def in_float64(points: Floats, sizes: Sequence[int], bandwidths: Sequence[float]
     """The equations, with differences taken directly."""
     clouds, widths = np.split(points, np.cumsum(sizes)[:-1]), np.array(bandwidths)[:, None, None]
     means = [
-        [np.exp(-np.square(a[:, None] - b).sum(axis=2) / widths).mean(axis=(1, 2)) for b in clouds] for a in clouds
+        [np.exp(-np.square(a[:, None] - b).sum(axis=2) / widths).mean(axis=(1, 2)) for b in clouds]
+        for a in clouds
     ]
     return _squared_distances(torch.tensor(np.array(means)).permute(2, 0, 1))
 

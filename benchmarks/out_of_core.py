@@ -7,7 +7,12 @@ from tempfile import TemporaryDirectory
 
 from harness import Targets, command, compare_plan, dataset
 
-SETTINGS = {"kernels": "[mmd, wl-oa]", "gram__mode": "exact", "compute__workers": 2, "compute__memory": "2GB"}
+SETTINGS = {
+    "kernels": "[mmd, wl-oa]",
+    "gram__mode": "exact",
+    "compute__workers": 2,
+    "compute__memory": "2GB",
+}
 
 
 def main(store: Path) -> bool:

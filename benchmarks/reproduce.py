@@ -17,10 +17,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("reproduction.out"))
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
-    parser.add_argument("--datasets", nargs="+", help="Leave out the others, and the targets that need them.")
+    parser.add_argument(
+        "--datasets", nargs="+", help="Leave out the others, and the targets that need them."
+    )
     arguments, missed = parser.parse_args(), []
     for part in map(PARTS.get, arguments.only):
-        jobs = [job for job in part.jobs() if not arguments.datasets or job.dataset in arguments.datasets]
+        jobs = [
+            job
+            for job in part.jobs()
+            if not arguments.datasets or job.dataset in arguments.datasets
+        ]
         if rows := run_jobs(jobs, arguments.out):
             print(*part.tables(rows), sep="\n\n", end="\n\n", flush=True)
             missed += part.missed_targets(rows)

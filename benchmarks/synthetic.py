@@ -5,11 +5,16 @@ import numpy as np
 from graphgram.graphs import Graphs, pack
 
 
-def random_graphs(count: int, features: int, nodes: tuple[int, int] = (15, 25), labels: int = 0) -> Graphs:
+def random_graphs(
+    count: int, features: int, nodes: tuple[int, int] = (15, 25), labels: int = 0
+) -> Graphs:
     """With two and a half edges to a node, and normal attributes."""
     rng = np.random.default_rng(0)
     sizes = rng.integers(*nodes, size=count, endpoint=True)
-    edges = [rng.permutation(np.column_stack(np.triu_indices(size, 1)))[: 5 * size // 2] for size in sizes]
+    edges = [
+        rng.permutation(np.column_stack(np.triu_indices(size, 1)))[: 5 * size // 2]
+        for size in sizes
+    ]
     return pack(
         [str(number) for number in range(count)],
         sizes,

@@ -12,7 +12,9 @@ def make_graphs(specs, **columns):
     """From (node count, edge list) pairs."""
     owners = [graph for graph, (_, edges) in enumerate(specs) for _ in edges]
     ends = [edge for _, edges in specs for edge in edges]
-    return pack([f"g{n}" for n in range(len(specs))], [nodes for nodes, _ in specs], owners, ends, **columns)[0]
+    return pack(
+        [f"g{n}" for n in range(len(specs))], [nodes for nodes, _ in specs], owners, ends, **columns
+    )[0]
 
 
 def random_graphs(seed, count=12, most_nodes=9, labels=3, attributes=2):
@@ -58,7 +60,9 @@ def to_networkx(graphs):
             if values is not None:
                 nx.set_node_attributes(other, dict(enumerate(values.tolist())), key)
         if graph.edge_labels is not None:
-            nx.set_edge_attributes(other, dict(zip(edges, graph.edge_labels.tolist(), strict=True)), "label")
+            nx.set_edge_attributes(
+                other, dict(zip(edges, graph.edge_labels.tolist(), strict=True)), "label"
+            )
     return converted
 
 
@@ -87,5 +91,7 @@ def write_named(path, graphs):
 def blobs(sizes, seed=0, spread=0.3, gap=2.0):
     """A Gaussian kernel on well separated groups of points, and each point's group."""
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    points = gap * np.eye(len(sizes))[groups] + np.random.default_rng(seed).normal(0, spread, (len(groups), len(sizes)))
+    points = gap * np.eye(len(sizes))[groups] + np.random.default_rng(seed).normal(
+        0, spread, (len(groups), len(sizes))
+    )
     return np.exp(-np.square(points[:, None] - points).sum(axis=2)), groups

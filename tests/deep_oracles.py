@@ -20,7 +20,9 @@ def similarities(graphs, layers, features, reduce="max", distance="squared", gam
 
     def means(a, b):
         squares = (a[:, None] - b).square().sum(dim=2)
-        return torch.stack([(-squares / bandwidth).exp().mean() for bandwidth in oracles.BANDWIDTHS])
+        return torch.stack(
+            [(-squares / bandwidth).exp().mean() for bandwidth in oracles.BANDWIDTHS]
+        )
 
     s = torch.ones(len(clouds), len(clouds), dtype=torch.float64)
     for (i, a), (j, b) in combinations(enumerate(clouds), 2):
@@ -34,7 +36,9 @@ def contrastive(s, positive, negative, alpha):
         return sum(s[i, k] for k in range(len(s)) if (min(i, k), max(i, k)) in pairs)
 
     ordered = [*positive, *((j, i) for i, j in positive)]
-    return sum(-(s[i, j] / (total(i, positive) + alpha * total(i, negative))).log() for i, j in ordered)
+    return sum(
+        -(s[i, j] / (total(i, positive) + alpha * total(i, negative))).log() for i, j in ordered
+    )
 
 
 def scl(s, classes, alpha=1):

@@ -21,7 +21,9 @@ def adjacency(graph):
 
 
 def labels(graph):
-    return (adjacency(graph).sum(axis=1) if graph.node_labels is None else graph.node_labels).tolist()
+    return (
+        adjacency(graph).sum(axis=1) if graph.node_labels is None else graph.node_labels
+    ).tolist()
 
 
 def node_vectors(graphs, features, levels, standardize=False):
@@ -35,7 +37,9 @@ def node_vectors(graphs, features, levels, standardize=False):
             attributes = graph.node_attributes
             if standardize:
                 spread = graphs.node_attributes.std(axis=0)
-                attributes = (attributes - graphs.node_attributes.mean(axis=0)) / np.where(spread > 1e-12, spread, 1)
+                attributes = (attributes - graphs.node_attributes.mean(axis=0)) / np.where(
+                    spread > 1e-12, spread, 1
+                )
             parts.append(attributes)
         looped = adjacency(graph) + np.eye(len(parts[0]))
         degrees = looped.sum(axis=1)
@@ -46,7 +50,9 @@ def node_vectors(graphs, features, levels, standardize=False):
     return clouds
 
 
-def mmd_d2(graphs, features="labels", levels=2, bandwidths=BANDWIDTHS, reduce="max", standardize=False):
+def mmd_d2(
+    graphs, features="labels", levels=2, bandwidths=BANDWIDTHS, reduce="max", standardize=False
+):
     clouds = node_vectors(graphs, features, levels, standardize)
     means = np.empty((len(bandwidths), len(clouds), len(clouds)))
     for i, j in zip(*np.triu_indices(len(clouds)), strict=True):
@@ -67,7 +73,9 @@ def wl_colours(graph, iterations, edge_labels):
         for (a, b), bond in zip(graph.edges, bonds, strict=True):
             around[a].append((bond, colours[b]))
             around[b].append((bond, colours[a]))
-        colours = [(colour, tuple(sorted(near))) for colour, near in zip(colours, around, strict=True)]
+        colours = [
+            (colour, tuple(sorted(near))) for colour, near in zip(colours, around, strict=True)
+        ]
         yield colours
 
 
@@ -111,7 +119,11 @@ def min_over_max(a, b):
 def path_counts(graph, node_labels=True):
     names = labels(graph) if node_labels else [0] * graph.node_counts[0]
     distances = floyd_warshall(adjacency(graph))
-    return Counter((names[a], names[b], d) for (a, b), d in np.ndenumerate(distances) if a != b and np.isfinite(d))
+    return Counter(
+        (names[a], names[b], d)
+        for (a, b), d in np.ndenumerate(distances)
+        if a != b and np.isfinite(d)
+    )
 
 
 @cache
@@ -128,7 +140,9 @@ def graphlet_counts(graph, size):
 
 def random_walk(a, b, series, rate):
     product = rate * np.kron(adjacency(a), adjacency(b))
-    return (expm(product) if series == "exponential" else np.linalg.inv(np.eye(len(product)) - product)).sum()
+    return (
+        expm(product) if series == "exponential" else np.linalg.inv(np.eye(len(product)) - product)
+    ).sum()
 
 
 def wasserstein(costs):
@@ -138,8 +152,14 @@ def wasserstein(costs):
 
 
 def wwl_on_labels(a, b, iterations, edge_labels):
-    mine, theirs = (list(zip(*wl_colours(graph, iterations, edge_labels), strict=True)) for graph in (a, b))
-    return wasserstein(np.array([[np.mean([p != q for p, q in zip(x, y, strict=True)]) for y in theirs] for x in mine]))
+    mine, theirs = (
+        list(zip(*wl_colours(graph, iterations, edge_labels), strict=True)) for graph in (a, b)
+    )
+    return wasserstein(
+        np.array(
+            [[np.mean([p != q for p, q in zip(x, y, strict=True)]) for y in theirs] for x in mine]
+        )
+    )
 
 
 def wwl_on_attributes(a, b, iterations):
@@ -165,7 +185,9 @@ def has_simple_spectrum(graph):
 def pyramid_match(a, b, dimensions, levels):
     def cells(graph, level):
         values, vectors = np.linalg.eigh(adjacency(graph))
-        leading = sorted(range(len(values)), key=lambda n: (-round(abs(values[n]), 8), -values[n]))[:dimensions]
+        leading = sorted(range(len(values)), key=lambda n: (-round(abs(values[n]), 8), -values[n]))[
+            :dimensions
+        ]
         return Counter(
             (label, axis, min(int(round(abs(x), 8) * 2**level), 2**level - 1))
             for label, point in zip(labels(graph), vectors[:, leading], strict=True)
@@ -173,7 +195,9 @@ def pyramid_match(a, b, dimensions, levels):
         )
 
     matches = [intersection(cells(a, level), cells(b, level)) for level in range(levels + 1)]
-    return matches[levels] + sum((matches[n] - matches[n + 1]) / 2 ** (levels - n) for n in range(levels))
+    return matches[levels] + sum(
+        (matches[n] - matches[n + 1]) / 2 ** (levels - n) for n in range(levels)
+    )
 
 
 def combined(stack, weights, scales):
@@ -188,4 +212,7 @@ def combined(stack, weights, scales):
 
 def normalised_cut(kernel, clusters):
     affinity = kernel - np.diag(kernel.diagonal())
-    return sum(affinity[clusters == c][:, clusters != c].sum() / affinity[clusters == c].sum() for c in set(clusters))
+    return sum(
+        affinity[clusters == c][:, clusters != c].sum() / affinity[clusters == c].sum()
+        for c in set(clusters)
+    )

@@ -14,8 +14,17 @@ import oracles
 from graphgram.config import load_config
 from graphgram.stages.sequence import append_all, run_all
 
-KERNELS = [{"kind": "mmd", "features": "labels", "gamma": [1, 10]}, {"kind": "wl-oa", "iterations": [1, 2]}]
-QUICK = {"kernels": KERNELS, "compute.workers": 0, "combine.steps": 20, "cluster.k": 2, "gram.tile": 16}
+KERNELS = [
+    {"kind": "mmd", "features": "labels", "gamma": [1, 10]},
+    {"kind": "wl-oa", "iterations": [1, 2]},
+]
+QUICK = {
+    "kernels": KERNELS,
+    "compute.workers": 0,
+    "combine.steps": 20,
+    "cluster.k": 2,
+    "gram.tile": 16,
+}
 QUICK["report"] = False
 SEMIDEFINITE = [{"kind": "mmd", "features": "both", "reduce": "mean"}, KERNELS[1]]
 MODES = {
@@ -65,8 +74,12 @@ def everything(store):
 
 def true_combined(store):
     """From the base kernels, which are exact in either mode."""
-    scales = json.loads((Path(store.summary()["store"]) / "manifest.json").read_text())["combination"]["scales"]
-    return oracles.combined({name: store.kernel(name)[:] for name in store.kernel_names}, store.weights, scales)
+    scales = json.loads((Path(store.summary()["store"]) / "manifest.json").read_text())[
+        "combination"
+    ]["scales"]
+    return oracles.combined(
+        {name: store.kernel(name)[:] for name in store.kernel_names}, store.weights, scales
+    )
 
 
 def column(table, name, width=None):
@@ -75,15 +88,21 @@ def column(table, name, width=None):
 
 
 def flags(settings):
-    return [part for key, value in settings.items() for part in ("--set", f"{key}={json.dumps(value)}")]
+    return [
+        part for key, value in settings.items() for part in ("--set", f"{key}={json.dumps(value)}")
+    ]
 
 
 def cli(*arguments, **options):
-    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=500, **options)
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=500, **options
+    )
 
 
 def start_cli(*arguments):
-    return psutil.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return psutil.Popen(
+        [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
 
 
 def all_gone(processes):

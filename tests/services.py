@@ -40,7 +40,9 @@ def free_port():
 
 
 def execute(*command, **options):
-    ran = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300, **options)
+    ran = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, timeout=300, **options
+    )
     assert ran.returncode == 0, ran.stdout + ran.stderr
     return ran.stdout
 
@@ -85,10 +87,23 @@ class Minio(Server):
     def __init__(self, folder, host="127.0.0.1", within=()):
         address = f"{host}:{free_port()}"
         (folder / "data/bucket").mkdir(parents=True, exist_ok=True)
-        quiet = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off", "HOME": str(folder)}
+        quiet = {
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+            "MINIO_CALLHOME_ENABLE": "off",
+            "HOME": str(folder),
+        }
         env = quiet | {"MINIO_ROOT_USER": "test-user", "MINIO_ROOT_PASSWORD": SECRET}
         super().__init__(
-            folder, *within, program("minio"), "server", "data", "--address", address, env=env, ready="API:"
+            folder,
+            *within,
+            program("minio"),
+            "server",
+            "data",
+            "--address",
+            address,
+            env=env,
+            ready="API:",
         )
         self.client = {
             "AWS_ENDPOINT_URL": f"http://{address}",
@@ -113,16 +128,41 @@ class Cluster(ExitStack):
         self.settings = {"compute.scheduler": f"{'tls' if certificates else 'tcp'}://{host}:{port}"}
         if certificates:
             ca, cert, key = (str(certificates / name) for name in ("ca.crt", "tls.crt", "tls.key"))
-            self.options += ["--protocol=tls", f"--tls-ca-file={ca}", f"--tls-cert={cert}", f"--tls-key={key}"]
+            self.options += [
+                "--protocol=tls",
+                f"--tls-ca-file={ca}",
+                f"--tls-cert={cert}",
+                f"--tls-key={key}",
+            ]
             self.settings["compute.tls"] = {"ca": ca, "cert": cert, "key": key}
-        command = [*within, program("dask"), "scheduler", f"--host={host}", f"--port={port}", *self.options]
-        self.scheduler = self.enter_context(Server(folder / "scheduler", *command, ready="Scheduler at"))
+        command = [
+            *within,
+            program("dask"),
+            "scheduler",
+            f"--host={host}",
+            f"--port={port}",
+            *self.options,
+        ]
+        self.scheduler = self.enter_context(
+            Server(folder / "scheduler", *command, ready="Scheduler at")
+        )
 
     def add_worker(self, *options, env=None, host="127.0.0.1", within=()):
-        command = [*within, program("dask"), "worker", self.settings["compute.scheduler"], f"--host={host}"]
+        command = [
+            *within,
+            program("dask"),
+            "worker",
+            self.settings["compute.scheduler"],
+            f"--host={host}",
+        ]
         command += ["--nthreads=1", "--no-nanny", *self.options, *options]
         folder = self.folder / f"worker{len(self.workers)}"
-        worker = Server(folder, *command, env=self.env | {"OMP_NUM_THREADS": "1"} | (env or {}), ready="Registered to")
+        worker = Server(
+            folder,
+            *command,
+            env=self.env | {"OMP_NUM_THREADS": "1"} | (env or {}),
+            ready="Registered to",
+        )
         self.workers.append(self.enter_context(worker))
         return worker
 
@@ -144,9 +184,25 @@ def network(hosts):
             if number == 0:
                 execute(ip, "-n", name, "link", "add", "eth0", "type", "bridge")
             else:
-                execute(ip, "-n", names[0], "link", "add", name, "type", "veth", "peer", "eth0", "netns", name)
+                execute(
+                    ip,
+                    "-n",
+                    names[0],
+                    "link",
+                    "add",
+                    name,
+                    "type",
+                    "veth",
+                    "peer",
+                    "eth0",
+                    "netns",
+                    name,
+                )
                 execute(ip, "-n", names[0], "link", "set", name, "master", "eth0", "up")
             execute(ip, "-n", name, "address", "add", f"10.77.0.{number + 1}/24", "dev", "eth0")
             for link in ("lo", "eth0"):
                 execute(ip, "-n", name, "link", "set", link, "up")
-        yield [{"host": f"10.77.0.{n + 1}", "within": [ip, "netns", "exec", name]} for n, name in enumerate(names)]
+        yield [
+            {"host": f"10.77.0.{n + 1}", "within": [ip, "netns", "exec", name]}
+            for n, name in enumerate(names)
+        ]

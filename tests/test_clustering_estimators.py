@@ -22,13 +22,17 @@ def three_families(seed):
 def test_spectral_clustering_places_held_out_points():
     kernel, groups = blobs([60, 50, 40])
     train, test = np.arange(150) % 3 > 0, np.arange(150) % 3 == 0
-    model = pickle.loads(pickle.dumps(clone(graphgram.SpectralClustering()).fit(kernel[train][:, train])))
+    model = pickle.loads(
+        pickle.dumps(clone(graphgram.SpectralClustering()).fit(kernel[train][:, train]))
+    )
     assert model.n_clusters_ == 3
     np.testing.assert_array_equal(model.labels_, groups[train])
     np.testing.assert_array_equal(model.predict(kernel[test][:, train]), groups[test])
 
 
-@pytest.mark.parametrize("kernel", [graphgram.MMDKernel(), graphgram.VertexHistogramKernel()], ids=["mmd", "flat"])
+@pytest.mark.parametrize(
+    "kernel", [graphgram.MMDKernel(), graphgram.VertexHistogramKernel()], ids=["mmd", "flat"]
+)
 @pytest.mark.parametrize("k", [2, 4])
 def test_predict_gives_the_fitted_graphs_their_own_clusters(mutag, kernel, k):
     pipeline = make_pipeline(kernel, graphgram.SpectralClustering(k))
@@ -48,7 +52,10 @@ def test_predict_on_a_disconnected_kernel_with_an_outlier():
 def test_spectral_clustering_splits_a_kernel_under_a_grid_search():
     kernel, groups = blobs([40, 40, 40])
     search = GridSearchCV(
-        graphgram.SpectralClustering(), {"n_clusters": [2, 3, 5]}, scoring="adjusted_rand_score", cv=2
+        graphgram.SpectralClustering(),
+        {"n_clusters": [2, 3, 5]},
+        scoring="adjusted_rand_score",
+        cv=2,
     )
     order = np.random.default_rng(0).permutation(120)
     assert search.fit(kernel[order][:, order], groups[order]).best_params_ == {"n_clusters": 3}
@@ -56,20 +63,37 @@ def test_spectral_clustering_splits_a_kernel_under_a_grid_search():
 
 def test_graph_clustering_is_the_pipeline(data, mutag, tmp_path):
     store = run(
-        data / "tu/MUTAG.zip", tmp_path, {"kernels": None, "combine.steps": 500, "cluster.k": 3, "gram.tile": 99}
+        data / "tu/MUTAG.zip",
+        tmp_path,
+        {"kernels": None, "combine.steps": 500, "cluster.k": 3, "gram.tile": 99},
     )
     model = graphgram.GraphClustering(3, n_jobs=2).fit(mutag)
     assert model.weights_ == pytest.approx(store.weights, abs=1e-8)
-    assert model.labels_.tolist() == store.clusters["cluster"].to_pylist() == model.predict(mutag).tolist()
+    assert (
+        model.labels_.tolist()
+        == store.clusters["cluster"].to_pylist()
+        == model.predict(mutag).tolist()
+    )
 
 
 @pytest.mark.parametrize("calibrate", [True, False])
 def test_graph_clustering_places_new_graphs(calibrate):
     (train, families), (test, _) = three_families(0), three_families(1)
-    kernels = [graphgram.GraphletKernel(), {"kind": "mmd", "levels": (1, 2)}, graphgram.GraphletKernel(size=3), "wl-oa"]
+    kernels = [
+        graphgram.GraphletKernel(),
+        {"kind": "mmd", "levels": (1, 2)},
+        graphgram.GraphletKernel(size=3),
+        "wl-oa",
+    ]
     model = graphgram.GraphClustering(3, kernels=kernels, calibrate=calibrate)
     model = pickle.loads(pickle.dumps(clone(model).fit(train)))
-    assert list(model.weights_) == ["graphlet-0", "mmd_levels-1", "mmd_levels-2", "graphlet-2", "wl-oa"]
+    assert list(model.weights_) == [
+        "graphlet-0",
+        "mmd_levels-1",
+        "mmd_levels-2",
+        "graphlet-2",
+        "wl-oa",
+    ]
     np.testing.assert_array_equal(model.labels_, families)
     np.testing.assert_array_equal(model.predict(test), families)
 
@@ -78,13 +102,25 @@ def test_graph_clustering_places_new_graphs(calibrate):
     ("attempt", "message"),
     [
         (lambda: graphgram.SpectralClustering(0).fit(np.eye(3)), "n_clusters: got 0"),
-        (lambda: graphgram.SpectralClustering(max_clusters=1).fit(np.eye(3)), "max_clusters: got 1"),
+        (
+            lambda: graphgram.SpectralClustering(max_clusters=1).fit(np.eye(3)),
+            "max_clusters: got 1",
+        ),
         (lambda: graphgram.SpectralClustering(4).fit(np.eye(3)), "3 graphs cannot make 4"),
         (lambda: graphgram.SpectralClustering().fit([[1, -0.5], [-0.5, 1]]), "negative entries"),
-        (lambda: graphgram.SpectralClustering(2).fit(blobs([5, 5])[0]).predict(np.ones((2, 9))), "each of the 10"),
+        (
+            lambda: graphgram.SpectralClustering(2).fit(blobs([5, 5])[0]).predict(np.ones((2, 9))),
+            "each of the 10",
+        ),
         (lambda: graphgram.SpectralClustering().fit(random_graphs(0)), "apply a kernel"),
-        (lambda: graphgram.GraphClustering(kernels=[graphgram.MMDKernel]).fit(random_graphs(0)), "kernels.0: got"),
-        (lambda: graphgram.GraphClustering(kernels=[]).fit(random_graphs(0)), "one or more kernels"),
+        (
+            lambda: graphgram.GraphClustering(kernels=[graphgram.MMDKernel]).fit(random_graphs(0)),
+            "kernels.0: got",
+        ),
+        (
+            lambda: graphgram.GraphClustering(kernels=[]).fit(random_graphs(0)),
+            "one or more kernels",
+        ),
         (lambda: graphgram.GraphClustering(kernels=[3]).fit(random_graphs(0)), "kernels.0: got 3"),
         (lambda: graphgram.GraphClustering().fit([nx.path_graph(3)]), "at least two"),
     ],

@@ -56,12 +56,24 @@ def test_overrides_beat_the_file_and_reach_into_lists(tmp_path):
         ("clustr: {k: 2}", "clustr: no such setting. Did you mean 'cluster'?"),
         ("workers: 2", "workers: no such setting. Did you mean 'compute.workers'?"),
         ("gram: {tiles: 2}", "gram.tiles: no such setting. Did you mean 'tile'?"),
-        ("kernels: [wl, {kind: mmd, level: 2}]", "kernels.1.level: no such setting. Did you mean 'levels'?"),
+        (
+            "kernels: [wl, {kind: mmd, level: 2}]",
+            "kernels.1.level: no such setting. Did you mean 'levels'?",
+        ),
         ("kernels: [{kind: mmd, state: {}}]", "kernels.0.state: no such setting"),
-        ("kernels: [{kind: wloa}]", "kernels.0.kind: there is no kernel 'wloa'. Did you mean 'wl-oa'?"),
+        (
+            "kernels: [{kind: wloa}]",
+            "kernels.0.kind: there is no kernel 'wloa'. Did you mean 'wl-oa'?",
+        ),
         ("kernels: [{levels: 2}]", "kernels.0.kind: this setting is required"),
-        ("kernels: [{kind: mmd, reduce: maxx}]", "kernels.0.reduce: got 'maxx', but it should be 'max' or 'mean'. Did"),
-        ("kernels: [{kind: mmd, gamma: [1, -1]}]", "kernels.0.gamma: got -1, but it should be greater than 0."),
+        (
+            "kernels: [{kind: mmd, reduce: maxx}]",
+            "kernels.0.reduce: got 'maxx', but it should be 'max' or 'mean'. Did",
+        ),
+        (
+            "kernels: [{kind: mmd, gamma: [1, -1]}]",
+            "kernels.0.gamma: got -1, but it should be greater than 0.",
+        ),
         ("kernels: [{kind: mmd, gamma: .nan}]", "kernels.0.gamma: got nan"),
         ("kernels: [{kind: mmd, levels: []}]", "kernels.0.levels: the list is empty"),
         ("kernels: [{kind: mmd, levels: true}]", "kernels.0.levels: got True"),
@@ -69,7 +81,10 @@ def test_overrides_beat_the_file_and_reach_into_lists(tmp_path):
         ("kernels: [{kind: wl, name: combined}]", "'combined' is reserved"),
         ("kernels: [{kind: wl, name: ../up}]", "'../up' cannot name an array"),
         ("kernels: []", "kernels: got []"),
-        ("cluster: {k: many}", "cluster.k: got 'many', but it should be a valid integer or be 'auto'."),
+        (
+            "cluster: {k: many}",
+            "cluster.k: got 'many', but it should be a valid integer or be 'auto'.",
+        ),
         ("cluster: {k: 0}", "cluster.k: got 0, but it should be greater than 0 or be 'auto'."),
         ("cluster: 3", "cluster: got 3, but it should be a mapping"),
         ("combine: {power: 7}", "combine.power: got 7, but it should be less than or equal to 4."),
@@ -88,13 +103,19 @@ def test_a_bad_config_names_the_key_and_the_remedy(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     ("override", "message"),
-    [("seed", "KEY=VALUE"), ("kernels.0.levels=1", "has no entry 0"), ("seed.x=1", "has no setting 'x'")],
+    [
+        ("seed", "KEY=VALUE"),
+        ("kernels.0.levels=1", "has no entry 0"),
+        ("seed.x=1", "has no setting 'x'"),
+    ],
 )
 def test_a_bad_override_is_refused(tmp_path, override, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, "seed: 1", override)
 
 
-@pytest.mark.parametrize("example", sorted(Path(__file__).parents[1].glob("configs/*.yaml")), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "example", sorted(Path(__file__).parents[1].glob("configs/*.yaml")), ids=lambda p: p.name
+)
 def test_the_example_configs_are_valid(example):
     assert names(load_config(["graphs.zip"], None, str(example)))

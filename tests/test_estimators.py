@@ -12,16 +12,27 @@ import graphgram
 from builders import random_graphs, to_networkx
 from graphgram.kernels.registry import KINDS, kernel_class
 
-FILES = {"precomputed": {"path": "gram.npy", "ids": "ids.txt"}, "vectors": {"path": "vectors.npy", "ids": "ids.txt"}}
-CLASSES = [getattr(graphgram, name) for name in graphgram.__all__ if name.endswith("Kernel") and name != "Kernel"]
+FILES = {
+    "precomputed": {"path": "gram.npy", "ids": "ids.txt"},
+    "vectors": {"path": "vectors.npy", "ids": "ids.txt"},
+}
+CLASSES = [
+    getattr(graphgram, name)
+    for name in graphgram.__all__
+    if name.endswith("Kernel") and name != "Kernel"
+]
 GIVEN = FILES | {"deep-mmd": {"epochs": 2}}
 ESTIMATORS = [estimator(**GIVEN.get(estimator._kind, {})) for estimator in CLASSES]
 # What a network learns depends on the graphs that it is fitted on.
 FIXED = [clone(e).set_params(epochs=0) if e._kind == "deep-mmd" else e for e in ESTIMATORS]
 
 pytestmark = pytest.mark.usefixtures("beside_arrays")
-every_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: estimator._kind)
-every_fixed_estimator = pytest.mark.parametrize("estimator", FIXED, ids=lambda estimator: estimator._kind)
+every_estimator = pytest.mark.parametrize(
+    "estimator", ESTIMATORS, ids=lambda estimator: estimator._kind
+)
+every_fixed_estimator = pytest.mark.parametrize(
+    "estimator", FIXED, ids=lambda estimator: estimator._kind
+)
 
 
 def test_every_kind_has_an_estimator():
@@ -43,7 +54,9 @@ def test_transform_is_a_slice_of_the_whole_whatever_the_threads(estimator):
     whole = clone(estimator).fit_transform(graphs)
     fitted = pickle.loads(pickle.dumps(clone(estimator).set_params(n_jobs=2).fit(graphs[:70])))
     np.testing.assert_allclose(fitted.transform(graphs[70:]), whole[70:, :70], atol=1e-6)
-    np.testing.assert_allclose(clone(estimator).set_params(n_jobs=-1).fit_transform(graphs), whole, atol=1e-6)
+    np.testing.assert_allclose(
+        clone(estimator).set_params(n_jobs=-1).fit_transform(graphs), whole, atol=1e-6
+    )
 
 
 @every_estimator
@@ -62,8 +75,12 @@ def test_neither_the_input_nor_the_fit_is_changed(estimator):
 def test_every_estimator_serves_an_svm_under_cross_validation(estimator):
     graphs = random_graphs(2, count=40)
     classes = graphs.node_counts > 5
-    through_pipeline = cross_val_predict(make_pipeline(estimator, SVC(kernel="precomputed")), graphs, classes, cv=2)
-    from_matrix = cross_val_predict(SVC(kernel="precomputed"), clone(estimator).fit_transform(graphs), classes, cv=2)
+    through_pipeline = cross_val_predict(
+        make_pipeline(estimator, SVC(kernel="precomputed")), graphs, classes, cv=2
+    )
+    from_matrix = cross_val_predict(
+        SVC(kernel="precomputed"), clone(estimator).fit_transform(graphs), classes, cv=2
+    )
     np.testing.assert_array_equal(through_pipeline, from_matrix)
 
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphgram.arrays import from_lists, offsets_of, owners, spans, take_runs, to_lists
 from graphgram.errors import InputError
 from graphgram.graphs import concatenate, pack
-from graphgram.hashing import label_code
+from graphgram.support.arrays import from_lists, offsets_of, owners, spans, take_runs, to_lists
+from graphgram.support.hashing import label_code
 
 
 @st.composite
@@ -19,7 +19,9 @@ def collections(draw):
     edges = []
     for graph, size in enumerate(sizes):
         node = st.integers(0, size - 1)
-        edges += draw(st.lists(st.tuples(st.just(graph), node, node, st.integers(-2, 2)), max_size=8))
+        edges += draw(
+            st.lists(st.tuples(st.just(graph), node, node, st.integers(-2, 2)), max_size=8)
+        )
     return sizes, draw(st.permutations(edges))
 
 
@@ -69,10 +71,15 @@ def test_pack_keeps_each_edge_once_with_its_smallest_label(collection):
     for graph, source, target, label in proper:
         labels.setdefault((graph, *sorted([source, target])), []).append(label)
 
-    found = np.column_stack([owners(graphs.edge_offsets), graphs.edges, graphs.edge_labels]).tolist()
+    found = np.column_stack(
+        [owners(graphs.edge_offsets), graphs.edges, graphs.edge_labels]
+    ).tolist()
     assert found == [[*edge, min(labels[edge])] for edge in sorted(labels)]
     assert graphs.node_counts.tolist() == sizes
-    assert dropped[:2] == (len(edges) - len(proper), len(proper) - len({edge[:3] for edge in proper}))
+    assert dropped[:2] == (
+        len(edges) - len(proper),
+        len(proper) - len({edge[:3] for edge in proper}),
+    )
 
 
 @given(collections())
@@ -93,7 +100,11 @@ def test_indexing_agrees_with_a_list(collection, data):
     assert unpacked(graphs[span]) == plain[span]
     assert unpacked(graphs[positions]) == [plain[position] for position in positions]
     assert unpacked(graphs[mask]) == [plain[position] for position in np.flatnonzero(mask)]
-    assert unpacked(graphs[positions[0]]) == unpacked(graphs[np.int64(positions[0])]) == [plain[positions[0]]]
+    assert (
+        unpacked(graphs[positions[0]])
+        == unpacked(graphs[np.int64(positions[0])])
+        == [plain[positions[0]]]
+    )
     assert graphs[positions].digests().tolist() == graphs.digests()[positions].tolist()
 
 
@@ -111,7 +122,12 @@ def test_an_index_out_of_range(graphs):
 
 def test_no_graphs_at_all():
     graphs, dropped = pack([], [], [], [], node_labels=[], edge_labels=[])
-    assert (len(graphs), graphs.edges.shape, graphs.digests().shape, dropped) == (0, (0, 2), (0,), (0, 0, 0))
+    assert (len(graphs), graphs.edges.shape, graphs.digests().shape, dropped) == (
+        0,
+        (0, 2),
+        (0,),
+        (0, 0, 0),
+    )
 
 
 def test_structure_across_the_batch(graphs):
@@ -138,11 +154,17 @@ def test_a_digest_changes_with_its_own_graph_only(graphs, field):
 
 
 def test_digests_ignore_ids_and_classes(graphs):
-    assert replace(graphs, ids=graphs.ids[::-1], classes=None).digests().tolist() == graphs.digests().tolist()
+    assert (
+        replace(graphs, ids=graphs.ids[::-1], classes=None).digests().tolist()
+        == graphs.digests().tolist()
+    )
 
 
 def test_concatenate_fills_in_classes_but_not_contents(graphs):
-    assert concatenate([graphs[0], replace(graphs[1], classes=None)]).classes.tolist() == ["c0", None]
+    assert concatenate([graphs[0], replace(graphs[1], classes=None)]).classes.tolist() == [
+        "c0",
+        None,
+    ]
     with pytest.raises(InputError, match="no edge labels"):
         concatenate([graphs, replace(graphs, edge_labels=None)])
 

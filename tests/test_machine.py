@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from graphgram import machine
+from graphgram.support import machine
 
 CPU_V1 = {"cpu/cpu.cfs_period_us": "100000\n"}
 
@@ -29,7 +29,11 @@ def limit(tmp_path, monkeypatch):
         ({"cpu.max": "150000 100000\n", "memory.max": "4096\n"}, 2, 4096),
         ({"cpu.max": "9900000 100000\n", "memory.max": "2000000\n"}, 64, 1_000_000),
         (CPU_V1 | {"cpu/cpu.cfs_quota_us": "-1\n"}, 64, 1_000_000),
-        (CPU_V1 | {"cpu/cpu.cfs_quota_us": "50000\n", "memory/memory.limit_in_bytes": "4096\n"}, 1, 4096),
+        (
+            CPU_V1 | {"cpu/cpu.cfs_quota_us": "50000\n", "memory/memory.limit_in_bytes": "4096\n"},
+            1,
+            4096,
+        ),
     ],
 )
 def test_a_container_has_only_its_share(limit, files, cores, memory):

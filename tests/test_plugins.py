@@ -13,7 +13,11 @@ import graphgram
 from builders import random_graphs, write_tu
 from running import cli, run, tiles
 
-BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", (Path(__file__).parents[1] / "docs/plugins.md").read_text(), re.S))
+BLOCKS = dict(
+    re.findall(
+        r"```(\w+)\n(.*?)```", (Path(__file__).parents[1] / "docs/plugins.md").read_text(), re.S
+    )
+)
 
 
 @pytest.mark.slow
@@ -23,7 +27,9 @@ def test_the_example_installs_and_runs_on_workers(tmp_path):
     (package / "density_kernel.py").write_text(BLOCKS["python"])
     (package / "pyproject.toml").write_text(BLOCKS["toml"])
     (tmp_path / "config.yaml").write_text(BLOCKS["yaml"])
-    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", site, package], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", "--target", site, package], check=True
+    )
 
     graphs = random_graphs(0, count=40)
     arguments = [
@@ -39,7 +45,9 @@ def test_the_example_installs_and_runs_on_workers(tmp_path):
     assert ran.returncode == 0, ran.stderr
     degrees = np.array([2 * len(graph.edges) / graph.node_counts[0] for graph in graphs])
     stored = graphgram.open(tmp_path / "out").kernel("density_width-2")
-    np.testing.assert_allclose(stored, np.exp(-np.square(degrees[:, None] - degrees) / 4), atol=1e-6)
+    np.testing.assert_allclose(
+        stored, np.exp(-np.square(degrees[:, None] - degrees) / 4), atol=1e-6
+    )
 
 
 @pytest.fixture
@@ -50,7 +58,9 @@ def register(tmp_path, monkeypatch):
         (tmp_path / "density_kernel.py").write_text(BLOCKS["python"].replace(old, new))
         (info := tmp_path / "density_kernel-1.0.dist-info").mkdir(exist_ok=True)
         (info / "METADATA").write_text("Name: density-kernel\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text("[graphgram.kernels]\ndensity = density_kernel:Density\n")
+        (info / "entry_points.txt").write_text(
+            "[graphgram.kernels]\ndensity = density_kernel:Density\n"
+        )
         sys.modules.pop("density_kernel", None)
         monkeypatch.syspath_prepend(tmp_path)
 
@@ -69,7 +79,9 @@ def test_a_new_version_of_a_kernel_is_not_served_old_tiles(register, tmp_path):
 
 def test_a_registered_kernel_serves_the_estimator_and_suggestions(register):
     register()
-    assert list(graphgram.GraphClustering(2, kernels=["density"]).fit(random_graphs(0)).weights_) == ["density"]
+    assert list(
+        graphgram.GraphClustering(2, kernels=["density"]).fit(random_graphs(0)).weights_
+    ) == ["density"]
     with pytest.raises(graphgram.InputError, match="Did you mean 'density'"):
         graphgram.GraphClustering(kernels=["densty"]).fit(random_graphs(0))
 

@@ -15,14 +15,19 @@ from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import expand
 
 EIGHT_SETS = ("BZR", "COX2", "DD", "DHFR", "ENZYMES", "IMDB-BINARY", "MUTAG", "PTC_FM")
-SHAPE, LABELS = (["shape_iterations-0", "shape_iterations-1"], ["labels_iterations-0", "labels_iterations-1"])
+SHAPE, LABELS = (
+    ["shape_iterations-0", "shape_iterations-1"],
+    ["labels_iterations-0", "labels_iterations-1"],
+)
 
 
 def default_stack(graphs):
     return {
         name: values
         for names, kernel in expand(default_kernels(graphs.contents, graphs.node_counts.mean()))
-        for name, values in zip(names, FittedKernel(kernel, graphs, "cpu", -1).gram(-1), strict=True)
+        for name, values in zip(
+            names, FittedKernel(kernel, graphs, "cpu", -1).gram(-1), strict=True
+        )
     }
 
 
@@ -35,7 +40,10 @@ def nmi(kernel, graphs):
     ("graphs", "names"),
     [
         (random_graphs(0), [*SHAPE, *LABELS, "edge-labels", "mmd-labels", "mmd-attributes"]),
-        (replace(random_graphs(0, labels=0, attributes=0), edge_labels=None), [*SHAPE, "mmd-labels"]),
+        (
+            replace(random_graphs(0, labels=0, attributes=0), edge_labels=None),
+            [*SHAPE, "mmd-labels"],
+        ),
         (random_graphs(0, attributes=0, count=4, most_nodes=900), [*SHAPE, *LABELS, "edge-labels"]),
     ],
 )
@@ -78,4 +86,6 @@ def test_a_constant_or_a_noise_kernel_changes_nothing(data, name):
     expected = nmi(model.fit_transform(stack), graphs)
     for label, kernel in junk.items():
         with pytest.warns(graphgram.GraphgramWarning, match=f"'{label}' .* set aside"):
-            assert nmi(model.fit_transform(stack | {label: kernel}), graphs) == pytest.approx(expected, abs=0.02)
+            assert nmi(model.fit_transform(stack | {label: kernel}), graphs) == pytest.approx(
+                expected, abs=0.02
+            )

@@ -33,7 +33,9 @@ def _rows(graphs):
 
 
 def jsonl(folder, graphs):
-    (folder / "graphs.jsonl").write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in _rows(graphs)))
+    (folder / "graphs.jsonl").write_text(
+        "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in _rows(graphs))
+    )
     return folder / "graphs.jsonl"
 
 
@@ -54,7 +56,17 @@ def gin(folder, graphs):
         lines.append(f"{len(other)} {graph.classes[0]}")
         for node, data in other.nodes(data=True):
             lines.append(
-                " ".join(map(str, [data["label"], other.degree[node], *other[node], *data.get("attributes", [])]))
+                " ".join(
+                    map(
+                        str,
+                        [
+                            data["label"],
+                            other.degree[node],
+                            *other[node],
+                            *data.get("attributes", []),
+                        ],
+                    )
+                )
             )
     (folder / "graphs.txt").write_text("\n".join(lines) + "\n")
     return folder / "graphs.txt"
@@ -78,7 +90,10 @@ def ogb(folder, graphs):
 
 def karateclub(folder, graphs):
     """A self loop keeps an isolated node in the list."""
-    lists = {g.ids[0]: g.edges.tolist() + [[node, node] for node in range(g.node_counts[0])] for g in graphs}
+    lists = {
+        g.ids[0]: g.edges.tolist() + [[node, node] for node in range(g.node_counts[0])]
+        for g in graphs
+    }
     (folder / "graphs.json").write_text(json.dumps(lists, ensure_ascii=False))
     rows = [f"{name},{value}\n" for name, value in zip(graphs.ids, graphs.classes, strict=True)]
     (folder / "target.csv").write_text("id,target\n" + "".join(reversed(rows)))
@@ -100,7 +115,9 @@ def graphml(folder, graphs):
 
 
 def gml(folder, graphs):
-    return _write_files(folder, graphs, nx.write_gml, ".gml", "node_label")  # networkx puts a node's name in `label`.
+    return _write_files(
+        folder, graphs, nx.write_gml, ".gml", "node_label"
+    )  # networkx puts a node's name in `label`.
 
 
 def _tables(graphs):
@@ -109,12 +126,18 @@ def _tables(graphs):
     for name, graph in zip(graphs.ids, to_networkx(graphs), strict=True):
         for node, data in graph.nodes(data=True):
             reals = {f"x{n}": x for n, x in enumerate(data.get("attributes", []))}
-            nodes.append({"graph_id": name, "node_id": f"n{node:03}", "label": data["label"]} | reals)
-        edges += [(f"n{u:03}", f"n{v:03}", name, label) for u, v, label in graph.edges(data="label")]
+            nodes.append(
+                {"graph_id": name, "node_id": f"n{node:03}", "label": data["label"]} | reals
+            )
+        edges += [
+            (f"n{u:03}", f"n{v:03}", name, label) for u, v, label in graph.edges(data="label")
+        ]
     edges = [edges[n] for n in np.random.default_rng(0).permutation(len(edges))]
     return {
         "nodes": pa.Table.from_pylist(sorted(nodes, key=lambda node: node["node_id"])),
-        "edges": pa.table(list(zip(*edges, strict=True)), names=["source", "target", "graph_id", "label"]),
+        "edges": pa.table(
+            list(zip(*edges, strict=True)), names=["source", "target", "graph_id", "label"]
+        ),
         "graphs": pa.table({"graph_id": graphs.ids.tolist(), "class": graphs.classes.tolist()}),
     }
 
@@ -133,4 +156,16 @@ def parquet_tables(folder, graphs):
 
 
 tu = write_tu
-WRITERS = [tu, jsonl, parquet, shards, gin, ogb, karateclub, graphml, gml, csv_tables, parquet_tables]
+WRITERS = [
+    tu,
+    jsonl,
+    parquet,
+    shards,
+    gin,
+    ogb,
+    karateclub,
+    graphml,
+    gml,
+    csv_tables,
+    parquet_tables,
+]

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import graphgram
-from graphgram.hashing import digest
-from graphgram.machine import usable_cores
+from graphgram.support.hashing import digest
+from graphgram.support.machine import usable_cores
 from harness import dataset
 
 Row = dict[str, Any]
@@ -32,7 +32,11 @@ def run_jobs(jobs: Sequence[Job], folder: Path) -> list[Row]:
     folder.mkdir(parents=True, exist_ok=True)
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
-        futures = [pool.submit(_run, job, job.file(folder)) for job in jobs if not job.file(folder).exists()]
+        futures = [
+            pool.submit(_run, job, job.file(folder))
+            for job in jobs
+            if not job.file(folder).exists()
+        ]
         try:
             for done, future in enumerate(as_completed(futures), 1):
                 print(f"{done} of {len(futures)}: {future.result()}", file=sys.stderr, flush=True)
@@ -43,7 +47,9 @@ def run_jobs(jobs: Sequence[Job], folder: Path) -> list[Row]:
 
 def _run(job: Job, file: Path) -> str:
     started = time.perf_counter()
-    with warnings.catch_warnings(action="ignore", category=graphgram.GraphgramWarning):  # Grids hold poor kernels.
+    with warnings.catch_warnings(
+        action="ignore", category=graphgram.GraphgramWarning
+    ):  # Grids hold poor kernels.
         graphs = graphgram.read_graphs(dataset(f"tu/{job.dataset}.zip"))
         rows = [{"dataset": job.dataset, **row} for row in job.function(graphs, **job.settings)]
     file.with_suffix(".part").write_text(json.dumps(rows, indent=1))

@@ -10,7 +10,11 @@ Published = Mapping[str, Mapping[str, float]]  # By method, then by dataset.
 
 def best(rows: Sequence[Row], method: str, dataset: str, measure: str) -> float | None:
     """Over the method's settings, if it has several."""
-    found = [row[measure] for row in rows if (row["method"], row["dataset"]) == (method, dataset) and measure in row]
+    found = [
+        row[measure]
+        for row in rows
+        if (row["method"], row["dataset"]) == (method, dataset) and measure in row
+    ]
     return max(found, default=None)
 
 
@@ -23,13 +27,19 @@ def table(
     with_mean: bool = False,
 ) -> str:
     datasets = list(dict.fromkeys(row["dataset"] for row in rows if row["method"] in methods))
-    lines = [[title, *datasets, *["Mean"] * with_mean], ["---", *["--:"] * (len(datasets) + with_mean)]]
+    lines = [
+        [title, *datasets, *["Mean"] * with_mean],
+        ["---", *["--:"] * (len(datasets) + with_mean)],
+    ]
     for method in methods:
         ours = [best(rows, method, dataset, measure) for dataset in datasets]
         theirs = [(published or {}).get(method, {}).get(dataset) for dataset in datasets]
         for values in (ours, theirs) if with_mean else ():
             values.append(None if None in values or not values else fmean(values))
-        cells = [_number(a) + f" ({_number(b)})" * (b is not None) for a, b in zip(ours, theirs, strict=True)]
+        cells = [
+            _number(a) + f" ({_number(b)})" * (b is not None)
+            for a, b in zip(ours, theirs, strict=True)
+        ]
         lines.append([method, *cells])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 

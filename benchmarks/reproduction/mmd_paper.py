@@ -8,7 +8,7 @@ import numpy as np
 
 import graphgram
 from graphgram.kernels.mmd.kernel import MMD
-from graphgram.learn.svm import stratified_folds, tuned_hits
+from graphgram.learn.evaluation.svm import stratified_folds, tuned_hits
 from reproduction.jobs import Job, Row
 from reproduction.markdown import best, by_dataset, table
 from reproduction.scoring import PAPER_PENALTIES, classes_of, classified, clustered, stack_of
@@ -21,10 +21,19 @@ BASELINES = {
     "Graphlet": {"kind": "graphlet", "size": [3, 4, 5, 6]},
     "Shortest path": {"kind": "shortest-path"},
     "WL": {"kind": "wl", "iterations": [1, 2, 3, 4, 5]},
-    "Wasserstein WL": {"kind": "wwl", "features": "labels", "iterations": [1, 3, 5], "lambda": [0.1, 1, 10]},
+    "Wasserstein WL": {
+        "kind": "wwl",
+        "features": "labels",
+        "iterations": [1, 3, 5],
+        "lambda": [0.1, 1, 10],
+    },
 }
 LEVELS, BANDWIDTHS, GAMMAS = (1, 2, 3, 4, 6, 10), (0.01, 0.1, 1, 10, 100), (0.1, 1, 10)
-STATED, AS_CODED, WIDENED = "MMD-GK, as stated", "MMD-GK, as the authors' code", "MMD-GK, widened grid"
+STATED, AS_CODED, WIDENED = (
+    "MMD-GK, as stated",
+    "MMD-GK, as the authors' code",
+    "MMD-GK, widened grid",
+)
 
 EPOCHS = {"BZR": 100, "DHFR": 30, "MUTAG": 300, "PTC_FM": 300, "PROTEINS_full": 15}
 READINGS = {
@@ -36,7 +45,11 @@ READINGS = {
     "`kl`, reversed, fixed target": {"loss": "kl", "reverse_kl": True, "fixed_target": True},
     "No training": {"epochs": 0},
 }
-UNSUPERVISED_GRID = ({"levels": 1, "gamma": 1}, {"levels": 2, "gamma": 10}, {"levels": 4, "gamma": 0.1})
+UNSUPERVISED_GRID = (
+    {"levels": 1, "gamma": 1},
+    {"levels": 2, "gamma": 10},
+    {"levels": 4, "gamma": 0.1},
+)
 SUPERVISED_GRID = ({"levels": 1, "gamma": 10, "alpha": 10}, {"levels": 2, "gamma": 10, "alpha": 1})
 SUPERVISED_FOLDS = 5
 UNSUPERVISED, IN_FOLD, LEAKING = (
@@ -81,9 +94,14 @@ PUBLISHED = {
 
 def jobs() -> Iterator[Job]:
     for dataset in DATASETS:
-        yield from (Job(baseline, dataset, {"method": method, "entry": entry}) for method, entry in BASELINES.items())
+        yield from (
+            Job(baseline, dataset, {"method": method, "entry": entry})
+            for method, entry in BASELINES.items()
+        )
         choices = ("labels", "attributes", "both") if dataset in WITH_ATTRIBUTES else ("labels",)
-        yield from (Job(vanilla, dataset, {"features": f, "levels": n}) for f, n in product(choices, LEVELS))
+        yield from (
+            Job(vanilla, dataset, {"features": f, "levels": n}) for f, n in product(choices, LEVELS)
+        )
         common = {"features": choices[-1], "epochs": EPOCHS[dataset]}
         for (reading, loss), point in product(READINGS.items(), UNSUPERVISED_GRID):
             yield Job(unsupervised, dataset, {"reading": reading} | common | loss | point)
@@ -92,7 +110,11 @@ def jobs() -> Iterator[Job]:
 
 def baseline(graphs: "graphgram.Graphs", method: str, entry: dict[str, Any]) -> Iterator[Row]:
     for name, kernel in stack_of(graphs, [entry]).items():
-        yield {"method": method, "setting": name} | clustered(kernel, graphs) | classified(kernel, graphs)
+        yield (
+            {"method": method, "setting": name}
+            | clustered(kernel, graphs)
+            | classified(kernel, graphs)
+        )
 
 
 def vanilla(graphs: "graphgram.Graphs", features: str, levels: int) -> Iterator[Row]:
@@ -103,13 +125,17 @@ def vanilla(graphs: "graphgram.Graphs", features: str, levels: int) -> Iterator[
         by_bandwidth[bandwidth] = kernel.squared_distances(encoded, encoded)
     by_bandwidth["max"] = np.max(list(by_bandwidth.values()), axis=0)
 
-    for (bandwidth, d2), distance, gamma in product(by_bandwidth.items(), ("squared", "root"), GAMMAS):
+    for (bandwidth, d2), distance, gamma in product(
+        by_bandwidth.items(), ("squared", "root"), GAMMAS
+    ):
         values = np.exp(-gamma * (np.sqrt(d2) if distance == "root" else d2)).astype(np.float32)
-        row = {"setting": f"{features}, L {levels}, h {bandwidth}, {distance}, gamma {gamma}"} | clustered(
-            values, graphs
-        )
+        row = {
+            "setting": f"{features}, L {levels}, h {bandwidth}, {distance}, gamma {gamma}"
+        } | clustered(values, graphs)
         yield {"method": WIDENED} | row
-        if method := {("max", "squared"): STATED, (BANDWIDTHS[-1], "root"): AS_CODED}.get((bandwidth, distance)):
+        if method := {("max", "squared"): STATED, (BANDWIDTHS[-1], "root"): AS_CODED}.get(
+            (bandwidth, distance)
+        ):
             yield {"method": method} | row | classified(values, graphs)
 
 
@@ -130,7 +156,11 @@ def supervised(graphs: "graphgram.Graphs", **settings: Any) -> Iterator[Row]:
         hits += tuned_hits(kernel, classes, everyone, 0, PAPER_PENALTIES, test)
     yield {"method": IN_FOLD, "setting": settings, "svm": hits / len(graphs)}
     kernel = model.fit_transform(graphs, classes)
-    yield {"method": LEAKING, "setting": settings} | clustered(kernel, graphs) | classified(kernel, graphs)
+    yield (
+        {"method": LEAKING, "setting": settings}
+        | clustered(kernel, graphs)
+        | classified(kernel, graphs)
+    )
 
 
 def tables(rows: Sequence[Row]) -> Iterator[str]:
@@ -138,7 +168,11 @@ def tables(rows: Sequence[Row]) -> Iterator[str]:
     classifiers = [*BASELINES, STATED, AS_CODED, UNSUPERVISED, IN_FOLD, LEAKING]
     yield table("SVM accuracy", rows, "svm", classifiers, published["svm"])
     yield table(
-        "NMI", rows, "nmi", [*list(BASELINES)[:3], STATED, AS_CODED, WIDENED, UNSUPERVISED, LEAKING], published["nmi"]
+        "NMI",
+        rows,
+        "nmi",
+        [*list(BASELINES)[:3], STATED, AS_CODED, WIDENED, UNSUPERVISED, LEAKING],
+        published["nmi"],
     )
     for measure in ("ari", "acc"):
         yield table(measure.upper(), rows, measure, list(published[measure]), published[measure])
@@ -148,6 +182,9 @@ def tables(rows: Sequence[Row]) -> Iterator[str]:
 
 def missed_targets(rows: Sequence[Row]) -> Iterator[str]:
     for dataset in TARGET_DATASETS:
-        ours, theirs = best(rows, WIDENED, dataset, "nmi"), PUBLISHED["nmi"][WIDENED][DATASETS.index(dataset)]
+        ours, theirs = (
+            best(rows, WIDENED, dataset, "nmi"),
+            PUBLISHED["nmi"][WIDENED][DATASETS.index(dataset)],
+        )
         if ours is not None and ours < theirs - TOLERANCE:
             yield f"MMD-GK's NMI on {dataset} is {ours:.3f}, more than {TOLERANCE} below the published {theirs}."

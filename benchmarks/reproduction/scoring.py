@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 import graphgram
-from graphgram.arrays import Floats, Ints
 from graphgram.estimators.fitted import FittedKernel
 from graphgram.kernels.registry import expand
-from graphgram.learn.scores import cluster_scores
-from graphgram.learn.svm import nested_accuracy
+from graphgram.learn.evaluation.scores import cluster_scores
+from graphgram.learn.evaluation.svm import nested_accuracy
+from graphgram.support.arrays import Floats, Ints
 
 PAPER_PENALTIES = (1.0, 10.0, 100.0)
 
@@ -29,8 +29,14 @@ def classes_of(graphs: "graphgram.Graphs") -> Ints:
 
 def clustered(kernel: Floats, graphs: "graphgram.Graphs") -> dict[str, float]:
     classes = classes_of(graphs)
-    return cluster_scores(classes, graphgram.SpectralClustering(classes.max() + 1).fit_predict(kernel))
+    return cluster_scores(
+        classes, graphgram.SpectralClustering(classes.max() + 1).fit_predict(kernel)
+    )
 
 
 def classified(kernel: Floats, graphs: "graphgram.Graphs") -> dict[str, float]:
-    return {"svm": nested_accuracy(kernel, classes_of(graphs), np.ones(len(graphs), bool), 0, PAPER_PENALTIES)}
+    return {
+        "svm": nested_accuracy(
+            kernel, classes_of(graphs), np.ones(len(graphs), bool), 0, PAPER_PENALTIES
+        )
+    }

@@ -21,7 +21,10 @@ STACK = [
 METHODS = {
     "Average": graphgram.AverageMKL(calibrate=False),
     "UMKL": graphgram.UMKL(calibrate=False),
-    **{f"sparse-UMKL, k {k}": graphgram.SparseUMKL(calibrate=False, neighbors=k) for k in (10, 50, 100)},
+    **{
+        f"sparse-UMKL, k {k}": graphgram.SparseUMKL(calibrate=False, neighbors=k)
+        for k in (10, 50, 100)
+    },
     "UMKL-G": graphgram.UMKLG(calibrate=False),
     "UMKL-G, converged": graphgram.UMKLG(calibrate=False, optimizer="converging"),
     "UMKL-G, calibrated": graphgram.UMKLG(),
@@ -29,7 +32,10 @@ METHODS = {
 # In the stack that the authors published, the WL-OA matrices are copies of the WL ones.
 WITH_COPIES = {f"{method}, WL in WL-OA's place": method for method in ("Average", "UMKL-G")}
 TRAINING_SHARE = 0.8
-HELD_OUT, ALL_WITH_HELD_OUT = "Weights from 80%, the other 20% clustered", "Weights from 80%, all clustered"
+HELD_OUT, ALL_WITH_HELD_OUT = (
+    "Weights from 80%, the other 20% clustered",
+    "Weights from 80%, all clustered",
+)
 NOISES = {f"Noise of {deviation}": deviation for deviation in (0.01, 0.001)}
 
 PUBLISHED = {
@@ -63,17 +69,25 @@ PUBLISHED_CHECKS = {
 
 def jobs() -> Iterator[Job]:
     for dataset in DATASETS:
-        checks = {"held_out": dataset in PUBLISHED_CHECKS[HELD_OUT], "noisy": dataset in ("DD", "MUTAG")}
+        checks = {
+            "held_out": dataset in PUBLISHED_CHECKS[HELD_OUT],
+            "noisy": dataset in ("DD", "MUTAG"),
+        }
         yield Job(comparison, dataset, {"entries": STACK} | checks)
 
 
-def comparison(graphs: "graphgram.Graphs", entries: list[Row], held_out: bool, noisy: bool) -> Iterator[Row]:
+def comparison(
+    graphs: "graphgram.Graphs", entries: list[Row], held_out: bool, noisy: bool
+) -> Iterator[Row]:
     named, rng = stack_of(graphs, entries), np.random.default_rng(0)
     stack = np.array(list(named.values()))
     for method, model in METHODS.items():
         given = {"vectors": graphs} if method == "UMKL" else {}
         scores = clustered(model.fit_transform(stack, **given), graphs)
-        yield {"method": method, "weights": dict(zip(named, model.weights_.tolist(), strict=True))} | scores
+        yield {
+            "method": method,
+            "weights": dict(zip(named, model.weights_.tolist(), strict=True)),
+        } | scores
 
     copied = [named[name.replace("wl-oa", "wl")] for name in named]
     for variant, method in WITH_COPIES.items():
@@ -87,14 +101,20 @@ def comparison(graphs: "graphgram.Graphs", entries: list[Row], held_out: bool, n
         yield {"method": ALL_WITH_HELD_OUT} | clustered(combined, graphs)
     for method, deviation in NOISES.items() if noisy else ():
         noise = np.triu(rng.standard_normal(stack.shape, np.float32), 1) * deviation
-        yield {"method": method} | clustered(model.fit_transform((stack + noise + noise.mT).clip(min=0)), graphs)
+        yield {"method": method} | clustered(
+            model.fit_transform((stack + noise + noise.mT).clip(min=0)), graphs
+        )
 
 
 def tables(rows: Sequence[Row]) -> Iterator[str]:
     for measure, values in PUBLISHED.items():
         methods = [*METHODS, *WITH_COPIES] if measure == "nmi" else list(values)
-        yield table(measure.upper(), rows, measure, methods, by_dataset(DATASETS, values), with_mean=True)
-    yield table("NMI of UMKL-G", rows, "nmi", [HELD_OUT, ALL_WITH_HELD_OUT, *NOISES], PUBLISHED_CHECKS)
+        yield table(
+            measure.upper(), rows, measure, methods, by_dataset(DATASETS, values), with_mean=True
+        )
+    yield table(
+        "NMI of UMKL-G", rows, "nmi", [HELD_OUT, ALL_WITH_HELD_OUT, *NOISES], PUBLISHED_CHECKS
+    )
 
 
 def missed_targets(rows: Sequence[Row]) -> list[str]:

@@ -29,5 +29,7 @@ def alert(flow: Any, flow_run: FlowRun, state: State) -> None:
             log.warning("The alert could not be sent to $%s (%s).", WEBHOOK, type(error).__name__)
     with get_client(sync_client=True) as client:  # A crash is reported from outside the run.
         client.create_artifact(
-            ArtifactCreate(key="graphgram-failure", type="markdown", data=text, flow_run_id=flow_run.id)
+            ArtifactCreate(
+                key="graphgram-failure", type="markdown", data=text, flow_run_id=flow_run.id
+            )
         )

@@ -9,14 +9,14 @@ from prefect import State, flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from graphgram.collection import Collection
 from graphgram.config import Config, load_config
 from graphgram.errors import InputError, StoreError
-from graphgram.progress import listening
 from graphgram.readers.fetched import keeping_copies
-from graphgram.stages.query import Question, answer_to_file
+from graphgram.serving.collection import Collection
+from graphgram.serving.query import Question, answer_to_file
 from graphgram.stages.run import Run, Stage
 from graphgram.stages.sequence import Perform, append_all, run_all
+from graphgram.support.progress import listening
 from graphgram_flows.alerts import alert
 from graphgram_flows.reporting import ProgressBar, forwarded_logs, markdown
 from graphgram_flows.turns import turn_at
@@ -30,7 +30,10 @@ Overrides = dict[str, Any] | list[str] | None
 
 @flow(name="graphgram-run", persist_result=False, on_failure=[alert], on_crashed=[alert])
 def run(
-    sources: Sources = None, store: str | None = None, config: str | None = None, overrides: Overrides = None
+    sources: Sources = None,
+    store: str | None = None,
+    config: str | None = None,
+    overrides: Overrides = None,
 ) -> dict[str, Any]:
     """Go from files to clusters, and return what `graphgram inspect --json` would print.
 
@@ -118,7 +121,11 @@ def neighbors(
 
 
 def _settings(
-    sources: Sources, store: str | None, config: str | None, overrides: Overrides, needs_source: bool = True
+    sources: Sources,
+    store: str | None,
+    config: str | None,
+    overrides: Overrides,
+    needs_source: bool = True,
 ) -> Config:
     paths = [sources] if isinstance(sources, str) else sources or []
     return load_config(paths, store, config, overrides or [], needs_source)
@@ -126,7 +133,9 @@ def _settings(
 
 def _published(settings: Config) -> dict[str, Any]:
     summary = Collection(settings.store_uri).summary()
-    create_markdown_artifact(markdown(summary), key="graphgram-result", description="Weights and clusters")
+    create_markdown_artifact(
+        markdown(summary), key="graphgram-result", description="Weights and clusters"
+    )
     return summary
 
 

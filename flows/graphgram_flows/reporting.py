@@ -11,8 +11,8 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.logging.handlers import APILogHandler
 
 from graphgram.errors import GraphgramError
-from graphgram.progress import describe
 from graphgram.store.manifest import STAGES
+from graphgram.support.progress import describe
 
 _MOST_CLUSTERS = 50
 _SECONDS_BETWEEN_UPDATES = 5
@@ -40,7 +40,9 @@ class ProgressBar:
     def _show(self, share: float, description: str) -> None:
         self._updated = time.monotonic()
         with suppress(HTTPError):  # No reason to lose the work.
-            update_progress_artifact(self._id, 100 * (self._stage + share) / len(STAGES), description)  # type: ignore[arg-type]
+            update_progress_artifact(
+                self._id, 100 * (self._stage + share) / len(STAGES), description
+            )  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -60,12 +62,21 @@ def forwarded_logs() -> Iterator[None]:
 
 
 def markdown(summary: dict[str, Any]) -> str:
-    lines = [f"`{summary['store']}`: {summary['graphs']:,} graphs, {summary['rejected']:,} rejected.", ""]
+    lines = [
+        f"`{summary['store']}`: {summary['graphs']:,} graphs, {summary['rejected']:,} rejected.",
+        "",
+    ]
     lines += [f"> **Warning:** {warning}\n" for warning in summary["warnings"]]
-    lines += _table("Kernel", "Weight", {name: f"{weight:.3f}" for name, weight in summary["weights"].items()})
+    lines += _table(
+        "Kernel", "Weight", {name: f"{weight:.3f}" for name, weight in summary["weights"].items()}
+    )
     lines += _table("Cluster", "Graphs", dict(enumerate(summary["cluster_sizes"][:_MOST_CLUSTERS])))
     if summary["scores"]:
-        lines += _table("Score", "Value", {name.upper(): f"{value:.4f}" for name, value in summary["scores"].items()})
+        lines += _table(
+            "Score",
+            "Value",
+            {name.upper(): f"{value:.4f}" for name, value in summary["scores"].items()},
+        )
     return "\n".join(lines)
 
 

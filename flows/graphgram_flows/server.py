@@ -3,7 +3,11 @@
 from typing import Any
 
 from prefect.client.orchestration import get_client
-from prefect.settings import PREFECT_SERVER_EPHEMERAL_ENABLED, get_current_settings, temporary_settings
+from prefect.settings import (
+    PREFECT_SERVER_EPHEMERAL_ENABLED,
+    get_current_settings,
+    temporary_settings,
+)
 
 from graphgram.errors import GraphgramError
 from graphgram_flows import pipeline

@@ -8,8 +8,8 @@ from prefect.concurrency.sync import concurrency
 from prefect.exceptions import ObjectAlreadyExists, PrefectHTTPStatusError
 from prefect.runtime import deployment
 
-from graphgram.hashing import digest
 from graphgram.store.objects import Objects
+from graphgram.support.hashing import digest
 
 
 def limit_name(store: str) -> str:
@@ -25,7 +25,10 @@ def turn_at(store: str) -> Iterator[None]:
     with get_client(sync_client=True) as client:
         try:
             client.upsert_global_concurrency_limit_by_name(limit_name(store), limit=1)
-        except (ObjectAlreadyExists, PrefectHTTPStatusError):  # Another run may have just created it.
+        except (
+            ObjectAlreadyExists,
+            PrefectHTTPStatusError,
+        ):  # Another run may have just created it.
             client.read_global_concurrency_limit_by_name(limit_name(store))
     with concurrency(limit_name(store), strict=True):
         yield

@@ -7,10 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from graphgram._version import __version__
-from graphgram.errors import GraphgramError, GraphgramWarning, InputError, StoreBusyError, StoreError
+from graphgram.errors import (
+    GraphgramError,
+    GraphgramWarning,
+    InputError,
+    StoreBusyError,
+    StoreError,
+)
 
 if TYPE_CHECKING:
-    from graphgram.collection import Collection, open
     from graphgram.estimators import (
         UMKL,
         UMKLG,
@@ -37,6 +42,7 @@ if TYPE_CHECKING:
     from graphgram.graphs import Graphs
     from graphgram.kernels.base import Kernel
     from graphgram.readers import as_graphs, read_graphs
+    from graphgram.serving.collection import Collection, open
 
 __all__ = [
     "UMKL",
@@ -76,8 +82,8 @@ __all__ = [
 
 # Loaded on first use, so that `import graphgram` and `graphgram --help` stay quick.
 _HOMES = {
-    "Collection": "collection",
-    "open": "collection",
+    "Collection": "serving.collection",
+    "open": "serving.collection",
     "Graphs": "graphs",
     "Kernel": "kernels.base",
     "as_graphs": "readers",

@@ -20,6 +20,10 @@ class NoMatchError(InputError):
     """A pattern or a prefix matches nothing."""
 
 
+class RejectLimitError(InputError):
+    """More records were rejected than `source.strict` or `source.max_rejected` allows."""
+
+
 class StoreError(GraphgramError):
     """The store is damaged, or was left incomplete."""
 

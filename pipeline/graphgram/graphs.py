@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from graphgram.arrays import Array, Floats, Ints, offsets_of, owners, take_runs
 from graphgram.errors import InputError
+from graphgram.support.arrays import Array, Floats, Ints, offsets_of, owners, take_runs
 
 DIGEST_BYTES = 16
 
@@ -103,7 +103,9 @@ class Graphs:
         """The block-diagonal adjacency matrix of the whole batch."""
         low, high = self.endpoints().T
         size = int(self.node_offsets[-1])
-        return csr_array((np.ones(2 * len(low)), (np.r_[high, low], np.r_[low, high])), shape=(size, size))
+        return csr_array(
+            (np.ones(2 * len(low)), (np.r_[high, low], np.r_[low, high])), shape=(size, size)
+        )
 
     def neighbour_lists(self) -> tuple[Ints, Ints]:
         """For compiled loops: where each node's neighbours start, and those neighbours, in rising order."""
@@ -165,7 +167,10 @@ def pack(
     kept = order[starts]
 
     forward = (source < target)[order]
-    directions = np.logical_or.reduceat(forward, starts).sum() + np.logical_or.reduceat(~forward, starts).sum()
+    directions = (
+        np.logical_or.reduceat(forward, starts).sum()
+        + np.logical_or.reduceat(~forward, starts).sum()
+    )
     if edge_labels is not None:
         edge_labels = np.minimum.reduceat(np.asarray(edge_labels, np.int64)[order], starts)
     graphs = Graphs(
@@ -198,7 +203,9 @@ def concatenate(batches: Sequence[Graphs]) -> Graphs:
 
     classes = None
     if any(batch.classes is not None for batch in batches):
-        classes = np.concatenate([np.full(len(b), None) if b.classes is None else b.classes for b in batches])
+        classes = np.concatenate(
+            [np.full(len(b), None) if b.classes is None else b.classes for b in batches]
+        )
     return Graphs(
         ids=joined("ids"),
         node_offsets=offsets_of(np.concatenate([batch.node_counts for batch in batches])),

@@ -50,7 +50,10 @@ def test_reference_values(mutag, estimator, first, mean):
 @seeds
 def test_label_histograms(seed):
     graphs = random_graphs(seed)
-    for estimator, field in [(graphgram.VertexHistogramKernel(), "node"), (graphgram.EdgeHistogramKernel(), "edge")]:
+    for estimator, field in [
+        (graphgram.VertexHistogramKernel(), "node"),
+        (graphgram.EdgeHistogramKernel(), "edge"),
+    ]:
         counts = [Counter(getattr(graph, f"{field}_labels").tolist()) for graph in graphs]
         assert_gives(estimator, graphs, oracles.normalised(counts, oracles.dot))
 
@@ -68,7 +71,9 @@ def test_shortest_path(seed, labels, node_labels):
     counts = [oracles.path_counts(graph, node_labels) for graph in graphs]
     estimator = graphgram.ShortestPathKernel(node_labels=node_labels)
     assert_gives(estimator, graphs, oracles.normalised(counts, oracles.dot))
-    largest = graphs[graphs.node_counts.argmax()]  # Alone, its many kinds of path outgrow the first room made.
+    largest = graphs[
+        graphs.node_counts.argmax()
+    ]  # Alone, its many kinds of path outgrow the first room made.
     assert_gives(estimator, largest, [[1]])
 
 
@@ -78,7 +83,9 @@ def test_shortest_path(seed, labels, node_labels):
 def test_graphlets_counted_in_full(seed, size):
     graphs = random_graphs(seed)
     counts = [oracles.graphlet_counts(graph, size) for graph in graphs]
-    assert_gives(graphgram.GraphletKernel(size=size), graphs, oracles.normalised(counts, oracles.dot))
+    assert_gives(
+        graphgram.GraphletKernel(size=size), graphs, oracles.normalised(counts, oracles.dot)
+    )
     if size < 5:
         found = [sorted(row[row != 0]) for row in count_exactly(graphs, size)]
         assert found == [sorted(classes.values()) for classes in counts]
@@ -95,7 +102,9 @@ def test_graphlet_classes_are_the_isomorphism_classes():
 
     def word(matrix):
         return int.from_bytes(
-            np.packbits(matrix, axis=1, bitorder="little").tobytes(), "little", signed=len(matrix) == 8
+            np.packbits(matrix, axis=1, bitorder="little").tobytes(),
+            "little",
+            signed=len(matrix) == 8,
         )
 
     rng = np.random.default_rng(0)
@@ -117,27 +126,44 @@ def test_sampled_graphlets_approach_the_full_count(size):
     graphs = graphs[graphs.node_counts > 16]
     full = graphgram.GraphletKernel(size=size, samples=80_000).fit_transform(graphs)
     errors = [
-        np.abs(graphgram.GraphletKernel(size=size, samples=samples).fit_transform(renumbered(graphs, 0)) - full).max()
+        np.abs(
+            graphgram.GraphletKernel(size=size, samples=samples).fit_transform(
+                renumbered(graphs, 0)
+            )
+            - full
+        ).max()
         for samples in (100, 6000)
     ]
     assert 0 < errors[1] < min(errors[0], 0.04)
-    first, second = (graphgram.GraphletKernel(size=size, seed=seed).fit_transform(graphs) for seed in (0, 1))
+    first, second = (
+        graphgram.GraphletKernel(size=size, seed=seed).fit_transform(graphs) for seed in (0, 1)
+    )
     assert (first != second).any()
 
 
-@pytest.mark.parametrize(("series", "rate"), [("exponential", 0.1), ("exponential", 3), ("geometric", 0.02)])
+@pytest.mark.parametrize(
+    ("series", "rate"), [("exponential", 0.1), ("exponential", 3), ("geometric", 0.02)]
+)
 @few
 @seeds
 def test_random_walk_matches_the_kronecker_product(seed, series, rate):
     graphs = random_graphs(seed, count=8, most_nodes=7)
-    expected = oracles.normalised(list(graphs), partial(oracles.random_walk, series=series, rate=rate))
+    expected = oracles.normalised(
+        list(graphs), partial(oracles.random_walk, series=series, rate=rate)
+    )
     assert_gives(graphgram.RandomWalkKernel(series=series, lambda_=rate), graphs, expected)
 
 
 def test_a_geometric_walk_close_to_its_limit():
-    graphs = make_graphs([complete(4), (10, [(0, n) for n in range(1, 10)]), (5, complete(4)[1][1:])])
-    expected = oracles.normalised(list(graphs), partial(oracles.random_walk, series="geometric", rate=0.998 / 9))
-    assert_gives(graphgram.RandomWalkKernel(series="geometric", lambda_=0.998 / 9), graphs, expected)
+    graphs = make_graphs(
+        [complete(4), (10, [(0, n) for n in range(1, 10)]), (5, complete(4)[1][1:])]
+    )
+    expected = oracles.normalised(
+        list(graphs), partial(oracles.random_walk, series="geometric", rate=0.998 / 9)
+    )
+    assert_gives(
+        graphgram.RandomWalkKernel(series="geometric", lambda_=0.998 / 9), graphs, expected
+    )
 
 
 def test_an_exponential_walk_whose_counts_overflow_floats():
@@ -145,7 +171,9 @@ def test_an_exponential_walk_whose_counts_overflow_floats():
     spectra = [np.linalg.eigh(nx.to_numpy_array(graph)) for graph in dense]
     logs = pairwise(
         spectra,
-        lambda a, b: logsumexp(0.8 * np.outer(a[0], b[0]), b=np.outer(a[1].sum(axis=0), b[1].sum(axis=0)) ** 2),
+        lambda a, b: logsumexp(
+            0.8 * np.outer(a[0], b[0]), b=np.outer(a[1].sum(axis=0), b[1].sum(axis=0)) ** 2
+        ),
     )
     assert logs.min() > 2000
     expected = np.exp(logs - (logs.diagonal()[:, None] + logs.diagonal()) / 2)
@@ -157,8 +185,12 @@ def test_an_exponential_walk_whose_counts_overflow_floats():
 @seeds
 def test_wwl_on_labels_matches_a_transport_solver(seed, edge_labels):
     graphs = random_graphs(seed, count=8, labels=2)
-    distances = pairwise(graphs, partial(oracles.wwl_on_labels, iterations=2, edge_labels=edge_labels))
-    estimator = graphgram.WassersteinWLKernel(features="labels", iterations=2, edge_labels=edge_labels, lambda_=3)
+    distances = pairwise(
+        graphs, partial(oracles.wwl_on_labels, iterations=2, edge_labels=edge_labels)
+    )
+    estimator = graphgram.WassersteinWLKernel(
+        features="labels", iterations=2, edge_labels=edge_labels, lambda_=3
+    )
     assert_gives(estimator, graphs, np.exp(-3 * distances))
 
 
@@ -176,8 +208,12 @@ def test_wwl_on_attributes(seed):
 def test_pyramid_match(seed, dimensions, levels):
     graphs = random_graphs(seed, count=20)
     graphs = graphs[[oracles.has_simple_spectrum(graph) for graph in graphs]]
-    expected = oracles.normalised(list(graphs), partial(oracles.pyramid_match, dimensions=dimensions, levels=levels))
-    assert_gives(graphgram.PyramidMatchKernel(dimensions=dimensions, levels=levels), graphs, expected)
+    expected = oracles.normalised(
+        list(graphs), partial(oracles.pyramid_match, dimensions=dimensions, levels=levels)
+    )
+    assert_gives(
+        graphgram.PyramidMatchKernel(dimensions=dimensions, levels=levels), graphs, expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -206,5 +242,7 @@ def test_a_graph_beyond_a_kernel_is_refused_by_name(estimator, message):
 
 
 def test_wwl_needs_the_attributes_that_it_is_told_to_use():
-    with pytest.raises(graphgram.InputError, match="wwl with 'features: attributes' needs node attributes"):
+    with pytest.raises(
+        graphgram.InputError, match="wwl with 'features: attributes' needs node attributes"
+    ):
         graphgram.WassersteinWLKernel(features="attributes").fit(make_graphs([complete(3)]))

@@ -11,14 +11,14 @@ import torch
 import graphgram
 from builders import random_graphs, write_named
 from graphgram.compute.settings import ComputeSettings
-from graphgram.execute import IN_PROCESS
 from graphgram.kernels import devices, tensors
 from graphgram.kernels.mmd import fused, gpu, resident
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.mmd.vectors import tabulate
 from graphgram.kernels.registry import expand
-from graphgram.learn import umklg_gpu
-from graphgram.learn.umklg_loss import loss_and_gradient
+from graphgram.learn.weights import umklg_gpu
+from graphgram.learn.weights.umklg_loss import loss_and_gradient
+from graphgram.support.executors import IN_PROCESS
 from running import MODES, SEMIDEFINITE, matrices, run
 from services import ROOT, execute
 
@@ -46,53 +46,93 @@ def calls_of(monkeypatch, owner, name, most=np.inf, size=lambda *_: 0):
 
 @pytest.mark.slow
 def test_the_fused_kernel_matches_float64_in_the_interpreter_with_few_packages():
-    absent = ["pydantic", "yaml", "rich", "psutil", "cachetools", "zarr", "dask", "obstore", "typer"]
-    script = (
-        f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); runpy.run_path('gpu.py', run_name='__main__')"
+    absent = [
+        "pydantic",
+        "yaml",
+        "rich",
+        "psutil",
+        "cachetools",
+        "zarr",
+        "dask",
+        "obstore",
+        "typer",
+    ]
+    script = f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); runpy.run_path('gpu.py', run_name='__main__')"
+    assert (
+        execute(sys.executable, "-c", script, "--interpret", cwd=ROOT / "benchmarks").count(
+            "of float64\n"
+        )
+        == 6
     )
-    assert execute(sys.executable, "-c", script, "--interpret", cwd=ROOT / "benchmarks").count("of float64\n") == 6
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("features", "split"), [(3, False), (16, True), (32, True), (64, True)])
-def test_the_fused_kernel_compiles_for_sm_90_and_stays_in_registers(features, split, tmp_path, monkeypatch):
+def test_the_fused_kernel_compiles_for_sm_90_and_stays_in_registers(
+    features, split, tmp_path, monkeypatch
+):
     import triton
     from triton.backends.compiler import GPUTarget
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
     shape, kernel = fused.Shape.of(features, split, 5)._asdict(), fused.sum_gaussians
-    kinds = ["*fp32", "*i32", "*i32", "*fp32", "*i32", "*fp32", "*i64", *["i32"] * 6, *["constexpr"] * 4]
-    aligned = {(place,): [["tt.divisibility", 16]] for place in range(7)}  # As torch's tensors are at a launch.
-    source = triton.compiler.ASTSource(kernel, dict(zip(kernel.arg_names, kinds, strict=True)), shape, aligned)
+    kinds = [
+        "*fp32",
+        "*i32",
+        "*i32",
+        "*fp32",
+        "*i32",
+        "*fp32",
+        "*i64",
+        *["i32"] * 6,
+        *["constexpr"] * 4,
+    ]
+    aligned = {
+        (place,): [["tt.divisibility", 16]] for place in range(7)
+    }  # As torch's tensors are at a launch.
+    source = triton.compiler.ASTSource(
+        kernel, dict(zip(kernel.arg_names, kinds, strict=True)), shape, aligned
+    )
     compiled = triton.compile(source, GPUTarget("cuda", 90, 32), dict(fused.OPTIONS))
     assert (compiled.asm["ptx"].count("ex2.approx"), ".target sm_90" in compiled.asm["ptx"]) == (
         5 * shape["BLOCK"] // 32,
         True,
     )
     (cubin := tmp_path / "kernel.cubin").write_bytes(compiled.asm["cubin"])
-    usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin], text=True)
+    usage = subprocess.check_output(
+        [triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin], text=True
+    )
     assert re.search(r"STACK:0 ", usage), usage
 
 
 def test_features_move_to_the_device_once_and_blocks_shrink_to_fit(monkeypatch):
     kernel = MMD(features="both").fit([graphs := random_graphs(3, count=30)])
     features = kernel.encode(graphs)
-    expected, moves = kernel.squared_distances(features[:20], features[20:]), calls_of(monkeypatch, resident, "_move")
+    expected, moves = (
+        kernel.squared_distances(features[:20], features[20:]),
+        calls_of(monkeypatch, resident, "_move"),
+    )
     resident.release()
     for _ in range(3):
         kernel.squared_distances(features[:20], features[20:], "cpu")
     assert len(moves) == 2
 
-    sizes = calls_of(monkeypatch, gpu, "_node_distances", 40, lambda a, rows, *_: rows.stop - rows.start)
-    np.testing.assert_allclose(kernel.squared_distances(features[:20], features[20:], "cpu"), expected, atol=1e-6)
+    sizes = calls_of(
+        monkeypatch, gpu, "_node_distances", 40, lambda a, rows, *_: rows.stop - rows.start
+    )
+    np.testing.assert_allclose(
+        kernel.squared_distances(features[:20], features[20:], "cpu"), expected, atol=1e-6
+    )
     assert sizes[0] > 40
     calls_of(monkeypatch, gpu, "_node_distances", -1)
     with pytest.raises(graphgram.GraphgramError, match="no memory left"):
         kernel.squared_distances(features, features, "cpu")
 
 
-@pytest.mark.parametrize("words", ["CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"])
+@pytest.mark.parametrize(
+    "words", ["CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED when calling cublasCreate"]
+)
 def test_both_sides_shrink_however_the_lack_of_memory_is_reported(words, monkeypatch):
     def cramped(a, b):
         if max(len(a), b.shape[1]) > 3:
@@ -107,10 +147,15 @@ def test_both_sides_shrink_however_the_lack_of_memory_is_reported(words, monkeyp
 
 
 def test_equal_graphs_are_at_no_distance_however_the_device_rounds(monkeypatch):
-    kernel, exact = MMD(features="both").fit([graphs := random_graphs(3, count=10)]), gpu._mean_gaussians
+    kernel, exact = (
+        MMD(features="both").fit([graphs := random_graphs(3, count=10)]),
+        gpu._mean_gaussians,
+    )
     monkeypatch.setattr(gpu, "_mean_gaussians", lambda *arguments: exact(*arguments) - 1e-6)
     features = kernel.encode(graphs)
-    np.testing.assert_array_equal(kernel.squared_distances(features[3:], features, "cpu") == 0, np.eye(7, 10, 3))
+    np.testing.assert_array_equal(
+        kernel.squared_distances(features[3:], features, "cpu") == 0, np.eye(7, 10, 3)
+    )
 
 
 def test_vectors_too_long_for_two_float32s_are_not_fused():
@@ -120,15 +165,23 @@ def test_vectors_too_long_for_two_float32s_are_not_fused():
 
 def test_small_work_stays_on_the_cpu_and_few_workers_share_a_gpu(monkeypatch):
     monkeypatch.setattr(devices, "_gpu_obstacle", lambda: None)
-    assert [devices.gpu_for(*ask) for ask in (("auto", 1e6), ("auto", 1e9), ("cuda", 1))] == [None, "cuda", "cuda"]
+    assert [devices.gpu_for(*ask) for ask in (("auto", 1e6), ("auto", 1e9), ("cuda", 1))] == [
+        None,
+        "cuda",
+        "cuda",
+    ]
     monkeypatch.setattr("graphgram.compute.settings.usable_cores", lambda: 64)
-    assert [ComputeSettings(**said).local_workers() for said in ({}, {"device": "cpu"}, {"workers": 9})] == [4, 64, 9]
+    assert [
+        ComputeSettings(**said).local_workers() for said in ({}, {"device": "cpu"}, {"workers": 9})
+    ] == [4, 64, 9]
 
 
 def test_a_small_run_never_asks_for_a_gpu(tmp_path, monkeypatch):
     monkeypatch.setattr(devices, "_gpu_obstacle", lambda: pytest.fail("That loads torch."))
     monkeypatch.setattr("graphgram.stages.workers.SECONDS_NOT_WORTH_A_CLUSTER", 1e9)
-    (source := tmp_path / "few.smi").write_text("\n".join("C" * size + "O" for size in range(1, 20)))
+    (source := tmp_path / "few.smi").write_text(
+        "\n".join("C" * size + "O" for size in range(1, 20))
+    )
     assert len(run(source, tmp_path / "store", {"compute.workers": None}).clusters) == 19
 
 
@@ -141,7 +194,9 @@ def test_a_fused_kernel_that_cannot_run_gives_way_to_torch(monkeypatch, caplog):
 @pytest.mark.usefixtures("pretended_gpu")
 @pytest.mark.parametrize("kind", ["wl", "wl-oa", "minmax", "shortest-path"])
 def test_histograms(kind, monkeypatch):
-    ((_, kernel),) = expand([{"kind": kind} | ({} if kind == "shortest-path" else {"iterations": [0, 2]})])
+    ((_, kernel),) = expand(
+        [{"kind": kind} | ({} if kind == "shortest-path" else {"iterations": [0, 2]})]
+    )
     features, calls = (
         kernel.fit([graphs := random_graphs(4, count=40)]).encode(graphs),
         calls_of(monkeypatch, tensors, "_by_blocks"),
@@ -153,9 +208,18 @@ def test_histograms(kind, monkeypatch):
 
 @pytest.mark.parametrize(("power", "most_rows"), [(2, 30), (4, 8)])
 def test_umklg_whether_or_not_its_sample_fits(power, most_rows, monkeypatch):
-    kernels, weights = np.random.default_rng(0).random((3, 30, 30), np.float32), np.array([0.2, 0.5, 0.3])
+    kernels, weights = (
+        np.random.default_rng(0).random((3, 30, 30), np.float32),
+        np.array([0.2, 0.5, 0.3]),
+    )
     kernels[:, 0, 1] = 0
-    calls_of(monkeypatch, umklg_gpu.Objective, "_strip", most_rows, lambda _, rows: rows.stop - rows.start)
+    calls_of(
+        monkeypatch,
+        umklg_gpu.Objective,
+        "_strip",
+        most_rows,
+        lambda _, rows: rows.stop - rows.start,
+    )
     loss, gradient = umklg_gpu.Objective(list(kernels), power, "cpu")(weights)
     expected = loss_and_gradient([[kernels]], weights, power, IN_PROCESS)
     np.testing.assert_allclose([loss, *gradient], [expected[0], *expected[1]], rtol=1e-9)
@@ -168,7 +232,10 @@ def test_a_whole_run(mode, tmp_path, monkeypatch):
         write_named(tmp_path / "in.parquet", random_graphs(7, count=40)),
         MODES[mode] | {"kernels": SEMIDEFINITE},
     )
-    used = [calls_of(monkeypatch, *place) for place in ((gpu, "_mean_gaussians"), (umklg_gpu.Objective, "_totals"))]
+    used = [
+        calls_of(monkeypatch, *place)
+        for place in ((gpu, "_mean_gaussians"), (umklg_gpu.Objective, "_totals"))
+    ]
     products = calls_of(monkeypatch, tensors, "product")
     on_cpu = run(source, tmp_path / "cpu", settings | {"compute.device": "cpu"})
     assert not any([*used, products])

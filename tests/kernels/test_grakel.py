@@ -11,7 +11,10 @@ import graphgram
 PAIRS = {
     "vertex": (graphgram.VertexHistogramKernel(), grakel.VertexHistogram(normalize=True)),
     "edge": (graphgram.EdgeHistogramKernel(), grakel.EdgeHistogram(normalize=True)),
-    "wl": (graphgram.WeisfeilerLehmanKernel(iterations=5), grakel.WeisfeilerLehman(n_iter=5, normalize=True)),
+    "wl": (
+        graphgram.WeisfeilerLehmanKernel(iterations=5),
+        grakel.WeisfeilerLehman(n_iter=5, normalize=True),
+    ),
     "wl-oa": (
         graphgram.WeisfeilerLehmanOAKernel(iterations=3),
         grakel.WeisfeilerLehmanOptimalAssignment(n_iter=3, normalize=True),
@@ -23,7 +26,9 @@ PAIRS = {
 def for_grakel(path):
     with zipfile.ZipFile(path) as archive:
         files = {
-            name.rpartition(f"{path.stem}_")[2]: np.loadtxt(archive.read(name).splitlines(), delimiter=",").astype(int)
+            name.rpartition(f"{path.stem}_")[2]: np.loadtxt(
+                archive.read(name).splitlines(), delimiter=","
+            ).astype(int)
             for name in archive.namelist()
             if name.endswith(("_A.txt", "_labels.txt", "_indicator.txt"))
         }
@@ -50,4 +55,6 @@ def test_agrees_with_grakel(data, name, kind):
     ours, theirs = PAIRS[kind]
     path = data / f"tu/{name}.zip"
     expected = theirs.fit_transform(for_grakel(path))
-    np.testing.assert_allclose(ours.fit_transform(graphgram.read_graphs(path)), expected, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(
+        ours.fit_transform(graphgram.read_graphs(path)), expected, rtol=0, atol=1e-6
+    )

@@ -18,7 +18,14 @@ ENTRIES = [
     {"kind": "mmd", "features": "attributes", "reduce": "mean", "levels": 1},
     {"kind": "mmd", "features": "both", "reduce": "mean", "standardize": True, "distance": "root"},
     {"kind": "deep-mmd", "features": "labels", "gamma": 1},
-    {"kind": "deep-mmd", "features": "both", "reduce": "mean", "standardize": True, "width": 40, "gamma": 1},
+    {
+        "kind": "deep-mmd",
+        "features": "both",
+        "reduce": "mean",
+        "standardize": True,
+        "width": 40,
+        "gamma": 1,
+    },
     {"kind": "wl", "iterations": [3, 0, 1]},
     {"kind": "minmax", "iterations": 1, "node_labels": False},
     {"kind": "wl-oa", "iterations": [1, 4], "edge_labels": True},
@@ -50,7 +57,11 @@ few = settings(max_examples=10)
 
 def fitted(entry, graphs):
     kernel = expand([entry])[0].kernel.fit([graphs])
-    return kernel.with_layers(Checkpoint.first(kernel).layers) if entry["kind"] == "deep-mmd" else kernel
+    return (
+        kernel.with_layers(Checkpoint.first(kernel).layers)
+        if entry["kind"] == "deep-mmd"
+        else kernel
+    )
 
 
 def is_semidefinite(entry):
@@ -74,7 +85,9 @@ def test_every_kind_is_held_to_the_laws():
 def test_features_do_not_depend_on_the_batch(entry, seed):
     graphs = random_graphs(seed)
     kernel = fitted(entry, graphs)
-    assert pa.concat_tables([kernel.encode(graph) for graph in graphs]).equals(kernel.encode(graphs))
+    assert pa.concat_tables([kernel.encode(graph) for graph in graphs]).equals(
+        kernel.encode(graphs)
+    )
 
 
 @every_kernel
@@ -91,7 +104,9 @@ def test_blocks_pairs_and_the_diagonal_are_parts_of_the_whole(entry, seed):
     rows, columns = np.random.default_rng(seed).integers(len(graphs), size=(2, 40))
     pairs = kernel.compare_pairs(features.take(rows), features.take(columns))
     np.testing.assert_allclose(pairs, matrix[:, rows, columns], rtol=0, atol=1e-6)
-    np.testing.assert_allclose(kernel.diagonal(features), np.diagonal(matrix, axis1=1, axis2=2), rtol=0, atol=1e-6)
+    np.testing.assert_allclose(
+        kernel.diagonal(features), np.diagonal(matrix, axis1=1, axis2=2), rtol=0, atol=1e-6
+    )
 
 
 @every_kernel
@@ -106,7 +121,9 @@ def test_symmetric_with_a_unit_diagonal_and_semidefinite(entry, seed):
             assert np.linalg.eigvalsh(matrix.astype(float))[0] > -1e-5
 
 
-@pytest.mark.parametrize("entry", [e for e in ENTRIES if "samples" not in e], ids=lambda entry: entry["kind"])
+@pytest.mark.parametrize(
+    "entry", [e for e in ENTRIES if "samples" not in e], ids=lambda entry: entry["kind"]
+)
 @few
 @seeds
 def test_node_order_does_not_matter(entry, seed):
@@ -130,9 +147,13 @@ def test_each_member_alone_gives_its_plane_from_the_shared_features(entry):
 
 
 @pytest.mark.parametrize(
-    "entry", [e for e in ENTRIES if e.get("features", "labels") == "labels"], ids=lambda e: e["kind"]
+    "entry",
+    [e for e in ENTRIES if e.get("features", "labels") == "labels"],
+    ids=lambda e: e["kind"],
 )
-@pytest.mark.parametrize("specs", [[(1, [])], [(3, [])] * 2, [(1, []), (2, []), (4, [(0, 1)]), (4, [(0, 1), (2, 3)])]])
+@pytest.mark.parametrize(
+    "specs", [[(1, [])], [(3, [])] * 2, [(1, []), (2, []), (4, [(0, 1)]), (4, [(0, 1), (2, 3)])]]
+)
 def test_awkward_graphs_with_no_labels_have_defined_values(entry, specs):
     graphs, ring = make_graphs(specs), make_graphs([(9, [(n, (n + 1) % 9) for n in range(9)])])
     kernel = fitted(entry, graphs)

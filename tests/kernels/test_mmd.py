@@ -16,7 +16,9 @@ from services import ROOT, execute
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 every_back_end = pytest.mark.parametrize(
-    "torch_device", [None, "cpu", pytest.param("cuda", marks=no_gpu)], ids=["numba", "torch-cpu", "torch-cuda"]
+    "torch_device",
+    [None, "cpu", pytest.param("cuda", marks=no_gpu)],
+    ids=["numba", "torch-cpu", "torch-cuda"],
 )
 
 
@@ -31,7 +33,9 @@ def assert_matches_float64(graphs, torch_device=None, **settings):
     np.testing.assert_allclose(d2(graphs, torch_device, **settings), expected, rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize(("reduce", "first", "mean"), [("max", 0.878889, 0.852835), ("mean", 0.942123, 0.930161)])
+@pytest.mark.parametrize(
+    ("reduce", "first", "mean"), [("max", 0.878889, 0.852835), ("mean", 0.942123, 0.930161)]
+)
 def test_reference_values(mutag, reduce, first, mean):
     matrix = graphgram.MMDKernel(levels=2, features="labels", reduce=reduce).fit_transform(mutag)
     assert (matrix[0, 1], matrix.mean(dtype=float)) == pytest.approx((first, mean), abs=1e-6)
@@ -41,11 +45,17 @@ def test_reference_values(mutag, reduce, first, mean):
 @pytest.mark.parametrize("features", ["labels", "attributes", "both"])
 @pytest.mark.parametrize(
     "settings",
-    [{"levels": 0}, {"levels": 3, "reduce": "mean", "standardize": True}, {"levels": 1, "bandwidths": [1e-4, 3]}],
+    [
+        {"levels": 0},
+        {"levels": 3, "reduce": "mean", "standardize": True},
+        {"levels": 1, "bandwidths": [1e-4, 3]},
+    ],
 )
 def test_every_option_matches_float64(features, settings, torch_device, monkeypatch):
     monkeypatch.setattr(gpu, "BLOCK_NODES", 50)  # So that graphs straddle blocks.
-    assert_matches_float64(random_graphs(1, count=20, most_nodes=40), torch_device, features=features, **settings)
+    assert_matches_float64(
+        random_graphs(1, count=20, most_nodes=40), torch_device, features=features, **settings
+    )
 
 
 @every_back_end
@@ -60,7 +70,9 @@ def test_every_option_matches_float64(features, settings, torch_device, monkeypa
     ],
 )
 def test_real_data_matches_float64(data, name, settings, torch_device):
-    assert_matches_float64(graphgram.read_graphs(data / f"tu/{name}.zip")[::25], torch_device, **settings)
+    assert_matches_float64(
+        graphgram.read_graphs(data / f"tu/{name}.zip")[::25], torch_device, **settings
+    )
 
 
 @every_back_end
@@ -75,7 +87,9 @@ def test_near_nodes_far_from_the_origin_match_float64(offset, torch_device):
 def test_the_largest_protein_matches_float64(data):
     graphs = graphgram.read_graphs(data / "tu/DD.zip")
     assert graphs.node_counts.max() == 5748
-    assert_matches_float64(graphs[[graphs.node_counts.argmax(), 0]], features="labels", levels=1, bandwidths=[0.1, 100])
+    assert_matches_float64(
+        graphs[[graphs.node_counts.argmax(), 0]], features="labels", levels=1, bandwidths=[0.1, 100]
+    )
 
 
 @pytest.mark.parametrize("reduce", ["max", "mean"])
@@ -105,7 +119,9 @@ def test_the_shortcut_is_taken_for_labels_and_not_for_attributes(mutag, monkeypa
 def test_equal_graphs_are_at_distance_exactly_zero(torch_device):
     graphs = random_graphs(2, most_nodes=60)
     kernel = MMD(features="both").fit([graphs])
-    across = kernel.squared_distances(kernel.encode(graphs), kernel.encode(renumbered(graphs, 0)), torch_device)
+    across = kernel.squared_distances(
+        kernel.encode(graphs), kernel.encode(renumbered(graphs, 0)), torch_device
+    )
     np.testing.assert_array_equal(across.diagonal(), 0)
 
 
@@ -123,7 +139,8 @@ def test_float32_distances_give_way_pair_by_pair(offset):
     rng = np.random.default_rng(0)
     centres = np.repeat(offset + rng.normal(size=(10, 5)), 8, axis=0)
     graphs = make_graphs(
-        [(1, [])] * 80, node_attributes=centres + rng.normal(size=(80, 5)) * np.logspace(-4, 0, 80)[:, None]
+        [(1, [])] * 80,
+        node_attributes=centres + rng.normal(size=(80, 5)) * np.logspace(-4, 0, 80)[:, None],
     )
     settings = {"bandwidths": [1e-6, 1e-4, 0.01, 1]}
     np.testing.assert_allclose(
@@ -135,32 +152,47 @@ def test_float32_distances_give_way_pair_by_pair(offset):
 
 @pytest.mark.slow
 def test_a_processor_without_avx512(tmp_path):
-    env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    script = (
-        "import graphgram, builders; print(graphgram.MMDKernel().fit_transform(builders.random_graphs(3)).tolist())"
-    )
+    env = os.environ | {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    script = "import graphgram, builders; print(graphgram.MMDKernel().fit_transform(builders.random_graphs(3)).tolist())"
     printed = execute(sys.executable, "-c", script, env=env, cwd=ROOT / "tests")
-    np.testing.assert_allclose(json.loads(printed), graphgram.MMDKernel().fit_transform(random_graphs(3)), atol=1e-6)
+    np.testing.assert_allclose(
+        json.loads(printed), graphgram.MMDKernel().fit_transform(random_graphs(3)), atol=1e-6
+    )
 
 
 def test_thousands_of_labels():
-    assert_matches_float64(random_graphs(4, count=15, most_nodes=80, labels=3000), features="labels")
+    assert_matches_float64(
+        random_graphs(4, count=15, most_nodes=80, labels=3000), features="labels"
+    )
 
 
 def test_a_constant_attribute_standardises_to_nothing():
     graphs = random_graphs(5)
-    padded = replace(graphs, node_attributes=np.pad(graphs.node_attributes, ((0, 0), (0, 1)), constant_values=0.1))
-    np.testing.assert_allclose(d2(padded, standardize=True), d2(graphs, standardize=True), atol=1e-6)
+    padded = replace(
+        graphs,
+        node_attributes=np.pad(graphs.node_attributes, ((0, 0), (0, 1)), constant_values=0.1),
+    )
+    np.testing.assert_allclose(
+        d2(padded, standardize=True), d2(graphs, standardize=True), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("standardize", [False, True])
 def test_attributes_that_would_overflow_are_refused(standardize):
     with pytest.raises(graphgram.InputError, match=r"'g1' has a node attribute beyond 1e\+100"):
-        graphgram.MMDKernel(standardize=standardize).fit(make_graphs([(1, [])] * 2, node_attributes=[[1], [1e160]]))
+        graphgram.MMDKernel(standardize=standardize).fit(
+            make_graphs([(1, [])] * 2, node_attributes=[[1], [1e160]])
+        )
 
 
 def test_missing_attributes_are_refused():
-    with pytest.raises(graphgram.InputError, match=r"needs node attributes, but graph 'g0'.*features: labels"):
+    with pytest.raises(
+        graphgram.InputError, match=r"needs node attributes, but graph 'g0'.*features: labels"
+    ):
         d2(random_graphs(0, attributes=0), features="attributes")
 
 

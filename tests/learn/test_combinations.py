@@ -15,8 +15,8 @@ from sklearn.base import clone
 import graphgram
 import oracles
 from builders import random_graphs
-from graphgram.learn.baselines import LocalReconstruction
-from graphgram.learn.graph_vectors import mean_feature_products
+from graphgram.learn.weights.baselines import LocalReconstruction
+from graphgram.learn.weights.graph_vectors import mean_feature_products
 
 seeds_and_powers = given(seed=st.integers(0, 10_000), power=st.sampled_from([2, 3, 4]))
 few = settings(max_examples=10)
@@ -27,7 +27,9 @@ def views(seed, size=24):
     """Points, and a Gaussian kernel on each of three overlapping pairs of their coordinates."""
     points = np.random.default_rng(seed).normal(size=(size, 3))
     pairs = [points[:, [n, n - 1]] for n in range(3)]
-    return points, np.array([np.exp(-cdist(p, p, "sqeuclidean") / h) for p, h in zip(pairs, (3, 4, 5), strict=True)])
+    return points, np.array(
+        [np.exp(-cdist(p, p, "sqeuclidean") / h) for p, h in zip(pairs, (3, 4, 5), strict=True)]
+    )
 
 
 def rows_and_targets(seed, power):
@@ -66,13 +68,17 @@ def test_small_noise_moves_the_weights_little(calibrate, seed, power):
     noise = np.triu(np.random.default_rng(seed).normal(0, 1e-4, stack.shape), 1)
     weights = model.fit(stack).weights_
     assert np.abs(weights - 1 / 3).max() > 0.006
-    np.testing.assert_allclose(model.fit((stack + noise + noise.mT).clip(min=0)).weights_, weights, atol=0.003)
+    np.testing.assert_allclose(
+        model.fit((stack + noise + noise.mT).clip(min=0)).weights_, weights, atol=0.003
+    )
 
 
 @pytest.mark.parametrize("k", [2, 4])
 def test_the_eigengap_starts(k):
     stack = views(0)[1]
-    gaps = np.array([np.diff(np.linalg.eigvalsh(laplacian(kernel, normed=True)))[k - 1] for kernel in stack])
+    gaps = np.array(
+        [np.diff(np.linalg.eigvalsh(laplacian(kernel, normed=True)))[k - 1] for kernel in stack]
+    )
     for start, shares in {"eigengap": gaps, "inverse-eigengap": gaps.sum() - gaps}.items():
         model = graphgram.UMKLG(start=start, n_clusters=k, steps=0, calibrate=False).fit(stack)
         np.testing.assert_allclose(model.weights_, shares / shares.sum())
@@ -80,7 +86,9 @@ def test_the_eigengap_starts(k):
 
 def test_the_dirichlet_start_is_seeded_and_uniform_on_the_simplex():
     stack, model = views(0, 6)[1], graphgram.UMKLG(start="dirichlet", steps=0)
-    starts = np.array([model.set_params(random_state=seed).fit(stack).weights_ for seed in [*range(200), 0]])
+    starts = np.array(
+        [model.set_params(random_state=seed).fit(stack).weights_ for seed in [*range(200), 0]]
+    )
     np.testing.assert_array_equal(starts[0], starts[-1])
     np.testing.assert_allclose(starts.sum(axis=1), 1)
     np.testing.assert_allclose(starts.std(axis=0), np.sqrt(1 / 18), rtol=0.15)
@@ -90,8 +98,12 @@ def test_the_dirichlet_start_is_seeded_and_uniform_on_the_simplex():
 @pytest.mark.parametrize("start", ["uniform", "dirichlet", "eigengap", "inverse-eigengap"])
 def test_the_converging_optimiser_finds_the_minimum_from_every_start(start, power):
     stack = views(1)[1]
-    model = graphgram.UMKLG(optimizer="converging", start=start, power=power, calibrate=False).fit(stack)
-    assert model.loss_ <= min(oracles.umklg_loss(torch.tensor(stack), torch.tensor(w), power) for w in GRID)
+    model = graphgram.UMKLG(optimizer="converging", start=start, power=power, calibrate=False).fit(
+        stack
+    )
+    assert model.loss_ <= min(
+        oracles.umklg_loss(torch.tensor(stack), torch.tensor(w), power) for w in GRID
+    )
     assert model.loss_curve_[-1] == pytest.approx(model.loss_)
     assert len(model.loss_curve_) < 50
 
@@ -100,14 +112,21 @@ def test_converged_on_raw_kernels_the_flattest_take_all(data):
     stack = np.load(data / "kernels/mutag-umklg-stack.npz")["kernels"]
     converged = graphgram.UMKLG(optimizer="converging", calibrate=False).fit(stack)
     assert converged.weights_[stack.std(axis=(1, 2)).argsort()[:2]].sum() > 0.99
-    assert converged.loss_ <= min(oracles.umklg_loss(torch.tensor(stack), alone, 2) for alone in torch.eye(30).double())
+    assert converged.loss_ <= min(
+        oracles.umklg_loss(torch.tensor(stack), alone, 2) for alone in torch.eye(30).double()
+    )
 
 
 @pytest.mark.parametrize("neighbors", [3, 10, 100])
 def test_sparse_umkl_minimises_its_sum_over_common_neighbours(neighbors):
     stack = views(2)[1]
     nearest = [[set(np.argsort(-row)[1 : neighbors + 1]) for row in kernel] for kernel in stack]
-    votes = np.array([[sum(j in near[i] and i in near[j] for near in nearest) for j in range(24)] for i in range(24)])
+    votes = np.array(
+        [
+            [sum(j in near[i] and i in near[j] for near in nearest) for j in range(24)]
+            for i in range(24)
+        ]
+    )
 
     def objective(weights):
         kernel = np.tensordot(weights, stack, 1)
@@ -128,7 +147,11 @@ def test_umkl_lowers_its_objective_to_the_best_weights_for_its_mask(seed):
     def objective(weights):
         shares = np.tensordot(weights, stack, 1) * problem.mask
         rebuilding = np.square(points - shares @ points).sum() / 2
-        return rebuilding + 0.5 * np.sum(shares * cdist(points, points, "sqeuclidean")) + 0.01 * problem.mask.sum()
+        return (
+            rebuilding
+            + 0.5 * np.sum(shares * cdist(points, points, "sqeuclidean"))
+            + 0.01 * problem.mask.sum()
+        )
 
     assert curve[-1] == pytest.approx(objective(weights))
     assert curve[-1] <= min(map(objective, GRID)) * (1 + 1e-9)
@@ -142,21 +165,31 @@ def test_umkl_lowers_its_objective_to_the_best_weights_for_its_mask(seed):
 
 def test_umkls_vectors_are_mean_propagated_features():
     graphs = random_graphs(0)
-    vectors = np.array([cloud.mean(axis=0) for cloud in oracles.node_vectors(graphs, "both", 2, standardize=True)])
+    vectors = np.array(
+        [cloud.mean(axis=0) for cloud in oracles.node_vectors(graphs, "both", 2, standardize=True)]
+    )
     np.testing.assert_allclose(mean_feature_products(graphs), vectors @ vectors.T, atol=1e-12)
 
 
 def test_the_average_is_the_mean():
     stack = views(0)[1]
-    np.testing.assert_allclose(graphgram.AverageMKL(calibrate=False).fit_transform(stack), stack.mean(axis=0))
+    np.testing.assert_allclose(
+        graphgram.AverageMKL(calibrate=False).fit_transform(stack), stack.mean(axis=0)
+    )
 
 
 @pytest.mark.parametrize(
     "model",
-    [graphgram.UMKLG(optimizer="converging", start="eigengap"), graphgram.UMKL(), graphgram.SparseUMKL()],
+    [
+        graphgram.UMKLG(optimizer="converging", start="eigengap"),
+        graphgram.UMKL(),
+        graphgram.SparseUMKL(),
+    ],
     ids=str,
 )
-@pytest.mark.parametrize("stack", [views(0)[1][:1], views(0)[1][[1, 1]], views(0, 2)[1]], ids=["one", "twins", "pair"])
+@pytest.mark.parametrize(
+    "stack", [views(0)[1][:1], views(0)[1][[1, 1]], views(0, 2)[1]], ids=["one", "twins", "pair"]
+)
 def test_awkward_stacks_get_weights_on_the_simplex(model, stack):
     weights = clone(model).fit(stack).weights_
     assert weights.min() >= 0

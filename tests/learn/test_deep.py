@@ -18,12 +18,20 @@ LOSSES = [
     ("scl", {"alpha": 0}),
     ("ucl", {"alpha": 0.1}),
     ("ucl", {"share_of": "graphs", "share": 0.5}),
-    *(("kl", {"reverse_kl": reverse, "fixed_target": fixed}) for reverse in (False, True) for fixed in (False, True)),
+    *(
+        ("kl", {"reverse_kl": reverse, "fixed_target": fixed})
+        for reverse in (False, True)
+        for fixed in (False, True)
+    ),
 ]
 PLACES = [
     pytest.param("cpu", True, id="compiled"),
     pytest.param("cpu", False, id="torch"),
-    pytest.param("cuda", False, marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")),
+    pytest.param(
+        "cuda",
+        False,
+        marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU"),
+    ),
 ]
 
 
@@ -36,7 +44,11 @@ def assert_step_matches(graphs, loss, of_loss, of_mmd, device, on_host):
     classes, start = [0, 1, 0, 2, 1, 0, 0, 1][: len(graphs)], Checkpoint.first(kernel).layers
     ours, theirs = leaves(start, device), leaves(start)
     found = backpropagate(
-        kernel, ours, graphs, torch.tensor(classes, device=device) if loss == "scl" else None, on_host
+        kernel,
+        ours,
+        graphs,
+        torch.tensor(classes, device=device) if loss == "scl" else None,
+        on_host,
     )
 
     s = deep_oracles.similarities(graphs, theirs, "both", **of_mmd)
@@ -44,7 +56,9 @@ def assert_step_matches(graphs, loss, of_loss, of_mmd, device, on_host):
     expected.backward()
     assert found == pytest.approx(expected.item(), rel=1e-5)
     for mine, exact in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(mine.grad.cpu(), exact.grad, rtol=0, atol=1e-4 * exact.grad.abs().max())
+        np.testing.assert_allclose(
+            mine.grad.cpu(), exact.grad, rtol=0, atol=1e-4 * exact.grad.abs().max()
+        )
 
 
 @pytest.mark.parametrize(("device", "on_host"), PLACES)
@@ -54,7 +68,9 @@ def test_each_loss_and_its_gradient_match_float64(loss, settings, device, on_hos
 
 
 @pytest.mark.parametrize(("device", "on_host"), PLACES)
-@pytest.mark.parametrize("settings", [{}, {"reduce": "mean"}, {"distance": "root", "gamma": 1}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"reduce": "mean"}, {"distance": "root", "gamma": 1}], ids=str
+)
 def test_graphs_that_span_blocks_match_too(settings, device, on_host, monkeypatch):
     monkeypatch.setattr(batch_mmd, "BLOCK_NODES", 100)
     graphs = random_graphs(1, count=5, most_nodes=300)
@@ -115,8 +131,12 @@ def test_training_lowers_each_loss(mutag, loss):
 
 def test_scl_raises_held_out_accuracy_over_the_untrained_network(mutag):
     def accuracy(epochs):
-        model = make_pipeline(graphgram.DeepMMDKernel(loss="scl", epochs=epochs), SVC(kernel="precomputed", C=10))
-        return cross_val_score(model, mutag, mutag.classes, cv=StratifiedKFold(5, shuffle=True, random_state=0)).mean()
+        model = make_pipeline(
+            graphgram.DeepMMDKernel(loss="scl", epochs=epochs), SVC(kernel="precomputed", C=10)
+        )
+        return cross_val_score(
+            model, mutag, mutag.classes, cv=StratifiedKFold(5, shuffle=True, random_state=0)
+        ).mean()
 
     assert accuracy(40) > accuracy(0) + 0.03
 
@@ -125,16 +145,27 @@ def test_only_scl_sees_classes_and_only_those_given():
     graphs = random_graphs(0, count=30)
 
     def layers(loss, graphs, classes):
-        return np.array(graphgram.DeepMMDKernel(loss=loss, epochs=2, batch_size=8).fit(graphs, classes).layers_)
+        return np.array(
+            graphgram.DeepMMDKernel(loss=loss, epochs=2, batch_size=8).fit(graphs, classes).layers_
+        )
 
-    np.testing.assert_array_equal(layers("ucl", graphs, graphs.classes), layers("ucl", graphs, None))
-    assert not np.allclose(layers("scl", graphs, graphs.classes), layers("scl", graphs, graphs.classes[::-1]))
+    np.testing.assert_array_equal(
+        layers("ucl", graphs, graphs.classes), layers("ucl", graphs, None)
+    )
+    assert not np.allclose(
+        layers("scl", graphs, graphs.classes), layers("scl", graphs, graphs.classes[::-1])
+    )
     masked = [*graphs.classes[:20], *[None, np.float32("nan")] * 5]
-    np.testing.assert_array_equal(layers("scl", graphs, masked), layers("scl", graphs[:20], graphs.classes[:20]))
+    np.testing.assert_array_equal(
+        layers("scl", graphs, masked), layers("scl", graphs[:20], graphs.classes[:20])
+    )
 
 
 def test_the_seed_decides_the_network_and_the_order_of_the_graphs_does_not():
-    graphs, model = random_graphs(0, count=30), graphgram.DeepMMDKernel(epochs=2, batch_size=8, epoch_size=16)
+    graphs, model = (
+        random_graphs(0, count=30),
+        graphgram.DeepMMDKernel(epochs=2, batch_size=8, epoch_size=16),
+    )
     first = model.fit(graphs).layers_
     np.testing.assert_array_equal(model.fit(graphs[::-1]).layers_, first)
     assert not np.allclose(model.set_params(seed=1).fit(graphs).layers_, first)

@@ -2,10 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphgram.arrays import spans
-from graphgram.learn.clusters import match_numbers
-from graphgram.learn.index import Index
-from graphgram.learn.neighbors import Nearest
+from graphgram.learn.clustering.clusters import match_numbers
+from graphgram.learn.neighbors.index import Index
+from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.support.arrays import spans
 
 
 @given(seed=st.integers(0, 10_000), k=st.integers(1, 11), step=st.integers(1, 12))

@@ -6,9 +6,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import graphgram
 from builders import blobs
-from graphgram.learn import eigensolver
-from graphgram.learn.scores import cluster_scores
-from graphgram.learn.spectral import ClusterSettings, cluster
+from graphgram.learn.clustering import eigensolver
+from graphgram.learn.clustering.spectral import ClusterSettings, cluster
+from graphgram.learn.evaluation.scores import cluster_scores
 from graphgram.matrix import Dense
 
 
@@ -16,7 +16,9 @@ def clustered(kernel, k, seed=0):
     return cluster(Dense(kernel), ClusterSettings(k=k), seed)
 
 
-@pytest.mark.parametrize(("k", "agreement"), [(2, 1), (3, 1), (5, 0.98)])  # At 5, k-means has near ties.
+@pytest.mark.parametrize(
+    ("k", "agreement"), [(2, 1), (3, 1), (5, 0.98)]
+)  # At 5, k-means has near ties.
 def test_agrees_with_scikit_learn(mutag, k, agreement):
     kernel = graphgram.MMDKernel().fit_transform(mutag).astype(float)
     theirs = SpectralClustering(k, affinity="precomputed", random_state=0).fit_predict(kernel)
@@ -36,13 +38,19 @@ def test_the_embedding_is_the_dense_eigensolvers():
     values, vectors = np.linalg.eigh(affinity / np.outer(roots, roots))
     found = clustered(kernel, 4)
     np.testing.assert_allclose(found.eigenvalues[:4], values[::-1][:4], atol=1e-10)
-    np.testing.assert_allclose(np.abs(found.embedding), np.abs(vectors[:, ::-1][:, :4] / roots[:, None]), atol=1e-6)
+    np.testing.assert_allclose(
+        np.abs(found.embedding), np.abs(vectors[:, ::-1][:, :4] / roots[:, None]), atol=1e-6
+    )
 
 
 def test_the_solver_restarts_on_a_slowly_falling_spectrum():
     spectrum = np.linspace(1, -1, 2000)
     found = eigensolver.leading_eigenpairs(
-        lambda block: spectrum[:, None] * block, np.ones(2000), 3, lambda _: 1e-7, np.random.default_rng(0)
+        lambda block: spectrum[:, None] * block,
+        np.ones(2000),
+        3,
+        lambda _: 1e-7,
+        np.random.default_rng(0),
     )
     assert found.converged
     assert found.passes > 8
@@ -65,7 +73,9 @@ def test_the_eigengap_finds_the_groups_and_numbers_them_by_size(sizes):
 def test_the_order_of_the_graphs_does_not_matter():
     kernel, _ = blobs([150], spread=1)  # No true clusters, so k-means has many local optima.
     order = np.random.default_rng(1).permutation(150)
-    np.testing.assert_array_equal(clustered(kernel[order][:, order], 9).clusters, clustered(kernel, 9).clusters[order])
+    np.testing.assert_array_equal(
+        clustered(kernel[order][:, order], 9).clusters, clustered(kernel, 9).clusters[order]
+    )
 
 
 @pytest.mark.parametrize("k", [3, "auto"])
@@ -94,7 +104,9 @@ def test_an_outlier_is_flagged_and_takes_no_cluster_from_the_rest(similarity):
     assert np.isfinite(found.embedding).all()
 
 
-@pytest.mark.parametrize(("kernel", "warning"), [(np.ones((9, 9)), "equally similar"), (np.eye(9), "No graph is")])
+@pytest.mark.parametrize(
+    ("kernel", "warning"), [(np.ones((9, 9)), "equally similar"), (np.eye(9), "No graph is")]
+)
 def test_a_kernel_with_no_structure_gives_one_cluster(kernel, warning):
     found = clustered(kernel, 3)
     assert not found.clusters.any()
@@ -114,4 +126,7 @@ def test_equal_graphs_are_never_split():
 
 
 def test_accuracy_matches_clusters_to_classes_one_to_one():
-    assert cluster_scores(np.array([-1, -1, -1, 1, 1, 1]), np.array([2, 2, 0, 1, 1, 1]))["acc"] == 5 / 6
+    assert (
+        cluster_scores(np.array([-1, -1, -1, 1, 1, 1]), np.array([2, 2, 0, 1, 1, 1]))["acc"]
+        == 5 / 6
+    )

@@ -4,7 +4,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
 from builders import blobs
-from graphgram.learn.svm import PENALTIES, nested_accuracy, stratified_folds
+from graphgram.learn.evaluation.svm import PENALTIES, nested_accuracy, stratified_folds
 
 
 def test_it_is_scikit_learns_nested_search_on_the_same_folds():
@@ -17,7 +17,8 @@ def test_it_is_scikit_learns_nested_search_on_the_same_folds():
         inner = PredefinedSplit(stratified_folds(classes, train, 3, seed=4)[train])
         search = GridSearchCV(SVC(kernel="precomputed"), {"C": PENALTIES}, cv=inner)
         hits += np.sum(
-            search.fit(kernel[train][:, train], classes[train]).predict(kernel[test][:, train]) == classes[test]
+            search.fit(kernel[train][:, train], classes[train]).predict(kernel[test][:, train])
+            == classes[test]
         )
     assert 0.5 < hits / 90 < 1
     assert nested_accuracy(kernel, classes, everyone, seed=4) == hits / 90

@@ -8,12 +8,12 @@ from scipy.optimize import minimize
 import graphgram
 import oracles
 from builders import blobs
-from graphgram.execute import IN_PROCESS
-from graphgram.learn.scores import cluster_scores
-from graphgram.learn.simplex import project
-from graphgram.learn.spectral import ClusterSettings, cluster
-from graphgram.learn.umklg_loss import loss_and_gradient, strips_of
+from graphgram.learn.clustering.spectral import ClusterSettings, cluster
+from graphgram.learn.evaluation.scores import cluster_scores
+from graphgram.learn.weights.simplex import project
+from graphgram.learn.weights.umklg_loss import loss_and_gradient, strips_of
 from graphgram.matrix import Dense
+from graphgram.support.executors import IN_PROCESS
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,10 @@ def published(data):
 
 @pytest.fixture(scope="module")
 def wl_stack(mutag):
-    return {f"wl{h}": graphgram.WeisfeilerLehmanKernel(iterations=h).fit_transform(mutag) for h in (1, 2, 3, 4)}
+    return {
+        f"wl{h}": graphgram.WeisfeilerLehmanKernel(iterations=h).fit_transform(mutag)
+        for h in (1, 2, 3, 4)
+    }
 
 
 @pytest.mark.parametrize(
@@ -35,13 +38,17 @@ def test_the_published_result(published, steps, loss, scores):
     umkl = graphgram.UMKLG(power=2, calibrate=False, steps=steps)
     found = cluster(Dense(umkl.fit_transform(published["kernels"])), ClusterSettings(k=2), seed=0)
     assert umkl.loss_ == pytest.approx(loss, rel=1e-3)
-    assert tuple(cluster_scores(published["labels"], found.clusters).values()) == pytest.approx(scores, abs=5e-5)
+    assert tuple(cluster_scores(published["labels"], found.clusters).values()) == pytest.approx(
+        scores, abs=5e-5
+    )
 
 
 @pytest.mark.parametrize("power", [2, 3, 4])
 def test_loss_and_gradient_match_autograd_across_tiles(power):
     rng = np.random.default_rng(power)
-    stack = rng.random((3, 600, 600)) ** 8 * (rng.random((600, 600)) < 0.9)  # The zeros meet the floor.
+    stack = rng.random((3, 600, 600)) ** 8 * (
+        rng.random((600, 600)) < 0.9
+    )  # The zeros meet the floor.
     weights = torch.tensor([0.2, 0.5, 0.3], dtype=torch.float64, requires_grad=True)
     expected = oracles.umklg_loss(torch.tensor(stack), weights, power)
     expected.backward()
@@ -56,7 +63,9 @@ def test_loss_and_gradient_match_autograd_across_tiles(power):
 @pytest.mark.parametrize("calibrate", [False, True])
 def test_the_optimiser_follows_torch_adam(wl_stack, calibrate):
     stack = np.array(list(wl_stack.values()), dtype=float)
-    seen = torch.tensor(np.array([oracles.calibrated(kernel) for kernel in stack]) if calibrate else stack)
+    seen = torch.tensor(
+        np.array([oracles.calibrated(kernel) for kernel in stack]) if calibrate else stack
+    )
     weights = torch.full((4,), 0.25, dtype=torch.float64, requires_grad=True)
     adam = torch.optim.Adam([weights], lr=1e-3, weight_decay=1e-4)
     for _ in range(60):
@@ -67,7 +76,9 @@ def test_the_optimiser_follows_torch_adam(wl_stack, calibrate):
 
     umkl = graphgram.UMKLG(calibrate=calibrate, steps=60).fit(stack)
     np.testing.assert_allclose(umkl.weights_, weights.detach(), atol=1e-8)
-    np.testing.assert_allclose(umkl.transform(stack), np.tensordot(umkl.weights_, seen.numpy(), 1), atol=1e-9)
+    np.testing.assert_allclose(
+        umkl.transform(stack), np.tensordot(umkl.weights_, seen.numpy(), 1), atol=1e-9
+    )
     assert len(umkl.loss_curve_) == 61
     assert umkl.loss_curve_[-1] < umkl.loss_curve_[0]
 
@@ -87,7 +98,9 @@ def test_projection_finds_the_nearest_point_of_the_simplex(point):
 
 def test_a_sample_gives_near_weights_and_the_true_loss(wl_stack):
     stack = np.array(list(wl_stack.values()), dtype=float)
-    sampled, full = (graphgram.UMKLG(calibrate=False, sample=sample).fit(stack) for sample in (90, "all"))
+    sampled, full = (
+        graphgram.UMKLG(calibrate=False, sample=sample).fit(stack) for sample in (90, "all")
+    )
     np.testing.assert_allclose(sampled.weights_, full.weights_, atol=0.05)
     true_loss = oracles.umklg_loss(torch.tensor(stack), torch.tensor(sampled.weights_), 2).item()
     assert sampled.loss_ == pytest.approx(true_loss, rel=1e-9)
@@ -97,7 +110,9 @@ def test_a_sample_gives_near_weights_and_the_true_loss(wl_stack):
 def test_transform_serves_test_by_train_blocks(wl_stack):
     stack = np.array(list(wl_stack.values()))
     umkl = graphgram.UMKLG(steps=20).fit(stack[:, :94, :94])
-    np.testing.assert_array_equal(umkl.transform(stack[:, 94:, :94]), umkl.transform(stack)[94:, :94])
+    np.testing.assert_array_equal(
+        umkl.transform(stack[:, 94:, :94]), umkl.transform(stack)[94:, :94]
+    )
     uneven = stack * np.outer(*[np.linspace(1, 2, 188)] * 2)
     with pytest.raises(graphgram.InputError, match="uneven diagonal"):
         umkl.fit(uneven[:, :94, :94]).transform(uneven[:, 94:, :94])
@@ -123,7 +138,9 @@ def test_calibration_sets_aside_a_kernel_with_no_structure(wl_stack, useless, fa
     stack = dict(list(wl_stack.items())[:beside])
     with pytest.warns(graphgram.GraphgramWarning, match=f"'junk' .*{fault}.*set aside"):
         umkl = graphgram.UMKLG(steps=50).fit(stack | {"junk": useless})
-    np.testing.assert_array_equal(umkl.weights_, [*graphgram.UMKLG(steps=50).fit(stack).weights_, 0])
+    np.testing.assert_array_equal(
+        umkl.weights_, [*graphgram.UMKLG(steps=50).fit(stack).weights_, 0]
+    )
 
 
 def test_unrelated_kernels_with_structure_are_both_kept():

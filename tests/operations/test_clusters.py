@@ -20,7 +20,9 @@ from services import ROOT, Cluster, Minio, Server, execute, free_port, need_root
 pytestmark = pytest.mark.slow
 
 
-def test_workers_that_share_no_folder_give_the_local_result_and_gpu_work_goes_to_gpus(minio, cluster, source, clean):
+def test_workers_that_share_no_folder_give_the_local_result_and_gpu_work_goes_to_gpus(
+    minio, cluster, source, clean
+):
     with Client(cluster.settings["compute.scheduler"], set_as_default=False) as client:
         before = client.run(lambda dask_worker: dask_worker.state.executed_count)
         assert everything(run(source, minio.place(), cluster.settings)) == clean
@@ -29,8 +31,13 @@ def test_workers_that_share_no_folder_give_the_local_result_and_gpu_work_goes_to
 
         with get_task_stream(client) as stream:
             run(source, minio.place(), cluster.settings | {"kernels": ["mmd"], "gram.tile": 8})
-        names = {address: worker["name"] for address, worker in client.scheduler_info()["workers"].items()}
-    assert [names[task["worker"]] for task in stream.data if "compute_tiles" in task["key"]] == ["gpu"] * 5
+        names = {
+            address: worker["name"]
+            for address, worker in client.scheduler_info()["workers"].items()
+        }
+    assert [names[task["worker"]] for task in stream.data if "compute_tiles" in task["key"]] == [
+        "gpu"
+    ] * 5
 
 
 def test_the_same_over_tls_between_network_namespaces(source, clean, tmp_path, monkeypatch):
@@ -93,7 +100,9 @@ def test_workers_may_leave_and_join_during_a_stage(source, out, tmp_path):
         assert everything(running.result()) == everything(run(source, tmp_path / "local", settings))
 
 
-def test_a_worker_fetches_a_shard_far_less_often_than_once_a_tile(graphs, out, tmp_path, monkeypatch):
+def test_a_worker_fetches_a_shard_far_less_often_than_once_a_tile(
+    graphs, out, tmp_path, monkeypatch
+):
     """With room for half of the features."""
     settings = {"kernels": ["vertex"], "gram.tile": 1, "source.shard_size": 1, "combine.steps": 0}
     fetched, source = [], write_named(tmp_path / "graphs.parquet", graphs)
@@ -144,7 +153,11 @@ def slurm(tmp_path):
             Server(tmp_path / "controller", program("slurmctld"), "-D", env=env),
             Server(tmp_path / "node", program("slurmd"), "-D", env=env),
         ):
-            env = os.environ | env | {"PATH": f"{Path(program('graphgram')).parent}:{os.environ['PATH']}"}
+            env = (
+                os.environ
+                | env
+                | {"PATH": f"{Path(program('graphgram')).parent}:{os.environ['PATH']}"}
+            )
             wait_until(lambda: "idle" in execute("sinfo", env=env))
             try:
                 yield env
@@ -155,14 +168,27 @@ def slurm(tmp_path):
 def test_the_sbatch_example_runs_on_workers_that_it_submits(slurm, source, clean, out, tmp_path):
     env = slurm | {"INTERFACE": "lo", "JOBS": "2", "CORES": "1"}
     arguments = ["run", source, "--store", out, *flags(QUICK)]
-    execute("sbatch", "--output=driver.log", ROOT / "deploy/graphgram.sbatch", *arguments, env=env, cwd=tmp_path)
+    execute(
+        "sbatch",
+        "--output=driver.log",
+        ROOT / "deploy/graphgram.sbatch",
+        *arguments,
+        env=env,
+        cwd=tmp_path,
+    )
     wait_until(lambda: not execute("squeue", "--noheader", env=env), seconds=200)
-    log = [line for line in (tmp_path / "driver.log").read_text().splitlines() if line.startswith("{")]
+    log = [
+        line for line in (tmp_path / "driver.log").read_text().splitlines() if line.startswith("{")
+    ]
     assert "submitting 2 SLURM jobs" in [json.loads(line)["message"] for line in log]
     assert everything(graphgram.open(out)) == clean
-    assert any("Registered to" in path.read_text() for path in tmp_path.glob("graphgram-slurm/*.err"))
+    assert any(
+        "Registered to" in path.read_text() for path in tmp_path.glob("graphgram-slurm/*.err")
+    )
 
-    with pytest.raises(AssertionError, match=r"error: compute\.slurm: the job was refused.*partition"):
+    with pytest.raises(
+        AssertionError, match=r"error: compute\.slurm: the job was refused.*partition"
+    ):
         execute(
             *COMMAND,
             *arguments,

@@ -37,7 +37,12 @@ def render(values):
 @pytest.fixture
 def kubectl(tmp_path):
     client, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
-    etcd = [program("etcd"), "--data-dir=data", f"--listen-client-urls={client}", f"--advertise-client-urls={client}"]
+    etcd = [
+        program("etcd"),
+        "--data-dir=data",
+        f"--listen-client-urls={client}",
+        f"--advertise-client-urls={client}",
+    ]
     execute("openssl", "genrsa", "-out", key := tmp_path / "account.key", 2048)
     (tmp_path / "tokens").write_text("test-token,admin,1,system:masters\n")
     options = {
@@ -53,11 +58,23 @@ def kubectl(tmp_path):
         "service-account-issuer": "test",
         "service-cluster-ip-range": "10.0.0.0/24",
     }
-    command = [program("kubectl"), f"--server=https://127.0.0.1:{port}", "--token=test-token", "--kubeconfig=/dev/null"]
-    command += [f"--certificate-authority={tmp_path}/apiserver.crt", f"--cache-dir={tmp_path}/cache"]
+    command = [
+        program("kubectl"),
+        f"--server=https://127.0.0.1:{port}",
+        "--token=test-token",
+        "--kubeconfig=/dev/null",
+    ]
+    command += [
+        f"--certificate-authority={tmp_path}/apiserver.crt",
+        f"--cache-dir={tmp_path}/cache",
+    ]
     with (
         Server(tmp_path / "etcd", *etcd, f"--listen-peer-urls={peer}"),
-        Server(tmp_path / "api", program("kube-apiserver"), *(f"--{name}={value}" for name, value in options.items())),
+        Server(
+            tmp_path / "api",
+            program("kube-apiserver"),
+            *(f"--{name}={value}" for name, value in options.items()),
+        ),
     ):
         label = ["label", "namespace", "default", "pod-security.kubernetes.io/warn=restricted"]
         wait_until(lambda: subprocess.run([*command, *label], capture_output=True).returncode == 0)
@@ -69,11 +86,18 @@ def test_the_chart_passes_strict_validation_and_the_restricted_pod_standard(kube
     assert len(kubectl(*apply, input=render(VALUES)).splitlines()) == 6
     whole = render(VALUES | WITH_EVERYTHING)
     assert "test-gpu-worker created" in kubectl(*apply, input=whole)
-    for fault, message in ((("envFrom", "envForm"), "unknown field"), (("runAsNonRoot: true", ""), "PodSecurity")):
+    for fault, message in (
+        (("envFrom", "envForm"), "unknown field"),
+        (("runAsNonRoot: true", ""), "PodSecurity"),
+    ):
         with pytest.raises(AssertionError, match=message):
             kubectl(*apply, input=whole.replace(*fault))
 
-    (config,) = (part["data"]["config.yaml"] for part in yaml.safe_load_all(whole) if part["kind"] == "ConfigMap")
+    (config,) = (
+        part["data"]["config.yaml"]
+        for part in yaml.safe_load_all(whole)
+        if part["kind"] == "ConfigMap"
+    )
     settings = Config.parse(yaml.safe_load(config))
     assert (settings.compute.scheduler, settings.cluster.k) == ("tls://test-scheduler:8786", 5)
 
@@ -84,10 +108,18 @@ def test_the_chart_insists_on_tls():
 
 
 def test_the_compose_file_is_valid_with_no_default_password_and_no_open_port():
-    command = [program("docker-compose"), "-f", ROOT / "deploy/compose.yaml", "config", "--format=json"]
+    command = [
+        program("docker-compose"),
+        "-f",
+        ROOT / "deploy/compose.yaml",
+        "config",
+        "--format=json",
+    ]
     logins = {"MINIO_USER": "someone", "MINIO_PASSWORD": "something", "PREFECT_LOGIN": "a:b"}
     for missing in logins:
         with pytest.raises(AssertionError, match=missing):
             execute(*command, env=os.environ | logins | {missing: ""})
     services = json.loads(execute(*command, env=os.environ | logins))["services"]
-    assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == ["127.0.0.1"] * 2
+    assert [
+        port["host_ip"] for service in services.values() for port in service.get("ports", [])
+    ] == ["127.0.0.1"] * 2

@@ -15,9 +15,9 @@ import psutil
 import pytest
 
 import graphgram
-from graphgram import remote
 from graphgram.store.manifest import STAGES
 from graphgram.store.objects import Objects
+from graphgram.support import remote
 from running import COMMAND, QUICK, cli, everything, flags, run, wait_until
 from services import Cluster, execute, need_root
 
@@ -38,13 +38,25 @@ def seconds(minio_server, cluster, source):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in minio_server.client.items():
             patch.setenv(name, value)
-        return run(source, minio_server.place(), SETTINGS | cluster.settings).summary()["last_run"]["seconds"]
+        return run(source, minio_server.place(), SETTINGS | cluster.settings).summary()["last_run"][
+            "seconds"
+        ]
 
 
 @contextmanager
 def driving(source, store, settings):
-    command = [*COMMAND, "run", source, "--store", store, "--log-format=json", *flags(QUICK | SETTINGS | settings)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as driver:
+    command = [
+        *COMMAND,
+        "run",
+        source,
+        "--store",
+        store,
+        "--log-format=json",
+        *flags(QUICK | SETTINGS | settings),
+    ]
+    with psutil.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as driver:
         try:
             yield driver
         finally:
@@ -127,7 +139,11 @@ def test_the_disk_fills_up(source, clean, tmp_path):
             with suppress(OSError):
                 (tmp_path / "filler").write_bytes(bytes(16 << 20))
             code, message = ending(driver)
-        assert (code, "No space left on device" in message, "finished work is kept" in message) == (1, True, True)
+        assert (code, "No space left on device" in message, "finished work is kept" in message) == (
+            1,
+            True,
+            True,
+        )
         assert cli("inspect", store).returncode == 3
         (tmp_path / "filler").unlink()
         assert everything(run(source, store, SETTINGS)) == clean
@@ -137,7 +153,10 @@ def test_the_disk_fills_up(source, clean, tmp_path):
 
 def test_two_runs_start_at_once(minio, cluster, source, clean):
     store = minio.place()
-    with driving(source, store, cluster.settings) as first, driving(source, store, cluster.settings) as second:
+    with (
+        driving(source, store, cluster.settings) as first,
+        driving(source, store, cluster.settings) as second,
+    ):
         codes = sorted(ending(driver)[0] for driver in (first, second))
     assert codes in ([0, 4], [0, 0])  # The second is refused, or finds the work done.
     assert everything(graphgram.open(store)) == clean

@@ -18,12 +18,18 @@ from running import MODES, append, cli, everything, flags, run, snapshot, tiles
 DAMAGE = {
     "deleted": lambda path: path.unlink(),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-3]),
-    "flipped": lambda path: path.write_bytes((data := path.read_bytes())[:5] + bytes([data[5] ^ 1]) + data[6:]),
+    "flipped": lambda path: path.write_bytes(
+        (data := path.read_bytes())[:5] + bytes([data[5] ^ 1]) + data[6:]
+    ),
 }
 
 
 def verify(store, repair=False):
-    return dict(verify_all(load_config([], str(store), None, ["compute.workers=0"], needs_source=False), repair))
+    return dict(
+        verify_all(
+            load_config([], str(store), None, ["compute.workers=0"], needs_source=False), repair
+        )
+    )
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -31,20 +37,45 @@ def test_a_bad_tile_is_named_and_it_alone_is_computed_again(source, clean, out, 
     run(source, out)
     assert verify(out) == {}
     DAMAGE[damage](out / (tile := "kernels.zarr/mmd_gamma-1/c/2/0"))
-    assert verify(out) == verify(out, repair=True) == {tile: "is missing" if damage == "deleted" else "is damaged"}
-    assert (tiles(graphgram.open(out)), everything(graphgram.open(out)), verify(out)) == ((1, 23), clean, {})
+    assert (
+        verify(out)
+        == verify(out, repair=True)
+        == {tile: "is missing" if damage == "deleted" else "is damaged"}
+    )
+    assert (tiles(graphgram.open(out)), everything(graphgram.open(out)), verify(out)) == (
+        (1, 23),
+        clean,
+        {},
+    )
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("mode", "appended"), [("exact", False), ("lowrank", False), ("exact", True)])
+@pytest.mark.parametrize(
+    ("mode", "appended"), [("exact", False), ("lowrank", False), ("exact", True)]
+)
 def test_damage_to_any_file_is_found_and_repaired(graphs, out, tmp_path, mode, appended):
-    settings = MODES[mode] | {"kernels": ["wl"], "gram.tile": 32, "source.shard_size": 30, "combine.steps": 0}
-    store = run(write_named(tmp_path / "old.parquet", graphs[: 30 if appended else 40]), out, settings)
+    settings = MODES[mode] | {
+        "kernels": ["wl"],
+        "gram.tile": 32,
+        "source.shard_size": 30,
+        "combine.steps": 0,
+    }
+    store = run(
+        write_named(tmp_path / "old.parquet", graphs[: 30 if appended else 40]), out, settings
+    )
     store = append(write_named(tmp_path / "new.parquet", graphs[30:]), out) if appended else store
-    before, plain, rng = everything(store), xarray.open_zarr(out / "kernels.zarr").load(), np.random.default_rng(0)
+    before, plain, rng = (
+        everything(store),
+        xarray.open_zarr(out / "kernels.zarr").load(),
+        np.random.default_rng(0),
+    )
     # After an append, losing what was learned means learning again.
     learned = ("model", "representatives.parquet") * appended
-    files = [path for path in sorted(snapshot(out)) if not {"lease", "manifest.json", *learned} & set(path.parts)]
+    files = [
+        path
+        for path in sorted(snapshot(out))
+        if not {"lease", "manifest.json", *learned} & set(path.parts)
+    ]
     assert len(files) > 20
     for path in files:
         DAMAGE[rng.choice(list(DAMAGE))](path)
@@ -67,17 +98,25 @@ def test_a_repair_that_is_cut_short_resumes(source, clean, out, monkeypatch):
 def test_an_append_whose_every_stage_is_retried_gives_the_same(graphs, out, tmp_path, monkeypatch):
     def twice(current, stage):
         with monkeypatch.context() as patch:
-            patch.setattr(current.held, "check", lambda: stage.__name__ in current.record.seconds and 1 / 0)
+            patch.setattr(
+                current.held, "check", lambda: stage.__name__ in current.record.seconds and 1 / 0
+            )
             with pytest.raises(ZeroDivisionError):
                 current.perform(stage)
         del current.record.seconds[stage.__name__]
         current.perform(stage)
 
-    old, new = write_named(tmp_path / "old.parquet", graphs[:30]), write_named(tmp_path / "new.parquet", graphs[30:])
+    old, new = (
+        write_named(tmp_path / "old.parquet", graphs[:30]),
+        write_named(tmp_path / "new.parquet", graphs[30:]),
+    )
     for store in (out, tmp_path / "plain"):
         run(old, store)
     append_all(load_config([str(new)], str(out), None, ["compute.workers=0"]), perform=twice)
-    assert (everything(graphgram.open(out)), verify(out)) == (everything(append(new, tmp_path / "plain")), {})
+    assert (everything(graphgram.open(out)), verify(out)) == (
+        everything(append(new, tmp_path / "plain")),
+        {},
+    )
 
 
 def test_a_shard_whose_source_has_changed_is_not_made_up(graphs, out, tmp_path):
@@ -113,7 +152,12 @@ def test_gc_leaves_exactly_what_a_fresh_run_writes_and_the_users_files(source, o
         "features/old/a",
         "manifest.json#1",
     ]
-    strays += ["kernels.zarr/combined/c/9/9", "receipts/combined/0/0.stale", "receipts/gone/0/0.a", "scratch/a"]
+    strays += [
+        "kernels.zarr/combined/c/9/9",
+        "receipts/combined/0/0.stale",
+        "receipts/gone/0/0.a",
+        "scratch/a",
+    ]
     for path in [*strays, *(mine := ["notes/ticket#7", "results/mine.csv"])]:
         (out / path).parent.mkdir(parents=True, exist_ok=True)
         (out / path).write_text("x")
@@ -122,7 +166,10 @@ def test_gc_leaves_exactly_what_a_fresh_run_writes_and_the_users_files(source, o
     assert collect(Objects(out), dry_run=False) == counted
     assert counted.size == sum(len(data) for path, data in before.items() if not path.exists())
     run(source, tmp_path / "fresh")
-    names = [{str(path.relative_to(folder)) for path in snapshot(folder)} for folder in (out, tmp_path / "fresh")]
+    names = [
+        {str(path.relative_to(folder)) for path in snapshot(folder)}
+        for folder in (out, tmp_path / "fresh")
+    ]
     assert (names[0], verify(out)) == (names[1] | set(mine), {})
 
 

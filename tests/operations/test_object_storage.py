@@ -15,11 +15,11 @@ import graphgram
 import writers
 from builders import write_named, write_tu
 from graphgram.config import load_config
-from graphgram.remote import Url
-from graphgram.stages.query import answer_to_file
+from graphgram.serving.query import answer_to_file
 from graphgram.stages.sequence import append_all
 from graphgram.store import lease
 from graphgram.store.objects import Objects
+from graphgram.support.remote import Url
 from running import MODES, QUICK, append, cli, everything, flags, run, tiles
 from services import SECRET
 
@@ -34,16 +34,29 @@ def upload(minio, folder):
 
 @pytest.mark.parametrize("mode", ["exact", "lowrank"])
 def test_a_run_and_an_append_equal_those_in_a_folder(minio, graphs, out, tmp_path, mode):
-    old, new = write_named(tmp_path / "old.parquet", graphs[:21]), write_named(tmp_path / "new.parquet", graphs[21:])
+    old, new = (
+        write_named(tmp_path / "old.parquet", graphs[:21]),
+        write_named(tmp_path / "new.parquet", graphs[21:]),
+    )
     sources, store = upload(minio, tmp_path), minio.place()
-    assert everything(run(sources / old.name, store, MODES[mode])) == everything(run(old, out, MODES[mode]))
+    assert everything(run(sources / old.name, store, MODES[mode])) == everything(
+        run(old, out, MODES[mode])
+    )
     assert tiles(run(old, store, MODES[mode]))[0] == 0
     assert everything(append(sources / new.name, store)) == everything(append(new, out))
-    plain = xarray.open_zarr(zarr.storage.ObjectStore(Url.parse(f"{store}/kernels.zarr").backend, read_only=True))
+    plain = xarray.open_zarr(
+        zarr.storage.ObjectStore(Url.parse(f"{store}/kernels.zarr").backend, read_only=True)
+    )
     assert plain.equals(xarray.open_zarr(out / "kernels.zarr"))
 
-    answer_to_file("assign", load_config([str(new)], store, None, ["compute.workers=0"]), f"{sources}/a.parquet")
-    assert pq.read_table(io.BytesIO((sources / "a.parquet").read())) == graphgram.open(out).assign(new)
+    answer_to_file(
+        "assign",
+        load_config([str(new)], store, None, ["compute.workers=0"]),
+        f"{sources}/a.parquet",
+    )
+    assert pq.read_table(io.BytesIO((sources / "a.parquet").read())) == graphgram.open(out).assign(
+        new
+    )
 
 
 def test_prefixes_patterns_and_files_that_belong_together(minio, graphs, tmp_path):
@@ -61,7 +74,10 @@ def test_prefixes_patterns_and_files_that_belong_together(minio, graphs, tmp_pat
         (tmp_path / name).write_text(text)
     place = upload(minio, tmp_path)
     for name in ("tu", "tu/DS_A.txt", "many"):
-        there, here = graphgram.read_graphs(f"{place}/{name}"), graphgram.read_graphs(tmp_path / name)
+        there, here = (
+            graphgram.read_graphs(f"{place}/{name}"),
+            graphgram.read_graphs(tmp_path / name),
+        )
         for field in ("ids", "classes"):
             assert getattr(there, field).tolist() == getattr(here, field).tolist()
         assert there.digests().tolist() == here.digests().tolist()
@@ -77,17 +93,31 @@ def test_prefixes_patterns_and_files_that_belong_together(minio, graphs, tmp_pat
 def test_credentials_reach_neither_the_store_nor_the_json_log(minio, source, monkeypatch):
     config, store = Objects.at(minio.place()), minio.place()
     config.put("config.yaml", b"seed: 3")
-    arguments = ["run", source, "--store", store, "--config", config.root / "config.yaml", *flags(QUICK)]
+    arguments = [
+        "run",
+        source,
+        "--store",
+        store,
+        "--config",
+        config.root / "config.yaml",
+        *flags(QUICK),
+    ]
     ran = cli(*arguments, "--log-format", "json")
     lines = [json.loads(line) for line in ran.stderr.splitlines()]
-    assert [line["stage"] for line in lines if "stage" in line] == graphgram.open(store).summary()["finished"]
+    assert [line["stage"] for line in lines if "stage" in line] == graphgram.open(store).summary()[
+        "finished"
+    ]
     manifest = Objects.at(store).get("manifest.json").decode()
     assert json.loads(manifest)["settings"]["seed"] == 3
 
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", f"{SECRET}-mistyped")
     refused = cli("--log-format", "json", *arguments)
     error = json.loads(refused.stderr)
-    assert (error["level"], error["exit_code"], "AWS_* variables" in error["message"]) == ("error", 1, True)
+    assert (error["level"], error["exit_code"], "AWS_* variables" in error["message"]) == (
+        "error",
+        1,
+        True,
+    )
     assert SECRET not in ran.stdout + ran.stderr + manifest + refused.stderr
 
 
@@ -120,7 +150,10 @@ def test_other_clouds_get_their_own_clients(monkeypatch):
 def test_a_bad_endpoint_is_explained_without_its_password(minio, monkeypatch):
     endpoint = minio.client["AWS_ENDPOINT_URL"]
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
-    for given, message in ((endpoint[7:], "not an address"), (endpoint.replace("//", "//bob:hunter2@"), "Cannot read")):
+    for given, message in (
+        (endpoint[7:], "not an address"),
+        (endpoint.replace("//", "//bob:hunter2@"), "Cannot read"),
+    ):
         monkeypatch.setenv("AWS_ENDPOINT_URL", given)
         with pytest.raises(graphgram.GraphgramError, match=message) as refusal:
             graphgram.open(minio.place())
@@ -131,7 +164,10 @@ def test_a_quiet_night_appends_nothing(minio, source, out, tmp_path):
     run(source, out)
     (tmp_path / "empty").mkdir()
     config = load_config(
-        [minio.place(), str(tmp_path / "empty"), f"{tmp_path}/*.smi"], str(out), None, ["compute.workers=0"]
+        [minio.place(), str(tmp_path / "empty"), f"{tmp_path}/*.smi"],
+        str(out),
+        None,
+        ["compute.workers=0"],
     )
     assert append_all(config, allow_empty=True).added == 0
     with pytest.raises(graphgram.InputError, match="no object"):
@@ -162,20 +198,26 @@ def test_a_run_that_died_on_another_machine_is_seen_dead_and_succeeded(minio, so
     assert (store.summary()["running"], store.summary()["heartbeat"]["stage"]) == (True, "gram")
     time.sleep(2.1)
     assert (store.summary()["running"], store.summary()["heartbeat"]["host"]) == (False, "far")
-    assert cli("inspect", objects.root, "--check").returncode == 4  # In a process with the usual patience.
+    assert (
+        cli("inspect", objects.root, "--check").returncode == 4
+    )  # In a process with the usual patience.
     assert run(source, objects.root).summary()["heartbeat"] is None
 
 
 @pytest.mark.usefixtures("quick_heart")
 @pytest.mark.parametrize("where", ["bucket", "folder without locks"])
-def test_a_live_run_keeps_others_out_and_stops_if_it_is_displaced(minio, source, out, monkeypatch, where):
+def test_a_live_run_keeps_others_out_and_stops_if_it_is_displaced(
+    minio, source, out, monkeypatch, where
+):
     monkeypatch.setattr("fcntl.flock", lambda *_: os.close(-1))
     objects = Objects.at(minio.place() if where == "bucket" else out)
     with lease.hold(objects) as (_, held):
         with pytest.raises(graphgram.StoreBusyError, match="in use by a live run"):
             run(source, objects.root)
         held.check()
-        objects.put("lease", b"another's") if where == "bucket" else (out / "lease").write_bytes(b"another's")
+        objects.put("lease", b"another's") if where == "bucket" else (out / "lease").write_bytes(
+            b"another's"
+        )
         time.sleep(0.5)
         with pytest.raises(graphgram.StoreBusyError, match="another run took the store"):
             held.check()

@@ -23,4 +23,9 @@ def out(tmp_path):
 @pytest.fixture(params=MODES)
 def mode(request):
     """The settings of each way to clusters."""
-    return {"kernels": SEMIDEFINITE, "cluster.k": 3, "neighbors.k": 4, "source.shard_size": 11} | MODES[request.param]
+    return {
+        "kernels": SEMIDEFINITE,
+        "cluster.k": 3,
+        "neighbors.k": 4,
+        "source.shard_size": 11,
+    } | MODES[request.param]

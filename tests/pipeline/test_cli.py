@@ -34,7 +34,12 @@ def test_real_datasets_run_with_no_config(data, out, name, graphs, rejected):
     assert "\x1b" not in ran.stderr
 
     summary = json.loads(cli("inspect", out, "--json").stdout)
-    assert [summary[key] for key in ("graphs", "rejected", "mode", "complete")] == [graphs, rejected, "exact", True]
+    assert [summary[key] for key in ("graphs", "rejected", "mode", "complete")] == [
+        graphs,
+        rejected,
+        "exact",
+        True,
+    ]
     assert list(summary["weights"]) == summary["kernels"]
     assert sum(summary["weights"].values()) == pytest.approx(1)
     assert sum(summary["cluster_sizes"]) == graphs > max(summary["cluster_sizes"])
@@ -46,12 +51,17 @@ def test_real_datasets_run_with_no_config(data, out, name, graphs, rejected):
     [
         (["run"], "nothing to read"),
         (["run", "absent.zip"], "absent.zip"),
-        (["run", "source", "--set", "gram.tiel=4"], "gram.tiel: no such setting. Did you mean 'tile'?"),
+        (
+            ["run", "source", "--set", "gram.tiel=4"],
+            "gram.tiel: no such setting. Did you mean 'tile'?",
+        ),
         (["run", "source", "--config", "absent.yaml"], "absent.yaml: cannot read"),
         (["inspect", "source"], "not a graphgram store"),
     ],
 )
-def test_bad_input_exits_2_with_no_traceback_and_nothing_written(source, tmp_path, arguments, message):
+def test_bad_input_exits_2_with_no_traceback_and_nothing_written(
+    source, tmp_path, arguments, message
+):
     ran = cli(*arguments, cwd=tmp_path)
     assert ran.returncode == 2
     assert message in ran.stderr
@@ -62,13 +72,18 @@ def test_bad_input_exits_2_with_no_traceback_and_nothing_written(source, tmp_pat
 def test_a_terminal_gets_progress_bars(source, tmp_path):
     ours, theirs = pty.openpty()
     command = [*COMMAND, "run", source, *flags(QUICK), "--clusters", "3"]
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, cwd=tmp_path, env=os.environ | {"TERM": "xterm"}):
+    with subprocess.Popen(
+        command, stdout=theirs, stderr=theirs, cwd=tmp_path, env=os.environ | {"TERM": "xterm"}
+    ):
         os.close(theirs)
         shown = b""
         with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # noqa: PTH123
             while text := terminal.read(4096):
                 shown += text
-    assert all(text in shown.decode() for text in ("gram: tiles", "━", "24/24", "left", "clusters  3, with sizes"))
+    assert all(
+        text in shown.decode()
+        for text in ("gram: tiles", "━", "24/24", "left", "clusters  3, with sizes")
+    )
     assert graphgram.open(tmp_path / "source.graphgram").complete
 
 
@@ -85,7 +100,9 @@ def test_a_terminal_gets_progress_bars(source, tmp_path):
 )
 def test_imports_stay_light(statement, absent):
     script = f"{statement}; import sys; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert "graphgram" in loaded
     assert not set(absent.split()) & set(loaded)
 

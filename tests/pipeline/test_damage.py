@@ -60,7 +60,9 @@ def test_a_valid_chunk_in_the_wrong_place_is_refused(source, out):
 def test_a_flipped_bit_is_named_and_the_remedy_works(source, out, pattern, read):
     before = read(run(source, out))
     flip_a_bit(path := next(out.glob(pattern)))
-    with pytest.raises(graphgram.StoreError, match=f"{path} fails its checksum.*verify .* --repair"):
+    with pytest.raises(
+        graphgram.StoreError, match=f"{path} fails its checksum.*verify .* --repair"
+    ):
         read(graphgram.open(out))
     path.unlink()
     np.testing.assert_array_equal(read(run(source, out)), before)

@@ -10,7 +10,7 @@ from distributed import LocalCluster
 import graphgram
 from graphgram.compute.executor import DaskExecutor
 from graphgram.compute.settings import ComputeSettings
-from graphgram.execute import Reluctant, Threads
+from graphgram.support.executors import LocalFirst, Threads
 from running import run, tiles
 
 pytestmark = pytest.mark.slow
@@ -56,6 +56,6 @@ def test_a_cluster_gets_only_what_is_left_after_the_first_seconds(seconds, here)
     def where(item):
         return item, threading.current_thread() is threading.main_thread()
 
-    with closing(Reluctant(Threads(2), seconds)) as executor:
+    with closing(LocalFirst(Threads(2), seconds)) as executor:
         assert executor.gather(where, range(5)) == [(item, item < here) for item in range(5)]
         assert list(executor.in_order(abs, range(0, -5, -1))) == list(range(5))

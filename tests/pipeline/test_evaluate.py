@@ -25,17 +25,26 @@ def test_mutag_against_the_reference_values(data, out):
         [0.7394, 0.1692, 0.2242], abs=5e-5
     )
     nmi = means(found["combinations"], "nmi")
-    assert nmi["combined"] == nmi["umkl-g, calibrated"] == pytest.approx(store.summary()["scores"]["nmi"])
+    assert (
+        nmi["combined"]
+        == nmi["umkl-g, calibrated"]
+        == pytest.approx(store.summary()["scores"]["nmi"])
+    )
     assert {"average", "umkl", "sparse-umkl", "umkl-g"} < nmi.keys()
     assert means(found["baselines"], "svm")["majority class"] == 125 / 188
     assert means(found["baselines"], "svm")["size alone"] > 0.8
-    assert [(row["chosen_by"], row["name"]) for row in found["chosen_with_classes"]] == [("nmi", "mmd"), ("svm", "mmd")]
+    assert [(row["chosen_by"], row["name"]) for row in found["chosen_with_classes"]] == [
+        ("nmi", "mmd"),
+        ("svm", "mmd"),
+    ]
     assert {path: path.stat().st_mtime_ns for path in out.rglob("*")} == before
 
 
 def test_size_alone_finds_classes_that_are_sizes(graphs, tmp_path, out):
     graphs = graphs[(graphs.node_counts == 2) | (graphs.node_counts > 5)]
-    source = write_tu(tmp_path / "sized", replace(graphs, classes=(graphs.node_counts > 5).astype(int)))
+    source = write_tu(
+        tmp_path / "sized", replace(graphs, classes=(graphs.node_counts > 5).astype(int))
+    )
     baselines = run(source, out, {"kernels": ["wl"]}).evaluate(repeats=1)["baselines"]
     assert means(baselines, "nmi") == {"majority class": 0, "size alone": 1}
 
@@ -44,13 +53,17 @@ def test_a_supervised_kernel_is_scored_only_on_graphs_that_it_never_saw(source, 
     store = run(source, out, {"kernels": [DEEP | {"train": 0.4}, "wl"]})
     found = store.evaluate(seeds=1, repeats=0)
     assert (found["graphs"], found["scored"], found["used_classes"]) == (40, 24, ["deep-mmd"])
-    assert means(found["combinations"], "ari")["combined"] == pytest.approx(store.summary()["scores"]["ari"])
+    assert means(found["combinations"], "ari")["combined"] == pytest.approx(
+        store.summary()["scores"]["ari"]
+    )
     assert "only on the 24 graphs" in found["notes"][0]
 
 
 @pytest.mark.parametrize("others", [[], ["wl"]])
 def test_a_kernel_that_saw_every_class_is_not_scored(source, out, others):
-    found = run(source, out, {"kernels": [DEEP | {"train": "all"}, *others]}).evaluate(seeds=1, repeats=0)
+    found = run(source, out, {"kernels": [DEEP | {"train": "all"}, *others]}).evaluate(
+        seeds=1, repeats=0
+    )
     assert [row["name"] for row in found["kernels"] + found["combinations"]] == others
     assert "smaller 'train'" in found["notes"][0]
 
@@ -58,7 +71,12 @@ def test_a_kernel_that_saw_every_class_is_not_scored(source, out, others):
 def test_a_sample_and_a_negative_kernel_are_noted(source, out, tmp_path):
     np.save(tmp_path / "v.npy", np.random.default_rng(0).normal(size=(40, 2)))
     (tmp_path / "ids.txt").write_text("\n".join(graphgram.read_graphs(source).ids))
-    signed = {"kind": "vectors", "metric": "cosine", "path": str(tmp_path / "v.npy"), "ids": str(tmp_path / "ids.txt")}
+    signed = {
+        "kind": "vectors",
+        "metric": "cosine",
+        "path": str(tmp_path / "v.npy"),
+        "ids": str(tmp_path / "ids.txt"),
+    }
     found = run(source, out, {"kernels": [signed, "wl"]}).evaluate(seeds=1, repeats=0, sample=30)
     assert "30 of the 40 graphs" in found["notes"][0]
     assert "vectors: negative entries" in found["notes"][1]
@@ -67,10 +85,16 @@ def test_a_sample_and_a_negative_kernel_are_noted(source, out, tmp_path):
 
 @pytest.mark.parametrize(
     ("classes", "message"),
-    [(None, "none of its graphs has a class"), ([1] * 40, "all have one class"), (range(40), "40 classes are too few")],
+    [
+        (None, "none of its graphs has a class"),
+        ([1] * 40, "all have one class"),
+        (range(40), "40 classes are too few"),
+    ],
 )
 def test_classes_that_cannot_be_scored_are_refused(graphs, tmp_path, out, classes, message):
-    store = run(write_tu(tmp_path / "odd", replace(graphs, classes=classes and np.array(classes))), out)
+    store = run(
+        write_tu(tmp_path / "odd", replace(graphs, classes=classes and np.array(classes))), out
+    )
     with pytest.raises(graphgram.InputError, match=message):
         store.evaluate()
 
@@ -79,7 +103,10 @@ def test_classes_that_cannot_be_scored_are_refused(graphs, tmp_path, out, classe
 def test_the_command(source, out):
     store = run(source, out, {"kernels": ["wl", "vertex"]})
     printed = cli("evaluate", out, "--seeds", 1, "--repeats", 1).stdout
-    assert all(text in printed for text in ("SVM", "majority class", "size alone", "chosen with the classes"))
+    assert all(
+        text in printed
+        for text in ("SVM", "majority class", "size alone", "chosen with the classes")
+    )
     as_json = cli("evaluate", out, "--seeds", 1, "--repeats", 0, "--json").stdout
     assert json.loads(as_json) == store.evaluate(seeds=1, repeats=0)
     refused = cli("evaluate", out, "--seeds", 0)
@@ -90,11 +117,21 @@ def test_the_svm_does_not_depend_on_a_kernels_scale(data, mutag, out, tmp_path):
     (tmp_path / "ids.txt").write_text("\n".join(mutag.ids))
     kernels = []
     for power in (-20, 0, 20):
-        np.save(path := tmp_path / f"{power}.npy", graphgram.WeisfeilerLehmanKernel().fit_transform(mutag) * 2.0**power)
-        kernels.append(
-            {"kind": "precomputed", "name": f"k{power}", "path": str(path), "ids": str(tmp_path / "ids.txt")}
+        np.save(
+            path := tmp_path / f"{power}.npy",
+            graphgram.WeisfeilerLehmanKernel().fit_transform(mutag) * 2.0**power,
         )
-    found = run(data / "tu/MUTAG.zip", out, {"kernels": kernels, "gram.tile": 200}).evaluate(seeds=1, repeats=1)
+        kernels.append(
+            {
+                "kind": "precomputed",
+                "name": f"k{power}",
+                "path": str(path),
+                "ids": str(tmp_path / "ids.txt"),
+            }
+        )
+    found = run(data / "tu/MUTAG.zip", out, {"kernels": kernels, "gram.tile": 200}).evaluate(
+        seeds=1, repeats=1
+    )
     (accuracy,) = set(means(found["kernels"], "svm").values())
     assert accuracy > 0.8
 

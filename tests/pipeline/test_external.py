@@ -43,7 +43,10 @@ def stored(entry, **settings):
         (GRAM | {"normalize": True}, cosine_similarity(VECTORS)),
         (EMBEDDINGS | {"metric": "cosine"}, cosine_similarity(VECTORS)),
         (EMBEDDINGS | {"gamma": 0.3}, rbf_kernel(VECTORS, gamma=0.3)),
-        (EMBEDDINGS, rbf_kernel(VECTORS, gamma=1 / euclidean_distances(VECTORS, squared=True).mean())),
+        (
+            EMBEDDINGS,
+            rbf_kernel(VECTORS, gamma=1 / euclidean_distances(VECTORS, squared=True).mean()),
+        ),
     ],
 )
 def test_rows_are_aligned_by_id(entry, expected):
@@ -60,7 +63,9 @@ def test_embeddings_far_from_the_origin_and_zero_vectors():
 
 @pytest.mark.slow
 def test_a_zarr_array_brings_its_own_ids_and_workers_read_it():
-    dataset = xarray.Dataset({"K": (("row", "column"), np.load("gram.npy"))}, {"row": np.take(IDS, FILE_ORDER)})
+    dataset = xarray.Dataset(
+        {"K": (("row", "column"), np.load("gram.npy"))}, {"row": np.take(IDS, FILE_ORDER)}
+    )
     dataset.to_zarr("theirs.zarr", zarr_format=2)
     store = stored({"kind": "precomputed", "path": "theirs.zarr/K"}, **{"compute.workers": 1})
     np.testing.assert_allclose(store.kernel("k"), VECTORS[:18] @ VECTORS[:18].T, atol=1e-6)

@@ -16,7 +16,12 @@ from running import QUICK, cli, flags, matrices, run, tiles
 
 def test_inspect_shows_what_was_found_changed_and_not_used(tmp_path, out):
     rows = [
-        {"edge_index": [[0, 1, 1, 1], [1, 1, 2, 2]], "node_feat": [n, 1, 1], "y": n or None, "smiles": "C"}
+        {
+            "edge_index": [[0, 1, 1, 1], [1, 1, 2, 2]],
+            "node_feat": [n, 1, 1],
+            "y": n or None,
+            "smiles": "C",
+        }
         for n in range(3)
     ]
     (tmp_path / "g.jsonl").write_text("\n".join(map(json.dumps, rows)))
@@ -55,7 +60,10 @@ def test_a_store_is_a_source_and_is_no_part_of_the_folder_that_holds_it(source, 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"source.strict": True}, r"m\.smi, line 2: .*strict"), ({"source.max_rejected": 0.1}, "1 of 4 records")],
+    [
+        ({"source.strict": True}, r"m\.smi, line 2: .*strict"),
+        ({"source.max_rejected": 0.1}, "1 of 4 records"),
+    ],
 )
 def test_rejects_can_stop_a_run_even_over_stored_graphs(tmp_path, out, settings, message):
     (tmp_path / "m.smi").write_text("C\nC(\nCC\nCCO\n")
@@ -70,11 +78,14 @@ def test_rejects_can_stop_a_run_even_over_stored_graphs(tmp_path, out, settings,
 def test_a_setting_that_changes_the_meaning_reads_again(graphs, tmp_path, out):
     source = writers.jsonl(tmp_path, replace(graphs, node_attributes=None))
     assert run(source, out).summary()["input"]["node_labels"]
-    assert run(source, out, {"source.node_attributes": 1}).summary()["input"]["node_attributes"] == 1
+    assert (
+        run(source, out, {"source.node_attributes": 1}).summary()["input"]["node_attributes"] == 1
+    )
 
 
 @pytest.mark.parametrize(
-    ("path", "store"), [("data/a.b.csv", "a"), ("data/part-*.smi", "part"), ("data/**/*.gml", "data")]
+    ("path", "store"),
+    [("data/a.b.csv", "a"), ("data/part-*.smi", "part"), ("data/**/*.gml", "data")],
 )
 def test_the_default_store_is_named_after_the_source(path, store):
     assert load_config([path]).store_uri == f"{store}.graphgram"
@@ -85,11 +96,20 @@ def test_damage_that_a_worker_finds_exits_2_and_leaves_the_store(graphs, tmp_pat
     source = writers.jsonl(tmp_path, graphs)
     before = run(source, out).summary()
     source.write_text(
-        source.read_text() + '{"id": "x", "edge_index": [[0], [1]], "node_feat": [[1, 2]], "edge_attr": [1]}'
+        source.read_text()
+        + '{"id": "x", "edge_index": [[0], [1]], "node_feat": [[1, 2]], "edge_attr": [1]}'
     )
-    result = cli("run", source, "--store", out, *flags(QUICK | {"compute.workers": 2, "source.shard_size": 4}))
+    result = cli(
+        "run",
+        source,
+        "--store",
+        out,
+        *flags(QUICK | {"compute.workers": 2, "source.shard_size": 4}),
+    )
     assert result.returncode == 2
     assert "starting 2 local Dask workers" in result.stderr
-    assert result.stderr.splitlines()[-1].startswith(f"error: {source}, line 41: the edge 0, 1 has a node out of range")
+    assert result.stderr.splitlines()[-1].startswith(
+        f"error: {source}, line 41: the edge 0, 1 has a node out of range"
+    )
     assert "Traceback" not in result.stderr
     assert graphgram.open(out).summary() == before

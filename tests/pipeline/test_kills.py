@@ -10,7 +10,18 @@ import pytest
 
 import graphgram
 from builders import random_graphs, write_tu
-from running import COMMAND, QUICK, all_gone, cli, flags, matrices, run, start_cli, tiles, wait_until
+from running import (
+    COMMAND,
+    QUICK,
+    all_gone,
+    cli,
+    flags,
+    matrices,
+    run,
+    start_cli,
+    tiles,
+    wait_until,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -64,7 +75,9 @@ def test_a_killed_worker_is_replaced(midway, out, clean):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=lambda how: how.name)
-def test_a_killed_run_leaves_no_process_and_resumes_with_the_missing_tiles(midway, arguments, out, clean, how):
+def test_a_killed_run_leaves_no_process_and_resumes_with_the_missing_tiles(
+    midway, arguments, out, clean, how
+):
     driver, children = midway
     driver.send_signal(how)
     assert driver.wait(timeout=60) != 0
@@ -84,7 +97,9 @@ def test_a_killed_run_leaves_no_process_and_resumes_with_the_missing_tiles(midwa
 
 
 def test_ctrl_c_prints_no_traceback(arguments, out):
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, process_group=0) as driver:
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, process_group=0
+    ) as driver:
         wait_until(lambda: receipts(out))
         os.killpg(driver.pid, signal.SIGINT)
         printed = driver.stderr.read()
@@ -95,7 +110,9 @@ def test_ctrl_c_prints_no_traceback(arguments, out):
 
 def test_a_live_run_listens_on_loopback_alone_and_keeps_others_out(midway, arguments, out):
     driver, children = midway
-    listening = [c.laddr.ip for p in [driver, *children] for c in p.net_connections() if c.status == "LISTEN"]
+    listening = [
+        c.laddr.ip for p in [driver, *children] for c in p.net_connections() if c.status == "LISTEN"
+    ]
     assert set(listening) == {"127.0.0.1"}
     driver.suspend()
     assert cli("inspect", out).returncode == 4

@@ -18,7 +18,12 @@ from builders import make_graphs, random_graphs, write_named
 from graphgram.model.parts import shared_index
 from running import SEMIDEFINITE, column, matrices, run, tiles, true_combined
 
-LOW = {"gram.mode": "lowrank", "gram.landmarks": 24, "kernels": SEMIDEFINITE, "source.shard_size": 11}
+LOW = {
+    "gram.mode": "lowrank",
+    "gram.landmarks": 24,
+    "kernels": SEMIDEFINITE,
+    "source.shard_size": 11,
+}
 
 
 def zinc(data, folder, count):
@@ -32,17 +37,27 @@ def factor_of(store):
 
 
 def test_the_factor_is_nystroms_and_base_kernels_stay_exact(source, out, tmp_path):
-    low, exact = run(source, out, LOW), run(source, tmp_path / "exact", LOW | {"gram.mode": "exact"})
+    low, exact = (
+        run(source, out, LOW),
+        run(source, tmp_path / "exact", LOW | {"gram.mode": "exact"}),
+    )
     assert low.weights == pytest.approx(exact.weights, abs=1e-6)
     np.testing.assert_allclose(matrices(low)[:-1], matrices(exact)[:-1], atol=1e-6)
     name, picked = low.kernel_names[0], ([39, 2, 2, 17], [5, 33, 0])
     np.testing.assert_allclose(low.kernel(name)[picked], exact.kernel(name)[picked], atol=1e-6)
 
     kernel = exact.kernel("combined")[:].astype(float)
-    chosen = [low.ids.index(name) for name in pq.read_table(out / "model/landmarks.parquet")["id"].to_pylist()]
+    chosen = [
+        low.ids.index(name)
+        for name in pq.read_table(out / "model/landmarks.parquet")["id"].to_pylist()
+    ]
     expected = kernel[:, chosen] @ np.linalg.solve(kernel[np.ix_(chosen, chosen)], kernel[chosen])
     factor, plain = factor_of(out), xarray.open_zarr(out / "kernels.zarr")
-    assert (list(plain.data_vars), plain["id"].to_numpy().tolist(), factor.shape) == (["factor"], low.ids, (40, 24))
+    assert (list(plain.data_vars), plain["id"].to_numpy().tolist(), factor.shape) == (
+        ["factor"],
+        low.ids,
+        (40, 24),
+    )
     np.testing.assert_allclose(factor @ factor.T, expected, atol=1e-5)
     np.testing.assert_allclose(low.kernel("combined")[picked], expected[np.ix_(*picked)], atol=1e-5)
 
@@ -50,18 +65,28 @@ def test_the_factor_is_nystroms_and_base_kernels_stay_exact(source, out, tmp_pat
 @pytest.mark.slow
 def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
     """Enough of them for an index with cells."""
-    settings = {"kernels": None, "gram.tile": 1024, "gram.landmarks": 512, "cluster.k": 6, "combine.sample": 512}
+    settings = {
+        "kernels": None,
+        "gram.tile": 1024,
+        "gram.landmarks": 512,
+        "cluster.k": 6,
+        "combine.sample": 512,
+    }
     low = run(zinc(data, tmp_path, 9000), out, settings | {"gram.mode": "lowrank"})
     exact = run(tmp_path / "zinc.smi", tmp_path / "exact", settings | {"kernels": None})
     kernel, summary = exact.kernel("combined")[:], low.summary()
     error = np.linalg.norm(low.kernel("combined")[:] - kernel) / np.linalg.norm(kernel)
     assert summary["low_rank"]["error"] == pytest.approx(error, rel=0.1)
     assert (error < 0.05, summary["warnings"]) == (True, [])
-    cuts = [oracles.normalised_cut(kernel, column(store.clusters, "cluster")) for store in (low, exact)]
+    cuts = [
+        oracles.normalised_cut(kernel, column(store.clusters, "cluster")) for store in (low, exact)
+    ]
     assert cuts[0] == pytest.approx(cuts[1], rel=0.002)
 
     found, best = (column(store.neighbor_lists, "similarity", 10) for store in (low, exact))
-    np.testing.assert_allclose(found, np.take_along_axis(kernel, column(low.neighbor_lists, "row", 10), 1), atol=1e-6)
+    np.testing.assert_allclose(
+        found, np.take_along_axis(kernel, column(low.neighbor_lists, "row", 10), 1), atol=1e-6
+    )
     recall = np.mean(found >= best[:, -1:] - 1e-6)
     assert recall > 0.95
     assert summary["neighbors"]["recall"] == pytest.approx(recall, abs=0.015)
@@ -70,7 +95,10 @@ def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"kernels": [{"kind": "mmd", "reduce": "max"}], "gram.landmarks": 256}, "is not semidefinite"),
+        (
+            {"kernels": [{"kind": "mmd", "reduce": "max"}], "gram.landmarks": 256},
+            "is not semidefinite",
+        ),
         ({"kernels": [{"kind": "wl", "iterations": 5}], "gram.landmarks": 2}, "has a large error"),
         (
             {"kernels": ["wl"], "gram.landmarks": 2, "neighbors.candidates": 1, "neighbors.k": 2},
@@ -80,7 +108,9 @@ def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
 )
 def test_a_poor_approximation_is_measured_and_warned_of(data, out, tmp_path, settings, message):
     store = run(
-        zinc(data, tmp_path, 600), out, {"gram.mode": "lowrank", "gram.tile": 256, "combine.sample": 256} | settings
+        zinc(data, tmp_path, 600),
+        out,
+        {"gram.mode": "lowrank", "gram.tile": 256, "combine.sample": 256} | settings,
     )
     kernel = true_combined(store)
     error = np.linalg.norm(store.kernel("combined")[:] - kernel) / np.linalg.norm(kernel)
@@ -90,8 +120,13 @@ def test_a_poor_approximation_is_measured_and_warned_of(data, out, tmp_path, set
 
 def test_with_every_graph_a_landmark_the_embedding_is_the_exact_one(source, out, tmp_path):
     settings = LOW | {"cluster.k": 3, "gram.landmarks": 40}
-    low, exact = run(source, out, settings), run(source, tmp_path / "exact", settings | {"gram.mode": "exact"})
-    np.testing.assert_allclose(column(low.embedding, "embedding"), column(exact.embedding, "embedding"), atol=1e-4)
+    low, exact = (
+        run(source, out, settings),
+        run(source, tmp_path / "exact", settings | {"gram.mode": "exact"}),
+    )
+    np.testing.assert_allclose(
+        column(low.embedding, "embedding"), column(exact.embedding, "embedding"), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("entry", [{"kind": "mmd", "reduce": "mean"}, "wl", "vertex"], ids=str)
@@ -99,30 +134,57 @@ def test_an_odd_molecule_among_the_landmarks_gets_no_cluster_of_its_own(data, ou
     source = zinc(data, tmp_path, 300)
     source.write_text(source.read_text() + "[Na+].[Cl-]\n[U]\n")
     settings = {"kernels": [entry], "gram.tile": 256}
-    low, exact = run(source, out, settings | {"gram.mode": "lowrank"}), run(source, tmp_path / "exact", settings)
+    low, exact = (
+        run(source, out, settings | {"gram.mode": "lowrank"}),
+        run(source, tmp_path / "exact", settings),
+    )
     assert low.summary()["cluster_sizes"] == pytest.approx(exact.summary()["cluster_sizes"], abs=5)
 
 
 def test_copies_do_not_crowd_out_other_representatives(graphs, out, tmp_path):
     crowd = replace(graphs[[0] * 300 + [1, 2, 3]], ids=np.arange(303).astype(str).astype(object))
-    store = run(write_named(tmp_path / "crowd.parquet", crowd), out, LOW | {"cluster.k": 1, "gram.tile": 256})
-    assert (store.representatives["rank"].to_pylist(), store.summary()["low_rank"]["landmarks"]) == ([1, 2, 3], 4)
+    store = run(
+        write_named(tmp_path / "crowd.parquet", crowd),
+        out,
+        LOW | {"cluster.k": 1, "gram.tile": 256},
+    )
+    assert (
+        store.representatives["rank"].to_pylist(),
+        store.summary()["low_rank"]["landmarks"],
+    ) == ([1, 2, 3], 4)
 
 
 @pytest.mark.parametrize("mode", ["exact", "lowrank"])
 def test_k_means_does_as_well_as_scikit_learn_on_the_factor(mode, out, tmp_path):
-    settings = {"gram.mode": mode, "cluster.method": "kmeans", "cluster.k": 70, "gram.landmarks": 150, "gram.tile": 128}
-    store = run(write_named(tmp_path / "many.parquet", random_graphs(1, count=500)), out, LOW | settings)
+    settings = {
+        "gram.mode": mode,
+        "cluster.method": "kmeans",
+        "cluster.k": 70,
+        "gram.landmarks": 150,
+        "gram.tile": 128,
+    }
+    store = run(
+        write_named(tmp_path / "many.parquet", random_graphs(1, count=500)), out, LOW | settings
+    )
     factor, clusters = factor_of(out), column(store.clusters, "cluster")
-    spread = sum(np.square(factor[clusters == c] - factor[clusters == c].mean(axis=0)).sum() for c in range(70))
+    spread = sum(
+        np.square(factor[clusters == c] - factor[clusters == c].mean(axis=0)).sum()
+        for c in range(70)
+    )
     assert spread < 1.03 * KMeans(70, n_init=1, random_state=0).fit(factor).inertia_
     assert (np.diff(np.bincount(clusters)) <= 0).all()
 
 
 def test_plain_groups_are_found_and_copies_not_split(mode, out, tmp_path):
-    shapes = [(3, [(0, 1), (1, 2)]), (5, [(n, (n + 1) % 5) for n in range(5)]), (6, [(0, n) for n in range(1, 6)])]
+    shapes = [
+        (3, [(0, 1), (1, 2)]),
+        (5, [(n, (n + 1) % 5) for n in range(5)]),
+        (6, [(0, n) for n in range(1, 6)]),
+    ]
     groups = np.random.default_rng(0).integers(3, size=50)
-    source = write_named(tmp_path / "shapes.parquet", make_graphs([shapes[group] for group in groups]))
+    source = write_named(
+        tmp_path / "shapes.parquet", make_graphs([shapes[group] for group in groups])
+    )
     store = run(source, out, mode | {"kernels": ["wl"], "cluster.k": 5})
     assert adjusted_rand_score(groups, column(store.clusters, "cluster")) == 1
     assert "only 3 of the 5" in store.summary()["warnings"][-1]
@@ -140,7 +202,10 @@ def test_auto_chooses_by_the_budget_and_says_so(source, out, caplog):
     caplog.set_level("INFO", "graphgram")
     assert run(source, out, {"gram.budget": 5 * 4 * 48**2}).summary()["mode"] == "exact"
     assert run(source, out, {"gram.budget": "46 kB"}).summary()["mode"] == "lowrank"
-    assert "mode: lowrank (exact matrices would take 46.1 kB, over the gram.budget of 46.0 kB)" in caplog.text
+    assert (
+        "mode: lowrank (exact matrices would take 46.1 kB, over the gram.budget of 46.0 kB)"
+        in caplog.text
+    )
     assert tiles(run(source, out)) == (0, 24)
     assert "factor" not in xarray.open_zarr(out / "kernels.zarr")
 
@@ -166,7 +231,10 @@ def test_only_what_is_lost_or_changed_is_computed_again(source, out):
 def test_classes_do_not_steer_it_and_it_can_be_evaluated(graphs, out, tmp_path):
     store = run(write_named(tmp_path / "a.parquet", graphs), out, LOW)
     graphs.classes[:] = graphs.classes[::-1].copy()
-    assert run(write_named(tmp_path / "b.parquet", graphs), tmp_path / "other", LOW).clusters == store.clusters
+    assert (
+        run(write_named(tmp_path / "b.parquet", graphs), tmp_path / "other", LOW).clusters
+        == store.clusters
+    )
     evaluation = store.evaluate(seeds=1, repeats=0)
     assert [row["name"] for row in evaluation["kernels"]] == store.kernel_names
     assert "low-rank approximation" in json.dumps(evaluation["notes"])
@@ -174,7 +242,10 @@ def test_classes_do_not_steer_it_and_it_can_be_evaluated(graphs, out, tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"combine.sample": "all"}, "'all' needs exact matrices"), ({"cluster.k": 25}, "need as many landmarks")],
+    [
+        ({"combine.sample": "all"}, "'all' needs exact matrices"),
+        ({"cluster.k": 25}, "need as many landmarks"),
+    ],
 )
 def test_what_low_rank_cannot_do_is_refused(source, out, settings, message):
     with pytest.raises(graphgram.InputError, match=message):

@@ -31,8 +31,15 @@ class Prefect:
     def __init__(self, home):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/api"
-        self.env = os.environ | {"PREFECT_HOME": str(home), "PREFECT_API_URL": self.url, "DO_NOT_TRACK": "1"}
-        self.env |= {"PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "1", "PREFECT_WORKER_QUERY_SECONDS": "1"}
+        self.env = os.environ | {
+            "PREFECT_HOME": str(home),
+            "PREFECT_API_URL": self.url,
+            "DO_NOT_TRACK": "1",
+        }
+        self.env |= {
+            "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "1",
+            "PREFECT_WORKER_QUERY_SECONDS": "1",
+        }
 
     def is_up(self):
         try:
@@ -42,18 +49,26 @@ class Prefect:
             return False
 
     def find(self, what, **query):
-        request = Request(f"{self.url}/{what}/filter", json.dumps(query).encode(), {"Content-Type": "application/json"})
+        request = Request(
+            f"{self.url}/{what}/filter",
+            json.dumps(query).encode(),
+            {"Content-Type": "application/json"},
+        )
         with urlopen(request) as response:
             return json.load(response)
 
     def move_schedules(self, seconds_ahead):
         """All to one moment. Cron's sixth field is the second."""
         soon = time.gmtime(time.time() + seconds_ahead)
-        body = json.dumps({"schedule": {"cron": f"{soon.tm_min} {soon.tm_hour} * * * {soon.tm_sec}"}}).encode()
+        body = json.dumps(
+            {"schedule": {"cron": f"{soon.tm_min} {soon.tm_hour} * * * {soon.tm_sec}"}}
+        ).encode()
         for deployment in self.find("deployments"):
             for schedule in deployment["schedules"]:
                 url = f"{self.url}/deployments/{deployment['id']}/schedules/{schedule['id']}"
-                urlopen(Request(url, body, {"Content-Type": "application/json"}, method="PATCH")).close()
+                urlopen(
+                    Request(url, body, {"Content-Type": "application/json"}, method="PATCH")
+                ).close()
 
     def last_flow_run(self):
         """Its final state, the attempts at each task by name, and a filter that selects it."""
@@ -63,7 +78,9 @@ class Prefect:
         def attempts():
             tasks = self.find("task_runs", **selected)
             return {
-                t["name"].split("-")[0]: t["run_count"] for t in tasks if t["state_type"] in ("COMPLETED", "FAILED")
+                t["name"].split("-")[0]: t["run_count"]
+                for t in tasks
+                if t["state_type"] in ("COMPLETED", "FAILED")
             }
 
         return flow_run["state"], attempts, selected
@@ -72,9 +89,17 @@ class Prefect:
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     server = Prefect(tmp_path_factory.mktemp("prefect"))
-    command = [Path(sys.executable).with_name("prefect"), "server", "start", "--analytics-off", "--no-ui"]
+    command = [
+        Path(sys.executable).with_name("prefect"),
+        "server",
+        "start",
+        "--analytics-off",
+        "--no-ui",
+    ]
     command += ["--host", "127.0.0.1", "--port", str(server.port)]
-    with subprocess.Popen(command, env=server.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command, env=server.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         try:
             wait_until(server.is_up)
             yield server
@@ -82,7 +107,9 @@ def server(tmp_path_factory):
             process.terminate()
 
 
-def test_a_configured_api_runs_the_flow_with_a_task_per_stage_and_an_artifact(server, source, out, tmp_path):
+def test_a_configured_api_runs_the_flow_with_a_task_per_stage_and_an_artifact(
+    server, source, out, tmp_path
+):
     ran = cli("run", source, "--store", out, *flags(QUICK | {"compute.workers": 2}), env=server.env)
     assert ran.returncode == 0, ran.stderr
     assert "distributed." not in ran.stderr
@@ -112,7 +139,9 @@ TiledMatrix.write = flaky
 print(json.dumps(graphgram_flows.run([sys.argv[1]], sys.argv[2], overrides=json.loads(sys.argv[3]))))
 """
     command = [sys.executable, "-c", script, source, out, json.dumps(QUICK)]
-    summary = json.loads(subprocess.run(command, env=server.env, capture_output=True, check=True).stdout)
+    summary = json.loads(
+        subprocess.run(command, env=server.env, capture_output=True, check=True).stdout
+    )
     assert (summary["complete"], summary["last_run"]["tiles_reused"]) == (True, 5)
     _, attempts, _ = server.last_flow_run()
     wait_until(lambda: attempts().get("gram") == 2)
@@ -126,10 +155,21 @@ common = {"sources": [sys.argv[1]], "store": sys.argv[2], "overrides": {"compute
 answers = [flows.assign(**common, out="a.parquet"), flows.neighbors(**common, out="n.parquet")]
 print(json.dumps([*answers, flows.append(**common)]))
 """
-    command = [sys.executable, "-c", script, write_named(tmp_path / "new.parquet", graphs[30:]), out]
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        write_named(tmp_path / "new.parquet", graphs[30:]),
+        out,
+    ]
     ran = subprocess.run(command, env=server.env, capture_output=True, check=True, cwd=tmp_path)
     assigned, found, appended = json.loads(ran.stdout)
-    assert (assigned["graphs"], found["graphs"], appended["graphs"], appended["appended"]["added"]) == (10, 10, 40, 10)
+    assert (
+        assigned["graphs"],
+        found["graphs"],
+        appended["graphs"],
+        appended["appended"]["added"],
+    ) == (10, 10, 40, 10)
     assert (
         pq.read_table(tmp_path / "a.parquet")["cluster"].to_pylist()
         == graphgram.open(out).clusters["cluster"][30:].to_pylist()
@@ -172,36 +212,61 @@ def test_the_deployments_fire_from_their_schedules_take_turns_and_raise_the_alar
 ):
     (tmp_path / "config.yaml").write_text("{kernels: [wl], compute: {workers: 0}}")
     (tmp_path / "bad.smi").write_text("CCO\n")
-    places = {"SOURCES": source, "NEW_SOURCES": tmp_path / "bad.smi", "STORE": out, "CONFIG": tmp_path / "config.yaml"}
-    env = server.env | {f"GRAPHGRAM_{name}": str(value) for name, value in (places | {"ALERT_URL": webhook[0]}).items()}
-    command = [program("prefect"), "worker", "start", "--pool=graphgram", "--type=process", "--install-policy=never"]
+    places = {
+        "SOURCES": source,
+        "NEW_SOURCES": tmp_path / "bad.smi",
+        "STORE": out,
+        "CONFIG": tmp_path / "config.yaml",
+    }
+    env = server.env | {
+        f"GRAPHGRAM_{name}": str(value)
+        for name, value in (places | {"ALERT_URL": webhook[0]}).items()
+    }
+    command = [
+        program("prefect"),
+        "worker",
+        "start",
+        "--pool=graphgram",
+        "--type=process",
+        "--install-policy=never",
+    ]
     with Server(tmp_path / "worker", *command, env=env, ready="started!") as worker:
         worker.wait()
         shutil.copy(ROOT / "deploy/prefect.yaml", tmp_path)
         execute(program("prefect"), "--no-prompt", "deploy", "--all", env=env, cwd=tmp_path)
-        server.move_schedules(seconds_ahead=10)  # Only now, since deploying can take longer than that.
+        server.move_schedules(
+            seconds_ahead=10
+        )  # Only now, since deploying can take longer than that.
 
         def ended():
             found = server.find(
-                "flow_runs", flow_runs={"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
+                "flow_runs",
+                flow_runs={"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}},
             )
             return {one["state_type"]: one for one in found if one["auto_scheduled"]}
 
         wait_until(lambda: len(ended()) == 2 and webhook[1], seconds=180)
     assert (sorted(ended()), graphgram.open(out).complete) == (["COMPLETED", "FAILED"], True)
     # Either may go first, but neither finds the store in use.
-    assert re.search("cannot be compared|is not a graphgram store", message := ended()["FAILED"]["state"]["message"])
+    assert re.search(
+        "cannot be compared|is not a graphgram store",
+        message := ended()["FAILED"]["state"]["message"],
+    )
     assert message in webhook[1][0]["text"]
     assert "graphgram-failure" in [artifact["key"] for artifact in server.find("artifacts")]
     limits = server.find("v2/concurrency_limits")
-    assert [limit["limit"] for limit in limits if limit["name"].startswith("graphgram-store-")] == [1]
+    assert [limit["limit"] for limit in limits if limit["name"].startswith("graphgram-store-")] == [
+        1
+    ]
 
 
 def test_a_flow_that_is_told_to_stop_frees_the_store_and_leaves_no_process(server, source, out):
     """Cancelling a run makes its Prefect worker send this signal."""
     settings = json.dumps(QUICK | {"compute.workers": 1, "gram.tile": 1})
     script = "import json, sys, graphgram_flows; graphgram_flows.run(*sys.argv[1:3], overrides=json.loads(sys.argv[3]))"
-    with psutil.Popen([sys.executable, "-c", script, source, out, settings], env=server.env) as flow:
+    with psutil.Popen(
+        [sys.executable, "-c", script, source, out, settings], env=server.env
+    ) as flow:
         wait_until(lambda: any(out.glob("receipts/*/*/*")))
         children = flow.children(recursive=True)
         flow.send_signal(signal.SIGTERM)
@@ -211,13 +276,24 @@ def test_a_flow_that_is_told_to_stop_frees_the_store_and_leaves_no_process(serve
 
 
 def test_an_api_in_a_profile_counts_as_configured(server, source, out, tmp_path):
-    (tmp_path / "profiles.toml").write_text(f'active = "a"\n[profiles.a]\nPREFECT_API_URL = "{server.url}"\n')
-    ran = cli("run", source, "--store", out, *flags(QUICK), env=os.environ | {"PREFECT_HOME": str(tmp_path)})
+    (tmp_path / "profiles.toml").write_text(
+        f'active = "a"\n[profiles.a]\nPREFECT_API_URL = "{server.url}"\n'
+    )
+    ran = cli(
+        "run",
+        source,
+        "--store",
+        out,
+        *flags(QUICK),
+        env=os.environ | {"PREFECT_HOME": str(tmp_path)},
+    )
     assert "for flow 'graphgram-run'" in ran.stderr
 
 
 def test_with_no_api_a_temporary_server_comes_and_goes(source, out, tmp_path):
     settings = flags(QUICK | {"orchestrator": "prefect"})
-    ran = cli("run", source, "--store", out, *settings, env=os.environ | {"PREFECT_HOME": str(tmp_path)})
+    ran = cli(
+        "run", source, "--store", out, *settings, env=os.environ | {"PREFECT_HOME": str(tmp_path)}
+    )
     assert "Stopping temporary server on http://127.0.0.1" in ran.stderr
     assert graphgram.open(out).complete

@@ -10,7 +10,7 @@ import pytest
 import graphgram
 from builders import random_graphs, write_named
 from graphgram.config import load_config
-from graphgram.stages.query import answer_to_file
+from graphgram.serving.query import answer_to_file
 from running import append, cli, column, run, snapshot, true_combined
 
 MOLECULES = ["C" * length + end for length in range(2, 12) for end in ("", "O", "N", "(C)C")]
@@ -27,29 +27,43 @@ def molecules(tmp_path, out):
 
 def test_the_stored_results_follow_from_the_kernel(source, out, mode):
     store = run(source, out, mode)
-    kernel, ids, clusters = true_combined(store), np.array(store.ids), column(store.clusters, "cluster")
+    kernel, ids, clusters = (
+        true_combined(store),
+        np.array(store.ids),
+        column(store.clusters, "cluster"),
+    )
     lists, rows = store.neighbor_lists, column(store.neighbor_lists, "row", 4)
     others = kernel - 9 * np.eye(40)
     np.testing.assert_allclose(column(lists, "similarity", 4), -np.sort(-others)[:, :4], atol=1e-6)
-    np.testing.assert_allclose(column(lists, "similarity", 4), np.take_along_axis(others, rows, 1), atol=1e-6)
+    np.testing.assert_allclose(
+        column(lists, "similarity", 4), np.take_along_axis(others, rows, 1), atol=1e-6
+    )
     assert (column(lists, "neighbor", 4) == ids[rows]).all()
     assert (column(lists, "id", 4) == ids[:, None]).all()
 
-    means = (store.kernel("combined")[:] * (clusters[:, None] == clusters)).sum(axis=1) / np.bincount(clusters)[
-        clusters
-    ]
+    means = (store.kernel("combined")[:] * (clusters[:, None] == clusters)).sum(
+        axis=1
+    ) / np.bincount(clusters)[clusters]
     for row in store.representatives.to_pylist():
         members, own = clusters == row["cluster"], store.ids.index(row["id"])
         assert (row["size"], members[own]) == (members.sum(), True)
-        assert row["mean_similarity"] == pytest.approx(np.sort(means[members])[-row["rank"]], abs=1e-5) == means[own]
+        assert (
+            row["mean_similarity"]
+            == pytest.approx(np.sort(means[members])[-row["rank"]], abs=1e-5)
+            == means[own]
+        )
         if row["rank"] == 1:
-            np.testing.assert_allclose(column(store.clusters, "similarity")[members], kernel[own, members], atol=1e-6)
+            np.testing.assert_allclose(
+                column(store.clusters, "similarity")[members], kernel[own, members], atol=1e-6
+            )
 
 
 def test_stored_graphs_get_their_own_rows_back(source, out, mode):
     store = run(source, out, mode)
     before, assigned = snapshot(out), store.assign(source)
-    assert assigned.select(["id", "cluster", "outlier"]) == store.clusters.drop_columns("similarity")
+    assert assigned.select(["id", "cluster", "outlier"]) == store.clusters.drop_columns(
+        "similarity"
+    )
     np.testing.assert_allclose(assigned["similarity"], store.clusters["similarity"], atol=1e-6)
     assert assigned["nearest"] == assigned["id"]
     np.testing.assert_allclose(assigned["novelty"], 0, atol=1e-6)
@@ -69,10 +83,15 @@ def test_other_graphs_get_what_appending_them_would_show(graphs, out, tmp_path, 
 
 
 def test_a_stranger_is_flagged_and_a_relative_is_not(molecules, tmp_path):
-    (tmp_path / "new.smi").write_text("CCCCCCCCCCCCO relative\nFc1c(Br)c(I)c(Cl)s1 stranger\nC(C broken\n")
+    (tmp_path / "new.smi").write_text(
+        "CCCCCCCCCCCCO relative\nFc1c(Br)c(I)c(Cl)s1 stranger\nC(C broken\n"
+    )
     with pytest.warns(graphgram.GraphgramWarning) as caught:
         assigned = molecules.assign(tmp_path / "new.smi")
-    assert assigned.select(["id", "novel"]).to_pydict() == {"id": ["relative", "stranger"], "novel": [False, True]}
+    assert assigned.select(["id", "novel"]).to_pydict() == {
+        "id": ["relative", "stranger"],
+        "novel": [False, True],
+    }
     assert "read without the store's source.id_column (name)" in str(caught[0].message)
     assert "Left out 1 of 3 records" in str(caught[1].message)
 
@@ -90,7 +109,12 @@ def test_the_commands_write_files_that_a_spreadsheet_can_open(molecules, out, tm
         ]
     assert ",4,bad," in (tmp_path / "a.rejects.csv").read_text()
 
-    assert cli("neighbors", "new.csv", "--store", out, "--out", "n.parquet", "-k", 2, cwd=tmp_path).returncode == 0
+    assert (
+        cli(
+            "neighbors", "new.csv", "--store", out, "--out", "n.parquet", "-k", 2, cwd=tmp_path
+        ).returncode
+        == 0
+    )
     assert pq.read_table(tmp_path / "n.parquet")["id"].to_pylist()[:3] == ["=1+1", "=1+1", "-5"]
 
 
@@ -109,7 +133,9 @@ def test_a_refused_query_writes_nothing(molecules, out, tmp_path, text, name, me
     before = snapshot(tmp_path)
     with pytest.raises(graphgram.InputError, match=message):
         answer_to_file(
-            "assign", load_config([str(source)], str(out), None, ["compute.workers=0"]), str(tmp_path / name)
+            "assign",
+            load_config([str(source)], str(out), None, ["compute.workers=0"]),
+            str(tmp_path / name),
         )
     assert snapshot(tmp_path) == before
 

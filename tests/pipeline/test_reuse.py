@@ -36,13 +36,20 @@ def test_new_learning_settings_compute_no_base_tile(source, out, tmp_path, chang
 
 def test_a_new_member_computes_only_itself(source, out):
     run(source, out)
-    assert tiles(run(source, out, {"kernels": [KERNELS[0], {"kind": "wl-oa", "iterations": [3, 2, 1]}]})) == (6, 24)
+    assert tiles(
+        run(source, out, {"kernels": [KERNELS[0], {"kind": "wl-oa", "iterations": [3, 2, 1]}]})
+    ) == (6, 24)
 
 
 def test_a_kernel_that_leaves_the_stack_comes_back_free_under_any_name(source, out):
     first = run(source, out).kernel("wl-oa_iterations-2")[:]
     run(source, out, {"kernels": ["wl"], "source.shard_size": 5})
-    assert set(zarr.open_group(out / "kernels.zarr", mode="r")) == {"wl", "combined", "id", "other_id"}
+    assert set(zarr.open_group(out / "kernels.zarr", mode="r")) == {
+        "wl",
+        "combined",
+        "id",
+        "other_id",
+    }
     store = run(source, out, {"kernels": [{"kind": "wl-oa", "iterations": 2, "name": "wl"}]})
     assert tiles(store) == (0, 6)
     np.testing.assert_array_equal(store.kernel("wl")[:], first)
@@ -65,7 +72,9 @@ def test_one_kernel_under_two_names(source, out):
     [(np.r_[0:39, 0], (12, 12)), (np.r_[0:40, 0:15], (28, 12)), (np.r_[0:20], (8, 4))],
     ids=["last graph changed", "longer", "shorter"],
 )
-def test_changed_input_recomputes_the_tiles_that_it_touches(graphs, source, out, tmp_path, kept, expected):
+def test_changed_input_recomputes_the_tiles_that_it_touches(
+    graphs, source, out, tmp_path, kept, expected
+):
     stale = run(source, out)
     write_tu(source, graphs[kept])
     store, fresh = run(source, out), run(source, tmp_path / "fresh")
@@ -92,12 +101,17 @@ class Crash(BaseException):
 
 
 @pytest.mark.slow
-def test_a_crash_before_any_write_serves_nothing_wrong_and_resumes(graphs, source, tmp_path, monkeypatch):
+def test_a_crash_before_any_write_serves_nothing_wrong_and_resumes(
+    graphs, source, tmp_path, monkeypatch
+):
     """While a finished store is changed to other graphs and kernels, which exercises every kind of write."""
     old_settings = {"kernels": ["wl", "wl-oa"], "gram.tile": 20, "combine.steps": 2}
     new_settings = old_settings | {"kernels": [{"kind": "wl-oa", "name": "wl"}]}
     new_source = write_tu(tmp_path / "new_source", graphs[:33])
-    old, new = run(source, tmp_path / "old", old_settings), run(new_source, tmp_path / "new", new_settings)
+    old, new = (
+        run(source, tmp_path / "old", old_settings),
+        run(new_source, tmp_path / "new", new_settings),
+    )
     allowance = [np.inf]
 
     def rationed(write):

@@ -7,7 +7,7 @@ import pytest
 
 import graphgram
 from builders import write_tu
-from graphgram.learn.scores import cluster_scores
+from graphgram.learn.evaluation.scores import cluster_scores
 from graphgram.store.objects import Objects
 from running import QUICK, cli, flags, matrices, run, start_cli, tiles, wait_until
 
@@ -19,7 +19,9 @@ def deep(**settings):
 
 
 def epochs_logged(caplog):
-    return [message.split(" (")[0] for message in caplog.messages if message.startswith("train:")][-1]
+    return [message.split(" (")[0] for message in caplog.messages if message.startswith("train:")][
+        -1
+    ]
 
 
 def trained_on(out):
@@ -29,7 +31,9 @@ def trained_on(out):
 
 def test_the_pipeline_trains_the_estimators_network_and_stores_plain_arrays(source, out, graphs):
     store = run(source, out, deep(epoch_size=24))
-    model = graphgram.DeepMMDKernel(**{key: DEEP[key] for key in DEEP if key != "kind"}, epoch_size=24)
+    model = graphgram.DeepMMDKernel(
+        **{key: DEEP[key] for key in DEEP if key != "kind"}, epoch_size=24
+    )
     np.testing.assert_allclose(store.kernel("deep-mmd")[:], model.fit_transform(graphs), atol=1e-6)
     assert store.training_curves == {"deep-mmd": pytest.approx(model.loss_curve_.tolist())}
     assert store.summary()["used_classes"] == []
@@ -37,7 +41,9 @@ def test_the_pipeline_trains_the_estimators_network_and_stores_plain_arrays(sour
         np.testing.assert_allclose(arrays["layers_2"], model.layers_[1])
 
 
-def test_an_interrupted_training_resumes_to_the_same_bits(source, out, tmp_path, monkeypatch, caplog):
+def test_an_interrupted_training_resumes_to_the_same_bits(
+    source, out, tmp_path, monkeypatch, caplog
+):
     clean, put, written = run(source, tmp_path / "clean", deep()), Objects.put, []
 
     def failing(objects, path, data):
@@ -47,7 +53,9 @@ def test_an_interrupted_training_resumes_to_the_same_bits(source, out, tmp_path,
         put(objects, path, data)
 
     with monkeypatch.context() as patch:
-        patch.setattr(importlib.import_module("graphgram.stages.train"), "SECONDS_BETWEEN_CHECKPOINTS", 0)
+        patch.setattr(
+            importlib.import_module("graphgram.stages.train"), "SECONDS_BETWEEN_CHECKPOINTS", 0
+        )
         patch.setattr(Objects, "put", failing)
         with pytest.raises(KeyboardInterrupt):
             run(source, out, deep())
@@ -92,8 +100,12 @@ def test_scl_sees_only_the_listed_classes_and_the_result_says_so(source, out, gr
     summary = store.summary()
     assert trained_on(out) == store.ids[:25]
     assert summary["used_classes"] == ["deep-mmd"]
-    assert "used classes: kernel 'deep-mmd' learned from those of 25 graphs" in summary["warnings"][0]
-    assert summary["scores"] == cluster_scores(graphs.classes[25:], store.clusters["cluster"].to_numpy()[25:])
+    assert (
+        "used classes: kernel 'deep-mmd' learned from those of 25 graphs" in summary["warnings"][0]
+    )
+    assert summary["scores"] == cluster_scores(
+        graphs.classes[25:], store.clusters["cluster"].to_numpy()[25:]
+    )
 
     others_changed = replace(graphs, classes=np.r_[graphs.classes[:25], ["7"] * 15])
     other = run_with(write_tu(tmp_path / "other", others_changed), tmp_path / "other-out")
@@ -112,7 +124,11 @@ def test_copies_of_training_graphs_are_not_scored(graphs, tmp_path, out):
 
 def test_changed_classes_retrain_scl(source, out, graphs):
     before = run(source, out, deep(loss="scl", train="all")).kernel("deep-mmd")[:]
-    store = run(write_tu(source, replace(graphs, classes=graphs.classes[::-1])), out, deep(loss="scl", train="all"))
+    store = run(
+        write_tu(source, replace(graphs, classes=graphs.classes[::-1])),
+        out,
+        deep(loss="scl", train="all"),
+    )
     assert tiles(store) == (6, 6)
     assert not np.allclose(store.kernel("deep-mmd")[:], before)
     assert store.summary()["scores"] is None
@@ -133,7 +149,9 @@ def test_a_share_of_the_graphs_is_drawn(source, out):
         ({"train": 2}, "kernels.0.train: got 2"),
     ],
 )
-def test_a_bad_lesson_leaves_the_store_as_it_was(source, out, settings, message, monkeypatch, tmp_path):
+def test_a_bad_lesson_leaves_the_store_as_it_was(
+    source, out, settings, message, monkeypatch, tmp_path
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ids.txt").write_text("nobody\n")
     before = run(source, out).summary()
@@ -145,7 +163,13 @@ def test_a_bad_lesson_leaves_the_store_as_it_was(source, out, settings, message,
 @pytest.mark.slow
 def test_workers_train_and_a_killed_run_resumes(source, out, tmp_path):
     kernels = [DEEP | {"epochs": [4, 80]}]
-    arguments = ["run", source, "--store", out, *flags(QUICK | {"kernels": kernels, "compute.workers": 2})]
+    arguments = [
+        "run",
+        source,
+        "--store",
+        out,
+        *flags(QUICK | {"kernels": kernels, "compute.workers": 2}),
+    ]
     driver = start_cli(*arguments)
     wait_until(lambda: list(out.glob("networks/*/checkpoint.npz")))
     for process in [driver, *driver.children(recursive=True)]:
@@ -155,6 +179,8 @@ def test_workers_train_and_a_killed_run_resumes(source, out, tmp_path):
 
     resumed = cli(*arguments)
     assert resumed.returncode == 0
-    assert " 0 reused" not in next(line for line in resumed.stderr.splitlines() if "epochs trained" in line)
+    assert " 0 reused" not in next(
+        line for line in resumed.stderr.splitlines() if "epochs trained" in line
+    )
     clean = run(source, tmp_path / "clean", {"kernels": kernels})
     np.testing.assert_allclose(matrices(graphgram.open(out)), matrices(clean), atol=1e-5)

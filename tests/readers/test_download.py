@@ -16,7 +16,9 @@ def served(tmp_path, monkeypatch):
     """The folder that a local server offers, which holds TOY.zip."""
     folder = tmp_path / "served"
     shutil.make_archive(folder / "TOY", "zip", write_tu(tmp_path / "TOY", random_graphs(0)))
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
+    ) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         monkeypatch.setenv("GRAPHGRAM_TU_URL", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("GRAPHGRAM_CACHE", str(tmp_path / "cache"))
@@ -34,7 +36,8 @@ def test_a_dataset_is_downloaded_once(served, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("toy", "there is no .*toy.zip. Check the name"), ("../TOY", "no name of")]
+    ("name", "message"),
+    [("toy", "there is no .*toy.zip. Check the name"), ("../TOY", "no name of")],
 )
 def test_a_wrong_name_is_bad_input(served, name, message):
     with pytest.raises(graphgram.InputError, match=message):

@@ -5,11 +5,29 @@ import pytest
 
 from graphgram.readers import SourceSettings, open_sources
 
-SECTIONS = re.split(r"^#+ ", (Path(__file__).parents[2] / "docs/formats.md").read_text(), flags=re.MULTILINE)
-EXAMPLES = [files for text in SECTIONS if (files := dict(re.findall(r"^`(\S+)`\n```\n(.*?)```", text, re.M | re.S)))]
+SECTIONS = re.split(
+    r"^#+ ", (Path(__file__).parents[2] / "docs/formats.md").read_text(), flags=re.MULTILINE
+)
+EXAMPLES = [
+    files
+    for text in SECTIONS
+    if (files := dict(re.findall(r"^`(\S+)`\n```\n(.*?)```", text, re.M | re.S)))
+]
 EXPECTED = [
-    *[("tu", [3, 2], 3), ("smiles", [3, 6], 8), ("sdf", [2], 1), ("ogb", [3], 2), ("jsonl", [3], 2)],
-    *[("tables", [3], 2), ("graphml", [2], 1), ("gml", [2], 1), ("gin", [2], 1), ("karateclub", [3, 2], 3)],
+    *[
+        ("tu", [3, 2], 3),
+        ("smiles", [3, 6], 8),
+        ("sdf", [2], 1),
+        ("ogb", [3], 2),
+        ("jsonl", [3], 2),
+    ],
+    *[
+        ("tables", [3], 2),
+        ("graphml", [2], 1),
+        ("gml", [2], 1),
+        ("gin", [2], 1),
+        ("karateclub", [3, 2], 3),
+    ],
 ]
 
 
@@ -21,5 +39,9 @@ def test_each_example_in_the_docs_reads(files, expected, tmp_path):
         (tmp_path / name).write_text(text)
     sources = open_sources(SourceSettings(paths=tmp_path, strict=True))
     (batch,) = sources.batches()
-    assert (*sources.formats, batch.graphs.node_counts.tolist(), len(batch.graphs.edges)) == expected
+    assert (
+        *sources.formats,
+        batch.graphs.node_counts.tolist(),
+        len(batch.graphs.edges),
+    ) == expected
     assert not sources.warnings

@@ -21,7 +21,11 @@ from graphgram import GraphgramWarning, InputError, read_graphs
 from graphgram.graphs import concatenate
 from graphgram.readers import SourceSettings, open_sources
 
-ONE_MATRIX = (writers.jsonl, writers.parquet, writers.ogb)  # For the nodes: labels or attributes, and not both.
+ONE_MATRIX = (
+    writers.jsonl,
+    writers.parquet,
+    writers.ogb,
+)  # For the nodes: labels or attributes, and not both.
 NAMELESS = (writers.tu, writers.gin, writers.ogb)
 BINARY = (writers.parquet, writers.shards, writers.parquet_tables)
 TEXT = [write for write in writers.WRITERS if write not in BINARY]
@@ -61,7 +65,11 @@ def content_of(path):
 
 @every_format
 @settings(max_examples=8)
-@given(seed=st.integers(0, 10_000), attributes=st.sampled_from([0, 1, 3]), size=st.sampled_from([1, 5, 100]))
+@given(
+    seed=st.integers(0, 10_000),
+    attributes=st.sampled_from([0, 1, 3]),
+    size=st.sampled_from([1, 5, 100]),
+)
 def test_a_random_collection_reads_back(write, seed, attributes, size):
     graphs = collection(seed, attributes)
     assume(len(graphs.edges))
@@ -107,10 +115,14 @@ def test_however_it_is_packed_or_named(write, how, tmp_path):
     assert found.ids.tolist() == ids.tolist()
 
 
-@pytest.mark.parametrize("write", [writers.jsonl, writers.parquet, writers.gin], ids=lambda write: write.__name__)
+@pytest.mark.parametrize(
+    "write", [writers.jsonl, writers.parquet, writers.gin], ids=lambda write: write.__name__
+)
 def test_the_content_tells_the_format_whatever_the_name(write, tmp_path):
     graphs = collection(2)
-    assert_same(read_graphs(write(tmp_path, graphs).rename(tmp_path / "download.csv")), graphs, write)
+    assert_same(
+        read_graphs(write(tmp_path, graphs).rename(tmp_path / "download.csv")), graphs, write
+    )
 
 
 SAVED_AS = {
@@ -145,7 +157,9 @@ TYPED_AS = {
     "decimal commas": lambda text: decimal_commas(text, ";"),
     "decimal commas and tabs": lambda text: decimal_commas(text, "\t"),
     "blank rows": lambda text: text.replace("\n", "\n\n", 3),
-    "labels as reals": lambda text: re.sub(r"(n\d+,(?:[^,\n]+,)??-?[01])\b(?![.é])(?=[,\n])", r"\1.0", text),
+    "labels as reals": lambda text: re.sub(
+        r"(n\d+,(?:[^,\n]+,)??-?[01])\b(?![.é])(?=[,\n])", r"\1.0", text
+    ),
     "a title": lambda text: f"Exported on 3 May, by the lab\n\n{text}",
     "other headers": lambda text: (
         text.replace("graph_id", " Graph ID ").replace("source", "SRC").replace("label", "Label")
@@ -155,7 +169,8 @@ TYPED_AS = {
 
 @pytest.mark.parametrize(
     ("write", "way"),
-    [(writers.csv_tables, way) for way in TYPED_AS] + [(writers.tu, way) for way in list(TYPED_AS)[:5]],
+    [(writers.csv_tables, way) for way in TYPED_AS]
+    + [(writers.tu, way) for way in list(TYPED_AS)[:5]],
 )
 def test_tables_as_spreadsheets_save_them(write, way, tmp_path):
     graphs, changed = collection(3), False
@@ -191,13 +206,20 @@ INSERTIONS = [
 @settings(max_examples=60)
 @given(data=st.data())
 def test_a_mutated_file_gives_a_result_or_a_clean_error(write, data):
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=GraphgramWarning):
-        path = write(Path(folder), collection(4, attributes=data.draw(st.sampled_from([0, 2])), count=4))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore", category=GraphgramWarning),
+    ):
+        path = write(
+            Path(folder), collection(4, attributes=data.draw(st.sampled_from([0, 2])), count=4)
+        )
         file = data.draw(st.sampled_from(files_in(Path(folder))))
         content = content_of(file)
         start = data.draw(st.integers(0, len(content)))
         stop = start + data.draw(st.sampled_from([0, 1, 3, 20, len(content)]))
-        file.write_bytes(content[:start] + data.draw(st.sampled_from([b"", *INSERTIONS])) + content[stop:])
+        file.write_bytes(
+            content[:start] + data.draw(st.sampled_from([b"", *INSERTIONS])) + content[stop:]
+        )
         try:
             graphs = read_graphs(path)
         except InputError as error:
@@ -207,13 +229,16 @@ def test_a_mutated_file_gives_a_result_or_a_clean_error(write, data):
             assert graphs.node_counts.min() > 0
             assert len(set(graphs.ids)) == len(graphs)
             assert (
-                graphs.endpoints() < np.repeat(graphs.node_offsets[1:], np.diff(graphs.edge_offsets))[:, None]
+                graphs.endpoints()
+                < np.repeat(graphs.node_offsets[1:], np.diff(graphs.edge_offsets))[:, None]
             ).all()
             assert graphs.node_attributes is None or np.isfinite(graphs.node_attributes).all()
         assert folder in message
 
 
-@pytest.mark.parametrize("write", [w for w in writers.WRITERS if w is not writers.karateclub], ids=lambda w: w.__name__)
+@pytest.mark.parametrize(
+    "write", [w for w in writers.WRITERS if w is not writers.karateclub], ids=lambda w: w.__name__
+)
 def test_a_nan_attribute_is_rejected_and_the_classes_stay_aligned(write, tmp_path):
     graphs = collection(5)
     graphs.node_attributes[graphs.node_offsets[4], 1] = np.nan

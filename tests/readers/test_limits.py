@@ -16,17 +16,37 @@ ABSURD = 10**12
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("g.jsonl", f'{{"edge_index": [[], []], "num_nodes": {ABSURD}}}', "line 1: .*over the limit of 1,000,000"),
-        ("g.jsonl", f'{{"edge_index": [[0], [{ABSURD}]]}}', "line 1: .*over the limit of 1,000,000"),
-        ("g.jsonl", '{"edge_index": ' + "[" * 100_000, "line 1: the JSON nests deeper than the limit of 64"),
+        (
+            "g.jsonl",
+            f'{{"edge_index": [[], []], "num_nodes": {ABSURD}}}',
+            "line 1: .*over the limit of 1,000,000",
+        ),
+        (
+            "g.jsonl",
+            f'{{"edge_index": [[0], [{ABSURD}]]}}',
+            "line 1: .*over the limit of 1,000,000",
+        ),
+        (
+            "g.jsonl",
+            '{"edge_index": ' + "[" * 100_000,
+            "line 1: the JSON nests deeper than the limit of 64",
+        ),
         ("g.json", f'{{"a": [[0, {ABSURD}]]}}', "line 1: .*outside 0 to 1,000,000"),
         ("g.txt", f"1\n{ABSURD} 0\n0 0\n", "line 2: .*over the limit of 1,000,000"),
         ("g.txt", f"{ABSURD}\n1 0\n0 0\n", "ends after 1 of"),
-        ("g.graphml", f'<!DOCTYPE g [<!ENTITY e0 "ha">{LAUGHS}]><graphml>&e9;</graphml>', "declares an XML entity"),
+        (
+            "g.graphml",
+            f'<!DOCTYPE g [<!ENTITY e0 "ha">{LAUGHS}]><graphml>&e9;</graphml>',
+            "declares an XML entity",
+        ),
         ("g.graphml", "<graphml>" + "<a>" * 100_000, "nests deeper than the limit of 64"),
         ("g.gml", "graph [ " * 100_000, "nests deeper than the limit of 64"),
         ("g.smi", "C\n" + "C" * 30_000_000, "line 2: this line is longer than the limit"),
-        ("edges.csv", "graph,source,target\n" + "g" * 30_000_000, "line 2: this line is longer than the limit"),
+        (
+            "edges.csv",
+            "graph,source,target\n" + "g" * 30_000_000,
+            "line 2: this line is longer than the limit",
+        ),
     ],
     ids=lambda value: value[:24],
 )
@@ -45,15 +65,22 @@ def test_a_refusal_takes_little_memory(tmp_path, name, text, message):
 @pytest.mark.parametrize("write", writers.WRITERS, ids=lambda write: write.__name__)
 def test_every_format_holds_a_graph_to_the_limits(tmp_path, monkeypatch, write, limit):
     specs = [(2, [(0, 1)]), (9, [(n, n + 1) for n in range(8)])]
-    path = write(tmp_path, make_graphs(specs, node_labels=[0] * 11, edge_labels=[0] * 9, classes=["0", "1"]))
+    path = write(
+        tmp_path, make_graphs(specs, node_labels=[0] * 11, edge_labels=[0] * 9, classes=["0", "1"])
+    )
     monkeypatch.setattr(limits, limit, 7)
     with pytest.raises(InputError, match=r"line \d+: .*(limit of 7|0 to 7)"):
         read_graphs(path)
 
 
-@pytest.mark.parametrize("write", [writers.jsonl, writers.graphml, writers.karateclub], ids=lambda w: w.__name__)
+@pytest.mark.parametrize(
+    "write", [writers.jsonl, writers.graphml, writers.karateclub], ids=lambda w: w.__name__
+)
 def test_a_record_is_held_to_its_length(tmp_path, monkeypatch, write):
-    path = write(tmp_path, make_graphs([(400, [(0, 1)])], node_labels=[0] * 400, edge_labels=[0], classes=["0"]))
+    path = write(
+        tmp_path,
+        make_graphs([(400, [(0, 1)])], node_labels=[0] * 400, edge_labels=[0], classes=["0"]),
+    )
     monkeypatch.setattr(limits, "LONGEST_RECORD", 1000)
     monkeypatch.setattr("graphgram.readers.karateclub._BLOCK_CHARACTERS", 100)
     with pytest.raises(InputError, match="longer than the limit of 1,000"):

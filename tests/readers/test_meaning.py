@@ -8,8 +8,8 @@ import pytest
 from rdkit import Chem
 
 from graphgram import GraphgramWarning, InputError, read_graphs
-from graphgram.hashing import label_code
 from graphgram.readers import SourceSettings, features, karateclub, open_sources
+from graphgram.support.hashing import label_code
 
 EDGES = "graph,source,target\ng,a,b\n"
 OGB = {"num-node-list.csv": "2\n3\n", "num-edge-list.csv": "1\n1\n", "edge.csv": "0,1\n1,2\n"}
@@ -18,11 +18,17 @@ OGB = {"num-node-list.csv": "2\n3\n", "num-edge-list.csv": "1\n1\n", "edge.csv":
 def read(path, **settings):
     sources = open_sources(SourceSettings(paths=path, max_rejected=1, **settings))
     (batch,) = sources.batches()
-    return batch.graphs, [(reject.line, reject.id, reject.reason) for reject in batch.rejects], sources.notes
+    return (
+        batch.graphs,
+        [(reject.line, reject.id, reject.reason) for reject in batch.rejects],
+        sources.notes,
+    )
 
 
 def lines(*rows):
-    return "".join(json.dumps({"edge_index": [[0], [1]], "num_nodes": 2} | row) + "\n" for row in rows)
+    return "".join(
+        json.dumps({"edge_index": [[0], [1]], "num_nodes": 2} | row) + "\n" for row in rows
+    )
 
 
 def graphml(body, keys=""):
@@ -31,7 +37,12 @@ def graphml(body, keys=""):
 
 def sdf(smiles, title="", **fields):
     block = Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles(smiles)))
-    return title + block + "".join(f">  <{name}>\n{value}\n\n" for name, value in fields.items()) + "$$$$\n"
+    return (
+        title
+        + block
+        + "".join(f">  <{name}>\n{value}\n\n" for name, value in fields.items())
+        + "$$$$\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,36 +61,59 @@ def sdf(smiles, title="", **fields):
     ],
 )
 def test_which_columns_are_labels_and_which_attributes(save, nodes, settings, labels, attributes):
-    graphs = read_graphs(save({"nodes.csv": f"graph,node,{nodes}\n", "edges.csv": EDGES}), **settings)
-    assert (graphs.node_labels is None, graphs.node_attributes is None) == (labels is None, attributes is None)
+    graphs = read_graphs(
+        save({"nodes.csv": f"graph,node,{nodes}\n", "edges.csv": EDGES}), **settings
+    )
+    assert (graphs.node_labels is None, graphs.node_attributes is None) == (
+        labels is None,
+        attributes is None,
+    )
     assert labels is None or graphs.node_labels.tolist() == [label_code(label) for label in labels]
     assert attributes is None or graphs.node_attributes.tolist() == attributes
 
 
 def test_a_serial_number_is_no_label_and_that_is_said(save):
     rows = "".join(f"{n},g,{chr(97 + n)},{n + 100},C\n" for n in range(12))
-    graphs, _, notes = read(save({"nodes.csv": f",graph,node,serial,element\n{rows}", "edges.csv": EDGES}))
+    graphs, _, notes = read(
+        save({"nodes.csv": f",graph,node,serial,element\n{rows}", "edges.csv": EDGES})
+    )
     assert set(graphs.node_labels) == {label_code("C")}
     assert notes == ["node labels from column element", "not used: node column serial"]
 
 
-@pytest.mark.parametrize(("values", "used"), [([1, 1.5], True), ([0.3, 1], False), (["single", "double"], True)])
+@pytest.mark.parametrize(
+    ("values", "used"), [([1, 1.5], True), ([0.3, 1], False), (["single", "double"], True)]
+)
 def test_edge_values_are_labels_unless_they_are_real(save, values, used):
-    graphs, _, notes = read(save({"g.jsonl": lines(*({"edge_attr": [[value]]} for value in values))}))
+    graphs, _, notes = read(
+        save({"g.jsonl": lines(*({"edge_attr": [[value]]} for value in values))})
+    )
     assert graphs.contents.edge_labels == used
     assert notes == ["edge labels from column 1" if used else "not used: edge column 1"]
 
 
 def test_a_fraction_after_the_sample_is_not_taken_for_a_label(save):
-    path = save({"g.jsonl": lines(*[{"node_feat": [1, 2]}] * features.SAMPLE_GRAPHS, {"node_feat": [1, 2.5]})})
-    with pytest.raises(InputError, match=r"line 201: node column 1 holds 2\.5.*source\.node_attributes"):
+    path = save(
+        {
+            "g.jsonl": lines(
+                *[{"node_feat": [1, 2]}] * features.SAMPLE_GRAPHS, {"node_feat": [1, 2.5]}
+            )
+        }
+    )
+    with pytest.raises(
+        InputError, match=r"line 201: node column 1 holds 2\.5.*source\.node_attributes"
+    ):
         read_graphs(path)
     assert read_graphs(path, node_attributes=1).node_attributes[-1] == 2.5
 
 
 def test_bad_json_records_are_rejected_with_their_lines(save):
     good = {"node_feat": [[1], [2]]}
-    rows = [good | {"id": "a"}, {"id": "b", "node_feat": [[1]]}, {"id": "c", "num_nodes": 0, "edge_index": [[], []]}]
+    rows = [
+        good | {"id": "a"},
+        {"id": "b", "node_feat": [[1]]},
+        {"id": "c", "num_nodes": 0, "edge_index": [[], []]},
+    ]
     rows += [
         good | {"id": "a"},
         good | {"id": "d", "edge_index": [[0, 1], [1]]},
@@ -116,10 +150,24 @@ def test_tables_alone_in_parts_or_without_headers(save, tmp_path):
 
 
 def test_tables_with_columns_of_their_own_names(save):
-    path = save({"a.csv": "mol,atom,y\nm,1,on\nm,2,on\nn,1,on\nn,2,off\n", "b.csv": "mol,one,two\nm,1.0,2.0\n"})
-    named = {"id_column": "mol", "node_column": "atom", "source_column": "one", "target_column": "two"}
+    path = save(
+        {
+            "a.csv": "mol,atom,y\nm,1,on\nm,2,on\nn,1,on\nn,2,off\n",
+            "b.csv": "mol,one,two\nm,1.0,2.0\n",
+        }
+    )
+    named = {
+        "id_column": "mol",
+        "node_column": "atom",
+        "source_column": "one",
+        "target_column": "two",
+    }
     graphs, rejects, _ = read([path / "a.csv", path / "b.csv"], class_column="y", **named)
-    assert (graphs.classes.tolist(), graphs.edges.tolist(), graphs.node_labels) == (["on"], [[0, 1]], None)
+    assert (graphs.classes.tolist(), graphs.edges.tolist(), graphs.node_labels) == (
+        ["on"],
+        [[0, 1]],
+        None,
+    )
     assert rejects == [(4, "n", "its rows give it several classes: off, on")]
 
 
@@ -131,7 +179,10 @@ def test_graphml_defaults_several_graphs_and_flaws(save):
         '<graph id="twice"><node id="a"/><node id="a"/></graph>\n<graph/>\n<graph><node id="a"><graph/></node></graph>'
     )
     graphs, rejects, _ = read(save({"set.xml": graphml(body, key)}))
-    assert (graphs.ids.tolist(), graphs.node_labels.tolist()) == (["set:one"], [label_code("C"), label_code("O")])
+    assert (graphs.ids.tolist(), graphs.node_labels.tolist()) == (
+        ["set:one"],
+        [label_code("C"), label_code("O")],
+    )
     assert [reject[:2] for reject in rejects] == [(3, "set:twice"), (4, "set:3"), (5, "set:4")]
 
 
@@ -141,18 +192,26 @@ def test_files_in_subfolders_keep_apart_and_sort_by_number(save):
     assert found.ids.tolist() == ["a/g2", "a/g10", "b/g1"]
 
 
-@pytest.mark.parametrize(("labels", "expected"), [("xyz", None), ("CCO", [label_code(e) for e in "CCO"])])
+@pytest.mark.parametrize(
+    ("labels", "expected"), [("xyz", None), ("CCO", [label_code(e) for e in "CCO"])]
+)
 def test_a_gml_label_that_names_its_node_is_no_label(save, labels, expected):
-    nodes = "".join(f'node [ id {n} label "{label}" graphics [ x 1.5 ] ]\n' for n, label in enumerate(labels))
+    nodes = "".join(
+        f'node [ id {n} label "{label}" graphics [ x 1.5 ] ]\n' for n, label in enumerate(labels)
+    )
     edges = "edge [ source 0 target 1 ] edge [ source 0 target 1 ]"
-    graphs = read_graphs(save({"g.gml": f'# a comment\nCreator "igraph"\ngraph\n[\n{nodes}{edges}]'}))
+    graphs = read_graphs(
+        save({"g.gml": f'# a comment\nCreator "igraph"\ngraph\n[\n{nodes}{edges}]'})
+    )
     assert (graphs.node_labels is not None and graphs.node_labels.tolist()) == (expected or False)
     assert graphs.edges.tolist() == [[0, 1]]
 
 
 def test_karateclub_is_read_across_blocks(save, monkeypatch):
     monkeypatch.setattr(karateclub, "_BLOCK_CHARACTERS", 7)
-    graphs, rejects, _ = read(save({"g.json": json.dumps({'a"}': [[1, 5]], "b": [], "c": [[0, 1], [1, 2]]}, indent=1)}))
+    graphs, rejects, _ = read(
+        save({"g.json": json.dumps({'a"}': [[1, 5]], "b": [], "c": [[0, 1], [1, 2]]}, indent=1)})
+    )
     assert (graphs.ids.tolist(), graphs.node_counts.tolist()) == (['a"}', "c"], [2, 3])
     assert rejects == [(8, "b", "the graph has no nodes")]
 
@@ -165,7 +224,8 @@ def test_a_blank_ogb_class_is_missing_and_moves_no_other(save):
 def test_sdf_and_parquet_give_the_graphs_of_the_smiles(save, tmp_path):
     smiles = {"007": "CC(=O)[O-].[Na+]", "é": "c1ccccc1O"}
     pq.write_table(
-        pa.table({"n": list(smiles), "structure": list(smiles.values()), "y": [1.0, None]}), tmp_path / "m.pq"
+        pa.table({"n": list(smiles), "structure": list(smiles.values()), "y": [1.0, None]}),
+        tmp_path / "m.pq",
     )
     save({"m.smi": "".join(f"{s} {name}\n" for name, s in smiles.items())})
     save({"m.sdf": sdf(smiles["007"], "007", Y=1) + "\n" + sdf(smiles["é"], "é")})
@@ -185,13 +245,21 @@ def test_sdf_ids_and_bad_records(save):
     assert ([name[-2:] for name in graphs.ids], "titles" in notes[-1]) == ([":1", ":3"], True)
     graphs, rejects, _ = read(path, id_column="key")
     assert graphs.ids.tolist() == ["a"]
-    assert [(name, "valence" in reason) for _, name, reason in rejects] == [("b", True), ("", False)]
+    assert [(name, "valence" in reason) for _, name, reason in rejects] == [
+        ("b", True),
+        ("", False),
+    ]
     assert rejects[0][0] == sdf("C", key="a").count("\n") + 1
 
 
 def test_a_folder_of_several_formats_names_what_it_left_unread(save):
     path = save(
-        {"a.smi": "C a\n", "b.sdf": sdf("N", "b"), "c.csv": "mol\nCCO\nCC\n", "notes.csv": "day,rain\nMonday,3\n"}
+        {
+            "a.smi": "C a\n",
+            "b.sdf": sdf("N", "b"),
+            "c.csv": "mol\nCCO\nCC\n",
+            "notes.csv": "day,rain\nMonday,3\n",
+        }
     )
     with pytest.warns(GraphgramWarning, match=r"Not read.*notes\.csv"):
         assert read_graphs(path).node_counts.tolist() == [1, 1, 3, 2]
@@ -200,37 +268,83 @@ def test_a_folder_of_several_formats_names_what_it_left_unread(save):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"g.jsonl": lines({}, {"edge_index": [[0], [2]]})}, "g.jsonl, line 2: the edge 0, 2 has a node out of range"),
+        (
+            {"g.jsonl": lines({}, {"edge_index": [[0], [2]]})},
+            "g.jsonl, line 2: the edge 0, 2 has a node out of range",
+        ),
         ({"g.jsonl": '{"edges": []}\n'}, "none of its first records has an 'edge_index'"),
         ({"g.txt": "1\n2 0\n0 1 1\n0 1 2\n"}, "g.txt, line 4: node 2 is out of range"),
         ({"g.txt": "2\n1 0\n0 0\n"}, "g.txt, line 3: the file ends after 1 of 2 graphs"),
         ({"g.txt": "1\n1 0\n0 0\n1 0\n0 0\n"}, "g.txt, line 4: the file goes on"),
-        ({"g.txt": "1\n2 0\n0 2 1\n0 0\n"}, "g.txt, line 3: the node has fewer than the 2 neighbours"),
+        (
+            {"g.txt": "1\n2 0\n0 2 1\n0 0\n"},
+            "g.txt, line 3: the node has fewer than the 2 neighbours",
+        ),
         (OGB | {"edge.csv": "0,1\n"}, "edge.csv, line 1: the file ends too soon"),
-        (OGB | {"edge.csv": "0,2\n1,2\n"}, "edge.csv, line 1: the edge 0, 2 has a node out of range"),
+        (
+            OGB | {"edge.csv": "0,2\n1,2\n"},
+            "edge.csv, line 1: the edge 0, 2 has a node out of range",
+        ),
         (OGB | {"node-feat.csv": "1\n" * 6}, "node-feat.csv, line 6: the file is too long"),
         (OGB | {"graph-label.csv": "1\n"}, "graph-label.csv, line 2: the file ends too soon"),
-        ({"nodes.csv": "graph,node\ng,a\nh,b\n", "edges.csv": EDGES}, "edges.csv, line 2: .*cannot join two graphs"),
-        ({"nodes.csv": "graph,node\nh,a\n", "edges.csv": EDGES}, "edges.csv, line 2: .*nodes.csv has no graph 'g'"),
-        ({"nodes.csv": "graph,node\ng,a,1\n", "edges.csv": EDGES}, "nodes.csv, line 2: the row has 3 cells"),
-        ({"nodes.csv": 'graph,node,x\ng,a,"1,234"\n', "edges.csv": EDGES}, "1,234 may mark.*source.decimal"),
+        (
+            {"nodes.csv": "graph,node\ng,a\nh,b\n", "edges.csv": EDGES},
+            "edges.csv, line 2: .*cannot join two graphs",
+        ),
+        (
+            {"nodes.csv": "graph,node\nh,a\n", "edges.csv": EDGES},
+            "edges.csv, line 2: .*nodes.csv has no graph 'g'",
+        ),
+        (
+            {"nodes.csv": "graph,node\ng,a,1\n", "edges.csv": EDGES},
+            "nodes.csv, line 2: the row has 3 cells",
+        ),
+        (
+            {"nodes.csv": 'graph,node,x\ng,a,"1,234"\n', "edges.csv": EDGES},
+            "1,234 may mark.*source.decimal",
+        ),
         ({"nodes.csv": "graph,node\ng,a\n"}, "nodes.csv: no table of edges goes with it"),
-        ({"g.graphml": graphml('<graph>\n<edge source="a" target="b"/></graph>')}, "g.graphml, line 3: .*node 'a'"),
+        (
+            {"g.graphml": graphml('<graph>\n<edge source="a" target="b"/></graph>')},
+            "g.graphml, line 3: .*node 'a'",
+        ),
         ({"g.graphml": graphml("<graph>")}, "g.graphml, line 3: the XML is damaged or cut off"),
         ({"g.gml": "graph [\nnode [ id 0 ]\n"}, "g.gml, line 3: .*cut off"),
-        ({"d/g.gml": "graph [ node [ id 0 ] ]", "d.label": "0 1"}, "d.label: it has 2 classes, but .* has 1 files"),
+        (
+            {"d/g.gml": "graph [ node [ id 0 ] ]", "d.label": "0 1"},
+            "d.label: it has 2 classes, but .* has 1 files",
+        ),
         ({"g.json": '{"a": [[0, 1]],\n"b": [[0,'}, "g.json, line 2: the JSON is cut off"),
-        ({"g.json": '{"a": [[0, 1]]}', "target.csv": "id,target\nb,1\n"}, "target.csv: no row is for the graph 'a'"),
-        ({"g.json": '{"a": [[0, 1]]}', "target.csv": "a,0\nb,1\n"}, "target.csv, line 2: .* has no graph 'b'"),
+        (
+            {"g.json": '{"a": [[0, 1]]}', "target.csv": "id,target\nb,1\n"},
+            "target.csv: no row is for the graph 'a'",
+        ),
+        (
+            {"g.json": '{"a": [[0, 1]]}', "target.csv": "a,0\nb,1\n"},
+            "target.csv, line 2: .* has no graph 'b'",
+        ),
         ({"m.sdf": sdf("C") + sdf("CC")[:150]}, r"m.sdf, line \d+: .*cut off"),
-        ({"m.sdf": sdf("C").replace("$$$$\n", "") + sdf("N")}, "m.sdf, line 1: two molecules have no line"),
+        (
+            {"m.sdf": sdf("C").replace("$$$$\n", "") + sdf("N")},
+            "m.sdf, line 1: two molecules have no line",
+        ),
         ({"edges.txt": "0 1 5\n1 2 7\n"}, "edges.txt: no header names"),
         (
-            {"nodes1.csv": "graph,node,x\ng,a,1\n", "nodes2.csv": "graph,node\ng,b\n", "edges.csv": EDGES},
+            {
+                "nodes1.csv": "graph,node,x\ng,a,1\n",
+                "nodes2.csv": "graph,node\ng,b\n",
+                "edges.csv": EDGES,
+            },
             "same columns",
         ),
-        ({"d/g.gml": "graph [ node [ id 0 ] ]", "d.label": "0", "d.list": "h.gml"}, "does not list g.gml"),
-        ({"m.tsv": 'smiles\tname\nCCO\t"a\nCCN\tb\nCCC\tc"\n'}, "m.tsv, line 2: a quoted cell is not closed"),
+        (
+            {"d/g.gml": "graph [ node [ id 0 ] ]", "d.label": "0", "d.list": "h.gml"},
+            "does not list g.gml",
+        ),
+        (
+            {"m.tsv": 'smiles\tname\nCCO\t"a\nCCN\tb\nCCC\tc"\n'},
+            "m.tsv, line 2: a quoted cell is not closed",
+        ),
         ({"m.xlsx": "PK"}, "m.xlsx: this is a spreadsheet. Save the sheet as CSV"),
         ({"data.pt": ""}, "data.pt: this is a pickle"),
         ({"g.parquet": "PAR1 and no more"}, "g.parquet: the Parquet file is damaged or cut off"),

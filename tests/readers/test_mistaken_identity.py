@@ -6,15 +6,17 @@ from rdkit import Chem
 
 from builders import random_graphs, write_tu
 from graphgram import GraphgramWarning, InputError, read_graphs
-from graphgram.hashing import label_code
 from graphgram.readers import features
+from graphgram.support.hashing import label_code
 
 NODE = "graph [ node [ id 0 ] ]"
 EDGES = "graph,source,target\ng,a,b\nh,a,b\n"
 CO = [label_code("C"), label_code("O")] * 2
 
 
-@pytest.mark.parametrize("listed", [None, "g1\ng2\ng10", "set\\g1.gml\nset\\g2.gml.gz\nset/g10.GML"])
+@pytest.mark.parametrize(
+    "listed", [None, "g1\ng2\ng10", "set\\g1.gml\nset\\g2.gml.gz\nset/g10.GML"]
+)
 def test_listed_classes_do_not_follow_the_order_of_the_arguments(save, listed):
     files = {f"set/g{n}.gml": NODE for n in (1, 10, 2)}
     folder = save(files | {"set.label": "a b c"} | ({"set.list": listed} if listed else {}))
@@ -23,7 +25,12 @@ def test_listed_classes_do_not_follow_the_order_of_the_arguments(save, listed):
 
 
 def test_graphs_with_the_names_of_paperwork_are_read(save):
-    assert len(read_graphs(save({"citation_1.gml": NODE, "release.gml": NODE, "README.txt": "SMILES"}))) == 2
+    assert (
+        len(
+            read_graphs(save({"citation_1.gml": NODE, "release.gml": NODE, "README.txt": "SMILES"}))
+        )
+        == 2
+    )
 
 
 def test_files_beside_a_dataset_are_named(save, tmp_path):
@@ -50,27 +57,48 @@ def test_a_table_of_smiles_with_a_source_and_a_target_is_no_table_of_edges(save)
 @pytest.mark.parametrize(
     "files",
     [
-        {"nodes.csv": "graph,node,label\ng,a,C\ng,b,O\nh,a,C\nh,b,O\n", "graphs.csv": "graph,label\ng,0\nh,1\n"},
+        {
+            "nodes.csv": "graph,node,label\ng,a,C\ng,b,O\nh,a,C\nh,b,O\n",
+            "graphs.csv": "graph,label\ng,0\nh,1\n",
+        },
         {"node_labels.csv": "graph,node,element,class\ng,a,C,0\ng,b,O,0\nh,a,C,1\nh,b,O,1\n"},
-        {"nodes1.csv": "graph,node,el,y\ng,a,C,0\ng,b,O,0\nh,a,C,1\n", "nodes2.csv": "Y,graph,node,EL\n1,h,b,O\n"},
+        {
+            "nodes1.csv": "graph,node,el,y\ng,a,C,0\ng,b,O,0\nh,a,C,1\n",
+            "nodes2.csv": "Y,graph,node,EL\n1,h,b,O\n",
+        },
     ],
 )
 def test_classes_and_node_labels_keep_apart(save, files):
     graphs = read_graphs(save(files | {"edges.csv": EDGES}))
-    assert (graphs.node_labels.tolist(), graphs.classes.tolist(), graphs.node_attributes) == (CO, [0, 1], None)
+    assert (graphs.node_labels.tolist(), graphs.classes.tolist(), graphs.node_attributes) == (
+        CO,
+        [0, 1],
+        None,
+    )
 
 
 def test_row_numbers_are_no_edge_labels_and_reals_are_no_new_nodes(save):
     rows = "".join(f"{n},g,{n},{(n + 1) % 12}.0,{n + 50}\n" for n in range(12))
     with pytest.warns(GraphgramWarning, match="line 14: the graph has no nodes"):
-        graphs = read_graphs(save({"edges.csv": f"__index_level_0__,graph,u,v,serial\n{rows}12,h,,,\n"}))
+        graphs = read_graphs(
+            save({"edges.csv": f"__index_level_0__,graph,u,v,serial\n{rows}12,h,,,\n"})
+        )
     assert (graphs.node_counts.tolist(), graphs.edge_labels) == ([12], None)
 
 
 def test_gephis_names_and_drawing_are_no_features(tmp_path):
     graph = nx.path_graph(10)
     for node, data in graph.nodes(data=True):
-        data |= {"label": f"atom {node}", "element": "C", "x": node / 3, "y": 0.5, "size": 10, "r": 0, "g": 0, "b": 9}
+        data |= {
+            "label": f"atom {node}",
+            "element": "C",
+            "x": node / 3,
+            "y": 0.5,
+            "size": 10,
+            "r": 0,
+            "g": 0,
+            "b": 9,
+        }
     nx.write_graphml(graph, tmp_path / "g.graphml")
     graphs = read_graphs(tmp_path)
     assert (set(graphs.node_labels), graphs.node_attributes) == ({label_code("C")}, None)
@@ -82,7 +110,9 @@ def test_yeds_labels_and_a_default_class_are_read(save):
         for n, e in enumerate("COCO")
     )
     key = '<key id="c" for="graph" attr.name="class"><default>3</default></key>'
-    graphs = read_graphs(save({"g.graphml": f'<graphml xmlns:y="y">{key}<graph>{nodes}</graph></graphml>'}))
+    graphs = read_graphs(
+        save({"g.graphml": f'<graphml xmlns:y="y">{key}<graph>{nodes}</graph></graphml>'})
+    )
     assert (graphs.node_labels.tolist(), graphs.classes.tolist()) == (CO, [3])
 
 
@@ -95,6 +125,9 @@ def test_labels_that_start_after_the_sample_are_not_dropped(save):
 
 
 def test_a_datasets_description_is_no_file_of_graphs(save):
-    files = {"dataset_info.json": '{"features": {"edge_index": {}}}', "train.json": '{"edge_index": [[0], [1]]}'}
+    files = {
+        "dataset_info.json": '{"features": {"edge_index": {}}}',
+        "train.json": '{"edge_index": [[0], [1]]}',
+    }
     with pytest.warns(GraphgramWarning, match="dataset_info"):
         assert len(read_graphs(save(files))) == 1

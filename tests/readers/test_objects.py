@@ -37,13 +37,17 @@ def to_pyg(graphs, x, edge_attr=lambda labels: torch.eye(2)[labels]):
 def assert_same_kernel(estimator, converted, graphs):
     expected = estimator.fit_transform(graphs)
     np.testing.assert_array_equal(estimator.fit_transform(converted), expected)
-    np.testing.assert_array_equal(estimator.fit(converted[:8]).transform(converted[8:]), expected[8:, :8])
+    np.testing.assert_array_equal(
+        estimator.fit(converted[:8]).transform(converted[8:]), expected[8:, :8]
+    )
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph])
 def test_networkx_gives_the_same_graphs_and_is_left_alone(kind):
     graphs = random_graphs(0)
-    converted = [kind(nx.relabel_nodes(graph, lambda node: ("n", -node))) for graph in to_networkx(graphs)]
+    converted = [
+        kind(nx.relabel_nodes(graph, lambda node: ("n", -node))) for graph in to_networkx(graphs)
+    ]
     converted[0].add_edge(("n", 0), ("n", 0), label=1)
     before = copy.deepcopy(converted)
     np.testing.assert_array_equal(as_graphs(converted).digests(), graphs.digests())
@@ -57,8 +61,12 @@ def test_text_labels_under_other_keys_agree_between_calls():
         return graph
 
     train = as_graphs([molecule("C", "O"), molecule("N", "N")], node_labels="element")
-    test = as_graphs([molecule("Xe", "N", "N", "Xe"), molecule("O", "C")], node_labels="element", ids=["a", 7])
-    np.testing.assert_allclose(graphgram.VertexHistogramKernel().fit(train).transform(test), [[0, 0.5**0.5], [1, 0]])
+    test = as_graphs(
+        [molecule("Xe", "N", "N", "Xe"), molecule("O", "C")], node_labels="element", ids=["a", 7]
+    )
+    np.testing.assert_allclose(
+        graphgram.VertexHistogramKernel().fit(train).transform(test), [[0, 0.5**0.5], [1, 0]]
+    )
     assert test.ids.tolist() == ["a", "7"]
     with pytest.warns(graphgram.GraphgramWarning, match=r"\(element\) are not used"):
         as_graphs([molecule("C")])
@@ -69,7 +77,9 @@ def test_text_labels_under_other_keys_agree_between_calls():
 def test_graphs_with_no_edges_meet_a_kernel_fitted_on_labelled_edges():
     graphs = to_networkx(random_graphs(0, count=30))
     bare = [position for position, graph in enumerate(graphs) if not graph.edges]
-    np.testing.assert_array_equal(WL.fit(graphs).transform([graphs[n] for n in bare]), WL.fit_transform(graphs)[bare])
+    np.testing.assert_array_equal(
+        WL.fit(graphs).transform([graphs[n] for n in bare]), WL.fit_transform(graphs)[bare]
+    )
 
 
 @pytest.mark.parametrize(
@@ -86,12 +96,18 @@ def test_pyg_categories_are_labels(x):
     graphs = random_graphs(1)
     converted = to_pyg(graphs, x)
     assert_same_kernel(WL, converted, graphs)
-    np.testing.assert_array_equal(WL.fit_transform(Batch.from_data_list(converted)), WL.fit_transform(graphs))
+    np.testing.assert_array_equal(
+        WL.fit_transform(Batch.from_data_list(converted)), WL.fit_transform(graphs)
+    )
 
 
 def test_pyg_reals_are_attributes_and_keys_can_be_named():
     graphs = random_graphs(2)
-    converted = to_pyg(graphs, lambda graph: torch.tensor(graph.node_attributes, requires_grad=True), lambda e: e + 0.5)
+    converted = to_pyg(
+        graphs,
+        lambda graph: torch.tensor(graph.node_attributes, requires_grad=True),
+        lambda e: e + 0.5,
+    )
     with pytest.warns(graphgram.GraphgramWarning, match="'edge_attr' are not used"):
         unnamed = as_graphs(converted)
     assert unnamed.contents == (False, 2, False)
@@ -129,10 +145,14 @@ def test_a_real_tudataset_gives_the_kernel_of_its_files(data, tmp_path, name, re
         assert_same_kernel(WL, as_graphs(list(dataset), node_labels=slice(18, None)), graphs)
 
 
-@pytest.mark.parametrize("form", [np.asarray, np.triu, np.ndarray.tolist, coo_array, csr_matrix, torch.tensor])
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.triu, np.ndarray.tolist, coo_array, csr_matrix, torch.tensor]
+)
 def test_adjacency_matrices(form):
     graphs = random_graphs(3, labels=0, attributes=0)
-    assert_same_kernel(graphgram.ShortestPathKernel(), [form(oracles.adjacency(graph)) for graph in graphs], graphs)
+    assert_same_kernel(
+        graphgram.ShortestPathKernel(), [form(oracles.adjacency(graph)) for graph in graphs], graphs
+    )
 
 
 def test_a_stack_of_matrices_and_a_warning_that_weights_are_not_used():

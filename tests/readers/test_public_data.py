@@ -48,7 +48,10 @@ def test_mutag_has_one_wl_kernel_in_every_format(data, mutag, name):
         larger_class = graphs.classes == np.median(graphs.classes)
         return kernel[np.ix_(order, order)], kernel[larger_class].sum()
 
-    found, expected = in_canonical_order(graphgram.read_graphs(data / "formats" / name)), in_canonical_order(mutag)
+    found, expected = (
+        in_canonical_order(graphgram.read_graphs(data / "formats" / name)),
+        in_canonical_order(mutag),
+    )
     np.testing.assert_allclose(found[0], expected[0], atol=1e-6)
     assert found[1] == pytest.approx(expected[1])
 
@@ -81,7 +84,9 @@ def test_every_table_of_smiles(data, workers, name, records):
 
 @pytest.mark.slow
 def test_workers_give_the_same_graphs_in_the_same_order(data, workers):
-    sources = open_sources(SourceSettings(paths=[data / "smiles/BBBP.csv", data / "formats/sdf"], shard_size=50))
+    sources = open_sources(
+        SourceSettings(paths=[data / "smiles/BBBP.csv", data / "formats/sdf"], shard_size=50)
+    )
     here, there = (
         [(b.graphs.digests().tolist(), b.graphs.ids.tolist(), b.rejects) for b in batches]
         for batches in (sources.batches(), sources.batches(workers))

@@ -87,7 +87,9 @@ def test_nci_molecules_match_a_plain_walk_with_rdkit():
     ],
 )
 def test_a_bad_smiles_is_rejected_quietly_with_its_cause(read, capfd, smiles, cause):
-    batch = read(f"id,smiles,y\na,C,1\n\nb,{smiles},2\nc,[H+].[H-],3\n", id_column="id", class_column="y")
+    batch = read(
+        f"id,smiles,y\na,C,1\n\nb,{smiles},2\nc,[H+].[H-],3\n", id_column="id", class_column="y"
+    )
     [reject] = batch.rejects
     assert (Path(reject.file).name, reject.line, reject.id) == ("table.csv", 4, "b")
     assert cause in reject.reason
@@ -112,7 +114,10 @@ def test_a_bad_smiles_is_rejected_quietly_with_its_cause(read, capfd, smiles, ca
         "activity\tname\tsmiles\n1\t007\tCCO\n0\tCafé\tC=O\n3\t1,2-diol\tOCCO\n",
         "name|smiles|activity\n007|CCO|1\nCafé|C=O|0\n1,2-diol|OCCO|3\n",
         "name  smiles activity\n007  CCO 1\nCafé C=O 0\n1,2-diol OCCO 3\n",
-        *(TABLE.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
+        *(
+            TABLE.encode(name)
+            for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+        ),
         gzip.compress(TABLE.encode(), mtime=0),
     ],
     ids=lambda content: "",
@@ -197,12 +202,23 @@ def test_classes_in_the_place_of_names_need_the_setting(read):
 
 
 def test_columns_by_number_and_numbers_as_names(read):
-    assert read("a,CCO,x\nb,CC,y\n", id_column=1, class_column=3).graphs.classes.tolist() == ["x", "y"]
+    assert read("a,CCO,x\nb,CC,y\n", id_column=1, class_column=3).graphs.classes.tolist() == [
+        "x",
+        "y",
+    ]
     assert read("smiles,3,1\nCCO,x,y\n", class_column=1).graphs.classes.tolist() == ["y"]
 
 
 def test_spellings_of_classes(read):
-    spellings = {"3.0": "3", "+3": "3", "-1.0e+00": "-1", "2.5": "2.5", "1E3": "1E3", "": None, "NA": None}
+    spellings = {
+        "3.0": "3",
+        "+3": "3",
+        "-1.0e+00": "-1",
+        "2.5": "2.5",
+        "1E3": "1E3",
+        "": None,
+        "NA": None,
+    }
     content = "smiles,y\n" + "".join(f"C,{text}\n" for text in spellings)
     assert read(content, class_column="y").graphs.classes.tolist() == list(spellings.values())
 
@@ -225,7 +241,11 @@ def test_a_row_that_does_not_fit_is_rejected(read, content, settings, reason):
 @pytest.mark.parametrize(
     ("content", "settings", "message"),
     [
-        (TABLE, {"class_column": "activty"}, "source.class_column is 'activty'.*Did you mean 'activity'"),
+        (
+            TABLE,
+            {"class_column": "activty"},
+            "source.class_column is 'activty'.*Did you mean 'activity'",
+        ),
         ("CCO,a\n", {"id_column": "name"}, "No header was found.*from 1 to 2"),
         ("CCO,a\n", {"id_column": 3}, "no such column"),
         ("reactant,product\nCCO,CC=O\n", {}, "1 'reactant', 2 'product'. Set source.smiles_column"),
@@ -290,6 +310,8 @@ def test_bbbp_accounts_for_every_row(data):
     ],
 )
 def test_public_tables_start_at_their_first_molecule(data, name, first_atoms):
-    batch = next(open_sources(SourceSettings(paths=data / "smiles" / name, shard_size=100)).batches())
+    batch = next(
+        open_sources(SourceSettings(paths=data / "smiles" / name, shard_size=100)).batches()
+    )
     assert (len(batch.graphs), batch.rejects) == (100, [])
     assert batch.graphs.node_counts[0] == first_atoms

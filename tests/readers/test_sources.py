@@ -72,7 +72,14 @@ def test_key_and_ids_ignore_names_compression_and_shard_size(save, tmp_path):
 def test_key_follows_content_order_and_how_the_content_is_read(save):
     a, b = save("a.smi", "CCO x\n"), save("b.smi", "CCN x\n")
     nameless = save("a.txt", "CCO x\n")
-    every = [opened(a), opened(b), opened(a, b), opened(b, a), opened(a, class_column=2), opened(nameless)]
+    every = [
+        opened(a),
+        opened(b),
+        opened(a, b),
+        opened(b, a),
+        opened(a, class_column=2),
+        opened(nameless),
+    ]
     assert len({sources.key for sources in every}) == len(every)
 
 
@@ -86,7 +93,11 @@ def test_mistakes_show_on_opening(save, tu, tmp_path):
         ([tmp_path / "pipe.csv"], {}, "a pipe"),
         ([save("a.dat", "C\n")], {}, "set source.format"),
         ([tu], {"id_column": "name"}, "source.id_column is set, but .* is a TU dataset"),
-        ([table, save("copy.csv", "smiles\nC\n")], {}, "table.csv and .*copy.csv have the same content"),
+        (
+            [table, save("copy.csv", "smiles\nC\n")],
+            {},
+            "table.csv and .*copy.csv have the same content",
+        ),
         ([tu, table], {}, "PAIR has no node labels.*table.csv has node labels"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -133,7 +144,9 @@ def test_a_blank_class_column_gives_no_classes(save):
 
 
 def test_rejects_give_one_warning(save):
-    with pytest.warns(GraphgramWarning, match=r"(?s)5 of 6 records.*line 2: .*ring.*and 2 more") as caught:
+    with pytest.warns(
+        GraphgramWarning, match=r"(?s)5 of 6 records.*line 2: .*ring.*and 2 more"
+    ) as caught:
         assert len(read_graphs(save("a.smi", "C\n" + "C1\n" * 5), max_rejected=0.9)) == 1
     assert [warning.filename for warning in caught] == [__file__]
 

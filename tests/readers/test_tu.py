@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.graphs import concatenate
-from graphgram.hashing import label_code
 from graphgram.readers import SourceSettings, numbers, open_sources, read_graphs
+from graphgram.support.hashing import label_code
 
 # A path of three nodes, then one edge.
 TOY = {
@@ -43,7 +43,9 @@ def write_zip(path, prefix="TOY//"):
 
 
 def batches(path, shard_size=1024):
-    return list(open_sources(SourceSettings(paths=path, shard_size=shard_size, max_rejected=1)).batches())
+    return list(
+        open_sources(SourceSettings(paths=path, shard_size=shard_size, max_rejected=1)).batches()
+    )
 
 
 def lines(rows):
@@ -84,12 +86,16 @@ def test_finds_the_raw_folder_of_pytorch_geometric(tmp_path):
     ],
 )
 def test_files_saved_another_way(tmp_path, encoding, change):
-    assert_is_toy(read_graphs(write(tmp_path, encoding, **{name: change(TOY[name]) for name in TOY})))
+    assert_is_toy(
+        read_graphs(write(tmp_path, encoding, **{name: change(TOY[name]) for name in TOY}))
+    )
 
 
 def test_whole_numbers_written_as_floats(tmp_path):
     floats = {"graph_labels": "1.0\n-1.000e+00\n", "node_labels": "6.0\n7.0\n8.0\n6.0\n9.0\n"}
-    assert_is_toy(read_graphs(write(tmp_path, graph_indicator="1.0\n1.0\n1.0\n2.0\n2.0\n", **floats)))
+    assert_is_toy(
+        read_graphs(write(tmp_path, graph_indicator="1.0\n1.0\n1.0\n2.0\n2.0\n", **floats))
+    )
 
 
 def test_edges_in_one_direction_and_any_order(tmp_path):
@@ -103,21 +109,26 @@ def test_counts_loops_and_repeats(tmp_path):
 
 
 def test_only_structure_is_needed_and_edges_may_be_none(tmp_path):
-    graphs = read_graphs(write(tmp_path, **dict.fromkeys(TOY) | {"A": "", "graph_indicator": "1\n2\n2\n"}))
+    graphs = read_graphs(
+        write(tmp_path, **dict.fromkeys(TOY) | {"A": "", "graph_indicator": "1\n2\n2\n"})
+    )
     assert graphs.node_counts.tolist() == [1, 2]
     assert graphs.contents == (False, 0, False)
     assert graphs.classes is None
 
 
 @pytest.mark.parametrize(
-    "labels", [[(0, 1), (1, 0), (0, 1), (2, 2), (1, 0)], [0.5, 1, 2, 0.5, 3], [2**62 + 1, 2**62, 1, 2, 3]]
+    "labels",
+    [[(0, 1), (1, 0), (0, 1), (2, 2), (1, 0)], [0.5, 1, 2, 0.5, 3], [2**62 + 1, 2**62, 1, 2, 3]],
 )
 def test_labels_get_the_shared_codes(tmp_path, labels):
     graphs = read_graphs(write(tmp_path, node_labels=lines(labels)))
     assert graphs.node_labels.tolist() == [label_code(label) for label in labels]
 
 
-@pytest.mark.parametrize(("text", "classes"), [("0.25\nnan\n", ["0.25", None]), ("0,1\n1,1\n", ["0, 1", "1, 1"])])
+@pytest.mark.parametrize(
+    ("text", "classes"), [("0.25\nnan\n", ["0.25", None]), ("0,1\n1,1\n", ["0, 1", "1, 1"])]
+)
 def test_classes_that_are_not_whole_numbers(tmp_path, text, classes):
     assert read_graphs(write(tmp_path, graph_labels=text)).classes.tolist() == classes
 
@@ -219,11 +230,19 @@ def test_a_changed_byte_in_a_zip_gives_a_result_or_a_clean_error(data):
 
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=8), st.integers(1, 4), st.randoms())
 def test_shuffled_edges_read_back_at_any_shard_size(sizes, shard_size, random):
-    expected = [[pair for pair in itertools.combinations(range(size), 2) if random.random() < 0.6] for size in sizes]
+    expected = [
+        [pair for pair in itertools.combinations(range(size), 2) if random.random() < 0.6]
+        for size in sizes
+    ]
     firsts = np.cumsum([1, *sizes])
-    edges = [firsts[g] + random.sample(pair, 2) for g, pairs in enumerate(expected) for pair in pairs]
+    edges = [
+        firsts[g] + random.sample(pair, 2) for g, pairs in enumerate(expected) for pair in pairs
+    ]
     random.shuffle(edges)
-    files = {"A": lines(edges), "graph_indicator": lines(np.repeat(np.arange(len(sizes)) + 1, sizes))}
+    files = {
+        "A": lines(edges),
+        "graph_indicator": lines(np.repeat(np.arange(len(sizes)) + 1, sizes)),
+    }
     with tempfile.TemporaryDirectory() as folder:
         found = batches(write(Path(folder), **dict.fromkeys(TOY) | files), shard_size)
     graphs = concatenate([batch.graphs for batch in found])
@@ -301,4 +320,6 @@ def test_fingerprint_has_graphs_without_nodes(data):
     with ZipFile(data / "tu/Fingerprint.zip") as archive:
         classes = archive.read("Fingerprint//Fingerprint_graph_labels.txt").split()
     assert len(graphs) == 2149
-    assert graphs.classes.tolist() == [int(classes[int(name.split(":")[1]) - 1]) for name in graphs.ids]
+    assert graphs.classes.tolist() == [
+        int(classes[int(name.split(":")[1]) - 1]) for name in graphs.ids
+    ]

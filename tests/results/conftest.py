@@ -13,11 +13,21 @@ AWKWARD = ["<script>alert(1)</script>", "</script><b>bold</b>&amp;", "=1+1", "-5
 def graphs():
     graphs = random_graphs(7, count=40)
     classes = np.array(["<i>one</i>", "two"] * 20, object)
-    return replace(graphs, ids=np.array([*AWKWARD, *graphs.ids[len(AWKWARD) :]], object), classes=classes)
+    return replace(
+        graphs, ids=np.array([*AWKWARD, *graphs.ids[len(AWKWARD) :]], object), classes=classes
+    )
 
 
 @pytest.fixture(scope="session", params=["exact", "lowrank"])
 def store(request, graphs, tmp_path_factory):
     folder = tmp_path_factory.mktemp("store")
-    settings = MODES[request.param] | {"kernels": SEMIDEFINITE, "cluster.k": 8, "cluster.representatives": 1}
-    return run(write_named(folder / "graphs.parquet", graphs), folder / "<img src=x>", settings | {"report": True})
+    settings = MODES[request.param] | {
+        "kernels": SEMIDEFINITE,
+        "cluster.k": 8,
+        "cluster.representatives": 1,
+    }
+    return run(
+        write_named(folder / "graphs.parquet", graphs),
+        folder / "<img src=x>",
+        settings | {"report": True},
+    )

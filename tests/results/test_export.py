@@ -31,15 +31,23 @@ def molecules(tmp_path):
 
 
 def test_tables_hold_what_the_store_does(store, tmp_path):
-    names = {"clusters": store.clusters, "neighbors": store.neighbor_lists, "embedding": store.embedding}
-    for what, table in (names | {"representatives": store.representatives, "rejects": store.rejects}).items():
+    names = {
+        "clusters": store.clusters,
+        "neighbors": store.neighbor_lists,
+        "embedding": store.embedding,
+    }
+    for what, table in (
+        names | {"representatives": store.representatives, "rejects": store.rejects}
+    ).items():
         for suffix in ("parquet", "csv"):
             store.export(what, tmp_path / f"{what}.{suffix}")
         assert pq.read_table(tmp_path / f"{what}.parquet") == table
         assert len(rows_of(tmp_path / f"{what}.csv")) == 1 + len(table)
     header, *rows = rows_of(tmp_path / "embedding.csv")
     assert (header[:2], [row[0] for row in rows[2:4]]) == (["id", "embedding_0"], ["'=1+1", "-5"])
-    np.testing.assert_array_equal(np.array([row[1:] for row in rows], np.float32), column(store.embedding, "embedding"))
+    np.testing.assert_array_equal(
+        np.array([row[1:] for row in rows], np.float32), column(store.embedding, "embedding")
+    )
 
 
 def test_a_join_keeps_text_harmless_and_numbers_numbers(molecules, tmp_path):
@@ -52,7 +60,10 @@ def test_a_join_keeps_text_harmless_and_numbers_numbers(molecules, tmp_path):
     ]
     molecules.export("neighbors", tmp_path / "a.parquet", join=True, ids=["a", "+c"])
     table = pq.read_table(tmp_path / "a.parquet")
-    assert (table["logp"].to_pylist(), table["code"].type) == ([-0.5, -0.5, 1000, 1000], pa.string())
+    assert (table["logp"].to_pylist(), table["code"].type) == (
+        [-0.5, -0.5, 1000, 1000],
+        pa.string(),
+    )
     molecules.export("rejects", tmp_path / "b.parquet", join=True)
     assert pq.read_table(tmp_path / "b.parquet")["smiles"].to_pylist() == ["C(C"]
 
@@ -68,7 +79,10 @@ def test_a_join_follows_appends_other_formats_and_moved_files(molecules, tmp_pat
     with pytest.raises(graphgram.InputError, match=r"in\.csv.*--source"):
         store.export("clusters", out, join=True)
     store.export("clusters", out, join=[tmp_path / "moved.csv"])
-    assert (pq.read_table(out)["logp"].to_pylist()[::3], "such as d," in caplog.text) == ([-0.5, None], True)
+    assert (pq.read_table(out)["logp"].to_pylist()[::3], "such as d," in caplog.text) == (
+        [-0.5, None],
+        True,
+    )
     assert "is not as the store read it" not in caplog.text
     (tmp_path / "moved.csv").write_text(TABLE.replace("007", "008"))
     store.export("clusters", out, join=[tmp_path / "moved.csv"])
@@ -88,9 +102,13 @@ def test_records_that_share_an_id_or_a_line_are_not_confused(tmp_path):
 
 
 def test_json_lines_join_their_keys_and_other_formats_their_classes(store, graphs, tmp_path):
-    lines = [{"edge_index": [[0], [n]], "y": [n % 2], "mass": n * 5e19, "ok": n > 1} for n in range(1, 5)]
+    lines = [
+        {"edge_index": [[0], [n]], "y": [n % 2], "mass": n * 5e19, "ok": n > 1} for n in range(1, 5)
+    ]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    run(tmp_path / "in.jsonl", tmp_path / "out").export("clusters", out := tmp_path / "a.parquet", join=True)
+    run(tmp_path / "in.jsonl", tmp_path / "out").export(
+        "clusters", out := tmp_path / "a.parquet", join=True
+    )
     assert pq.read_table(out, columns=["y", "mass", "ok"])[:2].to_pydict() == {
         "y": [1, 0],
         "mass": [5e19, 1e20],
@@ -105,10 +123,20 @@ def test_kernels(store, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "k.npy"), store.kernel("mmd")[:])
     assert (tmp_path / "k.ids.txt").read_text().splitlines() == store.ids
     rows, columns = [33, 2, 17], [5, 39]
-    store.export("combined", tmp_path / "k.libsvm", ids=np.take(store.ids, rows), columns=np.take(store.ids, columns))
+    store.export(
+        "combined",
+        tmp_path / "k.libsvm",
+        ids=np.take(store.ids, rows),
+        columns=np.take(store.ids, columns),
+    )
     values, labels = load_svmlight_file(tmp_path / "k.libsvm", zero_based=True)
-    np.testing.assert_allclose(values.toarray(), np.c_[[1, 2, 3], store.kernel("combined")[rows, columns]], rtol=1e-6)
-    assert (labels.tolist(), len((tmp_path / "k.ids.txt").read_text().splitlines())) == ([2, 1, 2], 3)
+    np.testing.assert_allclose(
+        values.toarray(), np.c_[[1, 2, 3], store.kernel("combined")[rows, columns]], rtol=1e-6
+    )
+    assert (labels.tolist(), len((tmp_path / "k.ids.txt").read_text().splitlines())) == (
+        [2, 1, 2],
+        3,
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,7 +154,10 @@ def test_kernels(store, tmp_path):
 def test_a_bad_request_writes_nothing(molecules, tmp_path, what, name, options, message):
     with pytest.raises(graphgram.InputError, match=message):
         molecules.export(what, tmp_path / name, **options)
-    assert (sorted(path.name for path in tmp_path.iterdir()), (tmp_path / "in.csv").read_text()) == (
+    assert (
+        sorted(path.name for path in tmp_path.iterdir()),
+        (tmp_path / "in.csv").read_text(),
+    ) == (
         ["in.csv", "out"],
         TABLE,
     )
@@ -134,5 +165,10 @@ def test_a_bad_request_writes_nothing(molecules, tmp_path, what, name, options, 
 
 def test_the_command_takes_its_ids_from_a_file(molecules, tmp_path):
     (tmp_path / "ids").write_text("+c\r\n\r\na\r\n", "utf-8-sig")
-    assert cli("export", "out", "combined", "--out", "k.npy", "--ids", "ids", cwd=tmp_path).returncode == 0
-    np.testing.assert_array_equal(np.load(tmp_path / "k.npy"), molecules.kernel("combined")[[2, 0], [2, 0]])
+    assert (
+        cli("export", "out", "combined", "--out", "k.npy", "--ids", "ids", cwd=tmp_path).returncode
+        == 0
+    )
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "k.npy"), molecules.kernel("combined")[[2, 0], [2, 0]]
+    )

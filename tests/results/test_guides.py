@@ -13,7 +13,9 @@ from services import ROOT, execute
 
 
 def blocks_of(page):
-    return re.findall(r"```(console|python)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return re.findall(
+        r"```(console|python)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL
+    )
 
 
 @pytest.mark.slow

@@ -16,13 +16,17 @@ def test_one_screen_from_the_manifest_alone(store, tmp_path):
     lines = cli("inspect", tmp_path).stdout.splitlines()
     assert len(lines) <= 24
     assert any("has lost kernels.zarr" in line for line in lines)
-    assert {"graphs", "stages", "kernels", "clusters", "scores"} <= {line[:10].strip() for line in lines}
+    assert {"graphs", "stages", "kernels", "clusters", "scores"} <= {
+        line[:10].strip() for line in lines
+    }
     for name, member in store.summary()["members"].items():
         between = store.kernel(name)[:][~np.eye(len(store), dtype=bool)]
         assert [member["values"][key] for key in ("least", "greatest", "mean")] == pytest.approx(
             [between.min(), between.max(), between.mean()]
         )
-        assert member["bytes"] == sum(path.stat().st_size for path in folder.glob(f"kernels.zarr/{name}/c/*/*"))
+        assert member["bytes"] == sum(
+            path.stat().st_size for path in folder.glob(f"kernels.zarr/{name}/c/*/*")
+        )
         assert any(line.split()[:2] == [name, f"{store.weights[name]:.3f}"] for line in lines)
 
 
@@ -31,10 +35,14 @@ def test_one_kernel_and_one_graph(store, graphs):
     assert "reduce: mean" in cli("inspect", folder, "--kernel", "mmd").stdout
     assert store.describe_kernel("combined")["weights"] == store.weights
     shown = cli("inspect", folder, "--graph", name).stdout
-    assert shown.startswith(rf"graph     \x1b[2Jé (row 4): {graphs.node_counts[4]} nodes, {len(graphs[4].edges)} edges")
+    assert shown.startswith(
+        rf"graph     \x1b[2Jé (row 4): {graphs.node_counts[4]} nodes, {len(graphs[4].edges)} edges"
+    )
     found = store.describe_graph(name)
     assert found["cluster"] == store.clusters["cluster"][4].as_py()
-    assert [near["id"] for near in found["neighbors"]] == store.neighbor_lists["neighbor"][40:50].to_pylist()
+    assert [near["id"] for near in found["neighbors"]] == store.neighbor_lists["neighbor"][
+        40:50
+    ].to_pylist()
     with pytest.raises(graphgram.InputError, match="no graph with the id 'nobody'"):
         store.describe_graph("nobody")
 
@@ -66,7 +74,9 @@ def test_xarray_is_lazy_and_equals_the_store(store):
         array, whole = dataset[name], store.kernel(name)[:]
         assert isinstance(array.data, dask.array.Array)
         np.testing.assert_allclose(array, whole, atol=1e-6)
-        np.testing.assert_allclose(array.sel(id=ids[17], other_id=[ids[39], ids[1]]), whole[17, [39, 1]], atol=1e-6)
+        np.testing.assert_allclose(
+            array.sel(id=ids[17], other_id=[ids[39], ids[1]]), whole[17, [39, 1]], atol=1e-6
+        )
         np.testing.assert_allclose(array[3:30:4, 5], whole[3:30:4, 5], atol=1e-6)
     assert ("factor" in dataset) == (store.summary()["mode"] == "lowrank")
 

@@ -20,7 +20,17 @@ from graphgram.store.objects import Objects
 from running import append, column, run
 from services import ROOT, program
 
-FIGURES = {"map-cluster", "combined", "sizes", "eigenvalues", "weights", "loss", "agreement", "base-0", "stages"}
+FIGURES = {
+    "map-cluster",
+    "combined",
+    "sizes",
+    "eigenvalues",
+    "weights",
+    "loss",
+    "agreement",
+    "base-0",
+    "stages",
+}
 MARKS = ".scatterlayer .point, .scatterlayer .js-line, .barlayer .point, .heatmaplayer image"
 
 
@@ -32,14 +42,21 @@ def browser():
 
 def opened(browser, store):
     """The page, once it is known to be sound."""
-    file, page, trouble = Path(store.summary()["store"], "report.html"), browser.new_page(offline=True), []
+    file, page, trouble = (
+        Path(store.summary()["store"], "report.html"),
+        browser.new_page(offline=True),
+        [],
+    )
     page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+    page.on(
+        "request", lambda request: request.is_navigation_request() or trouble.append(request.url)
+    )
     for event in ("pageerror", "dialog"):
         page.on(event, trouble.append)
     page.goto(file.as_uri())
     page.wait_for_function(
-        "marks => [...document.querySelectorAll('.plot')].every(p => p.querySelector(marks))", arg=MARKS
+        "marks => [...document.querySelectorAll('.plot')].every(p => p.querySelector(marks))",
+        arg=MARKS,
     )
     assert {plot.get_attribute("id") for plot in page.locator(".plot").all()} >= FIGURES
     assert [found for found in trouble if not str(found).startswith(("data:", "blob:"))] == []
@@ -51,11 +68,19 @@ def opened(browser, store):
 
 @pytest.mark.slow
 def test_mutag(browser, data, tmp_path):
-    run_all(load_config([str(data / "tu/MUTAG.zip")], str(tmp_path), None, ["cluster.k=2", "compute.workers=0"]))
+    run_all(
+        load_config(
+            [str(data / "tu/MUTAG.zip")], str(tmp_path), None, ["cluster.k=2", "compute.workers=0"]
+        )
+    )
     page = opened(browser, store := graphgram.open(tmp_path))
     classes = graphgram.read_graphs(data / "tu/MUTAG.zip").classes
-    expected = confusion_matrix(np.unique(classes, return_inverse=True)[1], column(store.clusters, "cluster"))
-    assert page.locator("#confusion td").all_inner_texts() == [str(count) for count in expected.ravel()]
+    expected = confusion_matrix(
+        np.unique(classes, return_inverse=True)[1], column(store.clusters, "cluster")
+    )
+    assert page.locator("#confusion td").all_inner_texts() == [
+        str(count) for count in expected.ravel()
+    ]
     assert page.locator("#map-class .point").count() == 188
 
 
@@ -91,7 +116,9 @@ def test_ids_classes_and_names_stay_text(browser, store, graphs):
 def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
     objects = Objects.at(store.summary()["store"])
     sample = sampling.Sample.of(objects, Manifest.load(objects))
-    expected = KernelPCA(2, kernel="precomputed").fit_transform(store.kernel("combined")[:].astype(float))
+    expected = KernelPCA(2, kernel="precomputed").fit_transform(
+        store.kernel("combined")[:].astype(float)
+    )
     np.testing.assert_allclose(np.abs(sample.points), np.abs(expected), atol=1e-4)
     ids = sample.heat["id"].to_pylist()
     np.testing.assert_allclose(sample.combined, store.kernel("combined").loc[ids, ids], atol=1e-6)
@@ -102,25 +129,39 @@ def test_what_is_read_is_bounded(store, monkeypatch):
     monkeypatch.setattr(sampling, "_MOST_STRIPS", 2)
     objects = Objects.at(store.summary()["store"])
     assert (
-        sampling.Sample.of(objects, Manifest.load(objects)).mapped["id"].to_pylist() == store.ids[:16] + store.ids[32:]
+        sampling.Sample.of(objects, Manifest.load(objects)).mapped["id"].to_pylist()
+        == store.ids[:16] + store.ids[32:]
     )
 
 
 def test_warnings_come_first_and_an_append_renews_the_report(graphs, tmp_path):
     kernels = [{"kind": "mmd", "name": "wide", "bandwidths": 1e5}, "wl"]
-    settings = {"kernels": kernels, "combine.calibrate": False, "combine.optimizer": "converging", "report": True}
+    settings = {
+        "kernels": kernels,
+        "combine.calibrate": False,
+        "combine.optimizer": "converging",
+        "report": True,
+    }
     run(write_named(tmp_path / "old.parquet", graphs[:30]), out := tmp_path / "out", settings)
     append(write_named(tmp_path / "new.parquet", graphs[30:]), out, {"report": True})
     warnings, _, rest = (out / "report.html").read_text().partition('id="summary"')
-    assert ("is flat" in warnings, "collapsed onto" in warnings, "40 graphs fall" in rest) == (True, True, True)
+    assert ("is flat" in warnings, "collapsed onto" in warnings, "40 graphs fall" in rest) == (
+        True,
+        True,
+        True,
+    )
     run(tmp_path / "old.parquet", out, {"cluster.k": 3})
     assert not (out / "report.html").exists()
 
 
 def test_a_giant_cluster_is_a_warning(tmp_path):
-    (source := tmp_path / "chains.smi").write_text("\n".join(["C" * n for n in range(20, 39)] + ["[Na+].[Cl-]", "Cl"]))
+    (source := tmp_path / "chains.smi").write_text(
+        "\n".join(["C" * n for n in range(20, 39)] + ["[Na+].[Cl-]", "Cl"])
+    )
     store = run(source, tmp_path / "out", {"kernels": ["vertex"], "combine.calibrate": False})
-    assert any("One giant cluster holds 90.5%" in warning for warning in store.summary()["warnings"])
+    assert any(
+        "One giant cluster holds 90.5%" in warning for warning in store.summary()["warnings"]
+    )
 
 
 @pytest.mark.parametrize(

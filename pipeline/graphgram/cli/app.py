@@ -11,11 +11,16 @@ from typing import Annotated
 import typer
 
 from graphgram import __version__
-from graphgram.cli import computing, logs, looking, options, upkeep
+from graphgram.cli import inspect, logs, maintenance, options, run
 from graphgram.errors import GraphgramError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (computing, looking, upkeep):
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (run, inspect, maintenance):
     app.add_typer(commands.app)
 
 
@@ -27,7 +32,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
     log_format: options.LogFormat = "text",
 ) -> None:
     """Gram matrices, learned kernel weights and clusters for large graph collections."""
@@ -35,7 +42,9 @@ def _options(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Ids and paths may hold what the locale cannot.
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # Ids and paths may hold what the locale cannot.
     # Otherwise the collector spends a second on the libraries' own objects, as they load and again at exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
@@ -46,7 +55,9 @@ def main() -> None:
     try:
         app(prog_name="graphgram")
     except GraphgramError as error:
-        logging.getLogger("graphgram").error(str(error), extra={"fields": {"exit_code": error.exit_code}})
+        logging.getLogger("graphgram").error(
+            str(error), extra={"fields": {"exit_code": error.exit_code}}
+        )
         sys.exit(error.exit_code)
 
 

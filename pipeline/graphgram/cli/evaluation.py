@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphgram.learn.svm import FOLDS
+from graphgram.learn.evaluation.svm import FOLDS
 
 _MEASURES = ("acc", "nmi", "ari", "svm")
 _GROUPS = {
@@ -19,14 +19,18 @@ def tabulate(evaluation: dict[str, Any]) -> str:
     lines = [
         f"{evaluation['store']}: {evaluation['scored']:,} graphs in {evaluation['classes']:,} classes",
         f"Mean (standard deviation) of {evaluation['classes']:,} clusters over {evaluation['seeds']} seeds"
-        + f", and of an SVM over {evaluation['repeats']} nested {FOLDS}-fold cross-validations" * ("svm" in measures),
+        + f", and of an SVM over {evaluation['repeats']} nested {FOLDS}-fold cross-validations"
+        * ("svm" in measures),
         "",
         (" " * (width + 2) + "".join(f"   {measure.upper():<13}" for measure in measures)).rstrip(),
     ]
     for group, title in _GROUPS.items():
         lines += [title] if evaluation[group] else []
         for row in evaluation[group]:
-            cells = (f"  {row[measure]['mean']:z6.3f} ({row[measure]['std']:.3f})" for measure in measures)
+            cells = (
+                f"  {row[measure]['mean']:z6.3f} ({row[measure]['std']:.3f})"
+                for measure in measures
+            )
             lines.append(f"  {_label(row):<{width}}{''.join(cells)}")
     return "\n".join(lines + [f"note: {note}" for note in evaluation["notes"]])
 

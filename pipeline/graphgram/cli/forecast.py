@@ -7,11 +7,17 @@ from rich.filesize import decimal
 
 def describe(forecast: dict[str, Any]) -> str:
     count = f"{forecast['graphs']:,} kept, {forecast['rejected']:,} rejected"
-    stages = ", ".join(f"{stage} {_duration(s)}" for stage, s in forecast["stage_seconds"].items() if s >= 1)
-    workers = f"{decimal(forecast['worker_memory_bytes'])} a worker, and " * (forecast["workers"] != 0)
+    stages = ", ".join(
+        f"{stage} {_duration(s)}" for stage, s in forecast["stage_seconds"].items() if s >= 1
+    )
+    workers = f"{decimal(forecast['worker_memory_bytes'])} a worker, and " * (
+        forecast["workers"] != 0
+    )
     rows = {
         "store": forecast["store"],
-        "graphs": count if forecast["counted"] else f"about {count}, from a sample of {forecast['sampled']:,}",
+        "graphs": count
+        if forecast["counted"]
+        else f"about {count}, from a sample of {forecast['sampled']:,}",
         "kernels": ", ".join(forecast["kernels"]),
         "mode": f"{forecast['mode']}: {forecast['reason']}",
         "tiles": f"{forecast['tiles']:,}, of {forecast['tile']:,} graphs a side",

@@ -5,23 +5,33 @@ from pathlib import Path
 from typing import Any
 
 from graphgram.config import Config, load_config
-from graphgram.stages import append, query, run
+from graphgram.serving import query
+from graphgram.stages import append, run
 from graphgram.stages.sequence import append_all, run_all
 
 
-def launch_run(sources: list[str], store: str | None, config_file: str | None, overrides: list[str]) -> str:
+def launch_run(
+    sources: list[str], store: str | None, config_file: str | None, overrides: list[str]
+) -> str:
     """Returns the store."""
     config = load_config(sources, store, config_file, overrides)
     if _wants_prefect(config):
         run.check(config)  # Before a temporary server takes its time to start.
-        _through_prefect("run", sources=sources, store=store, config=config_file, overrides=overrides)
+        _through_prefect(
+            "run", sources=sources, store=store, config=config_file, overrides=overrides
+        )
     else:
         run_all(config)
     return config.store_uri
 
 
 def launch_append(
-    sources: list[str], store: str | None, config_file: str | None, overrides: list[str], refit: bool, allow_empty: bool
+    sources: list[str],
+    store: str | None,
+    config_file: str | None,
+    overrides: list[str],
+    refit: bool,
+    allow_empty: bool,
 ) -> str:
     """Returns the store."""
     config = load_config(sources, store, config_file, overrides, needs_source=not refit)
@@ -52,12 +62,16 @@ def launch_query(
     config = load_config(sources, store, config_file, overrides)
     if _wants_prefect(config):
         query.check(config, out)
-        return _through_prefect(asked, sources=sources, store=store, config=config_file, overrides=overrides, out=out)
+        return _through_prefect(
+            asked, sources=sources, store=store, config=config_file, overrides=overrides, out=out
+        )
     return query.answer_to_file(asked, config, out)
 
 
 def _wants_prefect(config: Config) -> bool:
-    return config.orchestrator == "prefect" or (config.orchestrator == "auto" and _prefect_api_is_configured())
+    return config.orchestrator == "prefect" or (
+        config.orchestrator == "auto" and _prefect_api_is_configured()
+    )
 
 
 def _through_prefect(flow: str, **parameters: Any) -> dict[str, Any]:

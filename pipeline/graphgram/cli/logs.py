@@ -7,7 +7,7 @@ import sys
 import time
 from datetime import UTC, datetime
 
-from graphgram.progress import bars_allowed
+from graphgram.support.progress import bars_allowed
 
 
 class _Lines(logging.Handler):
@@ -21,11 +21,20 @@ class _Lines(logging.Handler):
         level, message = record.levelname.lower(), record.getMessage()
         if self.as_json:
             moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-            return json.dumps({"time": moment, "level": level, "message": message, **getattr(record, "fields", {})})
+            return json.dumps(
+                {
+                    "time": moment,
+                    "level": level,
+                    "message": message,
+                    **getattr(record, "fields", {}),
+                }
+            )
         message = "\n".join(map(printable, message.split("\n")))
         if record.levelno >= logging.ERROR:
             return f"error: {message}"
-        return f"{time.strftime('%H:%M:%S')} {f'{level}: ' * (record.levelno > logging.INFO)}{message}"
+        return (
+            f"{time.strftime('%H:%M:%S')} {f'{level}: ' * (record.levelno > logging.INFO)}{message}"
+        )
 
 
 _lines = _Lines()
@@ -51,4 +60,7 @@ def use_json() -> None:
 def write_from_signal(message: str) -> None:
     """Past the buffer, which the interrupted code may hold."""
     record = logging.makeLogRecord({"msg": message, "levelname": "WARNING"})
-    os.write(sys.stderr.fileno(), (f"{_lines.format(record)}\n" if _lines.as_json else f"\n{message}\n").encode())
+    os.write(
+        sys.stderr.fileno(),
+        (f"{_lines.format(record)}\n" if _lines.as_json else f"\n{message}\n").encode(),
+    )

@@ -52,4 +52,6 @@ class Admission:
     def _compare(self, worker: str, theirs: str) -> None:
         if theirs != self.version:
             has = "no graphgram" if theirs == "none" else f"graphgram {theirs}"
-            raise InputError(f"The worker {worker} has {has}, and this is {self.version}. Install the same on both.")
+            raise InputError(
+                f"The worker {worker} has {has}, and this is {self.version}. Install the same on both."
+            )

@@ -34,13 +34,24 @@ def connect(settings: ComputeSettings, resources: ExitStack) -> Client:
     # By default the last thousand messages are kept, each with its task's data.
     resources.enter_context(dask.config.set({"distributed.admin.low-level-log-length": 10}))
     # We explain their failures, without the tracebacks.
-    for name in ("distributed", "distributed.client", "tornado", "tornado.application", "dask_jobqueue", "asyncio"):
+    for name in (
+        "distributed",
+        "distributed.client",
+        "tornado",
+        "tornado.application",
+        "dask_jobqueue",
+        "asyncio",
+    ):
         chatter = logging.getLogger(name)
         resources.callback(chatter.setLevel, chatter.level)
         chatter.setLevel(logging.CRITICAL + 1)
     if settings.scheduler:
         return resources.enter_context(_attach(settings.scheduler, settings.tls))
-    cluster = _start_jobs(settings.slurm, settings, resources) if settings.slurm else _start_local(settings, resources)
+    cluster = (
+        _start_jobs(settings.slurm, settings, resources)
+        if settings.slurm
+        else _start_local(settings, resources)
+    )
     return resources.enter_context(Client(cluster, set_as_default=False))
 
 
@@ -55,7 +66,10 @@ def _attach(address: str, tls: TlsSettings | None) -> Client:
                 "the authority's certificate, this client's, and its key."
             ) from None
         security = Security(
-            tls_ca_file=tls.ca, tls_client_cert=tls.cert, tls_client_key=tls.key, require_encryption=True
+            tls_ca_file=tls.ca,
+            tls_client_cert=tls.cert,
+            tls_client_key=tls.key,
+            require_encryption=True,
         )
     try:
         return Client(address, security=security, set_as_default=False)
@@ -91,7 +105,9 @@ def _start_jobs(slurm: SlurmSettings, settings: ComputeSettings, resources: Exit
     if find_spec("dask_jobqueue") is None:
         raise InputError("compute.slurm needs dask-jobqueue. Install graphgram's 'slurm' extra.")
     if shutil.which("sbatch") is None:
-        raise InputError("compute.slurm: there is no sbatch here. Run on a login node, or inside a job.")
+        raise InputError(
+            "compute.slurm: there is no sbatch here. Run on a login node, or inside a job."
+        )
     if slurm.interface not in (interfaces := psutil.net_if_addrs()):
         raise InputError(
             f"compute.slurm.interface: there is no '{slurm.interface}'. {suggest(slurm.interface, interfaces)}"
@@ -101,7 +117,8 @@ def _start_jobs(slurm: SlurmSettings, settings: ComputeSettings, resources: Exit
     log.info("submitting %d SLURM job%s", slurm.jobs, "s" * (slurm.jobs > 1))
     (folder := Path(slurm.folder).resolve()).mkdir(mode=0o700, parents=True, exist_ok=True)
     exports = [
-        f"export DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON__{name}={n}" for name, n in _KEEP_FREED_TILES.items()
+        f"export DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON__{name}={n}"
+        for name, n in _KEEP_FREED_TILES.items()
     ]
     cluster = SLURMCluster(
         job_name="graphgram",
@@ -116,7 +133,11 @@ def _start_jobs(slurm: SlurmSettings, settings: ComputeSettings, resources: Exit
         python=sys.executable,
         job_extra_directives=[*slurm.directives, *["--gres=gpu:1"] * slurm.gpu],
         job_script_prologue=[*exports, *slurm.prologue],
-        worker_extra_args=["--no-dashboard", f"--dashboard-address={_LOOPBACK}:0", *["--resources=GPU=1"] * slurm.gpu],
+        worker_extra_args=[
+            "--no-dashboard",
+            f"--dashboard-address={_LOOPBACK}:0",
+            *["--resources=GPU=1"] * slurm.gpu,
+        ],
         security=True,  # Keys made for this run. Other users share the network.
         shared_temp_directory=str(folder),
         log_directory=str(folder),
@@ -125,10 +146,16 @@ def _start_jobs(slurm: SlurmSettings, settings: ComputeSettings, resources: Exit
     )
     resources.enter_context(cluster)
     # dask-jobqueue would only submit a refused job again and again.
-    trial = subprocess.run(["sbatch", "--test-only"], input=cluster.job_script(), capture_output=True, text=True)
+    trial = subprocess.run(
+        ["sbatch", "--test-only"], input=cluster.job_script(), capture_output=True, text=True
+    )
     if trial.returncode:
-        raise InputError(f"compute.slurm: the job was refused ({' '.join(trial.stderr.split())}). Check the settings.")
-    cluster.adapt(minimum_jobs=slurm.jobs, maximum_jobs=slurm.jobs)  # Replaces those that reach their walltime.
+        raise InputError(
+            f"compute.slurm: the job was refused ({' '.join(trial.stderr.split())}). Check the settings."
+        )
+    cluster.adapt(
+        minimum_jobs=slurm.jobs, maximum_jobs=slurm.jobs
+    )  # Replaces those that reach their walltime.
     return cluster
 
 
@@ -137,7 +164,9 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
     """Processes started meanwhile stay so. The driver then stops them in order, with no tracebacks."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+            stack.callback(
+                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN)
+            )
         yield
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from graphgram.compute.admission import Admission
 from graphgram.compute.settings import ComputeSettings
 from graphgram.errors import GraphgramError, InputError
-from graphgram.execute import Executor, Item, Result, never
+from graphgram.support.executors import Executor, Item, Result, never
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -55,14 +55,21 @@ class DaskExecutor(Executor):
             with self._losing_the_scheduler_explained():
                 self._admission.examine_all(self._client)
         gpus = f", of which {census.gpus} offer a GPU" if census.gpus else ", and no GPU"
-        log.info("the cluster has %d worker thread%s%s", census.threads, "s" * (census.threads > 1), gpus)
+        log.info(
+            "the cluster has %d worker thread%s%s", census.threads, "s" * (census.threads > 1), gpus
+        )
 
     def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], on_gpu: Callable[[Item], bool] = never
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        on_gpu: Callable[[Item], bool] = never,
     ) -> Iterator[tuple[int, Result]]:
         return self._stream(function, items, on_gpu, ordered=False)
 
-    def in_order(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def in_order(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         return (result for _, result in self._stream(function, items, never, ordered=True))
 
     def close(self) -> None:
@@ -70,7 +77,11 @@ class DaskExecutor(Executor):
             self._resources.close()
 
     def _stream(
-        self, function: Callable[[Item], Result], items: Iterable[Item], on_gpu: Callable[[Item], bool], ordered: bool
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        on_gpu: Callable[[Item], bool],
+        ordered: bool,
     ) -> Iterator[tuple[int, Result]]:
         waiting: Iterator[tuple[int, Item]] = enumerate(items)
         if not (first := list(islice(waiting, 1))):
@@ -98,7 +109,9 @@ class DaskExecutor(Executor):
                 with suppress(OSError):
                     self._client.cancel(list(positions))
 
-    def _submit(self, function: Callable[[Item], Result], item: Item, gpu: bool) -> "Future[Result]":
+    def _submit(
+        self, function: Callable[[Item], Result], item: Item, gpu: bool
+    ) -> "Future[Result]":
         # Sealed, since Dask would otherwise search the arguments for tasks of its own.
         with self._losing_the_scheduler_explained():
             call = _Call(function, item, self._admission)
@@ -119,16 +132,25 @@ class DaskExecutor(Executor):
             ) from None
 
     def _await_workers(self, gpu: bool) -> _Census:
-        client, started, what = self._client, time.monotonic(), "worker with a GPU" if gpu else "worker"
+        client, started, what = (
+            self._client,
+            time.monotonic(),
+            "worker with a GPU" if gpu else "worker",
+        )
         announced = False
         while True:
             if time.monotonic() - self._counted > _SECONDS_BETWEEN_COUNTS:
                 with self._losing_the_scheduler_explained():
                     if client.scheduler is None:
                         raise ConnectionError
-                    workers = client.sync(client.scheduler.identity, n_workers=-1)["workers"].values()
+                    workers = client.sync(client.scheduler.identity, n_workers=-1)[
+                        "workers"
+                    ].values()
                 gpus = sum(worker["resources"].get(_GPU, 0) >= 1 for worker in workers)
-                self._census, self._counted = _Census(sum(w["nthreads"] for w in workers), gpus), time.monotonic()
+                self._census, self._counted = (
+                    _Census(sum(w["nthreads"] for w in workers), gpus),
+                    time.monotonic(),
+                )
             if self._census.gpus if gpu else self._census.threads:
                 return self._census
             if time.monotonic() - started > self._settings.seconds_to_wait:
@@ -164,7 +186,9 @@ class DaskExecutor(Executor):
 
 
 class _Call:
-    def __init__(self, function: Callable[[Any], Any], item: Any, admission: Admission | None) -> None:
+    def __init__(
+        self, function: Callable[[Any], Any], item: Any, admission: Admission | None
+    ) -> None:
         self.function, self.item, self.admission = function, item, admission
         self.__name__ = getattr(function, "func", function).__name__.strip("_")
 

@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 
 from graphgram.kernels.base import Device
 from graphgram.kernels.devices import gpu_if_any
-from graphgram.machine import usable_cores
-from graphgram.settings import Bytes, Settings
+from graphgram.support.machine import usable_cores
+from graphgram.support.settings import Bytes, Settings
 
 _MOST_SHARING_A_GPU = 4  # Each process takes some of its memory before doing anything.
 
@@ -50,9 +50,13 @@ class ComputeSettings(Settings):
     @model_validator(mode="after")
     def _one_cluster(self) -> Self:
         if self.scheduler and self.slurm:
-            raise ValueError("'scheduler' attaches to a cluster and 'slurm' starts one. Give only one of them.")
+            raise ValueError(
+                "'scheduler' attaches to a cluster and 'slurm' starts one. Give only one of them."
+            )
         if self.tls and not (self.scheduler or "").startswith("tls://"):
-            raise ValueError("'tls' is for a 'scheduler' whose address starts with tls://. Give one, or remove it.")
+            raise ValueError(
+                "'tls' is for a 'scheduler' whose address starts with tls://. Give one, or remove it."
+            )
         return self
 
     @property
@@ -64,7 +68,11 @@ class ComputeSettings(Settings):
         """A job of few `operations` does not wait for torch to say whether there is a GPU."""
         if self.workers is not None:
             return self.workers
-        return min(usable_cores(), _MOST_SHARING_A_GPU) if gpu_if_any(self.device, operations) else usable_cores()
+        return (
+            min(usable_cores(), _MOST_SHARING_A_GPU)
+            if gpu_if_any(self.device, operations)
+            else usable_cores()
+        )
 
     @property
     def on_demand(self) -> bool:

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from graphgram.arrays import Array, Floats
 from graphgram.errors import InputError
 from graphgram.estimators.fitted import FittedKernel
 from graphgram.kernels.devices import check_device
 from graphgram.kernels.registry import kernel_class
 from graphgram.readers.objects import as_graphs
+from graphgram.support.arrays import Array, Floats
 
 _Estimator = TypeVar("_Estimator")
 
@@ -35,7 +35,9 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if len(kernel.members()) > 1:
             raise InputError(f"{kernel.swept}: an estimator is one kernel, so give a single value.")
         graphs = as_graphs(X)
-        self._fitted = FittedKernel(kernel, graphs, device, self.n_jobs, self._classes(y, len(graphs)))
+        self._fitted = FittedKernel(
+            kernel, graphs, device, self.n_jobs, self._classes(y, len(graphs))
+        )
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -53,7 +55,9 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted.ids
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")  # The usual test would take the setting `lambda_` for a result.
+        return hasattr(
+            self, "_fitted"
+        )  # The usual test would take the setting `lambda_` for a result.
 
     def _classes(self, y: Any, count: int) -> list[object] | None:
         """What the kernel may see of `y`."""
@@ -61,4 +65,8 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _settings(self) -> dict[str, Any]:
         """As a config would give them."""
-        return {key.removesuffix("_"): v for key, v in self.get_params().items() if key not in ("n_jobs", "device")}
+        return {
+            key.removesuffix("_"): v
+            for key, v in self.get_params().items()
+            if key not in ("n_jobs", "device")
+        }

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from graphgram.arrays import Array, Floats, Ints
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.estimators.base import GraphKernel
 from graphgram.estimators.fitted import FittedKernel
@@ -17,12 +16,19 @@ from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
 from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import expand
-from graphgram.learn import spectral
-from graphgram.learn.clusters import ClusterSettings
-from graphgram.learn.combine import CombineSettings, Context, combined_matrix, learn_weights, shuffle_by_content
+from graphgram.learn.clustering import spectral
+from graphgram.learn.clustering.clusters import ClusterSettings
+from graphgram.learn.weights.combine import (
+    CombineSettings,
+    LearningInputs,
+    combined_matrix,
+    learn_weights,
+    shuffle_by_content,
+)
 from graphgram.matrix import Dense, KernelMatrix
 from graphgram.matrix.views import calibrate
 from graphgram.readers.objects import as_graphs
+from graphgram.support.arrays import Array, Floats, Ints
 
 _ROUNDING = 1e-7
 
@@ -36,11 +42,20 @@ class _Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _settings(self) -> tuple[ClusterSettings, int]:
         return cluster_settings(self.n_clusters, self.max_clusters), seed_of(self.random_state)
 
-    def _cluster(self, matrix: KernelMatrix, settings: ClusterSettings, seed: int, names: Array) -> None:
+    def _cluster(
+        self, matrix: KernelMatrix, settings: ClusterSettings, seed: int, names: Array
+    ) -> None:
         with threads_for(self.n_jobs) as threads:
             self._clustering = found = spectral.cluster(matrix, settings, seed, threads)
-        _warn(found.warnings + spectral.outlier_warnings([str(name) for name in names[found.outliers]]))
-        self.labels_, self.embedding_, self.outliers_ = found.clusters, found.embedding, found.outliers
+        _warn(
+            found.warnings
+            + spectral.outlier_warnings([str(name) for name in names[found.outliers]])
+        )
+        self.labels_, self.embedding_, self.outliers_ = (
+            found.clusters,
+            found.embedding,
+            found.outliers,
+        )
         self.eigenvalues_, self.n_clusters_ = found.eigenvalues, int(found.clusters.max()) + 1
 
 
@@ -121,14 +136,18 @@ class GraphClustering(_Spectral):
         entries = default if self.kernels is None else _as_entries(self.kernels)
         named = expand(entries)
         if any(getattr(kernel, "uses_classes", False) for _, kernel in named):
-            raise InputError("GraphClustering never uses classes, so give deep-mmd the loss 'ucl' or 'kl'.")
-        self._kernels = [(names, FittedKernel(kernel, graphs, "cpu", self.n_jobs)) for names, kernel in named]
+            raise InputError(
+                "GraphClustering never uses classes, so give deep-mmd the loss 'ucl' or 'kl'."
+            )
+        self._kernels = [
+            (names, FittedKernel(kernel, graphs, "cpu", self.n_jobs)) for names, kernel in named
+        ]
         stack = {
             name: Dense(values)
             for names, kernel in self._kernels
             for name, values in zip(names, kernel.gram(self.n_jobs), strict=True)
         }
-        context = Context(shuffle_by_content(graphs.digests(), seed))
+        context = LearningInputs(shuffle_by_content(graphs.digests(), seed))
         with threads_for(self.n_jobs) as threads:
             learned = learn_weights(stack, combining, context, threads, threads)
         _warn(learned.warnings)
@@ -136,7 +155,9 @@ class GraphClustering(_Spectral):
         self._diagonals = {name: matrix.diagonal() for name, matrix in stack.items()}
 
         everything = slice(0, len(graphs))
-        combined = combined_matrix(stack, learned.weights, learned.scales).block(everything, everything)
+        combined = combined_matrix(stack, learned.weights, learned.scales).block(
+            everything, everything
+        )
         self._cluster(Dense(combined), clustering, seed, graphs.ids)
         return self
 
@@ -160,9 +181,13 @@ class GraphClustering(_Spectral):
 def _as_entries(kernels: Any) -> list[Any]:
     """Estimators become entries, numbered where several are of one kind."""
     if not isinstance(kernels, list | tuple) or not kernels:
-        raise InputError(f"kernels: got {kernels!r:.80}, but it should be a list of one or more kernels.")
+        raise InputError(
+            f"kernels: got {kernels!r:.80}, but it should be a list of one or more kernels."
+        )
     entries = [{"kind": kernel} if isinstance(kernel, str) else kernel for kernel in kernels]
-    entries = [{"kind": e._kind, **e._settings()} if isinstance(e, GraphKernel) else e for e in entries]
+    entries = [
+        {"kind": e._kind, **e._settings()} if isinstance(e, GraphKernel) else e for e in entries
+    ]
     kinds = [entry.get("kind") if isinstance(entry, Mapping) else None for entry in entries]
     for position, kernel in enumerate(kernels):
         if isinstance(kernel, GraphKernel) and kinds.count(kernel._kind) > 1:

@@ -9,16 +9,22 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from graphgram.arrays import Floats, Ints
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.estimators.base import with_constructor
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
 from graphgram.graphs import Graphs
-from graphgram.learn.combine import DEFAULT_SAMPLE, CombineSettings, Context, Method, learn_weights
-from graphgram.learn.graph_vectors import mean_feature_products
+from graphgram.learn.weights.combine import (
+    DEFAULT_SAMPLE,
+    CombineSettings,
+    LearningInputs,
+    Method,
+    learn_weights,
+)
+from graphgram.learn.weights.graph_vectors import mean_feature_products
 from graphgram.matrix.views import calibrate
+from graphgram.support.arrays import Floats, Ints
 
 
 @with_constructor
@@ -33,11 +39,17 @@ class _Combiner(BaseEstimator):  # type: ignore[misc]
         return self._fit(X, None)
 
     def _fit(self, X: Any, vectors: Any) -> Self:
-        given = {key: value for key, value in self.get_params().items() if key in CombineSettings.model_fields}
+        given = {
+            key: value
+            for key, value in self.get_params().items()
+            if key in CombineSettings.model_fields
+        }
         settings = CombineSettings.parse(given | {"method": self._method})
-        stack = {name: as_kernel_matrix(values, f"Kernel '{name}'") for name, values in _named(X).items()}
+        stack = {
+            name: as_kernel_matrix(values, f"Kernel '{name}'") for name, values in _named(X).items()
+        }
         size, random = _common_shape(stack.values())[0], check_random_state(self.random_state)
-        context = Context(
+        context = LearningInputs(
             shuffled=random.permutation(size),
             seed=seed_of(self.random_state),
             clusters=cluster_settings(getattr(self, "n_clusters", "auto")),
@@ -58,11 +70,17 @@ class _Combiner(BaseEstimator):  # type: ignore[misc]
         """The combined kernel, from the same kernels between any graphs, such as test x train."""
         check_is_fitted(self)
         given, weights, scales = _named(X), self._learned.weights, self._learned.scales
-        if len(given) != len(weights) or (isinstance(X, Mapping) and given.keys() != weights.keys()):
-            raise InputError(f"The weights are for the kernels {list(weights)}, but the stack has {list(given)}.")
+        if len(given) != len(weights) or (
+            isinstance(X, Mapping) and given.keys() != weights.keys()
+        ):
+            raise InputError(
+                f"The weights are for the kernels {list(weights)}, but the stack has {list(given)}."
+            )
         if not isinstance(X, Mapping):
             given = dict(zip(weights, given.values(), strict=True))
-        blocks = {name: as_similarities(values, f"Kernel '{name}'") for name, values in given.items()}
+        blocks = {
+            name: as_similarities(values, f"Kernel '{name}'") for name, values in given.items()
+        }
         combined = np.zeros(_common_shape(blocks.values()))
         for name, block in blocks.items():
             if weights[name]:
@@ -136,9 +154,15 @@ class UMKL(_Combiner):
 
 
 def _products_of(vectors: Any, size: int) -> Callable[[Ints], Floats]:
-    given = vectors if isinstance(vectors, Graphs) else as_similarities(vectors, "vectors").astype(float)
+    given = (
+        vectors
+        if isinstance(vectors, Graphs)
+        else as_similarities(vectors, "vectors").astype(float)
+    )
     if len(given) != size:
-        raise InputError(f"vectors: there are {len(given):,}, but the kernels have {size:,} graphs. Give one for each.")
+        raise InputError(
+            f"vectors: there are {len(given):,}, but the kernels have {size:,} graphs. Give one for each."
+        )
     if isinstance(given, Graphs):
         return lambda chosen: mean_feature_products(given[chosen])
     return lambda chosen: given[chosen] @ given[chosen].T
@@ -146,11 +170,18 @@ def _products_of(vectors: Any, size: int) -> Callable[[Ints], Floats]:
 
 def _named(stack: Any) -> dict[str, Any]:
     if not isinstance(stack, Iterable):
-        raise InputError(f"A stack is a sequence or mapping of matrices, but this is {stack!r:.80}.")
-    return {str(name): values for name, values in (stack.items() if isinstance(stack, Mapping) else enumerate(stack))}
+        raise InputError(
+            f"A stack is a sequence or mapping of matrices, but this is {stack!r:.80}."
+        )
+    return {
+        str(name): values
+        for name, values in (stack.items() if isinstance(stack, Mapping) else enumerate(stack))
+    }
 
 
 def _common_shape(matrices: Iterable[Any]) -> tuple[int, int]:
     if len(shapes := {matrix.shape for matrix in matrices}) != 1:
-        raise InputError(f"A stack is one or more matrices of one size, but this has shapes {sorted(shapes)}.")
+        raise InputError(
+            f"A stack is one or more matrices of one size, but this has shapes {sorted(shapes)}."
+        )
     return shapes.pop()

@@ -36,7 +36,10 @@ class DeepMMDKernel(MMDKernel):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         super().fit(X, y)
-        self.layers_, self.loss_curve_ = self._fitted.network.layers, np.array(self._fitted.network.loss_curve)
+        self.layers_, self.loss_curve_ = (
+            self._fitted.network.layers,
+            np.array(self._fitted.network.loss_curve),
+        )
         return self
 
     def _classes(self, y: Any, count: int) -> list[object] | None:
@@ -44,8 +47,13 @@ class DeepMMDKernel(MMDKernel):
             return None
         classes = np.asarray(y, dtype=object)
         if classes.shape != (count,):
-            raise InputError(f"y has shape {classes.shape}, but should hold a class for each of the {count:,} graphs.")
-        return [None if not isinstance(name, str) and str(name) in _MISSING else name for name in classes.tolist()]
+            raise InputError(
+                f"y has shape {classes.shape}, but should hold a class for each of the {count:,} graphs."
+            )
+        return [
+            None if not isinstance(name, str) and str(name) in _MISSING else name
+            for name in classes.tolist()
+        ]
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"train": "all" if self.loss == "scl" else None}

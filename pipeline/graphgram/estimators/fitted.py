@@ -5,7 +5,6 @@ from collections import deque
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Floats, spans
 from graphgram.errors import InputError
 from graphgram.estimators.threads import thread_count, threads_for
 from graphgram.graphs import Graphs
@@ -14,6 +13,7 @@ from graphgram.kernels.checked import compare_checked
 from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.learn.deep.checkpoint import Checkpoint
 from graphgram.learn.deep.lesson import Lesson, require_torch
+from graphgram.support.arrays import Floats, spans
 
 _TILE, _SMALLEST_TILE = 1024, 32
 _MIRROR_ROWS = 64  # A strip that stays in the cache while it is transposed.
@@ -23,12 +23,19 @@ class FittedKernel:
     """Matrices come as float32 members x graphs x training graphs."""
 
     def __init__(
-        self, kernel: Kernel, graphs: Graphs, device: Device, n_jobs: int | None, classes: list[object] | None = None
+        self,
+        kernel: Kernel,
+        graphs: Graphs,
+        device: Device,
+        n_jobs: int | None,
+        classes: list[object] | None = None,
     ) -> None:
         self._kernel, self._device = kernel.fit([graphs]), device
         if isinstance(self._kernel, DeepMMD):
             self._kernel.check(graphs)
-            self.network = _train(Lesson.of(self._kernel, graphs.ids, graphs.digests(), classes), graphs, device)
+            self.network = _train(
+                Lesson.of(self._kernel, graphs.ids, graphs.digests(), classes), graphs, device
+            )
             self._kernel = self._kernel.with_layers(self.network.layers)
         self.ids = graphs.ids.copy()
         self._contents = graphs.contents
@@ -37,7 +44,9 @@ class FittedKernel:
 
     def encode(self, graphs: Graphs, n_jobs: int | None) -> list[pa.Table]:
         contents = graphs.contents
-        if not (self._has_edges and len(graphs.edges)):  # Graphs with no edges cannot show that edges have labels.
+        if not (
+            self._has_edges and len(graphs.edges)
+        ):  # Graphs with no edges cannot show that edges have labels.
             contents = contents._replace(edge_labels=self._contents.edge_labels)
         if contents != self._contents and not self._kernel.by_id:
             raise InputError(
@@ -46,9 +55,15 @@ class FittedKernel:
             )
         self._kernel.check(graphs)
         count = thread_count(n_jobs)
-        tile = _TILE if count == 1 else int(np.clip(-(-len(graphs) // (2 * count)), _SMALLEST_TILE, _TILE))
+        tile = (
+            _TILE
+            if count == 1
+            else int(np.clip(-(-len(graphs) // (2 * count)), _SMALLEST_TILE, _TILE))
+        )
         with threads_for(n_jobs) as executor:
-            return executor.gather(lambda rows: self._kernel.encode(graphs[rows]), spans(len(graphs), tile))
+            return executor.gather(
+                lambda rows: self._kernel.encode(graphs[rows]), spans(len(graphs), tile)
+            )
 
     def gram(self, n_jobs: int | None) -> Floats:
         return self.compare(self._features, n_jobs)
@@ -60,14 +75,18 @@ class FittedKernel:
 
         def fill(place: tuple[int, int]) -> None:
             i, j = place
-            block = compare_checked(self._kernel, left[i], right[j], self._device, (rows[i].start, columns[j].start))
+            block = compare_checked(
+                self._kernel, left[i], right[j], self._device, (rows[i].start, columns[j].start)
+            )
             out[:, rows[i], columns[j]] = block
             if left is right and i != j:
                 mirror = out[:, columns[j], rows[i]]
                 for strip in spans(block.shape[1], _MIRROR_ROWS):
                     mirror[:, :, strip] = block[:, strip].swapaxes(1, 2)
 
-        places = [(i, j) for i in range(len(left)) for j in range(i if left is right else 0, len(right))]
+        places = [
+            (i, j) for i in range(len(left)) for j in range(i if left is right else 0, len(right))
+        ]
         with threads_for(n_jobs) as executor:
             executor.gather(fill, places)
         return out

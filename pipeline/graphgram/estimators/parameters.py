@@ -6,14 +6,16 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from graphgram.errors import InputError
-from graphgram.learn.clusters import ClusterSettings
+from graphgram.learn.clustering.clusters import ClusterSettings
 
 
 def cluster_settings(n_clusters: int | str, max_clusters: int = 20) -> ClusterSettings:
     try:
         return ClusterSettings.parse({"k": n_clusters, "max_k": max_clusters})
     except InputError as error:
-        raise InputError(str(error).replace("max_k:", "max_clusters:").replace("k:", "n_clusters:")) from None
+        raise InputError(
+            str(error).replace("max_k:", "max_clusters:").replace("k:", "n_clusters:")
+        ) from None
 
 
 def seed_of(random_state: Any) -> int:

@@ -5,15 +5,17 @@ from contextlib import AbstractContextManager, closing
 import numpy as np
 
 from graphgram.errors import InputError
-from graphgram.execute import IN_PROCESS, Executor, Threads
-from graphgram.machine import usable_cores
+from graphgram.support.executors import IN_PROCESS, Executor, Threads
+from graphgram.support.machine import usable_cores
 
 
 def thread_count(n_jobs: int | None) -> int:
     if n_jobs is None:
         return 1
     if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
-        raise InputError(f"n_jobs: got {n_jobs!r}, but it should be a number of threads, or -1 for every core.")
+        raise InputError(
+            f"n_jobs: got {n_jobs!r}, but it should be a number of threads, or -1 for every core."
+        )
     return max(1, n_jobs if n_jobs > 0 else usable_cores() + 1 + n_jobs)
 
 

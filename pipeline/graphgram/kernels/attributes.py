@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphgram.arrays import Floats, owners
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import NormalisedKernel
+from graphgram.support.arrays import Floats, owners
 
 _LARGEST = 1e100
 
@@ -32,7 +32,9 @@ class NodeFeatureKernel(NormalisedKernel):
                 f"{self.kind} with 'features: {features}' needs node attributes, but graph '{first.ids[0]}' has "
                 "none. Use 'features: labels', which falls back on degrees, or graphs with attributes."
             )
-        state = _moments(chain([first], batches)) if self.standardize and features != "labels" else {}
+        state = (
+            _moments(chain([first], batches)) if self.standardize and features != "labels" else {}
+        )
         return self.model_copy(update={"features": features}).with_state(**state)
 
     def check(self, graphs: Graphs) -> None:
@@ -62,7 +64,10 @@ def _moments(batches: Iterable[Graphs]) -> dict[str, list[float]]:
 
 
 def _refuse_huge(graphs: Graphs) -> None:
-    if graphs.node_attributes is not None and (huge := np.abs(graphs.node_attributes).max(axis=1) > _LARGEST).any():
+    if (
+        graphs.node_attributes is not None
+        and (huge := np.abs(graphs.node_attributes).max(axis=1) > _LARGEST).any()
+    ):
         raise InputError(
             f"Graph '{graphs.ids[owners(graphs.node_offsets)[huge.argmax()]]}' has a node attribute beyond "
             f"{_LARGEST:g}, whose square would overflow. Rescale the attributes."

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
-from graphgram.arrays import Floats, spans
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.hashing import digest
-from graphgram.settings import Settings
+from graphgram.support.arrays import Floats, spans
+from graphgram.support.hashing import digest
+from graphgram.support.settings import Settings
 
 Device = Literal["auto", "cpu", "cuda"]
 Depth = Annotated[int, Field(ge=0, le=1000)]
@@ -79,7 +79,12 @@ class Kernel(Settings):
     @property
     def key(self) -> str:
         """Stands for everything but the graphs that decides this kernel's values."""
-        return digest(self.kind, self.version, self.model_dump(mode="json", exclude=set(self.locations)), self.state)
+        return digest(
+            self.kind,
+            self.version,
+            self.model_dump(mode="json", exclude=set(self.locations)),
+            self.state,
+        )
 
     def with_state(self, **state: Any) -> Self:
         """This kernel, with what `fit` learned."""
@@ -94,7 +99,9 @@ class Kernel(Settings):
         if self.swept is None:
             return self
         values = getattr(self, self.swept)
-        return self.model_copy(update={self.swept: tuple(values[position] for position in positions)})
+        return self.model_copy(
+            update={self.swept: tuple(values[position] for position in positions)}
+        )
 
 
 class NormalisedKernel(Kernel):

@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Floats
 from graphgram.errors import GraphgramError, InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel
+from graphgram.support.arrays import Floats
 
 
 def encode_checked(kernel: Kernel, graphs: Graphs) -> pa.Table:
@@ -22,7 +22,10 @@ def compare_checked(
     kernel: Kernel, a: pa.Table, b: pa.Table, device: Device, corner: tuple[int, int] | None = None
 ) -> Floats:
     """`kernel.compare`, held to its shape and to finite values. `corner` is where the block starts in its matrix."""
-    blocks, expected = np.asarray(kernel.compare(a, b, device), np.float32), (len(kernel.members()), len(a), len(b))
+    blocks, expected = (
+        np.asarray(kernel.compare(a, b, device), np.float32),
+        (len(kernel.members()), len(a), len(b)),
+    )
     if blocks.shape != expected:
         raise GraphgramError(
             f"The kernel '{kernel.kind}' returned shape {blocks.shape}, not members x rows x columns, {expected}. "

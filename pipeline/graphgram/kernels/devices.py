@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from math import inf
 from typing import get_args
 
-from graphgram.arrays import Floats
 from graphgram.errors import InputError, suggest
 from graphgram.kernels.base import Device
+from graphgram.support.arrays import Floats
 
 _GPU = "cuda"
 _WORTH_A_TRIP = 1 << 26  # Operations. Fewer are done here before torch has loaded.
@@ -17,7 +17,9 @@ _WORTH_A_TRIP = 1 << 26  # Operations. Fewer are done here before torch has load
 def check_device(device: str) -> None:
     """Refuse an unknown device, or a GPU that is not there, before any work starts."""
     if device not in get_args(Device):
-        raise InputError(f"device: there is no device '{device}'. {suggest(str(device), get_args(Device))}")
+        raise InputError(
+            f"device: there is no device '{device}'. {suggest(str(device), get_args(Device))}"
+        )
     if device == "cuda":
         gpu_for("cuda")
 
@@ -51,7 +53,9 @@ def gpu_for(device: Device, operations: float = inf) -> str | None:
 @cache
 def _gpu_obstacle() -> str | None:
     try:
-        ctypes.CDLL("libcuda.so.1")  # Spares machines without a driver the seconds that torch takes to load.
+        ctypes.CDLL(
+            "libcuda.so.1"
+        )  # Spares machines without a driver the seconds that torch takes to load.
     except OSError:
         return "this machine has no NVIDIA driver"
     if find_spec("torch") is None:

@@ -18,5 +18,9 @@ class EdgeHistogram(HistogramKernel):
     kind = "edge"
 
     def encode(self, graphs: Graphs) -> pa.Table:
-        labels = np.zeros(len(graphs.edges), np.int64) if graphs.edge_labels is None else graphs.edge_labels
+        labels = (
+            np.zeros(len(graphs.edges), np.int64)
+            if graphs.edge_labels is None
+            else graphs.edge_labels
+        )
         return count_keys(graphs.edge_offsets, labels[None])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphgram.jit import jit
+from graphgram.support.jit import jit
 
 
 @jit(allocates=False)

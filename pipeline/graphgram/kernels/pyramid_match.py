@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, PositiveInt
 
-from graphgram.arrays import Array, Floats, Ints, offsets_of
 from graphgram.graphs import Graphs
-from graphgram.jit import jit
 from graphgram.kernels.base import refuse_large
 from graphgram.kernels.histograms import HistogramKernel, Overlap, count_keys
 from graphgram.kernels.mixing import mix
+from graphgram.support.arrays import Array, Floats, Ints, offsets_of
+from graphgram.support.jit import jit
 
 _DECIMALS = 9  # Symmetric graphs put nodes exactly on cell borders, where rounding must not decide.
 
@@ -39,8 +39,17 @@ class PyramidMatch(HistogramKernel):
         widths = np.minimum(graphs.node_counts, self.dimensions)
         present = np.arange(self.dimensions) < np.repeat(widths, graphs.node_counts)[:, None]
         nodes, dimensions = np.nonzero(present)
-        labels = graphs.labels_or_degrees()[nodes] if self.node_labels else np.zeros(len(nodes), np.int64)
-        keys = _cells(_embed(graphs, self.dimensions)[present], dimensions.copy(), labels.astype(np.int64), self.levels)
+        labels = (
+            graphs.labels_or_degrees()[nodes]
+            if self.node_labels
+            else np.zeros(len(nodes), np.int64)
+        )
+        keys = _cells(
+            _embed(graphs, self.dimensions)[present],
+            dimensions.copy(),
+            labels.astype(np.int64),
+            self.levels,
+        )
         # The published sum over new matches, I_l - I_l+1, regrouped as a weight on each level's matches.
         weights = 0.5 ** (self.levels + 1 - np.maximum(np.arange(self.levels + 1), 1))
         return count_keys(offsets_of(graphs.node_counts * widths), keys, weights)
@@ -55,7 +64,9 @@ def _embed(graphs: Graphs, dimensions: int) -> Floats:
         adjacency[high, low] = 1
         values, vectors = np.linalg.eigh(adjacency, UPLO="L")
         leading = np.argsort(np.abs(values).round(_DECIMALS), kind="stable")[::-1][:dimensions]
-        embedding[graphs.node_offsets[graph] : graphs.node_offsets[graph + 1], : len(leading)] = vectors[:, leading]
+        embedding[graphs.node_offsets[graph] : graphs.node_offsets[graph + 1], : len(leading)] = (
+            vectors[:, leading]
+        )
     return np.abs(embedding).round(_DECIMALS)
 
 
@@ -66,5 +77,7 @@ def _cells(coordinates: Floats, dimensions: Ints, labels: Ints, levels: int) -> 
         axis = mix(np.uint64(labels[item]), np.uint64(dimensions[item]))
         for level in range(levels + 1):
             cells = 1 << level
-            keys[level, item] = mix(axis, np.uint64(cells + min(int(coordinate * cells), cells - 1)))
+            keys[level, item] = mix(
+                axis, np.uint64(cells + min(int(coordinate * cells), cells - 1))
+            )
     return keys

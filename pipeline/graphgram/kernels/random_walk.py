@@ -11,11 +11,11 @@ import pyarrow as pa
 from pydantic import Field
 from scipy.special import gammaln
 
-from graphgram.arrays import Floats, Ints
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.jit import jit
 from graphgram.kernels.histograms import HistogramKernel, to_table
+from graphgram.support.arrays import Floats, Ints
+from graphgram.support.jit import jit
 
 # Limits on lambda * (spectral radius)^2, which is how a graph's own series grows. Near them it needs the most terms.
 _LIMITS = {"exponential": 1e6, "geometric": 0.999}
@@ -32,10 +32,15 @@ class RandomWalk(HistogramKernel):
     lambda_: float = Field(default=0.1, gt=0, alias="lambda")
 
     def check(self, graphs: Graphs) -> None:
-        limit, squared_radii = _LIMITS[self.series], _squared_radii(graphs, _LIMITS[self.series] / self.lambda_)
+        limit, squared_radii = (
+            _LIMITS[self.series],
+            _squared_radii(graphs, _LIMITS[self.series] / self.lambda_),
+        )
         worst = int(squared_radii.argmax())
         if self.lambda_ * squared_radii[worst] > limit:
-            fate = "diverge, or all but," if self.series == "geometric" else "need millions of terms"
+            fate = (
+                "diverge, or all but," if self.series == "geometric" else "need millions of terms"
+            )
             raise InputError(
                 f"random-walk: the {self.series} series would {fate} on graph '{graphs.ids[worst]}', whose spectral "
                 f"radius is {squared_radii[worst] ** 0.5:.4g}: lambda times its square must not exceed {limit:g}. "
@@ -50,14 +55,20 @@ class RandomWalk(HistogramKernel):
             kept = np.flatnonzero(logs > logs.max() - _NEGLIGIBLE)
             lengths.append(kept)
             features.append(np.exp(logs[kept] - logs.max()))
-        return to_table(np.array([[len(kept)] for kept in lengths]), np.concatenate(lengths), np.concatenate(features))
+        return to_table(
+            np.array([[len(kept)] for kept in lengths]),
+            np.concatenate(lengths),
+            np.concatenate(features),
+        )
 
     def _log_features(self, walker: "_Walker", graph: int) -> Floats:
         """Enough terms that the last are negligible and the rest can only fall."""
         terms = 64
         while True:
             walks, t = walker.log_walks(graph, terms), np.arange(terms)
-            logs = walks + 0.5 * (t * np.log(self.lambda_) - (gammaln(t + 1) if self.series == "exponential" else 0))
+            logs = walks + 0.5 * (
+                t * np.log(self.lambda_) - (gammaln(t + 1) if self.series == "exponential" else 0)
+            )
             if max(logs[-2:]) < logs.max() - _NEGLIGIBLE and logs[-2] <= logs[-4]:
                 return logs
             terms *= 4
@@ -88,7 +99,9 @@ def _squared_radii(graphs: Graphs, of_interest: float) -> Floats:
 
 
 @jit(allocates=False)
-def _log_walks(starts: Ints, neighbours: Ints, first: int, last: int, now: Floats, ahead: Floats, logs: Floats) -> None:
+def _log_walks(
+    starts: Ints, neighbours: Ints, first: int, last: int, now: Floats, ahead: Floats, logs: Floats
+) -> None:
     """With x = A^s 1, w_2s is x.x and w_2s+1 is x.Ax. `logs` has an even length."""
     for node in range(first, last):
         now[node] = 1 / np.sqrt(last - first)

@@ -4,7 +4,9 @@ from typing import Any
 
 from graphgram.graphs import Contents
 
-_MOST_NODES_FOR_LABEL_MMD = 200  # On average. Its cost grows with the square, and the counts see the labels too.
+_MOST_NODES_FOR_LABEL_MMD = (
+    200  # On average. Its cost grows with the square, and the counts see the labels too.
+)
 
 
 def default_kernels(contents: Contents, mean_nodes: float) -> list[dict[str, Any]]:
@@ -23,5 +25,7 @@ def default_kernels(contents: Contents, mean_nodes: float) -> list[dict[str, Any
     if mean_nodes <= _MOST_NODES_FOR_LABEL_MMD:
         stack.append(proportions | {"name": "mmd-labels", "features": "labels"})
     if contents.node_attributes:
-        stack.append(proportions | {"name": "mmd-attributes", "features": "attributes", "standardize": True})
+        stack.append(
+            proportions | {"name": "mmd-attributes", "features": "attributes", "standardize": True}
+        )
     return stack

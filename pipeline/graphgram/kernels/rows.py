@@ -3,13 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Ints, offsets_of, to_lists
-from graphgram.jit import jit
+from graphgram.support.arrays import Array, Ints, offsets_of, to_lists
+from graphgram.support.jit import jit
 
 
 def take_rows(table: pa.Table, rows: Ints) -> pa.Table:
     positions = np.ascontiguousarray(rows, np.int64)
-    return pa.Table.from_arrays([_take(column, positions) for column in table.columns], schema=table.schema)
+    return pa.Table.from_arrays(
+        [_take(column, positions) for column in table.columns], schema=table.schema
+    )
 
 
 def _take(column: pa.ChunkedArray, rows: Ints) -> pa.Array | pa.ChunkedArray:
@@ -17,7 +19,12 @@ def _take(column: pa.ChunkedArray, rows: Ints) -> pa.Array | pa.ChunkedArray:
         return column.take(rows)
     lists = column.chunk(0)
     values = lists.values
-    if lists.null_count or values.null_count or not pa.types.is_primitive(values.type) or values.type.bit_width != 64:
+    if (
+        lists.null_count
+        or values.null_count
+        or not pa.types.is_primitive(values.type)
+        or values.type.bit_width != 64
+    ):
         return column.take(rows)
     offsets = np.asarray(lists.offsets)
     starts, taken = offsets[rows], offsets_of(offsets[rows + 1] - offsets[rows])

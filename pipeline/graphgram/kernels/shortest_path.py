@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 from pydantic import PositiveInt
 
-from graphgram.arrays import Array, Floats, Ints
 from graphgram.graphs import Graphs
-from graphgram.jit import jit
 from graphgram.kernels.base import refuse_large
 from graphgram.kernels.histograms import HistogramKernel, new_places, tally, to_table
 from graphgram.kernels.mixing import mix
+from graphgram.support.arrays import Array, Floats, Ints
+from graphgram.support.jit import jit
 
 
 class ShortestPath(HistogramKernel):
@@ -25,14 +25,22 @@ class ShortestPath(HistogramKernel):
 
     def encode(self, graphs: Graphs) -> pa.Table:
         starts, neighbours = graphs.neighbour_lists()
-        labels = (graphs.labels_or_degrees() if self.node_labels else np.zeros(len(starts) - 1)).astype(np.int64)
+        labels = (
+            graphs.labels_or_degrees() if self.node_labels else np.zeros(len(starts) - 1)
+        ).astype(np.int64)
         distances, queue = np.full((2, len(labels)), -1)
         # How many kinds of path there are is known only afterwards, so graphs are done as far as the room lasts.
         room, offsets, tables = 8 * len(labels), graphs.node_offsets, []
         while len(offsets) > 1:
-            keys, counts, sizes = np.empty(room, np.int64), np.zeros(room), np.zeros((len(offsets) - 1, 1), np.int64)
+            keys, counts, sizes = (
+                np.empty(room, np.int64),
+                np.zeros(room),
+                np.zeros((len(offsets) - 1, 1), np.int64),
+            )
             places = new_places(min(room, int(np.diff(offsets).max()) ** 2))
-            done = _count_paths(offsets, starts, neighbours, labels, distances, queue, places, keys, counts, sizes)
+            done = _count_paths(
+                offsets, starts, neighbours, labels, distances, queue, places, keys, counts, sizes
+            )
             tables.append(to_table(sizes[:done], keys[: sizes.sum()], counts[: sizes.sum()]))
             room, offsets = room if done else 4 * room, offsets[done:]
         return pa.concat_tables(tables).combine_chunks()

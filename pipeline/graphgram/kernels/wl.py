@@ -7,12 +7,12 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Ints
 from graphgram.graphs import Graphs
-from graphgram.jit import jit
 from graphgram.kernels.base import Depth, OneOrMore
 from graphgram.kernels.histograms import HistogramKernel, Overlap, count_keys
 from graphgram.kernels.mixing import mix
+from graphgram.support.arrays import Array, Ints
+from graphgram.support.jit import jit
 
 
 class WeisfeilerLehman(HistogramKernel):
@@ -63,7 +63,10 @@ def colours(graphs: Graphs, iterations: int, edge_labels: bool) -> Array:
     if bonds is None:
         bonds = np.zeros(len(graphs.edges), np.int64)
     return _refine(
-        graphs.labels_or_degrees().astype(np.uint64), graphs.endpoints(), bonds.astype(np.uint64), iterations
+        graphs.labels_or_degrees().astype(np.uint64),
+        graphs.endpoints(),
+        bonds.astype(np.uint64),
+        iterations,
     )
 
 

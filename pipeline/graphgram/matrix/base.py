@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from graphgram.arrays import Array, Floats, Ints, spans
-from graphgram.execute import IN_PROCESS, Executor
+from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.executors import IN_PROCESS, Executor
 
 
 class KernelMatrix(ABC):
@@ -53,7 +53,9 @@ class KernelMatrix(ABC):
     def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Floats:
         """Each row's sum over the columns of its own group."""
         with self._shared(groups) as fetch:
-            return np.concatenate(executor.gather(partial(self._sum_strip_within, fetch), self.strips()))
+            return np.concatenate(
+                executor.gather(partial(self._sum_strip_within, fetch), self.strips())
+            )
 
     @contextmanager
     def _shared(self, vectors: Array) -> Iterator[Callable[[], Array]]:
@@ -71,7 +73,9 @@ class KernelMatrix(ABC):
     def _sum_strip_within(self, fetch: Callable[[], Ints], rows: slice) -> Floats:
         groups, sums = fetch(), np.zeros(rows.stop - rows.start)
         for columns in self.strips():
-            sums += (self.block(rows, columns) * (groups[rows, None] == groups[columns])).sum(axis=1, dtype=np.float64)
+            sums += (self.block(rows, columns) * (groups[rows, None] == groups[columns])).sum(
+                axis=1, dtype=np.float64
+            )
         return sums
 
     def _diagonal_of_strip(self, rows: slice) -> Floats:
@@ -80,7 +84,10 @@ class KernelMatrix(ABC):
     def _take_from_strip(self, columns: Ints, work: tuple[slice, Ints]) -> Floats:
         strip, rows = work
         groups = list(self._by_strip(columns))
-        parts = [self.block(strip, other)[rows][:, columns[places] - other.start] for other, places in groups]
+        parts = [
+            self.block(strip, other)[rows][:, columns[places] - other.start]
+            for other, places in groups
+        ]
         return np.hstack(parts)[:, np.argsort(np.concatenate([places for _, places in groups]))]
 
     def _by_strip(self, indices: Ints) -> Iterator[tuple[slice, Ints]]:

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from graphgram.arrays import Array, Floats, Ints, cover, spans, sums_by_group
-from graphgram.execute import IN_PROCESS, Executor
 from graphgram.matrix.base import KernelMatrix
+from graphgram.support.arrays import Array, Floats, Ints, cover, spans, sums_by_group
+from graphgram.support.executors import IN_PROCESS, Executor
 
 _ROWS_PER_TASK = 16_384
 _Result = TypeVar("_Result")
@@ -29,20 +29,29 @@ class LowRank(KernelMatrix):
 
     def strips_of_rows(self, span: slice) -> Iterator[Floats]:
         for strip, inside in cover(span, self.tile):
-            yield self.rows(slice(strip * self.tile + inside.start, strip * self.tile + inside.stop))
+            yield self.rows(
+                slice(strip * self.tile + inside.start, strip * self.tile + inside.stop)
+            )
 
     def sweep(
         self, function: Callable[..., _Result], executor: Executor, *beside: Array, start: int = 0
     ) -> Iterator[_Result]:
         """`function` of each strip of the factor from row `start` on, and of the same rows of the arrays `beside`."""
-        return chain.from_iterable(executor.in_order(partial(self._sweep, function), self._tasks(beside, start)))
+        return chain.from_iterable(
+            executor.in_order(partial(self._sweep, function), self._tasks(beside, start))
+        )
 
     def total(self, function: Callable[..., Floats], executor: Executor, *beside: Array) -> Floats:
         """The sum of what `sweep` would give."""
-        return np.asarray(sum(executor.in_order(partial(self._total, function), self._tasks(beside, 0))))
+        return np.asarray(
+            sum(executor.in_order(partial(self._total, function), self._tasks(beside, 0)))
+        )
 
     def rows_at(
-        self, positions: Ints, executor: Executor = IN_PROCESS, through: Callable[[Floats], Floats] = np.asarray
+        self,
+        positions: Ints,
+        executor: Executor = IN_PROCESS,
+        through: Callable[[Floats], Floats] = np.asarray,
     ) -> Floats:
         """Any rows of the factor, reading only the strips that hold them. The workers put them `through` a function."""
         distinct, places = np.unique(positions, return_inverse=True)
@@ -63,7 +72,9 @@ class LowRank(KernelMatrix):
         return taken
 
     def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Floats:
-        sums = self.total(partial(sums_by_group, int(groups.max()) + 1), executor, groups).astype(np.float32)
+        sums = self.total(partial(sums_by_group, int(groups.max()) + 1), executor, groups).astype(
+            np.float32
+        )
         return np.concatenate(list(self.sweep(partial(_dot_with_own, sums), executor, groups)))
 
     @property
@@ -76,13 +87,17 @@ class LowRank(KernelMatrix):
                 rows = slice(max(span.start, start), span.stop)
                 yield rows, [array[rows] for array in beside]
 
-    def _apply(self, function: Callable[..., _Result], task: tuple[slice, list[Array]]) -> Iterator[_Result]:
+    def _apply(
+        self, function: Callable[..., _Result], task: tuple[slice, list[Array]]
+    ) -> Iterator[_Result]:
         (span, beside), done = task, 0
         for rows in self.strips_of_rows(span):
             yield function(rows, *(array[done : done + len(rows)] for array in beside))
             done += len(rows)
 
-    def _sweep(self, function: Callable[..., _Result], task: tuple[slice, list[Array]]) -> list[_Result]:
+    def _sweep(
+        self, function: Callable[..., _Result], task: tuple[slice, list[Array]]
+    ) -> list[_Result]:
         return list(self._apply(function, task))
 
     def _total(self, function: Callable[..., Floats], task: tuple[slice, list[Array]]) -> Floats:
@@ -90,7 +105,9 @@ class LowRank(KernelMatrix):
 
     def _rows_at(self, through: Callable[[Floats], Floats], positions: Ints) -> Floats:
         groups = self._by_strip(positions)
-        return np.vstack([through(self.rows(strip)[positions[places] - strip.start]) for strip, places in groups])
+        return np.vstack(
+            [through(self.rows(strip)[positions[places] - strip.start]) for strip, places in groups]
+        )
 
 
 def leading_columns(count: int, rows: Floats) -> Floats:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgram.arrays import Floats
 from graphgram.matrix.base import KernelMatrix
+from graphgram.support.arrays import Floats
 
 _UNDERFLOW = -80  # Beyond this, float32 exponentials are denormal, and slow in every later product.
 
@@ -45,7 +45,9 @@ class Calibrated(KernelMatrix):
 
     def block(self, rows: slice, columns: slice) -> Floats:
         diagonal = np.broadcast_to(self.base_diagonal, self.shape[0])
-        return calibrate(self.base.block(rows, columns), diagonal[rows], diagonal[columns], self.scale)
+        return calibrate(
+            self.base.block(rows, columns), diagonal[rows], diagonal[columns], self.scale
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from graphgram.arrays import Floats, Ints, spans
-from graphgram.learn.combined import CombinedKernel, Encoded
+from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.store.features import read_features_at
 from graphgram.store.manifest import Shard
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_shard
+from graphgram.support.arrays import Floats, Ints, spans
 
 _BYTES_COMPARED_AT_ONCE = 8 << 20
 
@@ -34,7 +34,10 @@ class StoredFeatures:
         """Each shard that holds some of them is read once."""
         distinct, places = np.unique(positions, return_inverse=True)
         kernels = (term.kernel for term in self.kernel.terms)
-        tables = [read_features_at(self.objects, kernel.key, kernel.by_id, self.shards, distinct) for kernel in kernels]
+        tables = [
+            read_features_at(self.objects, kernel.key, kernel.by_id, self.shards, distinct)
+            for kernel in kernels
+        ]
         encoded = self.kernel.adopt(tables)
         return encoded if np.array_equal(distinct, positions) else encoded.take(places)
 
@@ -47,7 +50,9 @@ class StoredFeatures:
     def compare_with(self, graphs: Encoded, candidates: Ints) -> Floats:
         """Each graph's similarity to the stored ones at its row of `candidates`, or -inf where that has -1."""
         flat, similarities = candidates.ravel(), np.full(candidates.size, -np.inf, np.float32)
-        order = np.argsort(flat)[np.count_nonzero(flat < 0) :]  # So that the shards are read in turn.
+        order = np.argsort(flat)[
+            np.count_nonzero(flat < 0) :
+        ]  # So that the shards are read in turn.
         for part in spans(len(order), max(64, _BYTES_COMPARED_AT_ONCE // graphs.bytes_per_graph)):
             pairs = order[part]
             mine = graphs.take(pairs // candidates.shape[1])

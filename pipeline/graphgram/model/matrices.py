@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgram.arrays import Floats, Ints, spans
-from graphgram.execute import IN_PROCESS, Executor
-from graphgram.learn.combined import CombinedKernel
+from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.matrix import KernelMatrix
 from graphgram.model.features import StoredFeatures
 from graphgram.model.stack import restore_stack
@@ -14,6 +12,8 @@ from graphgram.store.factor import stored_factor
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.tiles import COMBINED, stored_matrices
+from graphgram.support.arrays import Floats, Ints, spans
+from graphgram.support.executors import IN_PROCESS, Executor
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class ComputedMatrix(KernelMatrix):
         for some in spans(len(rows), self.tile):
             mine = self.features.at(rows[some])
             for others in (by_place[span] for span in spans(len(columns), self.tile)):
-                taken[some, others] = self.features.kernel.compare(mine, self.features.at(columns[others]))
+                taken[some, others] = self.features.kernel.compare(
+                    mine, self.features.at(columns[others])
+                )
         return taken
 
 
@@ -53,4 +55,6 @@ def matrix_of(objects: Objects, manifest: Manifest, name: str) -> KernelMatrix:
         assert factor, "combine comes first"
         return factor
     kernel = CombinedKernel.of(restore_stack(objects, manifest), {name: 1.0})
-    return ComputedMatrix(StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, kernel))
+    return ComputedMatrix(
+        StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, kernel)
+    )

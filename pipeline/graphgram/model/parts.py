@@ -3,18 +3,18 @@
 from dataclasses import asdict
 from functools import lru_cache
 
-from graphgram.arrays import Floats
 from graphgram.graphs import Graphs
 from graphgram.kernels.devices import multiply
-from graphgram.learn.combined import CombinedKernel, Encoded
-from graphgram.learn.factor_clusters import FactorClusters
-from graphgram.learn.index import Index
-from graphgram.learn.spectral import Extension
+from graphgram.learn.clustering.factor_clusters import FactorClusters
+from graphgram.learn.clustering.spectral import Extension
+from graphgram.learn.neighbors.index import Index
+from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.model.features import encoded_shard
 from graphgram.store.manifest import Approximation, File, Shard
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
 from graphgram.store.tables import read_arrays, read_file, write_arrays, write_file
+from graphgram.support.arrays import Floats
 
 FOLDER = "model"
 INDEX = f"{FOLDER}/index.faiss"
@@ -34,7 +34,9 @@ def write_projection(objects: Objects, matrix: Floats) -> File:
     return write_arrays(objects, f"{FOLDER}/projection.npz", {"matrix": matrix})
 
 
-def factor_rows(objects: Objects, approximation: Approximation, kernel: CombinedKernel, graphs: Encoded) -> Floats:
+def factor_rows(
+    objects: Objects, approximation: Approximation, kernel: CombinedKernel, graphs: Encoded
+) -> Floats:
     panel = kernel.compare(graphs, encoded_shard(objects, approximation.landmarks, kernel))
     return multiply(panel, _projection(objects, approximation.projection), kernel.device)
 

@@ -7,8 +7,8 @@ from graphgram.errors import InputError
 from graphgram.kernels.base import Device
 from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.kernels.registry import NamedKernel, kernel_class
-from graphgram.learn.combined import CombinedKernel
 from graphgram.learn.deep.checkpoint import Checkpoint
+from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.store.manifest import FittedKernel, Manifest
 from graphgram.store.networks import checkpoint_path
 from graphgram.store.objects import Objects
@@ -32,9 +32,15 @@ def restore_stack(objects: Objects, manifest: Manifest) -> list[NamedKernel]:
     stack = []
     for record in manifest.plan.kernels:
         where = f"{objects.root}, kernel '{record.names[0]}'"
-        kernel = kernel_class(record.kind, where).parse(record.settings, where).with_state(**record.state)
+        kernel = (
+            kernel_class(record.kind, where)
+            .parse(record.settings, where)
+            .with_state(**record.state)
+        )
         if isinstance(kernel, DeepMMD):
-            checkpoint = read_checkpoint(objects, manifest.networks[record.names[0]].key, kernel.levels)
+            checkpoint = read_checkpoint(
+                objects, manifest.networks[record.names[0]].key, kernel.levels
+            )
             kernel = kernel.with_layers(checkpoint.layers)
         if kernel.key != record.key:
             raise InputError(
@@ -45,11 +51,15 @@ def restore_stack(objects: Objects, manifest: Manifest) -> list[NamedKernel]:
     return stack
 
 
-def combined_kernel(stack: Sequence[NamedKernel], manifest: Manifest, device: Device) -> CombinedKernel:
+def combined_kernel(
+    stack: Sequence[NamedKernel], manifest: Manifest, device: Device
+) -> CombinedKernel:
     assert manifest.combination, "combine comes first"
     # It also runs on the driver, and on workers that have no GPU.
     wherever: Device = "auto" if device == "cuda" else device
-    return CombinedKernel.of(stack, manifest.combination.weights, manifest.combination.scales, wherever)
+    return CombinedKernel.of(
+        stack, manifest.combination.weights, manifest.combination.scales, wherever
+    )
 
 
 def read_checkpoint(objects: Objects, key: str, levels: int) -> Checkpoint:

@@ -7,4 +7,12 @@ from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Reject
 from graphgram.readers.sources import Sources, open_sources
 
-__all__ = ["Batch", "Reject", "SourceSettings", "Sources", "as_graphs", "open_sources", "read_graphs"]
+__all__ = [
+    "Batch",
+    "Reject",
+    "SourceSettings",
+    "Sources",
+    "as_graphs",
+    "open_sources",
+    "read_graphs",
+]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.errors import InputError
+from graphgram.errors import RejectLimitError
 from graphgram.graphs import DroppedEdges, Graphs, concatenate
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.settings import SourceSettings
@@ -31,12 +31,14 @@ class RejectPolicy:
         if first and not self._first:
             self._first = f"{first.file}, line {first.line}: {first.reason.rstrip('.')}"
             if self._settings.strict:
-                raise InputError(f"{self._first}. Correct the record, or turn source.strict off to leave it out.")
+                raise RejectLimitError(
+                    f"{self._first}. Correct the record, or turn source.strict off to leave it out."
+                )
 
     def finish(self) -> None:
         records = self._kept + self._rejected
         if self._rejected > self._settings.max_rejected * records:
-            raise InputError(
+            raise RejectLimitError(
                 f"{self._rejected:,} of {records:,} records give no usable graph, over the share of "
                 f"{self._settings.max_rejected:g} that source.max_rejected allows. The first is at {self._first}. "
                 "Check the file and the settings, or raise that share."
@@ -53,7 +55,9 @@ def reject_repeats(part: Part, seen: IdIndex) -> Part:
     repeated = np.setdiff1d(np.arange(len(ids)), kept)
     repeats = [part.reject(position, "an earlier graph has the same id") for position in repeated]
     rejects = sorted(part.rejects + repeats, key=lambda reject: (reject.file, reject.line))
-    return Part(part.graphs[kept], rejects, part.dropped, [part.places[position] for position in kept])
+    return Part(
+        part.graphs[kept], rejects, part.dropped, [part.places[position] for position in kept]
+    )
 
 
 def rebatch(parts: Iterable[Part], size: int) -> Iterator[Batch]:

@@ -9,7 +9,16 @@ from graphgram.readers.values import as_number, as_text, fold, is_missing
 Columns = Mapping[str, Sequence[Any]]
 """Values by the column's name. Columns with no names go by their numbers, from 1."""
 
-LABEL_NAMES = ("label", "labels", "nodelabel", "nodelabels", "vlabel", "edgelabel", "edgelabels", "elabel")
+LABEL_NAMES = (
+    "label",
+    "labels",
+    "nodelabel",
+    "nodelabels",
+    "vlabel",
+    "edgelabel",
+    "edgelabels",
+    "elabel",
+)
 _ID_NAMES = ("id", "name", "key", "index", "edgeid", "edgeidx")
 _FEWEST_TO_SHOW_A_SERIAL_NUMBER = 10
 
@@ -18,7 +27,9 @@ def guess_node_columns(
     columns: Columns, comma: bool, named: bool, has_labels: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     numeric = tuple(name for name, values in columns.items() if is_numeric(values, comma))
-    real = tuple(name for name in numeric if any(has_fraction(value, comma) for value in flat(columns[name])))
+    real = tuple(
+        name for name in numeric if any(has_fraction(value, comma) for value in flat(columns[name]))
+    )
     if not named:  # The columns of one matrix are of one kind.
         return ((), numeric) if real or has_labels else (tuple(columns), ())
     labels = tuple(name for name in columns if fold(name) in LABEL_NAMES)
@@ -29,9 +40,13 @@ def guess_node_columns(
 
 def guess_edge_columns(columns: Columns, comma: bool, named: bool) -> tuple[str, ...]:
     def is_real(values: Sequence[Any]) -> bool:  # 1.5 is the order of an aromatic bond.
-        return any(has_fraction(value, comma) and as_number(value, comma) != 1.5 for value in flat(values))
+        return any(
+            has_fraction(value, comma) and as_number(value, comma) != 1.5 for value in flat(values)
+        )
 
-    categorical = tuple(name for name in columns if fold(name) != "weight" and not is_real(columns[name]))
+    categorical = tuple(
+        name for name in columns if fold(name) != "weight" and not is_real(columns[name])
+    )
     if not named:
         return categorical if len(categorical) == len(columns) else ()
     return tuple(name for name in columns if fold(name) in LABEL_NAMES) or categorical
@@ -43,7 +58,9 @@ def identifies(name: str, graphs: Sequence[Columns], comma: bool) -> bool:
         return True
     columns = [graph[name] for graph in graphs if name in graph]
     values = flat(value for column in columns for value in column)
-    if max(map(len, columns)) < _FEWEST_TO_SHOW_A_SERIAL_NUMBER or any(has_fraction(v, comma) for v in values):
+    if max(map(len, columns)) < _FEWEST_TO_SHOW_A_SERIAL_NUMBER or any(
+        has_fraction(v, comma) for v in values
+    ):
         return False
     if fold(name) in LABEL_NAMES and is_numeric(values, comma):  # Such as the words of a title.
         return False
@@ -62,7 +79,11 @@ def has_fraction(value: Any, comma: bool) -> bool:
 
 
 def flat(values: Iterable[Any]) -> list[Any]:
-    return [part for value in values for part in (value if isinstance(value, list | tuple) else (value,))]
+    return [
+        part
+        for value in values
+        for part in (value if isinstance(value, list | tuple) else (value,))
+    ]
 
 
 def hashable(value: Any) -> Any:

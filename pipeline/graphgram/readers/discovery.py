@@ -23,14 +23,39 @@ from graphgram.readers.tu import TUDataset
 # The surest signs come first. A table of SMILES has the weakest.
 FORMATS: Sequence[type[Source]] = (
     *(TUDataset, OgbDataset, Shards),
-    *(GraphmlFiles, GmlFiles, SdfFile, KarateClubJson, JsonLines, ParquetGraphs, GinText, EdgeTables, SmilesTable),
+    *(
+        GraphmlFiles,
+        GmlFiles,
+        SdfFile,
+        KarateClubJson,
+        JsonLines,
+        ParquetGraphs,
+        GinText,
+        EdgeTables,
+        SmilesTable,
+    ),
 )
 
-_PAPERWORK = re.compile(r"(readme|licen[cs]e|citation|release_v\d+)(\.(txt|rst|cff|bib))?|.*\.md", re.IGNORECASE)
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|citation|release_v\d+)(\.(txt|rst|cff|bib))?|.*\.md", re.IGNORECASE
+)
 _OTHER_KINDS = {
     (".xlsx", ".xlsm", ".xls", ".ods"): "a spreadsheet. Save the sheet as CSV",
-    (".tar", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zst"): "an archive other than zip or gzip. Unpack it",
-    (".pt", ".pkl", ".pickle", ".gpickle"): "a pickle, which could run code. Load it yourself, and use as_graphs",
+    (
+        ".tar",
+        ".tgz",
+        ".bz2",
+        ".xz",
+        ".7z",
+        ".rar",
+        ".zst",
+    ): "an archive other than zip or gzip. Unpack it",
+    (
+        ".pt",
+        ".pkl",
+        ".pickle",
+        ".gpickle",
+    ): "a pickle, which could run code. Load it yourself, and use as_graphs",
 }
 
 
@@ -41,7 +66,9 @@ class Found(NamedTuple):
 
 def discover(listing: Listing, settings: SourceSettings) -> Found:
     left = dict.fromkeys(
-        file for file in listing.files if len(listing.files) == 1 or not _PAPERWORK.fullmatch(file.name)
+        file
+        for file in listing.files
+        if len(listing.files) == 1 or not _PAPERWORK.fullmatch(file.name)
     )
     sources: list[Source] = []
     for kind in FORMATS:
@@ -67,8 +94,14 @@ def discover(listing: Listing, settings: SourceSettings) -> Found:
         if not left:
             raise InputError(f"{listing.folder}: there is no file of graphs in it. Check the path.")
         seen = f"its files ({name_some(file.name for file in left)}) are"
-        wanted = "in no format that graphgram reads" if settings.format == "auto" else f"not '{settings.format}'"
-        raise InputError(f"{listing.folder}: {seen} {wanted}. Check the path, or give a file to learn more.")
+        wanted = (
+            "in no format that graphgram reads"
+            if settings.format == "auto"
+            else f"not '{settings.format}'"
+        )
+        raise InputError(
+            f"{listing.folder}: {seen} {wanted}. Check the path, or give a file to learn more."
+        )
     places = {file: place for place, file in enumerate(listing.files)}
     sources.sort(key=lambda source: min(places.get(file, len(places)) for file in source.files))
     return Found(sources, list(left))
@@ -82,16 +115,24 @@ def _one_dataset(listing: Listing, datasets: list[Source], others: list[File]) -
         )
     home = PurePosixPath(datasets[0].files[0].folder)
     home = home.parent if home.name in ("raw", "graphs") else home
-    return Found(datasets, [file for file in others if not PurePosixPath(file.folder).is_relative_to(home)])
+    return Found(
+        datasets, [file for file in others if not PurePosixPath(file.folder).is_relative_to(home)]
+    )
 
 
 def _without(files: dict[File, None], sources: Sequence[Source]) -> dict[File, None]:
-    used = {file._replace(path=file.path.absolute()) for source in sources for file in (*source.files, *source.ignored)}
+    used = {
+        file._replace(path=file.path.absolute())
+        for source in sources
+        for file in (*source.files, *source.ignored)
+    }
     return {file: None for file in files if file._replace(path=file.path.absolute()) not in used}
 
 
 def _other_kind(file: File) -> str | None:
-    return next((advice for suffixes, advice in _OTHER_KINDS.items() if file.suffix in suffixes), None)
+    return next(
+        (advice for suffixes, advice in _OTHER_KINDS.items() if file.suffix in suffixes), None
+    )
 
 
 def _unknown(file: File, settings: SourceSettings) -> InputError:
@@ -102,9 +143,13 @@ def _unknown(file: File, settings: SourceSettings) -> InputError:
             f"{file}: the file is empty, so there are no molecules or graphs in it. Check how it was made."
         )
     if settings.format != "auto":
-        return InputError(f"{file}: this is no part of a dataset in the format '{settings.format}'. Give its folder.")
+        return InputError(
+            f"{file}: this is no part of a dataset in the format '{settings.format}'. Give its folder."
+        )
     if EdgeTables.recognises(file, settings) and not SmilesTable.recognises(file, settings):
-        return InputError(f"{file}: no table of edges goes with it. Give both tables, or their folder.")
+        return InputError(
+            f"{file}: no table of edges goes with it. Give both tables, or their folder."
+        )
     if SmilesTable.may_be(file):
         SmilesTable(file, settings)  # It knows best what is missing.
     return InputError(

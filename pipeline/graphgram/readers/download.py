@@ -22,8 +22,12 @@ _PATIENCE = 60  # Seconds without a byte.
 
 def tu_dataset(name: str) -> Path:
     if not re.fullmatch(r"[A-Za-z0-9][\w.+-]{0,99}", name, re.ASCII):
-        raise InputError(f"{PREFIX}{name}: this is no name of a TU dataset. Write it as in {PREFIX}MUTAG.")
-    cache = os.environ.get("GRAPHGRAM_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "graphgram")
+        raise InputError(
+            f"{PREFIX}{name}: this is no name of a TU dataset. Write it as in {PREFIX}MUTAG."
+        )
+    cache = os.environ.get("GRAPHGRAM_CACHE") or Path(
+        os.environ.get("XDG_CACHE_HOME") or "~/.cache", "graphgram"
+    )
     path = Path(cache, "tu", f"{name}.zip").expanduser()
     if path.is_file():
         return path
@@ -39,7 +43,9 @@ def tu_dataset(name: str) -> Path:
         if isinstance(error, HTTPError):
             error.close()
             if error.code == 404:
-                raise InputError(f"{PREFIX}{name}: there is no {url}. Check the name, and its capitals.") from None
+                raise InputError(
+                    f"{PREFIX}{name}: there is no {url}. Check the name, and its capitals."
+                ) from None
         raise GraphgramError(
             f"{PREFIX}{name}: cannot download {url} to {path.parent} ({error}). Try again, or fetch the zip "
             "yourself and give its path."

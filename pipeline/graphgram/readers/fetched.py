@@ -14,8 +14,8 @@ from typing import Any
 from uuid import uuid4
 
 from graphgram.errors import NoMatchError
-from graphgram.hashing import digest
-from graphgram.remote import Url, explained, retried
+from graphgram.support.hashing import digest
+from graphgram.support.remote import Url, explained, retried
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,9 @@ def fetch(url: Url) -> Path:
         if f"{folder}manifest.json" in names and folder != f"{prefix}/"
     )
     found = [
-        e for e in found if not e["path"].startswith(stores) and (not pattern or _might_match(e["path"], url.path))
+        e
+        for e in found
+        if not e["path"].startswith(stores) and (not pattern or _might_match(e["path"], url.path))
     ]
     # Some tools mark a folder with an empty object of its name.
     folders = {str(parent) for entry in found for parent in Path(entry["path"]).parents}

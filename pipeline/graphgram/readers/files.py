@@ -51,7 +51,9 @@ class File(NamedTuple):
         """The file of that name, gzipped or not, in this one's folder or one above it."""
         for spelling in (name, f"{name}.gz"):
             if self.member is None:
-                path = (self.path.absolute().parent.parent if levels_up else self.path.parent) / spelling
+                path = (
+                    self.path.absolute().parent.parent if levels_up else self.path.parent
+                ) / spelling
                 fetched.fetch_if_there(path)
                 with explained(str(path)):
                     if path.is_file():
@@ -66,7 +68,11 @@ class File(NamedTuple):
     def open_bytes(self) -> Iterator[Any]:
         """The content, decompressed."""
         with explained(str(self)), ExitStack() as stack:
-            stream: Any = self.path.open("rb") if self.member is None else _open_member(self.path, self.member)
+            stream: Any = (
+                self.path.open("rb")
+                if self.member is None
+                else _open_member(self.path, self.member)
+            )
             stack.enter_context(stream)
             if stream.peek(2).startswith(_GZIP_MAGIC):
                 stream = stack.enter_context(gzip.open(stream))
@@ -75,7 +81,10 @@ class File(NamedTuple):
     @contextmanager
     def open_text(self) -> Iterator[TextIO]:
         """The content, decoded, with every kind of line ending turned into a newline."""
-        with self.open_bytes() as stream, io.TextIOWrapper(stream, *decoding_of(stream.peek(4)[:4])) as text:
+        with (
+            self.open_bytes() as stream,
+            io.TextIOWrapper(stream, *decoding_of(stream.peek(4)[:4])) as text,
+        ):
             yield text
 
     def lines(self, longest: int = limits.LONGEST_LINE) -> Iterator[str]:
@@ -129,9 +138,13 @@ def explained(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise InputError(f"{name}: the archive is damaged or cut off ({error}). Download or copy it again.") from None
+        raise InputError(
+            f"{name}: the archive is damaged or cut off ({error}). Download or copy it again."
+        ) from None
     except UnicodeDecodeError as error:
-        raise InputError(f"{name}: not valid UTF-16 text ({error.reason}). Save it as UTF-8.") from None
+        raise InputError(
+            f"{name}: not valid UTF-16 text ({error.reason}). Save it as UTF-8."
+        ) from None
     except OSError as error:
         raise InputError(
             f"{name}: cannot be read ({error.strerror or error}). Check the file and its permissions."
@@ -161,7 +174,9 @@ def _open_member(path: Path, member: str) -> Any:
     try:
         return _archive(path).zip.open(member)
     except RuntimeError as error:  # a password, or a method of compression that Python lacks
-        raise InputError(f"{path}: cannot be unpacked ({error}). Unpack it and give the folder.") from None
+        raise InputError(
+            f"{path}: cannot be unpacked ({error}). Unpack it and give the folder."
+        ) from None
 
 
 def _check_expansion(name: str, unpacked: int, packed: int) -> None:

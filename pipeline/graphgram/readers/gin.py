@@ -9,12 +9,12 @@ import numpy as np
 
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
-from graphgram.hashing import label_code
 from graphgram.readers.files import File
 from graphgram.readers.records import BadRecord, Parsed, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Job, Source
 from graphgram.readers.values import as_number, class_name, record_id
+from graphgram.support.hashing import label_code
 
 _START = re.compile(r"\s*\d+(\.0*)?[ \t]*\n\s*\d+(\.0*)?[ \t]+\S+[ \t]*(\n|$)")
 
@@ -26,30 +26,48 @@ class GinText(Source):
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
         first = next((record for record in self._records("") if record.content[1]), None)
-        self.contents = Contents(True, len(_node(first, *first.content[1][0])[2]) if first else 0, False)
+        self.contents = Contents(
+            True, len(_node(first, *first.content[1][0])[2]) if first else 0, False
+        )
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         return _START.match(file.head()) is not None
 
     def split(self, size: int) -> Iterator[Job]:
-        return in_jobs(self._records(self.digest), partial(_parse, self.contents.node_attributes), self.contents, size)
+        return in_jobs(
+            self._records(self.digest),
+            partial(_parse, self.contents.node_attributes),
+            self.contents,
+            size,
+        )
 
     def _records(self, digest: str) -> Iterator[Record]:
-        lines = ((number, line) for number, line in enumerate(self.files[0].lines(), 1) if line.strip())
+        lines = (
+            (number, line) for number, line in enumerate(self.files[0].lines(), 1) if line.strip()
+        )
         last, first_line = next(lines, (1, ""))
         count = _whole(Record(self.name, last, "", None), first_line, "the number of graphs")
         for position in range(1, count + 1):
             last, heading = next(lines, (last, ""))
-            record, words = Record(self.name, last, record_id(digest, position), None), heading.split()
+            record, words = (
+                Record(self.name, last, record_id(digest, position), None),
+                heading.split(),
+            )
             if not words:
-                raise record.damaged(f"the file ends after {position - 1:,} of {count:,} graphs. Restore the rest.")
+                raise record.damaged(
+                    f"the file ends after {position - 1:,} of {count:,} graphs. Restore the rest."
+                )
             if len(words) > 2:
-                raise record.damaged("expected a graph's count of nodes and its class. Check the count before it.")
+                raise record.damaged(
+                    "expected a graph's count of nodes and its class. Check the count before it."
+                )
             record.check_size(nodes := _whole(record, words[0], "a count of nodes"), 0)
             record.content = words[1:], list(islice(lines, nodes))
             if len(record.content[1]) < nodes:
-                raise record.damaged(f"the file ends before this graph's {nodes:,} nodes do. Restore the rest.")
+                raise record.damaged(
+                    f"the file ends before this graph's {nodes:,} nodes do. Restore the rest."
+                )
             last = record.content[1][-1][0] if nodes else last
             yield record
         if extra := next(lines, None):
@@ -77,14 +95,18 @@ def _parse(width: int, record: Record) -> Parsed:
         labels.append(label_code(label if (numeric := as_number(label)) is None else numeric))
         edges += [(node, other) for other in neighbours]
     record.line = start
-    return Parsed(len(lines), np.array(edges, np.int64), labels, np.array(vectors), None, class_name(classes))
+    return Parsed(
+        len(lines), np.array(edges, np.int64), labels, np.array(vectors), None, class_name(classes)
+    )
 
 
 def _node(record: Record, number: int, line: str) -> tuple[str, list[int], list[str]]:
     record.line, words = number, line.split()
     end = 2 + _whole(record, "".join(words[1:2]), "a node's label and its count of neighbours")
     if len(words) < end:
-        raise record.damaged(f"the node has fewer than the {end - 2:,} neighbours that it claims. Correct the line.")
+        raise record.damaged(
+            f"the node has fewer than the {end - 2:,} neighbours that it claims. Correct the line."
+        )
     return words[0], [_whole(record, word, "a node's number") for word in words[2:end]], words[end:]
 
 
@@ -93,5 +115,7 @@ def _whole(record: Record, word: str, expected: str) -> int:
         return int(word)
     number = as_number(word)
     if number is None or not 0 <= number < 2**63 or number != int(number):
-        raise record.damaged(f"expected {expected} but found {word.strip()[:60]!r}. Correct the line.")
+        raise record.damaged(
+            f"expected {expected} but found {word.strip()[:60]!r}. Correct the line."
+        )
     return int(number)

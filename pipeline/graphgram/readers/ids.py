@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphgram.arrays import Ints
+from graphgram.support.arrays import Ints
 
 
 class IdIndex:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array
 from graphgram.errors import GraphgramWarning, InputError, name_some
 from graphgram.graphs import Graphs, concatenate
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Reject
 from graphgram.readers.sources import open_sources
+from graphgram.support.arrays import Array
 
 AnyPath = str | PathLike[str]
 
@@ -35,7 +35,9 @@ def read_graphs(*paths: AnyPath | Iterable[AnyPath], **settings: Any) -> Graphs:
     rejects = [reject for batch in batches for reject in batch.rejects]
     kept = sum(len(batch.graphs) for batch in batches)
     if not kept:
-        raise InputError(f"{name_some(sources.settings.paths)}: there is no usable graph.{_reasons(rejects)}")
+        raise InputError(
+            f"{name_some(sources.settings.paths)}: there is no usable graph.{_reasons(rejects)}"
+        )
     for message in describe_left_out(rejects, kept):
         warnings.warn(message, GraphgramWarning, stacklevel=2)
     graphs = concatenate([batch.graphs for batch in batches])
@@ -48,7 +50,11 @@ def as_paths(arguments: Iterable[AnyPath | Iterable[AnyPath]]) -> list[AnyPath]:
 
 
 def describe_left_out(rejects: list[Reject], kept: int) -> list[str]:
-    return [f"Left out {len(rejects):,} of {kept + len(rejects):,} records.{_reasons(rejects)}"] if rejects else []
+    return (
+        [f"Left out {len(rejects):,} of {kept + len(rejects):,} records.{_reasons(rejects)}"]
+        if rejects
+        else []
+    )
 
 
 def _listed(given: AnyPath | Iterable[AnyPath]) -> Iterable[AnyPath]:
@@ -56,7 +62,9 @@ def _listed(given: AnyPath | Iterable[AnyPath]) -> Iterable[AnyPath]:
 
 
 def _reasons(rejects: list[Reject]) -> str:
-    lines = [f"{reject.file}, line {reject.line}: {reject.reason}" for reject in rejects[:_REASONS_SHOWN]]
+    lines = [
+        f"{reject.file}, line {reject.line}: {reject.reason}" for reject in rejects[:_REASONS_SHOWN]
+    ]
     if len(rejects) > _REASONS_SHOWN:
         lines.append(f"and {len(rejects) - _REASONS_SHOWN:,} more")
     return "".join(f"\n  {line}" for line in lines)

@@ -34,17 +34,27 @@ class KarateClubJson(Source):
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
         stem = file.name.rpartition(".")[0]
-        names = (re.sub("(edges|graphs)$", "target", stem) + ".csv", f"{stem}_target.csv", "target.csv")
+        names = (
+            re.sub("(edges|graphs)$", "target", stem) + ".csv",
+            f"{stem}_target.csv",
+            "target.csv",
+        )
         if classes := next(filter(None, map(file.beside, names)), None):
             self.files = [file, classes]
             self.notes.append(f"classes from {classes.name}")
         elif settings.class_column:
-            raise InputError(f"{file}: source.class_column is set, but there is no target.csv beside it. Add that.")
+            raise InputError(
+                f"{file}: source.class_column is set, but there is no target.csv beside it. Add that."
+            )
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         head = file.head()
-        return file.suffix != ".jsonl" and _START.match(head) is not None and '"edge_index"' not in head
+        return (
+            file.suffix != ".jsonl"
+            and _START.match(head) is not None
+            and '"edge_index"' not in head
+        )
 
     def split(self, size: int) -> Iterator[Job]:
         return in_jobs(self._records(), _parse, self.contents, size)
@@ -54,13 +64,17 @@ class KarateClubJson(Source):
         with self.files[0].open_text() as text:
             for record in _entries(self.files[0], text):
                 if classes is not None and record.id not in classes:
-                    raise InputError(f"{self.files[1]}: no row is for the graph '{record.id}' of {self.name}. Add one.")
+                    raise InputError(
+                        f"{self.files[1]}: no row is for the graph '{record.id}' of {self.name}. Add one."
+                    )
                 met.add(record.id if classes else "")
                 record.content = record.content, classes and classes[record.id][1]
                 yield record
         for name, (line, _) in (classes or {}).items():
             if name not in met:
-                raise InputError(f"{self.files[1]}, line {line}: {self.name} has no graph '{name}'. Check both files.")
+                raise InputError(
+                    f"{self.files[1]}, line {line}: {self.name} has no graph '{name}'. Check both files."
+                )
 
     def _classes(self) -> dict[str, tuple[int, str | None]] | None:
         if len(self.files) == 1:
@@ -69,11 +83,16 @@ class KarateClubJson(Source):
             "id_column": Wanted(("id", "graphid"), 0),
             "class_column": Wanted(("target", "class", "label", "y"), 1),
         }
-        table, classes = Table.open(self.files[1], wanted, self.settings), dict[str, tuple[int, str | None]]()
+        table, classes = (
+            Table.open(self.files[1], wanted, self.settings),
+            dict[str, tuple[int, str | None]](),
+        )
         for row in table.rows():
             name, value = (row.cell(table.columns[key]) for key in wanted)
             if classes.setdefault(name, (row.line, class_name(value)))[1] != class_name(value):
-                raise InputError(f"{table.file}, line {row.line}: the graph '{name}' has a second class. Remove one.")
+                raise InputError(
+                    f"{table.file}, line {row.line}: the graph '{name}' has a second class. Remove one."
+                )
         return classes
 
 
@@ -83,17 +102,28 @@ def _entries(file: File, text: TextIO) -> Iterator[Record]:
     position = len(held) - len(held.lstrip()) + 1
     line, more_follow = 1 + held.count("\n", 0, position), False
     if held[position - 1 : position] != "{":
-        raise InputError(f'{file}, line {line}: expected an object of edge lists, as in {{"0": [[0, 1]]}}. Check it.')
+        raise InputError(
+            f'{file}, line {line}: expected an object of edge lists, as in {{"0": [[0, 1]]}}. Check it.'
+        )
     while True:
         while entry := _ENTRY.match(held, position):
-            record = Record(str(file), line + held.count("\n", position, entry.start(1)), "", entry[2].strip())
-            record.content, more_follow = record.content.removesuffix(","), record.content.endswith(",")
+            record = Record(
+                str(file), line + held.count("\n", position, entry.start(1)), "", entry[2].strip()
+            )
+            record.content, more_follow = (
+                record.content.removesuffix(","),
+                record.content.endswith(","),
+            )
             if more_follow != (held[entry.end()] == '"') or held[entry.end()] == "{":
-                raise record.damaged(f"the value of {entry[1]:.60} is not a list of edges between commas. Correct it.")
+                raise record.damaged(
+                    f"the value of {entry[1]:.60} is not a list of edges between commas. Correct it."
+                )
             try:
                 record.id = json.loads(entry[1]).strip()
             except ValueError:
-                raise record.damaged(f"the key {entry[1]:.60} is not valid JSON. Correct it.") from None
+                raise record.damaged(
+                    f"the key {entry[1]:.60} is not valid JSON. Correct it."
+                ) from None
             yield record
             line, position = line + entry[0].count("\n"), entry.end()
         if len(held) - position > limits.LONGEST_RECORD:

@@ -3,7 +3,9 @@
 MOST_NODES = 1_000_000  # In one graph.
 MOST_EDGES = 20_000_000  # In one graph, as listed.
 LONGEST_LINE = 1 << 20  # Characters.
-LONGEST_RECORD = 1 << 27  # Characters of one graph's JSON, one SDF record, or one GraphML or GML file.
+LONGEST_RECORD = (
+    1 << 27
+)  # Characters of one graph's JSON, one SDF record, or one GraphML or GML file.
 DEEPEST_NESTING = 64
 
 # Columns of one value shrink a thousandfold, so a high ratio alone shows nothing.

@@ -8,16 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from graphgram.arrays import Ints
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
 from graphgram.readers.records import BadRecord, Parsed
+from graphgram.support.arrays import Ints
 
 MOLECULE = Contents(node_labels=True, node_attributes=0, edge_labels=True)
-NOT_USED = (
-    "atoms by element, bonds by type, hydrogens implicit, salts kept; not used: charges, isotopes, stereochemistry"
-)
+NOT_USED = "atoms by element, bonds by type, hydrogens implicit, salts kept; not used: charges, isotopes, stereochemistry"
 LONGEST_SMILES = 20_000  # RDKit's ring perception takes minutes beyond this, or exhausts its stack.
 
 _MOST_USES_OF_A_NAME = 5
@@ -57,7 +55,9 @@ def parse_smiles(smiles: str) -> Parsed:
         # With no hydrogen removed the atoms are as written, and reading them there is far quicker than asking.
         return _as_graph(molecule, list(map(_atomic_number, _ATOM.findall(smiles))))
     cause = "it has a space in it" if " " in smiles and "|" not in smiles else None
-    return _parse(partial(Chem.MolFromSmiles, smiles, _parser_options(sanitize=True)), "SMILES", cause)
+    return _parse(
+        partial(Chem.MolFromSmiles, smiles, _parser_options(sanitize=True)), "SMILES", cause
+    )
 
 
 def parse_mol_block(block: str) -> Parsed:
@@ -94,7 +94,9 @@ def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> Parse
     if molecule is None:
         raise BadRecord(f"the {what} does not parse: {known_cause or _cause_of_failure(read)}")
     # Indexing is several times faster than the GetAtoms and GetBonds iterators.
-    return _as_graph(molecule, [molecule.GetAtomWithIdx(n).GetAtomicNum() for n in range(molecule.GetNumAtoms())])
+    return _as_graph(
+        molecule, [molecule.GetAtomWithIdx(n).GetAtomicNum() for n in range(molecule.GetNumAtoms())]
+    )
 
 
 def _without_stereo(smiles: str) -> Any:
@@ -113,7 +115,11 @@ def _without_stereo(smiles: str) -> Any:
 def _graph_checks() -> int:
     from rdkit import Chem
 
-    unused = Chem.SANITIZE_SETCONJUGATION | Chem.SANITIZE_SETHYBRIDIZATION | Chem.SANITIZE_CLEANUPCHIRALITY
+    unused = (
+        Chem.SANITIZE_SETCONJUGATION
+        | Chem.SANITIZE_SETHYBRIDIZATION
+        | Chem.SANITIZE_CLEANUPCHIRALITY
+    )
     return int(Chem.SANITIZE_ALL ^ unused)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from graphgram.arrays import Array, Ints
 from graphgram.errors import InputError
-from graphgram.hashing import label_code
 from graphgram.readers import limits
 from graphgram.readers.files import File
+from graphgram.support.arrays import Array, Ints
+from graphgram.support.hashing import label_code
 
 BLOCK_CHARACTERS = 1 << 20
 
@@ -29,7 +29,9 @@ class Rows(NamedTuple):
         """Raise for the first row that `bad` marks. `{0}` and `{1}` in `problem` are its values."""
         if bad.any():
             row = bad.nonzero()[0][0]
-            raise InputError(f"{self.file}, line {self.lines[row]}: {problem.format(*self.values[row])}")
+            raise InputError(
+                f"{self.file}, line {self.lines[row]}: {problem.format(*self.values[row])}"
+            )
 
     def as_indices(self) -> Ints:
         if self.values.dtype.kind == "f":
@@ -53,7 +55,9 @@ class RowReader:
         self._blocks = blocks
         self._held = Rows(file, np.empty((0, 1), np.int64), np.empty(0, np.int64))
         self._last_line = 1
-        self._remedy = f"It needs one line for each {one_for_each}. Check that both files are complete."
+        self._remedy = (
+            f"It needs one line for each {one_for_each}. Check that both files are complete."
+        )
 
     def take(self, count: int) -> Rows:
         file = self._held.file
@@ -61,7 +65,9 @@ class RowReader:
         missing = count - len(self._held.lines)
         while missing > 0:
             if (block := next(self._blocks, None)) is None:
-                raise InputError(f"{file}, line {self._last_line}: the file ends too soon. {self._remedy}")
+                raise InputError(
+                    f"{file}, line {self._last_line}: the file ends too soon. {self._remedy}"
+                )
             blocks.append(block)
             missing -= len(block.lines)
             self._last_line = block.lines[-1]
@@ -75,7 +81,9 @@ class RowReader:
         """Check that no row is left."""
         rest = self._held if len(self._held.lines) else next(self._blocks, None)
         if rest is not None:
-            raise InputError(f"{rest.file}, line {rest.lines[0]}: the file is too long. {self._remedy}")
+            raise InputError(
+                f"{rest.file}, line {rest.lines[0]}: the file is too long. {self._remedy}"
+            )
 
 
 @contextmanager
@@ -148,7 +156,9 @@ def _parse_by_line(file: File, block: str, width: int, first_line: int) -> Rows:
 
 
 def _fields(line: str) -> list[str]:
-    if ";" in line or ("\t" in line and not re.search(r",\s", line)):  # Then a comma marks decimals.
+    if ";" in line or (
+        "\t" in line and not re.search(r",\s", line)
+    ):  # Then a comma marks decimals.
         return line.replace(",", ".").replace(";", " ").split()
     return line.split(",") if line.strip(", ") and "," in line else line.replace(",", "").split()
 

@@ -34,12 +34,20 @@ class OgbDataset(Source):
         self.files, self.name = list(self._files.values()), file.folder
         for name in names[:3]:
             if name not in self._files:
-                raise InputError(f"{self.name}: {name}.gz, which every OGB dataset has, is missing. Restore it.")
+                raise InputError(
+                    f"{self.name}: {name}.gz, which every OGB dataset has, is missing. Restore it."
+                )
         sample = [record.content for record in islice(self._records(), SAMPLE_GRAPHS)]
-        nodes, edges = ([_columns(graph[part]) for graph in sample] for part in (_NODE_FEATURES, _EDGE_FEATURES))
+        nodes, edges = (
+            [_columns(graph[part]) for graph in sample] for part in (_NODE_FEATURES, _EDGE_FEATURES)
+        )
         self._features = Features.choose(nodes, edges, settings, self.name, named=False)
         self.columns = self._features.columns
-        self.contents, self.notes, self.reading = self._features.contents, list(self._features.notes), list(self._files)
+        self.contents, self.notes, self.reading = (
+            self._features.contents,
+            list(self._features.notes),
+            list(self._files),
+        )
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
@@ -55,11 +63,15 @@ class OgbDataset(Source):
     def _records(self) -> Iterator[Record]:
         counts, classes = self._files[_NODE_COUNTS], self._files.get(_CLASSES)
         each = {_EDGE_COUNTS: f"line of {counts}", _NODE_FEATURES: f"node that {counts} counts"}
-        each |= dict.fromkeys([_EDGES, _EDGE_FEATURES], f"edge that {self._files[_EDGE_COUNTS]} counts")
+        each |= dict.fromkeys(
+            [_EDGES, _EDGE_FEATURES], f"edge that {self._files[_EDGE_COUNTS]} counts"
+        )
         widths, class_lines = {_EDGE_COUNTS: 1, _EDGES: 2}, classes.lines() if classes else iter(())
         with ExitStack() as stack:
             readers = {
-                name: stack.enter_context(open_rows(self._files[name], each[name], widths.get(name)))
+                name: stack.enter_context(
+                    open_rows(self._files[name], each[name], widths.get(name))
+                )
                 for name in each
                 if name in self._files
             }
@@ -68,7 +80,11 @@ class OgbDataset(Source):
                 edges = _non_negative(readers[_EDGE_COUNTS].take(1))[0]
                 record.check_size(nodes, edges)
                 record.content = {"nodes": nodes, _NODE_FEATURES: None, _EDGE_FEATURES: None}
-                for name, count in {_EDGES: edges, _NODE_FEATURES: nodes, _EDGE_FEATURES: edges}.items():
+                for name, count in {
+                    _EDGES: edges,
+                    _NODE_FEATURES: nodes,
+                    _EDGE_FEATURES: edges,
+                }.items():
                     if name in readers:
                         record.content[name] = readers[name].take(count)
                 # A blank line is a missing class, so these are not read as numbers.
@@ -81,7 +97,9 @@ class OgbDataset(Source):
                 )
                 yield record
         if any(line.strip() for line in class_lines):
-            raise InputError(f"{classes}: the file is too long. It needs one line for each line of {counts}.")
+            raise InputError(
+                f"{classes}: the file is too long. It needs one line for each line of {counts}."
+            )
 
 
 def _counts(file: File) -> Iterator[tuple[int, int]]:
@@ -95,7 +113,11 @@ def _non_negative(rows: Rows) -> list[int]:
 
 
 def _columns(rows: Rows | None) -> dict[str, list[float]]:
-    return {str(number): values for number, values in enumerate(rows.values.T.tolist(), 1)} if rows else {}
+    return (
+        {str(number): values for number, values in enumerate(rows.values.T.tolist(), 1)}
+        if rows
+        else {}
+    )
 
 
 def _parse(features: Features, record: Record) -> Parsed:
@@ -106,5 +128,7 @@ def _parse(features: Features, record: Record) -> Parsed:
         f"the edge {{0}}, {{1}} has a node out of range, as its graph has {nodes:,} nodes. Check the counts, and "
         "that nodes are numbered from 0 within each graph.",
     )
-    found = features.read(record, _columns(graph[_NODE_FEATURES]), nodes, _columns(graph[_EDGE_FEATURES]), len(edges))
+    found = features.read(
+        record, _columns(graph[_NODE_FEATURES]), nodes, _columns(graph[_EDGE_FEATURES]), len(edges)
+    )
     return Parsed(nodes, np.reshape(edges, (-1, 2)), **found, class_name=graph[_CLASSES])

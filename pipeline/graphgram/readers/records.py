@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Array, Floats, Ints
 from graphgram.errors import InputError
 from graphgram.graphs import Contents, pack
 from graphgram.readers import limits
 from graphgram.readers.source import Job, Part, Reject
+from graphgram.support.arrays import Array, Floats, Ints
 
 _RUN_CHARACTERS = 1 << 24
 
@@ -26,7 +26,12 @@ class Record:
     content: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Record, (self.file, self.line, self.id, self.content)  # Several times quicker than the default.
+        return Record, (
+            self.file,
+            self.line,
+            self.id,
+            self.content,
+        )  # Several times quicker than the default.
 
     def damaged(self, problem: str) -> InputError:
         """For a fault that casts doubt on the other records too."""
@@ -66,7 +71,9 @@ def in_runs(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
         yield run
 
 
-def in_jobs(records: Iterable[Record], parse: Parser, contents: Contents, size: int) -> Iterator[Job]:
+def in_jobs(
+    records: Iterable[Record], parse: Parser, contents: Contents, size: int
+) -> Iterator[Job]:
     return (partial(assemble, run, parse, contents) for run in in_runs(records, size))
 
 
@@ -80,7 +87,9 @@ def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Pa
             rejects.append(Reject(record.file, record.line, record.id, str(error)))
 
     def joined(field: str, *shape: int, dtype: type = np.int64) -> Any:
-        parts: list[Array] = [np.asarray(getattr(graph, field), dtype).reshape(-1, *shape) for graph in parsed]
+        parts: list[Array] = [
+            np.asarray(getattr(graph, field), dtype).reshape(-1, *shape) for graph in parsed
+        ]
         return np.concatenate([np.empty((0, *shape), dtype), *parts])
 
     counts, edges = np.array([graph.nodes for graph in parsed], np.int64), joined("edges", 2)
@@ -98,7 +107,9 @@ def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Pa
         edge_graphs,
         edges,
         node_labels=joined("node_labels") if contents.node_labels else None,
-        node_attributes=joined("node_attributes", width, dtype=float) if (width := contents.node_attributes) else None,
+        node_attributes=joined("node_attributes", width, dtype=float)
+        if (width := contents.node_attributes)
+        else None,
         edge_labels=joined("edge_labels") if contents.edge_labels else None,
         classes=classes if any(classes) else None,
     )
@@ -113,7 +124,9 @@ def _checked(record: Record, graph: Parsed) -> Parsed:
         raise BadRecord("a node attribute is missing, NaN or infinite")
     if not record.id:
         raise BadRecord("the id is empty")
-    if not record.id.isascii() and record.id != (repaired := record.id.encode(errors="replace").decode()):
+    if not record.id.isascii() and record.id != (
+        repaired := record.id.encode(errors="replace").decode()
+    ):
         record.id = repaired
         raise BadRecord("the id is not valid Unicode")
     return graph

@@ -6,13 +6,31 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt, field_validator
 
 from graphgram.readers.values import Mark
-from graphgram.settings import Settings
+from graphgram.support.settings import Settings
 
 Format = Literal[
-    "shards", "tu", "ogb", "graphml", "gml", "sdf", "karateclub", "jsonl", "parquet", "gin", "tables", "smiles"
+    "shards",
+    "tu",
+    "ogb",
+    "graphml",
+    "gml",
+    "sdf",
+    "karateclub",
+    "jsonl",
+    "parquet",
+    "gin",
+    "tables",
+    "smiles",
 ]
 
-_COLUMNS = ("id_column", "class_column", "smiles_column", "node_column", "source_column", "target_column")
+_COLUMNS = (
+    "id_column",
+    "class_column",
+    "smiles_column",
+    "node_column",
+    "source_column",
+    "target_column",
+)
 FEATURE_SETTINGS = ("node_labels", "node_attributes", "edge_labels")
 
 
@@ -38,7 +56,9 @@ class SourceSettings(Settings):
     @field_validator("paths", mode="before")
     @classmethod
     def _accept_one_path(cls, value: Any) -> Any:
-        return [os.fspath(path) if isinstance(path, os.PathLike) else path for path in _listed(value)]
+        return [
+            os.fspath(path) if isinstance(path, os.PathLike) else path for path in _listed(value)
+        ]
 
     @field_validator(*_COLUMNS, mode="before")
     @classmethod
@@ -48,12 +68,18 @@ class SourceSettings(Settings):
     @field_validator(*FEATURE_SETTINGS, mode="before")
     @classmethod
     def _accept_one_column(cls, value: Any) -> Any:
-        return value if value is None else [str(part) if type(part) is int else part for part in _listed(value)]
+        return (
+            value
+            if value is None
+            else [str(part) if type(part) is int else part for part in _listed(value)]
+        )
 
     def given(self, *keys: str) -> dict[str, Any]:
         """Those of `keys` that were set. By default, all that pick columns."""
         return {
-            key: getattr(self, key) for key in keys or (*_COLUMNS, *FEATURE_SETTINGS) if getattr(self, key) is not None
+            key: getattr(self, key)
+            for key in keys or (*_COLUMNS, *FEATURE_SETTINGS)
+            if getattr(self, key) is not None
         }
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 from graphgram.graphs import Contents, DroppedEdges, Graphs
-from graphgram.hashing import digest
 from graphgram.readers.files import File
 from graphgram.readers.settings import Format, SourceSettings
+from graphgram.support.hashing import digest
 
 
 class Reject(NamedTuple):
@@ -56,12 +56,16 @@ class Source(ABC):
     ignored: Sequence[File] = ()  # Its own, but of no use here.
     contents: Contents
     has_own_ids = False
-    reading: object = None  # JSON-like: whatever else the format found that decides which graphs come out.
+    reading: object = (
+        None  # JSON-like: whatever else the format found that decides which graphs come out.
+    )
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
         self.files, self.name, self.settings = [file], str(file), settings
         self.notes: list[str] = []  # What was chosen, changed or not used.
-        self.columns: dict[str, list[str]] = {}  # Those of the labels and attributes, by setting, if there is a choice.
+        self.columns: dict[
+            str, list[str]
+        ] = {}  # Those of the labels and attributes, by setting, if there is a choice.
 
     @classmethod
     @abstractmethod

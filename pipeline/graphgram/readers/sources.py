@@ -6,9 +6,7 @@ from itertools import chain, islice
 from operator import call
 
 from graphgram.errors import InputError, name_some
-from graphgram.execute import IN_PROCESS, Executor
 from graphgram.graphs import Contents
-from graphgram.hashing import digest
 from graphgram.readers.batches import Batch, RejectPolicy, rebatch, reject_repeats
 from graphgram.readers.discovery import discover
 from graphgram.readers.files import File
@@ -17,6 +15,8 @@ from graphgram.readers.ids import IdIndex
 from graphgram.readers.listing import list_sources
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Part, Source
+from graphgram.support.executors import IN_PROCESS, Executor
+from graphgram.support.hashing import digest
 
 # Raise this whenever the same files and settings come to give other graphs, ids or classes.
 READER_VERSION = 2
@@ -39,7 +39,9 @@ class Sources:
         chosen = self.settings.model_dump(
             mode="json", exclude={"paths", "format", "shard_size", "strict", "max_rejected"}
         )
-        return digest(READER_VERSION, chosen, [(s.format, s.digest, s.reading) for s in self.sources])
+        return digest(
+            READER_VERSION, chosen, [(s.format, s.digest, s.reading) for s in self.sources]
+        )
 
     @property
     def formats(self) -> list[str]:
@@ -55,18 +57,24 @@ class Sources:
         if not self.unread:
             return []
         names = name_some(map(str, self.unread))
-        return [f"Not read: {names}. Give a file by its path to read it, or to learn why it cannot be."]
+        return [
+            f"Not read: {names}. Give a file by its path to read it, or to learn why it cannot be."
+        ]
 
     @property
     def contents(self) -> Contents:
         return self.sources[0].contents
 
-    def batches(self, executor: Executor = IN_PROCESS, sift: Callable[[Part], Part] | None = None) -> Iterator[Batch]:
+    def batches(
+        self, executor: Executor = IN_PROCESS, sift: Callable[[Part], Part] | None = None
+    ) -> Iterator[Batch]:
         """All the graphs in order, `shard_size` at a time. `sift` may leave some out, or reject them."""
         return rebatch(self._parts(executor, sift), self.settings.shard_size)
 
     def _parts(self, executor: Executor, sift: Callable[[Part], Part] | None) -> Iterator[Part]:
-        jobs = chain.from_iterable(source.split(self.settings.shard_size) for source in self.sources)
+        jobs = chain.from_iterable(
+            source.split(self.settings.shard_size) for source in self.sources
+        )
         first = list(islice(jobs, _JOBS_WORTH_NO_WORKER + 1))
         executor = executor if len(first) > _JOBS_WORTH_NO_WORKER else IN_PROCESS
         jobs, first = chain(iter(first), jobs), []
@@ -76,7 +84,9 @@ class Sources:
             part = part if seen is None else reject_repeats(part, seen)
             records = len(part.graphs) + len(part.rejects)
             part = sift(part) if sift else part
-            policy.note(records - len(part.rejects), len(part.rejects), next(iter(part.rejects), None))
+            policy.note(
+                records - len(part.rejects), len(part.rejects), next(iter(part.rejects), None)
+            )
             yield part
         policy.finish()
 
@@ -98,7 +108,9 @@ def open_sources(settings: SourceSettings, qualified: bool | None = None) -> Sou
         for folder in folders:
             folder.qualify_ids()
     _check_together(sources)
-    return Sources(sources, tuple(file for one in found for file in one.unread), settings, bool(qualified))
+    return Sources(
+        sources, tuple(file for one in found for file in one.unread), settings, bool(qualified)
+    )
 
 
 def _check_together(sources: tuple[Source, ...]) -> None:
@@ -106,7 +118,9 @@ def _check_together(sources: tuple[Source, ...]) -> None:
     by_content: dict[str, Source] = {}
     for source in sources:
         if (twin := by_content.setdefault(source.digest, source)) is not source:
-            raise InputError(f"{twin.name} and {source.name} have the same content. Give only one of them.")
+            raise InputError(
+                f"{twin.name} and {source.name} have the same content. Give only one of them."
+            )
         if source.contents != first.contents:
             raise InputError(
                 f"{first.name} has {first.contents}, but {source.name} has {source.contents}. "

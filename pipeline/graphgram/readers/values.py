@@ -38,7 +38,13 @@ def as_text(value: Any) -> str:
         return value.strip()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else value.decode(errors="replace").strip() if isinstance(value, bytes) else str(value)
+    return (
+        ""
+        if value is None
+        else value.decode(errors="replace").strip()
+        if isinstance(value, bytes)
+        else str(value)
+    )
 
 
 def is_missing(value: Any) -> bool:
@@ -67,14 +73,26 @@ def is_measurement(name: str) -> bool:
 def as_number(value: Any, comma: bool = False) -> int | float | None:
     """None for what is no number."""
     if not isinstance(value, str):
-        return value if isinstance(value, int | float) else float(value) if isinstance(value, Decimal) else None
-    text = (value if value.isascii() else normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")).strip()
+        return (
+            value
+            if isinstance(value, int | float)
+            else float(value)
+            if isinstance(value, Decimal)
+            else None
+        )
+    text = (
+        value if value.isascii() else normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")
+    ).strip()
     if comma and (_WITH_COMMA.fullmatch(text) or _DOTTED_THOUSANDS.fullmatch(text)):
         text = text.replace(".", "").replace(",", ".")
     elif _THOUSANDS.fullmatch(text):
         text = text.replace(",", "")
     if _WITH_POINT.fullmatch(text):
-        return int(text) if len(text) <= _MOST_WHOLE_DIGITS and text.lstrip("+-").isdecimal() else float(text)
+        return (
+            int(text)
+            if len(text) <= _MOST_WHOLE_DIGITS and text.lstrip("+-").isdecimal()
+            else float(text)
+        )
     return math.inf if text.casefold() in _NOT_FINITE else None
 
 
@@ -83,7 +101,9 @@ def has_decimal_commas(columns: Iterable[Sequence[Any]], mark: Mark, where: str)
         return mark == "comma"
     cells = [cell.strip() for column in columns for cell in column if isinstance(cell, str)]
     with_comma = [cell for cell in cells if _WITH_COMMA.fullmatch(cell)]
-    with_point = any("." in cell and not _DOTTED_THOUSANDS.fullmatch(cell) and as_number(cell) for cell in cells)
+    with_point = any(
+        "." in cell and not _DOTTED_THOUSANDS.fullmatch(cell) and as_number(cell) for cell in cells
+    )
     if with_comma and not with_point and all(map(_THOUSANDS.fullmatch, with_comma)):
         raise InputError(
             f"{where}: the comma in {with_comma[0]} may mark decimals or thousands. "

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Floats
+from graphgram.support.arrays import Floats
 
 Figure = dict[str, Any]
 
@@ -39,9 +39,20 @@ def combined_heat_map(values: Floats, clusters: Sequence[int]) -> Figure:
             "ticktext": [str(clusters[n]) for n in starts.tolist()],
         }
         for axis in ("xaxis", "yaxis"):
-            figure["layout"][axis] |= labels | {"visible": True, "showgrid": False, "title": {"text": "cluster"}}
+            figure["layout"][axis] |= labels | {
+                "visible": True,
+                "showgrid": False,
+                "title": {"text": "cluster"},
+            }
         figure["layout"]["shapes"] = [
-            {"type": "rect", "x0": a, "y0": a, "x1": b, "y1": b, "line": {"color": "white", "width": 1}}
+            {
+                "type": "rect",
+                "x0": a,
+                "y0": a,
+                "x1": b,
+                "y1": b,
+                "line": {"color": "white", "width": 1},
+            }
             for a, b in zip((starts - 0.5).tolist(), (ends - 0.5).tolist(), strict=True)
         ]
     return figure
@@ -57,8 +68,13 @@ def heat_map(values: Floats, height: int = 170) -> Figure:
         "zmin": low,
         "zmax": max(high, low + 1e-6),
     }
-    trace |= {"hovertemplate": "similarity %{z:.3f}<extra></extra>", "colorbar": {"thickness": 10, "outlinewidth": 0}}
-    return _figure([trace], _HIDDEN, _HIDDEN | {"autorange": "reversed", "scaleanchor": "x"}, height=height)
+    trace |= {
+        "hovertemplate": "similarity %{z:.3f}<extra></extra>",
+        "colorbar": {"thickness": 10, "outlinewidth": 0},
+    }
+    return _figure(
+        [trace], _HIDDEN, _HIDDEN | {"autorange": "reversed", "scaleanchor": "x"}, height=height
+    )
 
 
 def bars(values: Mapping[str, float], title: str, form: str) -> Figure:
@@ -71,20 +87,34 @@ def bars(values: Mapping[str, float], title: str, form: str) -> Figure:
     }
     trace |= {"text": [format(value, form) for value in values.values()], "textposition": "outside"}
     across = {"title": {"text": title}, "range": [0, 1.15 * max(*values.values(), 1e-3)]}
-    return _figure([trace | {"hoverinfo": "skip"}], across, _named(values, "reversed"), height=70 + 30 * len(values))
+    return _figure(
+        [trace | {"hoverinfo": "skip"}],
+        across,
+        _named(values, "reversed"),
+        height=70 + 30 * len(values),
+    )
 
 
 def curve(values: Sequence[float], across: str) -> Figure:
     steps = np.unique(np.linspace(0, len(values) - 1, _MOST_POINTS_OF_A_CURVE).astype(int)).tolist()
-    trace = {"x": steps, "y": [values[n] for n in steps], "mode": "lines" if len(steps) > 1 else "markers"}
-    trace |= {"line": {"color": _BLUE}, "hovertemplate": f"{across} %{{x}}: %{{y:.5g}}<extra></extra>"}
+    trace = {
+        "x": steps,
+        "y": [values[n] for n in steps],
+        "mode": "lines" if len(steps) > 1 else "markers",
+    }
+    trace |= {
+        "line": {"color": _BLUE},
+        "hovertemplate": f"{across} %{{x}}: %{{y:.5g}}<extra></extra>",
+    }
     return _figure([trace], {"title": {"text": across}}, {"title": {"text": "loss"}}, height=250)
 
 
 def agreement(names: Sequence[str], values: Floats) -> Figure:
     trace = {"type": "heatmap", "z": _packed(values), "colorscale": "Cividis", "zmin": 0, "zmax": 1}
     trace |= {"texttemplate": "%{z:.2f}", "showscale": False, "hoverinfo": "skip"}
-    return _figure([trace], _named(names, True), _named(names, "reversed"), height=130 + 32 * len(names))
+    return _figure(
+        [trace], _named(names, True), _named(names, "reversed"), height=130 + 32 * len(names)
+    )
 
 
 def eigenvalues(values: Sequence[float], k: int) -> Figure:
@@ -105,11 +135,22 @@ def eigenvalues(values: Sequence[float], k: int) -> Figure:
         "xshift": 4,
     }
     across = {"title": {"text": "number"}, "dtick": 1 + len(values) // 15}
-    return _figure([trace], across, {"title": {"text": "eigenvalue"}}, height=280, shapes=[cut], annotations=[label])
+    return _figure(
+        [trace],
+        across,
+        {"title": {"text": "eigenvalue"}},
+        height=280,
+        shapes=[cut],
+        annotations=[label],
+    )
 
 
 def cluster_sizes(sizes: Sequence[int]) -> Figure:
-    trace = {"type": "bar", "y": sizes, "marker": {"color": list(map(colour_of, range(len(sizes))))}}
+    trace = {
+        "type": "bar",
+        "y": sizes,
+        "marker": {"color": list(map(colour_of, range(len(sizes))))},
+    }
     trace["hovertemplate"] = "cluster %{x}: %{y:,} graphs<extra></extra>"
     across = {"title": {"text": "cluster"}, "dtick": 1 + len(sizes) // 20}
     return _figure([trace], across, {"title": {"text": "graphs"}}, height=280)
@@ -118,22 +159,54 @@ def cluster_sizes(sizes: Sequence[int]) -> Figure:
 def collection_map(points: Floats, table: pa.Table, by: str) -> Figure:
     groups, ids = table[by].to_pylist(), table["id"].to_pylist()
     most = len(_COLOURS) * len(_SHAPES)
-    common = [group for group, _ in Counter(groups).most_common(most + 1) if group is not None][:most]
+    common = [group for group, _ in Counter(groups).most_common(most + 1) if group is not None][
+        :most
+    ]
     styles = (
-        {g: g for g in set(groups) if g < most} if by == "cluster" else {g: n for n, g in enumerate(sorted(common))}
+        {g: g for g in set(groups) if g < most}
+        if by == "cluster"
+        else {g: n for n, g in enumerate(sorted(common))}
     )
     traces = []
     for style, group in [(most, None), *sorted((style, group) for group, style in styles.items())]:
         if rows := [row for row, own in enumerate(groups) if styles.get(own, most) == style]:
-            marker = {"color": colour_of(style), "symbol": _SHAPES[style // len(_COLOURS) % len(_SHAPES)], "size": 6}
-            texts = [f"{_text(ids[n])}<br>{by} {_text('none' if groups[n] is None else groups[n])}" for n in rows]
+            marker = {
+                "color": colour_of(style),
+                "symbol": _SHAPES[style // len(_COLOURS) % len(_SHAPES)],
+                "size": 6,
+            }
+            texts = [
+                f"{_text(ids[n])}<br>{by} {_text('none' if groups[n] is None else groups[n])}"
+                for n in rows
+            ]
             traces.append(
-                {"x": points[rows, 0].round(4).tolist(), "y": points[rows, 1].round(4).tolist(), "mode": "markers"}
-                | {"name": "other" if group is None else _text(group), "marker": marker | {"opacity": 0.75}}
+                {
+                    "x": points[rows, 0].round(4).tolist(),
+                    "y": points[rows, 1].round(4).tolist(),
+                    "mode": "markers",
+                }
+                | {
+                    "name": "other" if group is None else _text(group),
+                    "marker": marker | {"opacity": 0.75},
+                }
                 | {"text": texts, "hoverinfo": "text"}
             )
-    axis = {"showticklabels": False, "showgrid": False, "zeroline": False, "showline": True, "mirror": True}
-    return _figure(traces, axis, axis, height=470, showlegend=True, legend={"title": {"text": by}}, hovermode="closest")
+    axis = {
+        "showticklabels": False,
+        "showgrid": False,
+        "zeroline": False,
+        "showline": True,
+        "mirror": True,
+    }
+    return _figure(
+        traces,
+        axis,
+        axis,
+        height=470,
+        showlegend=True,
+        legend={"title": {"text": by}},
+        hovermode="closest",
+    )
 
 
 def _text(value: object) -> str:
@@ -142,7 +215,11 @@ def _text(value: object) -> str:
 
 
 def _named(names: Any, autorange: str | bool) -> dict[str, Any]:
-    return {"tickvals": list(range(len(names))), "ticktext": list(map(_text, names)), "autorange": autorange}
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": list(map(_text, names)),
+        "autorange": autorange,
+    }
 
 
 def _packed(values: Floats) -> dict[str, str]:
@@ -150,7 +227,16 @@ def _packed(values: Floats) -> dict[str, str]:
     return {"dtype": "f4", "shape": f"{len(values)},{len(values)}", "bdata": data}
 
 
-def _figure(traces: list[dict[str, Any]], across: dict[str, Any], up: dict[str, Any], **layout: Any) -> Figure:
+def _figure(
+    traces: list[dict[str, Any]], across: dict[str, Any], up: dict[str, Any], **layout: Any
+) -> Figure:
     axis = {"automargin": True, "zeroline": False, "linecolor": _GREY}
-    common = {"margin": dict.fromkeys("lrtb", 8), "showlegend": False, "font": {"family": "system-ui, sans-serif"}}
-    return {"data": traces, "layout": common | {"xaxis": axis | across, "yaxis": axis | up} | layout}
+    common = {
+        "margin": dict.fromkeys("lrtb", 8),
+        "showlegend": False,
+        "font": {"family": "system-ui, sans-serif"},
+    }
+    return {
+        "data": traces,
+        "layout": common | {"xaxis": axis | across, "yaxis": axis | up} | layout,
+    }

@@ -8,8 +8,18 @@ _COLLAPSED, _GIANT, _FLAT = 0.99, 0.9, 1e-3
 def warnings_of(manifest: Manifest) -> list[str]:
     """The stages' own warnings, and then the doubts."""
     stages = ("ingest", "combine", "combine", "cluster", "neighbors")
-    parts = (manifest.dataset, manifest.combination, manifest.approximation, manifest.clustering, manifest.neighbors)
-    finished = (part for stage, part in zip(stages, parts, strict=True) if part and stage in manifest.finished)
+    parts = (
+        manifest.dataset,
+        manifest.combination,
+        manifest.approximation,
+        manifest.clustering,
+        manifest.neighbors,
+    )
+    finished = (
+        part
+        for stage, part in zip(stages, parts, strict=True)
+        if part and stage in manifest.finished
+    )
     return [text for part in finished for text in part.warnings] + doubts(manifest)
 
 
@@ -28,7 +38,8 @@ def _flat_kernels(combination: CombineResult) -> list[str]:
         f"Kernel '{name}' is flat: different graphs have similarity {values.mean:.4g}, give or take "
         f"{values.deviation:.1g}, so it hardly tells them apart. Try other settings for it."
         for name, values in combination.values.items()
-        if values.deviation < _FLAT * values.diagonal and not any(f"'{name}'" in text for text in combination.warnings)
+        if values.deviation < _FLAT * values.diagonal
+        and not any(f"'{name}'" in text for text in combination.warnings)
     ]
 
 

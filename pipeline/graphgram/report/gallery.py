@@ -43,11 +43,15 @@ class Gallery(NamedTuple):
         largest = np.argsort(np.negative(clustering.sizes), kind="stable")[:_MOST_CLUSTERS].tolist()
         table = read_table(objects, clustering.representatives)
         table = table.filter(pc.field("cluster").isin(largest) & (pc.field("rank") <= _MOST_DRAWN))
-        graphs = read_graphs_at(objects, dataset.shards, positions_of(objects, manifest, table["id"].to_pylist()))
+        graphs = read_graphs_at(
+            objects, dataset.shards, positions_of(objects, manifest, table["id"].to_pylist())
+        )
 
         molecules = set(dataset.formats) <= {"smiles", "sdf"} and find_spec("rdkit") is not None
         labels = Counter([] if graphs.node_labels is None else graphs.node_labels.tolist())
-        as_graph = partial(draw_graph, styles={label: n for n, (label, _) in enumerate(labels.most_common())})
+        as_graph = partial(
+            draw_graph, styles={label: n for n, (label, _) in enumerate(labels.most_common())}
+        )
         cards = []
         for cluster in largest:
             drawings = []

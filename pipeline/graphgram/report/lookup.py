@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphgram.arrays import Ints
 from graphgram.errors import InputError, name_some
 from graphgram.store.manifest import Dataset, File, Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.shards import locate, read_column
 from graphgram.store.tables import read_parts, read_table
+from graphgram.support.arrays import Ints
 
 
 def positions_of(objects: Objects, manifest: Manifest, wanted: list[str]) -> Ints:
@@ -28,7 +28,9 @@ def positions_of(objects: Objects, manifest: Manifest, wanted: list[str]) -> Int
 def describe_graph(objects: Objects, manifest: Manifest, name: str) -> dict[str, Any]:
     """For a record that was rejected, its `reject` alone."""
     dataset = _dataset(manifest)
-    if (rejects := _rows_of(objects, dataset.rejects, name)) and not _places(objects, manifest, [name]):
+    if (rejects := _rows_of(objects, dataset.rejects, name)) and not _places(
+        objects, manifest, [name]
+    ):
         return {"id": name, "reject": rejects[0]}
     (position,) = positions = positions_of(objects, manifest, [name])
     ((shard, rows),) = locate(dataset.shards, positions)
@@ -38,11 +40,15 @@ def describe_graph(objects: Objects, manifest: Manifest, name: str) -> dict[str,
     if (clustering := manifest.clustering) and "cluster" in manifest.finished:
         found |= _rows_of(objects, clustering.clusters, name)[0]
         chosen = read_table(objects, clustering.representatives)
-        found["representatives"] = chosen.filter(pc.field("cluster") == found["cluster"])["id"].to_pylist()
+        found["representatives"] = chosen.filter(pc.field("cluster") == found["cluster"])[
+            "id"
+        ].to_pylist()
         found["cluster_size"] = clustering.sizes[found["cluster"]]
     if manifest.neighbors and "neighbors" in manifest.finished:
         lists = _rows_of(objects, manifest.neighbors.lists, name)
-        found["neighbors"] = [{"id": line["neighbor"], "similarity": line["similarity"]} for line in lists]
+        found["neighbors"] = [
+            {"id": line["neighbor"], "similarity": line["similarity"]} for line in lists
+        ]
     return found
 
 

@@ -35,7 +35,11 @@ def render(objects: Objects, manifest: Manifest) -> bytes:
     dataset, combination, clustering = manifest.dataset, manifest.combination, manifest.clustering
     assert dataset and combination and clustering, "the store is complete"  # noqa: PT018
     summary, sample = summarise(objects, manifest), Sample.of(objects, manifest)
-    rejects = next(read_parts(objects, dataset.rejects))[:_MOST_REJECTS].to_pylist() if dataset.rejected else []
+    rejects = (
+        next(read_parts(objects, dataset.rejects))[:_MOST_REJECTS].to_pylist()
+        if dataset.rejected
+        else []
+    )
     drawn, plotly = (
         _figures(manifest, sample, summary),
         (files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
@@ -46,7 +50,9 @@ def render(objects: Objects, manifest: Manifest) -> bytes:
         title=PurePosixPath(summary["store"]).name,
         figures=drawn,
         sample=sample,
-        gallery=Gallery.of(objects, manifest, _MOST_BYTES - len(plotly) - len(htmlsafe_json_dumps(drawn))),
+        gallery=Gallery.of(
+            objects, manifest, _MOST_BYTES - len(plotly) - len(htmlsafe_json_dumps(drawn))
+        ),
         most_nodes=MOST_NODES,
         confusion=_confusion(sample.confusion) if sample.confusion else None,
         combination=combination,
@@ -54,7 +60,10 @@ def render(objects: Objects, manifest: Manifest) -> bytes:
         networks=manifest.networks,
         rejects=rejects,
         settings=yaml.safe_dump(
-            _with_bare_names(manifest.settings), allow_unicode=True, sort_keys=False, default_flow_style=None
+            _with_bare_names(manifest.settings),
+            allow_unicode=True,
+            sort_keys=False,
+            default_flow_style=None,
         ),
         plotly=plotly,
     ).encode(errors="replace")
@@ -66,18 +75,29 @@ def render_rows(rows: screen.Rows) -> str:
 
 @cache
 def _templates() -> Environment:
-    found = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    found.filters |= {"show": format, "bytes": decimal, "short": figures.shortened, "colour": figures.colour_of}
+    found = Environment(
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
+    )
+    found.filters |= {
+        "show": format,
+        "bytes": decimal,
+        "short": figures.shortened,
+        "colour": figures.colour_of,
+    }
     found.filters |= {"settings": screen.describe_settings, "input_lines": screen.describe_input}
     return found
 
 
 def _without_folders(summary: dict[str, Any]) -> dict[str, Any]:
     """A page that is passed on need not say where its maker keeps things."""
-    folders = {str(PurePosixPath(path).parent).replace(":/", "://") + "/" for path in summary["sources"]}
+    folders = {
+        str(PurePosixPath(path).parent).replace(":/", "://") + "/" for path in summary["sources"]
+    }
     longest_first = sorted(folders - {"./", "//"}, key=len, reverse=True)
     pattern = re.compile(rf"(?<!\S)({'|'.join(map(re.escape, longest_first))})")
-    texts = {key: [pattern.sub("", text) for text in summary[key]] for key in ("sources", "warnings")}
+    texts = {
+        key: [pattern.sub("", text) for text in summary[key]] for key in ("sources", "warnings")
+    }
     return summary | texts | {"members": _with_bare_names(summary["members"])}
 
 
@@ -86,23 +106,35 @@ def _with_bare_names(settings: Any, key: str = "") -> Any:
         return {inner: _with_bare_names(value, inner) for inner, value in settings.items()}
     if isinstance(settings, list):
         return [_with_bare_names(value, key) for value in settings]
-    return PurePosixPath(settings).name if key in LOCATIONS and isinstance(settings, str) else settings
+    return (
+        PurePosixPath(settings).name if key in LOCATIONS and isinstance(settings, str) else settings
+    )
 
 
-def _figures(manifest: Manifest, sample: Sample, summary: dict[str, Any]) -> dict[str, figures.Figure]:
+def _figures(
+    manifest: Manifest, sample: Sample, summary: dict[str, Any]
+) -> dict[str, figures.Figure]:
     assert manifest.combination and manifest.clustering, "the store is complete"  # noqa: PT018
     combination, clustering = manifest.combination, manifest.clustering
     found = {
         "map-cluster": figures.collection_map(sample.points, sample.mapped, "cluster"),
         "combined": figures.combined_heat_map(sample.combined, sample.heat["cluster"].to_pylist()),
         "sizes": figures.cluster_sizes(clustering.sizes),
-        "weights": figures.bars(dict(Counter(combination.weights).most_common(MOST_KERNELS)), "weight", ".3f"),
+        "weights": figures.bars(
+            dict(Counter(combination.weights).most_common(MOST_KERNELS)), "weight", ".3f"
+        ),
         "agreement": figures.agreement(list(sample.bases), sample.agreement),
         "stages": figures.bars(summary["last_run"]["seconds"] or {"none": 0}, "seconds", ",.2f"),
     }
-    found |= {f"base-{n}": figures.heat_map(values) for n, values in enumerate(sample.bases.values())}
+    found |= {
+        f"base-{n}": figures.heat_map(values) for n, values in enumerate(sample.bases.values())
+    }
     for n, network in enumerate(manifest.networks.values()):
-        found |= {f"training-{n}": figures.curve(network.loss_curve, "epoch")} if network.loss_curve else {}
+        found |= (
+            {f"training-{n}": figures.curve(network.loss_curve, "epoch")}
+            if network.loss_curve
+            else {}
+        )
     if len(combination.loss_curve) > 1:
         found["loss"] = figures.curve(combination.loss_curve, "step")
     if sample.confusion:
@@ -120,4 +152,6 @@ def _confusion(counts: Counter[tuple[str, int]]) -> _Confusion:
     clusters = sorted(cluster for cluster, _ in by_cluster.most_common(_MOST_CLUSTERS))
     classes = sorted(name for name, _ in by_class.most_common(_MOST_CLASSES))
     rows = {name: [counts[name, cluster] for cluster in clusters] for name in classes}
-    return _Confusion(clusters, rows, len(clusters) < len(by_cluster) or len(classes) < len(by_class))
+    return _Confusion(
+        clusters, rows, len(clusters) < len(by_cluster) or len(classes) < len(by_class)
+    )

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgram.arrays import spans
 from graphgram.config import LEARNING, Config
 from graphgram.errors import InputError, NoMatchError, name_some
-from graphgram.hashing import digest
 from graphgram.readers import Reject, Sources
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.listing import list_sources
@@ -25,6 +23,8 @@ from graphgram.store.manifest import Appended, Dataset, Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.shards import Catalogue
 from graphgram.store.tables import read_file, read_table
+from graphgram.support.arrays import spans
+from graphgram.support.hashing import digest
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +39,16 @@ def start(config: Config, refit: bool, allow_empty: bool) -> Iterator[tuple[Run,
     with hold(config, Sources((), (), config.source), objects) as run:
         dataset = complete_dataset(objects, run.manifest)
         if paths := [path for path in config.source.paths if not (allow_empty and _is_empty(path))]:
-            present = config.model_copy(update={"source": config.source.model_copy(update={"paths": tuple(paths)})})
+            present = config.model_copy(
+                update={"source": config.source.model_copy(update={"paths": tuple(paths)})}
+            )
             run.sources, warnings = open_later(present, objects, run.manifest, with_classes=True)
             for warning in warnings:
                 log.warning(warning)
-        run.config, run.record.appended = _settings(config, run.manifest, refit), Appended(refit=refit)
+        run.config, run.record.appended = (
+            _settings(config, run.manifest, refit),
+            Appended(refit=refit),
+        )
         run.objects = staged = journal.begin(
             objects, digest(dataset.key, run.sources.key, run.config.learning(), refit)
         )
@@ -64,7 +69,9 @@ def _is_empty(path: str) -> bool:
 
 def check(config: Config) -> Objects:
     if not config.store:
-        raise InputError("There is no store to append to. Name it with --store, or set 'store' in the config.")
+        raise InputError(
+            "There is no store to append to. Name it with --store, or set 'store' in the config."
+        )
     check_compute(config.compute)
     Manifest.load(objects := Objects.at(config.store))  # Taking the lease would create a store.
     return objects
@@ -73,14 +80,18 @@ def check(config: Config) -> Objects:
 def ingest(run: Run) -> Outcome:
     """Leaves the dataset as it was if the sources bring nothing new."""
     assert run.record.appended, "this is an append"
-    run.manifest = Manifest.load(run.committed)  # An attempt that failed may have extended it already.
+    run.manifest = Manifest.load(
+        run.committed
+    )  # An attempt that failed may have extended it already.
     stored, refit = run.dataset, run.record.appended.refit
     catalogue = Catalogue.read(run.objects, stored.shards)
     sieve, dataset = _Sieve.of(catalogue, Appended(refit=refit)), stored.model_copy()
     if run.sources.sources:
         batches = run.sources.batches(run.executor, sieve.sift)
         try:
-            dataset = _joined(stored, write_dataset(run.objects, stored.key, run.sources, batches, stored))
+            dataset = _joined(
+                stored, write_dataset(run.objects, stored.key, run.sources, batches, stored)
+            )
         except InputError as error:
             if CONFLICT not in str(error):
                 raise
@@ -93,10 +104,14 @@ def ingest(run: Run) -> Outcome:
         if refit:
             assert run.manifest.clustering, "the store is complete"
             dataset.since_fit = 0
-            run.earlier_clusters = read_table(run.committed, run.manifest.clustering.clusters)["cluster"].to_numpy()
+            run.earlier_clusters = read_table(run.committed, run.manifest.clustering.clusters)[
+                "cluster"
+            ].to_numpy()
         else:
             _check_model(run)
-        prepare(run, dataset, run.objects, keep_grid=True, unchecked=dataset.shards if refit else added)
+        prepare(
+            run, dataset, run.objects, keep_grid=True, unchecked=dataset.shards if refit else added
+        )
     if dataset.rejected != stored.rejected:
         dataset.warnings = reject_warnings(run.objects, dataset)
     run.manifest.dataset = dataset
@@ -133,7 +148,9 @@ class _Sieve:
             self.counts.known += len(known) - len(other)
             self.counts.conflicts += len(other)
         self.counts.rejected += len(rejects)
-        self.first_reject = self.first_reject or next((r for r in rejects if r.reason != CONFLICT), None)
+        self.first_reject = self.first_reject or next(
+            (r for r in rejects if r.reason != CONFLICT), None
+        )
         return Part(graphs, rejects, part.dropped)
 
     @property
@@ -162,7 +179,8 @@ def _joined(stored: Dataset, longer: Dataset) -> Dataset:
     count = longer.graphs - stored.graphs
     added = [(shard.content, shard.ids) for shard in longer.shards[len(stored.shards) :]]
     lists = {
-        key: list(dict.fromkeys(getattr(stored, key) + getattr(longer, key))) for key in ("sources", "formats", "notes")
+        key: list(dict.fromkeys(getattr(stored, key) + getattr(longer, key)))
+        for key in ("sources", "formats", "notes")
     }
     return longer.model_copy(
         update={
@@ -181,13 +199,17 @@ def _settings(given: Config, manifest: Manifest, refit: bool) -> Config:
     recorded, wanted = Config.parse(manifest.settings), given.over(manifest.settings)
     gram, plan = given.gram, manifest.plan
     if gram.mode not in ("auto", plan.mode) or gram.tile not in ("auto", plan.tile):
-        log.warning(f"A store keeps its mode ({plan.mode}) and tile size ({plan.tile}). Only a run changes them.")
+        log.warning(
+            f"A store keeps its mode ({plan.mode}) and tile size ({plan.tile}). Only a run changes them."
+        )
     kept = {"mode": recorded.gram.mode, "tile": recorded.gram.tile}
     wanted = wanted.model_copy(update={"gram": wanted.gram.model_copy(update=kept)})
     if refit:
         return wanted
     if changed := [key for key in LEARNING if wanted.learning()[key] != recorded.learning()[key]]:
-        log.warning(f"The store's own settings are used for {name_some(changed)}. Add --refit to change them.")
+        log.warning(
+            f"The store's own settings are used for {name_some(changed)}. Add --refit to change them."
+        )
     return wanted.model_copy(update={key: getattr(recorded, key) for key in LEARNING})
 
 

@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Floats, Ints, spans
-from graphgram.hashing import digest
-from graphgram.learn import factor_clusters, spectral
-from graphgram.learn.clusters import Placement, choose_representatives, match_numbers
-from graphgram.learn.scores import cluster_scores
+from graphgram.learn.clustering import factor_clusters, spectral
+from graphgram.learn.clustering.clusters import Placement, choose_representatives, match_numbers
+from graphgram.learn.evaluation.scores import cluster_scores
 from graphgram.matrix import KernelMatrix
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
@@ -27,6 +25,8 @@ from graphgram.store.objects import Objects
 from graphgram.store.shards import read_graphs_at
 from graphgram.store.tables import is_intact, read_parts, read_table, write_table
 from graphgram.store.tiles import COMBINED
+from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.hashing import digest
 
 log = logging.getLogger(__name__)
 
@@ -45,28 +45,36 @@ def cluster(run: Run) -> Outcome:
     settings = run.config.cluster.model_dump(mode="json") | {"seed": run.config.seed}
     trained_on = [network.trained_on.crc32c for network in run.manifest.networks.values()]
     factor, result = stored_factor(run.objects, run.manifest), run.manifest.clustering
-    key = digest(_VERSION, settings, run.manifest.combination.key, factor and factor.layout.key, trained_on)
+    key = digest(
+        _VERSION, settings, run.manifest.combination.key, factor and factor.spec.key, trained_on
+    )
     if result and run.can_extend(result, key):
         added, result = run.dataset.graphs - result.graphs, _extend(run, result, result.graphs)
         summary = f"{added:,} graphs placed in the {len(result.numbers):,} clusters"
     else:
         if not (result and run.can_keep(result, key)):
             result = _mend_or_learn(run, result, key, settings)
-        summary = (
-            f"{len(result.numbers):,} clusters from {result.passes} passes over the {'factor' if factor else 'tiles'}"
-        )
+        summary = f"{len(result.numbers):,} clusters from {result.passes} passes over the {'factor' if factor else 'tiles'}"
     run.manifest.clustering = result
     return Outcome(summary, result.warnings)
 
 
-def _mend_or_learn(run: Run, result: ClusterResult | None, key: str, settings: dict[str, Any]) -> ClusterResult:
+def _mend_or_learn(
+    run: Run, result: ClusterResult | None, key: str, settings: dict[str, Any]
+) -> ClusterResult:
     """After an append, learning again would give other clusters."""
-    learned = [result.model, result.exemplars, result.representatives] if result and result.key == key else []
+    learned = (
+        [result.model, result.exemplars, result.representatives]
+        if result and result.key == key
+        else []
+    )
     if run.frozen and result and learned and all(is_intact(run.objects, file) for file in learned):
         run.reopen("cluster")
         return _extend(run, result, 0)
     if run.frozen:
-        log.warning("Part of what was learned is lost, so the clusters are learned again, and some graphs will move.")
+        log.warning(
+            "Part of what was learned is lost, so the clusters are learned again, and some graphs will move."
+        )
     return _learn(run, key, settings)
 
 
@@ -75,12 +83,22 @@ def _learn(run: Run, key: str, settings: dict[str, Any]) -> ClusterResult:
     model: parts.ClusterModel
     if factor := stored_factor(run.objects, run.manifest):
         model, eigenvalues, passes, notes = factor_clusters.cluster(
-            factor, config, run.shuffled(), run.config.seed, run.executor, device := run.config.compute.device
+            factor,
+            config,
+            run.shuffled(),
+            run.config.seed,
+            run.executor,
+            device := run.config.compute.device,
         )
         placements = factor.sweep(partial(model.place, device=device), run.executor)
     else:
         found = spectral.cluster(combined, config, run.config.seed, run.executor)
-        model, eigenvalues, passes, notes = found.extension, found.eigenvalues, found.passes, found.warnings
+        model, eigenvalues, passes, notes = (
+            found.extension,
+            found.eigenvalues,
+            found.passes,
+            found.warnings,
+        )
         placements = iter([Placement(found.embedding, found.clusters, found.outliers)])
     run.manifest.clustering = None
     run.reopen("cluster")
@@ -88,8 +106,12 @@ def _learn(run: Run, key: str, settings: dict[str, Any]) -> ClusterResult:
 
     sizes = np.bincount(placed.clusters)
     centrality = combined.sums_within(placed.clusters, run.executor) / sizes[placed.clusters]
-    chosen, ranks = choose_representatives(placed.clusters, centrality, run.identities, config.representatives)
-    exemplars = parts.write_exemplars(run.objects, read_graphs_at(run.objects, run.dataset.shards, chosen[ranks == 1]))
+    chosen, ranks = choose_representatives(
+        placed.clusters, centrality, run.identities, config.representatives
+    )
+    exemplars = parts.write_exemplars(
+        run.objects, read_graphs_at(run.objects, run.dataset.shards, chosen[ranks == 1])
+    )
     earlier = run.earlier_clusters
     numbers = np.arange(len(sizes)) if earlier is None else match_numbers(placed.clusters, earlier)
     table = _clusters_table(run, placed, exemplars, numbers, start=0)
@@ -115,27 +137,45 @@ def _extend(run: Run, result: ClusterResult, start: int) -> ClusterResult:
     model = parts.cluster_model(run.committed, result.model)
     if isinstance(model, spectral.Extension):
         combined = matrix_of(run.objects, run.manifest, COMBINED)
-        strips = [slice(max(rows.start, start), rows.stop) for rows in combined.strips() if rows.stop > start]
-        placements = run.executor.in_order(partial(_place_strip, run.committed, result.model, combined), strips)
+        strips = [
+            slice(max(rows.start, start), rows.stop)
+            for rows in combined.strips()
+            if rows.stop > start
+        ]
+        placements = run.executor.in_order(
+            partial(_place_strip, run.committed, result.model, combined), strips
+        )
     else:
         factor = stored_factor(run.objects, run.manifest)
         assert factor, "this model came from a factor"
-        placements = factor.sweep(partial(model.place, device=run.config.compute.device), run.executor, start=start)
-    placed = _write_embedding(run, read_parts(run.committed, result.embedding) if start else [], placements, start)
+        placements = factor.sweep(
+            partial(model.place, device=run.config.compute.device), run.executor, start=start
+        )
+    placed = _write_embedding(
+        run, read_parts(run.committed, result.embedding) if start else [], placements, start
+    )
     numbers = np.array(result.numbers)
     added = _clusters_table(run, placed, result.exemplars, numbers, start)
-    table = pa.concat_tables([read_table(run.committed, result.clusters), added]) if start else added
-    stored = _store(run, table, read_table(run.committed, result.representatives), result.notes, numbers)
+    table = (
+        pa.concat_tables([read_table(run.committed, result.clusters), added]) if start else added
+    )
+    stored = _store(
+        run, table, read_table(run.committed, result.representatives), result.notes, numbers
+    )
     return result.model_copy(update=stored | {"embedding": placed.embedding})
 
 
 def _place_strip(objects: Objects, file: File, combined: KernelMatrix, rows: slice) -> Placement:
     model = parts.cluster_model(objects, file)
     assert isinstance(model, spectral.Extension)
-    return model.place(combined.block(rows, columns) for columns in spans(len(model.diagonal), combined.tile))
+    return model.place(
+        combined.block(rows, columns) for columns in spans(len(model.diagonal), combined.tile)
+    )
 
 
-def _write_embedding(run: Run, earlier: Iterable[pa.Table], placements: Iterable[Placement], start: int) -> _Placed:
+def _write_embedding(
+    run: Run, earlier: Iterable[pa.Table], placements: Iterable[Placement], start: int
+) -> _Placed:
     """The points go straight to the file, since there may be a thousand columns of them."""
     clusters, outliers = [], []
 
@@ -150,10 +190,19 @@ def _write_embedding(run: Run, earlier: Iterable[pa.Table], placements: Iterable
     return _Placed(np.concatenate(clusters), np.concatenate(outliers), file)
 
 
-def _clusters_table(run: Run, placed: _Placed, exemplars: Shard, numbers: Ints, start: int) -> pa.Table:
-    work = ((start + rows.start, placed.clusters[rows]) for rows in spans(len(placed.clusters), _GRAPHS_PER_TASK))
-    similarities = np.concatenate(run.executor.gather(partial(_similarities, run.features, exemplars), work))
-    return results.clusters_table(run.catalogue.ids[start:], numbers[placed.clusters], placed.outliers, similarities)
+def _clusters_table(
+    run: Run, placed: _Placed, exemplars: Shard, numbers: Ints, start: int
+) -> pa.Table:
+    work = (
+        (start + rows.start, placed.clusters[rows])
+        for rows in spans(len(placed.clusters), _GRAPHS_PER_TASK)
+    )
+    similarities = np.concatenate(
+        run.executor.gather(partial(_similarities, run.features, exemplars), work)
+    )
+    return results.clusters_table(
+        run.catalogue.ids[start:], numbers[placed.clusters], placed.outliers, similarities
+    )
 
 
 def _similarities(features: StoredFeatures, exemplars: Shard, work: tuple[int, Ints]) -> Floats:
@@ -166,7 +215,9 @@ def _similarities(features: StoredFeatures, exemplars: Shard, work: tuple[int, I
     return np.concatenate([features.kernel.compare_pairs(*sides) for sides in strips])
 
 
-def _store(run: Run, table: pa.Table, representatives: pa.Table, notes: list[str], numbers: Ints) -> dict[str, Any]:
+def _store(
+    run: Run, table: pa.Table, representatives: pa.Table, notes: list[str], numbers: Ints
+) -> dict[str, Any]:
     """The fields of the result that depend on every graph."""
     clusters = table["cluster"].to_numpy()
     sizes, outliers = np.bincount(clusters), table["id"].filter(table["outlier"]).to_pylist()
@@ -179,7 +230,9 @@ def _store(run: Run, table: pa.Table, representatives: pa.Table, notes: list[str
         "scores": _scores(run, clusters),
         "clusters": write_table(run.objects, results.CLUSTERS, [table], plain=True),
         "representatives": write_table(run.objects, results.REPRESENTATIVES, [representatives]),
-        "warnings": _supervision_warnings(run) + notes + method.outlier_warnings(outliers, int(numbers[0])),
+        "warnings": _supervision_warnings(run)
+        + notes
+        + method.outlier_warnings(outliers, int(numbers[0])),
     }
 
 

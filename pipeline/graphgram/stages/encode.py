@@ -5,12 +5,12 @@ from functools import partial
 
 from graphgram.kernels.base import Kernel
 from graphgram.kernels.checked import encode_checked
-from graphgram.progress import track
 from graphgram.stages.run import Outcome, Run
 from graphgram.store import features
 from graphgram.store.manifest import Shard
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_shard
+from graphgram.support.progress import track
 
 _ENOUGH_TASKS = 32
 
@@ -52,4 +52,6 @@ def _encode_shard(objects: Objects, work: tuple[Shard, list[Kernel]]) -> None:
     graphs = read_shard(objects, shard)
     for kernel in kernels:
         table = encode_checked(kernel, graphs)
-        features.write_features(objects, features.name_of(kernel.key, shard.key(kernel.by_id)), table)
+        features.write_features(
+            objects, features.name_of(kernel.key, shard.key(kernel.by_id)), table
+        )

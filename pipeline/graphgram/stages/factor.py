@@ -4,18 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from graphgram.arrays import Ints
-from graphgram.hashing import digest
-from graphgram.learn import nystrom
-from graphgram.learn.clusters import first_distinct
+from graphgram.learn.clustering.clusters import first_distinct
+from graphgram.matrix import nystrom
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
-from graphgram.progress import track
 from graphgram.stages.run import Run
 from graphgram.store.factor import StoredFactor, stored_factor
 from graphgram.store.manifest import Approximation
 from graphgram.store.shards import read_graphs_at
 from graphgram.store.tables import is_intact
+from graphgram.support.arrays import Ints
+from graphgram.support.hashing import digest
+from graphgram.support.progress import track
 
 _VERSION = 1
 _HELD_OUT, _FEWEST_HELD_OUT = 1024, 32
@@ -25,13 +25,18 @@ _TASKS_AIMED_AT, _MOST_STRIPS_PER_TASK = 64, 16
 def choose_approximation(run: Run) -> None:
     """Settle the landmarks, if the mode or the way of clustering needs a factor."""
     assert run.manifest.combination, "the weights come first"
-    stored, key = run.manifest.approximation, digest(_VERSION, run.manifest.combination.key, run.config.gram.landmarks)
+    stored, key = (
+        run.manifest.approximation,
+        digest(_VERSION, run.manifest.combination.key, run.config.gram.landmarks),
+    )
     if run.plan.mode == "exact" and run.config.cluster.method != "kmeans":
         if stored:
             run.manifest.approximation = None
             run.reopen("combine")
     elif not (
-        stored and stored.key == key and all(is_intact(run.objects, f) for f in (stored.landmarks, stored.projection))
+        stored
+        and stored.key == key
+        and all(is_intact(run.objects, f) for f in (stored.landmarks, stored.projection))
     ):
         run.manifest.approximation = None
         run.reopen("combine")
@@ -48,17 +53,24 @@ def store_factor(run: Run) -> None:
         work = (unfinished[start : start + step] for start in range(0, len(unfinished), step))
         with track("combine: strips of the factor", len(unfinished)) as advance:
             features = run.features
-            write, gpu = partial(_write_strips, features, approximation, factor), features.kernel.runs_on_gpu
+            write, gpu = (
+                partial(_write_strips, features, approximation, factor),
+                features.kernel.runs_on_gpu,
+            )
             for _, written in run.executor.map(write, work, on_gpu=lambda _: gpu):
                 advance(written)
     if run.plan.mode == "lowrank":
-        run.record.tiles_computed, run.record.tiles_reused = len(unfinished), len(factor.blocks) - len(unfinished)
+        run.record.tiles_computed, run.record.tiles_reused = (
+            len(unfinished),
+            len(factor.blocks) - len(unfinished),
+        )
 
     if approximation.error is None:
         approximation.error = _error(run, factor, _held_out(run))
     if run.frozen and approximation.measured_at != run.dataset.graphs:
         latest = np.arange(
-            max(0, run.dataset.graphs - max(run.dataset.since_fit, _FEWEST_HELD_OUT)), run.dataset.graphs
+            max(0, run.dataset.graphs - max(run.dataset.since_fit, _FEWEST_HELD_OUT)),
+            run.dataset.graphs,
         )
         drawn = np.random.default_rng(run.config.seed).permutation(latest)[:_HELD_OUT]
         approximation.error_since_fit = _error(run, factor, drawn)
@@ -70,7 +82,9 @@ def store_factor(run: Run) -> None:
 
 def _new_approximation(run: Run, key: str) -> Approximation:
     chosen = first_distinct(run.shuffled(), run.identities, run.config.gram.landmarks)
-    landmarks = parts.write_landmarks(run.objects, read_graphs_at(run.objects, run.dataset.shards, chosen))
+    landmarks = parts.write_landmarks(
+        run.objects, read_graphs_at(run.objects, run.dataset.shards, chosen)
+    )
     kernel = run.features.kernel
     encoded = encoded_shard(run.objects, landmarks, kernel)
     projection = nystrom.project(kernel.compare(encoded, encoded))
@@ -89,7 +103,9 @@ def _write_strips(
     strips = factor.strips()
     for number in numbers:
         graphs = features.rows(strips[number])
-        factor.write(number, parts.factor_rows(features.objects, approximation, features.kernel, graphs))
+        factor.write(
+            number, parts.factor_rows(features.objects, approximation, features.kernel, graphs)
+        )
     return len(numbers)
 
 

@@ -69,12 +69,12 @@ def _unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, i
     if "combine" in finished:
         yield from below(RETIRED)
         arrays = planned_arrays(objects, manifest)
-        kept = {*DIMENSIONS, *(array.layout.name for array in arrays)}
+        kept = {*DIMENSIONS, *(array.spec.name for array in arrays)}
         for folder in (GROUP, RECEIPTS):
             for name in objects.folders(folder) - kept:
                 yield from below(f"{folder}/{name}")
         for array in arrays:
-            for folder in (array.layout.chunks, array.layout.receipts):
+            for folder in (array.spec.chunks, array.spec.receipts):
                 yield from (entry for entry in below(folder) if not array.refers_to(entry[0]))
     if manifest.complete:
         yield from (entry for entry in below(parts.FOLDER) if entry[0] not in named)

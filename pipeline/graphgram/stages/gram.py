@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Array, spans
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
 from graphgram.kernels.devices import gpu_for
-from graphgram.progress import track
 from graphgram.stages.run import Outcome, Run
 from graphgram.store.features import Piece, pieces_by_strip, read_features
 from graphgram.store.group import arrange
 from graphgram.store.tiles import TiledMatrix, batches_of_tiles, stored_matrices
+from graphgram.support.arrays import Array, spans
+from graphgram.support.progress import track
 
 _STRIPS_PER_PANEL, _TILES_PER_GPU_TASK = 16, 8
 
@@ -41,7 +41,9 @@ def gram(run: Run) -> Outcome:
         return Outcome("no whole matrix in low rank")
     matrices = stored_matrices(run.objects, run.manifest)
     arrange(run.objects, run.manifest, run.catalogue.ids)
-    unfinished = {member.name: matrices[member.name].clear_unfinished() for member in run.plan.members}
+    unfinished = {
+        member.name: matrices[member.name].clear_unfinished() for member in run.plan.members
+    }
     strips, to_do = len(run.plan.blocks), sum(int(tiles.sum()) for tiles in unfinished.values())
     run.record.tiles_reused = len(unfinished) * strips * (strips + 1) // 2 - to_do
     if to_do:
@@ -50,10 +52,14 @@ def gram(run: Run) -> Outcome:
     compute = partial(_compute_tiles, run.config.compute.device)
     with track("gram: tiles", to_do) as advance:
         tasks = _tasks(run, matrices, unfinished, to_do // len(unfinished))
-        for _, written in run.executor.map(compute, tasks, on_gpu=lambda task: task.kernel.runs_on_gpu):
+        for _, written in run.executor.map(
+            compute, tasks, on_gpu=lambda task: task.kernel.runs_on_gpu
+        ):
             run.record.tiles_computed += written
             advance(written)
-    return Outcome(f"{run.record.tiles_computed:,} tiles computed, {run.record.tiles_reused:,} reused")
+    return Outcome(
+        f"{run.record.tiles_computed:,} tiles computed, {run.record.tiles_reused:,} reused"
+    )
 
 
 def _tasks(
@@ -63,17 +69,26 @@ def _tasks(
 
     Each row has a task of every kernel, so that the pace so far predicts the rest.
     """
-    strips = {by_id: list(pieces_by_strip(run.dataset.shards, run.plan.tile, by_id)) for by_id in (False, True)}
+    strips = {
+        by_id: list(pieces_by_strip(run.dataset.shards, run.plan.tile, by_id))
+        for by_id in (False, True)
+    }
     compute = run.config.compute
     # A GPU finishes a tile in less time than it takes to hand one out.
-    has_gpu = run.executor.has_gpus if compute.elsewhere else gpu_for(compute.device, run.dataset.nodes**2)
+    has_gpu = (
+        run.executor.has_gpus
+        if compute.elsewhere
+        else gpu_for(compute.device, run.dataset.nodes**2)
+    )
     fewest = _TILES_PER_GPU_TASK if has_gpu else 1
     width = _STRIPS_PER_PANEL * max(1, run.config.source.shard_size // run.plan.tile)
     for panel in spans(len(run.plan.blocks), width):
         for i, (names, kernel) in product(range(panel.stop), run.stack):
             pieces = strips[kernel.by_id]
             lacking = np.array([unfinished[name][i, panel] for name in names])
-            for batch in batches_of_tiles(np.any(lacking, axis=0), tiles, fewest if kernel.runs_on_gpu else 1):
+            for batch in batches_of_tiles(
+                np.any(lacking, axis=0), tiles, fewest if kernel.runs_on_gpu else 1
+            ):
                 members = {panel.start + j: np.flatnonzero(lacking[:, j]).tolist() for j in batch}
                 columns = [_Column(j, pieces[j], lack) for j, lack in members.items()]
                 yield _Tiles(i, pieces[i], columns, kernel, [matrices[name] for name in names])
@@ -86,10 +101,15 @@ def _compute_tiles(device: Device, task: _Tiles) -> int:
         writing: list[Future[None]] = []
         for j, pieces, members in task.columns:
             columns = rows if task.i == j else read_features(objects, key, pieces)
-            blocks = compare_checked(task.kernel.select(members), rows, columns, device, (task.i * side, j * side))
+            blocks = compare_checked(
+                task.kernel.select(members), rows, columns, device, (task.i * side, j * side)
+            )
             for written in writing:  # The last tile, which was written while this one was computed.
                 written.result()
-            writing = [writer.submit(task.targets[m].write, task.i, j, b) for m, b in zip(members, blocks, strict=True)]
+            writing = [
+                writer.submit(task.targets[m].write, task.i, j, b)
+                for m, b in zip(members, blocks, strict=True)
+            ]
     for written in writing:
         written.result()
     return sum(len(column.members) for column in task.columns)

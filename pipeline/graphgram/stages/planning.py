@@ -3,16 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from graphgram.arrays import spans
-from graphgram.hashing import digest, digest_bytes
 from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.kernels.registry import NamedKernel
 from graphgram.learn.deep.lesson import Lesson, require_torch
 from graphgram.model.stack import record_stack, restore_stack
-from graphgram.remote import Url
-from graphgram.stages.refusal import refuse_unfit
+from graphgram.planning.refusal import refuse_unfit
+from graphgram.planning.sizing import Job
 from graphgram.stages.run import Run
-from graphgram.stages.sizing import Job
 from graphgram.store.chunks import GROUP
 from graphgram.store.factor import FACTOR
 from graphgram.store.group import RETIRED, grid_key, retired_folder
@@ -21,9 +18,14 @@ from graphgram.store.manifest import Dataset, Member, Plan, Shard
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_shard, read_whole_column
 from graphgram.store.tiles import COMBINED
+from graphgram.support.arrays import spans
+from graphgram.support.hashing import digest, digest_bytes
+from graphgram.support.remote import Url
 
 
-def prepare(run: Run, dataset: Dataset, home: Objects, keep_grid: bool, unchecked: Sequence[Shard]) -> Job:
+def prepare(
+    run: Run, dataset: Dataset, home: Objects, keep_grid: bool, unchecked: Sequence[Shard]
+) -> Job:
     """Give `run` its fitted kernels, plan and lessons, for a dataset whose shards are in `home`."""
     run.config.cluster.check_size(dataset.graphs)
     stored, frozen = run.manifest.plan, run.keeps_learning_for(dataset)
@@ -37,7 +39,10 @@ def prepare(run: Run, dataset: Dataset, home: Objects, keep_grid: bool, unchecke
     strips = list(spans(dataset.graphs, job.tile))
     blocks, id_blocks = [digest_bytes(run.catalogue.digests[rows].tobytes()) for rows in strips], []
     if any(kernel.by_id for _, kernel in stack):
-        id_blocks = [digest(b, run.catalogue.ids[rows].to_pylist()) for b, rows in zip(blocks, strips, strict=True)]
+        id_blocks = [
+            digest(b, run.catalogue.ids[rows].to_pylist())
+            for b, rows in zip(blocks, strips, strict=True)
+        ]
     plan = Plan(
         mode=job.mode,
         tile=job.tile,
@@ -54,7 +59,10 @@ def prepare(run: Run, dataset: Dataset, home: Objects, keep_grid: bool, unchecke
 
 
 def members_of(stack: Sequence[NamedKernel], tile: int) -> list[Member]:
-    members, repeats = [], Counter[str]()  # One kernel may be in the stack twice, and each array needs a key.
+    members, repeats = (
+        [],
+        Counter[str](),
+    )  # One kernel may be in the stack twice, and each array needs a key.
     for names, kernel in stack:
         for name, member in zip(names, kernel.members(), strict=True):
             members.append(
@@ -94,17 +102,26 @@ def _make_lessons(run: Run, dataset: Dataset, home: Objects) -> dict[str, Lesson
         require_torch()
     ids = run.catalogue.ids.to_numpy(zero_copy_only=False)
     classes = read_whole_column(home, dataset.shards, "class").to_pylist()
-    return {name: Lesson.of(kernel, ids, run.catalogue.digests, classes) for name, kernel in deep.items()}
+    return {
+        name: Lesson.of(kernel, ids, run.catalogue.digests, classes)
+        for name, kernel in deep.items()
+    }
 
 
 def _room(run: Run, plan: Plan, refit: bool) -> int:
     stored, grid, kept = run.manifest.plan, grid_key(plan.blocks), []
     keys = {member.key for member in plan.members if plan.mode == "exact"}
-    replaced = [f"{GROUP}/{member.name}" for member in stored.members if member.key not in keys] if stored else []
+    replaced = (
+        [f"{GROUP}/{member.name}" for member in stored.members if member.key not in keys]
+        if stored
+        else []
+    )
     if isinstance(run.objects, Staged):
         # What a refit replaces stays until it commits.
         kept = [*replaced, f"{GROUP}/{COMBINED}", f"{GROUP}/{FACTOR}"] if refit else []
     elif stored and stored.blocks == plan.blocks:
         # Kernels outside the stack keep their space.
-        kept = replaced + [retired_folder(grid, key) for key in run.objects.folders(f"{RETIRED}/{grid}") - keys]
+        kept = replaced + [
+            retired_folder(grid, key) for key in run.objects.folders(f"{RETIRED}/{grid}") - keys
+        ]
     return room_for_arrays(run.objects) - sum(map(run.committed.bytes_below, kept))

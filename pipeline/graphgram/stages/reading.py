@@ -7,20 +7,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgram.errors import InputError
-from graphgram.progress import track
 from graphgram.readers import Batch, Sources
 from graphgram.readers.values import is_measurement
 from graphgram.store import results, shards
 from graphgram.store.manifest import MOST_CLASSES_COUNTED, Dataset
 from graphgram.store.objects import Objects
 from graphgram.store.tables import read_table
+from graphgram.support.progress import track
 
 _MOST_NUMERIC_CLASSES = 20
-_TOTALS = {"graphs", "nodes", "edges", "self_loops_dropped", "repeats_dropped", "one_way_edges", "without_class"}
+_TOTALS = {
+    "graphs",
+    "nodes",
+    "edges",
+    "self_loops_dropped",
+    "repeats_dropped",
+    "one_way_edges",
+    "without_class",
+}
 
 
 def write_dataset(
-    home: Objects, key: str, sources: Sources, batches: Iterable[Batch], earlier: Dataset | None = None
+    home: Objects,
+    key: str,
+    sources: Sources,
+    batches: Iterable[Batch],
+    earlier: Dataset | None = None,
 ) -> Dataset:
     """The graphs of `earlier`, which stay where they are, and then those of `batches`."""
     written, classes = list(earlier.shards) if earlier else [], _classes_of(home, earlier)
@@ -32,10 +44,19 @@ def write_dataset(
                 rejects.append(results.rejects_table(batch.rejects))
             if len(graphs := batch.graphs):
                 written.append(shards.write_shard(home, len(written), graphs))
-                totals.update(graphs=len(graphs), nodes=int(graphs.node_offsets[-1]), edges=len(graphs.edges))
-                totals.update(self_loops_dropped=batch.dropped.self_loops, repeats_dropped=batch.dropped.repeats)
+                totals.update(
+                    graphs=len(graphs), nodes=int(graphs.node_offsets[-1]), edges=len(graphs.edges)
+                )
+                totals.update(
+                    self_loops_dropped=batch.dropped.self_loops,
+                    repeats_dropped=batch.dropped.repeats,
+                )
                 totals.update(one_way_edges=batch.dropped.one_way)
-                named = [] if graphs.classes is None else [name for name in graphs.classes if name is not None]
+                named = (
+                    []
+                    if graphs.classes is None
+                    else [name for name in graphs.classes if name is not None]
+                )
                 totals.update(without_class=len(graphs) - len(named))
                 classes.update(named if len(classes) < MOST_CLASSES_COUNTED else ())
             advance(len(graphs))
@@ -53,7 +74,8 @@ def write_dataset(
         sources=list(sources.settings.paths),
         classes=min(len(classes), MOST_CLASSES_COUNTED),
         real_targets=_are_measurements(classes, totals["graphs"] - totals["without_class"]),
-        files=({source.digest: source.name for source in sources.sources}) | (earlier.files if earlier else {}),
+        files=({source.digest: source.name for source in sources.sources})
+        | (earlier.files if earlier else {}),
         formats=sources.formats,
         notes=sources.notes,
         shards=written,
@@ -89,13 +111,19 @@ def _classes_of(home: Objects, dataset: Dataset | None) -> set[str]:
 
 
 def _are_measurements(classes: set[str], graphs: int) -> bool:
-    return len(classes) > min(_MOST_NUMERIC_CLASSES, graphs / 2) and any(map(is_measurement, classes))
+    return len(classes) > min(_MOST_NUMERIC_CLASSES, graphs / 2) and any(
+        map(is_measurement, classes)
+    )
 
 
 def _added_to(earlier: pa.Table, rejected: pa.Table) -> pa.Table:
     """Each record once, wherever its file now is."""
 
     def records(table: pa.Table) -> pa.ChunkedArray:
-        return pc.binary_join_element_wise(table["id"], table["line"].cast(pa.string()), table["reason"], "\n")
+        return pc.binary_join_element_wise(
+            table["id"], table["line"].cast(pa.string()), table["reason"], "\n"
+        )
 
-    return pa.concat_tables([earlier, rejected.filter(pc.invert(pc.is_in(records(rejected), records(earlier))))])
+    return pa.concat_tables(
+        [earlier, rejected.filter(pc.invert(pc.is_in(records(rejected), records(earlier))))]
+    )

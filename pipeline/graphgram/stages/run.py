@@ -12,16 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Array, Ints
 from graphgram.config import Config
 from graphgram.errors import GraphgramError
-from graphgram.execute import Executor, Guarded
 from graphgram.kernels.registry import NamedKernel
-from graphgram.learn.combine import shuffle_by_content
 from graphgram.learn.deep.lesson import Lesson
+from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.model.features import StoredFeatures
 from graphgram.model.stack import combined_kernel
-from graphgram.progress import describe, listening
 from graphgram.readers import Sources, open_sources
 from graphgram.report import PAGE
 from graphgram.stages.garbage import partial_writes
@@ -31,10 +28,22 @@ from graphgram.store.manifest import STAGES, Dataset, LastRun, Manifest, Plan, R
 from graphgram.store.objects import SCRATCH, Objects
 from graphgram.store.shards import Catalogue
 from graphgram.store.tables import is_intact
+from graphgram.support.arrays import Array, Ints
+from graphgram.support.executors import CheckedExecutor, Executor
+from graphgram.support.progress import describe, listening
 
 log = logging.getLogger(__name__)
 
-_RECORDED_VERSIONS = ("graphgram", "numpy", "scipy", "numba", "scikit-learn", "pyarrow", "zarr", "dask")
+_RECORDED_VERSIONS = (
+    "graphgram",
+    "numpy",
+    "scipy",
+    "numba",
+    "scikit-learn",
+    "pyarrow",
+    "zarr",
+    "dask",
+)
 
 
 class Outcome(NamedTuple):
@@ -54,7 +63,9 @@ class Run:
     executor: Executor
     record: LastRun
     held: lease.Lease
-    stack: list[NamedKernel] = field(default_factory=list)  # Fitted by ingest, like the plan. Train completes both.
+    stack: list[NamedKernel] = field(
+        default_factory=list
+    )  # Fitted by ingest, like the plan. Train completes both.
     intended: Plan | None = None
     lessons: dict[str, Lesson] = field(default_factory=dict)  # By the name of the member.
     catalogue: Catalogue = field(init=False)  # Read by ingest.
@@ -110,13 +121,17 @@ class Run:
         self.held.holder.stage, self.held.holder.progress = name, None
         outcome = stage(self)
         self.record.seconds[name] = round(time.perf_counter() - started, 3)
-        self.manifest.finished = [done for done in STAGES if done == name or done in self.manifest.finished]
+        self.manifest.finished = [
+            done for done in STAGES if done == name or done in self.manifest.finished
+        ]
         if name == STAGES[-1]:
             self.manifest.settings |= self.config.learning()
             self.manifest.repairing = False
         self.save()
         fields = {"stage": name, "seconds": self.record.seconds[name]}
-        log.info("%s: %s (%.1f s)", name, outcome.summary, fields["seconds"], extra={"fields": fields})
+        log.info(
+            "%s: %s (%.1f s)", name, outcome.summary, fields["seconds"], extra={"fields": fields}
+        )
         for warning in outcome.warnings:
             log.warning(warning)
 
@@ -126,7 +141,9 @@ class Run:
             self.objects.delete(PAGE)
         if self.thawed and self.manifest.dataset:
             self.manifest.dataset.since_fit = 0
-        self.manifest.finished = [done for done in STAGES[: STAGES.index(stage)] if done in self.manifest.finished]
+        self.manifest.finished = [
+            done for done in STAGES[: STAGES.index(stage)] if done in self.manifest.finished
+        ]
         self.save()
 
     def save(self) -> None:
@@ -158,9 +175,19 @@ def hold(config: Config, sources: Sources, objects: Objects) -> Iterator[Run]:
             path.unlink()
         try:
             with workers_for(objects, config.compute, writing=True) as executor:
-                yield Run(config, sources, objects, manifest, Guarded(executor, held.check), new_record(), held)
+                yield Run(
+                    config,
+                    sources,
+                    objects,
+                    manifest,
+                    CheckedExecutor(executor, held.check),
+                    new_record(),
+                    held,
+                )
         finally:
-            with suppress(GraphgramError):  # Would hide the error that is on its way. The next run cleans up.
+            with suppress(
+                GraphgramError
+            ):  # Would hide the error that is on its way. The next run cleans up.
                 held.check()
                 objects.delete_all(SCRATCH)
 

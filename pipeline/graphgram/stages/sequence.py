@@ -57,7 +57,9 @@ def verify_all(config: Config, mend: bool) -> list[Fault]:
     objects, manifest = journal.read(Objects.at(config.store_uri))
     if not mend:
         if lease.status(objects)[0]:
-            raise StoreBusyError(f"{objects.root} is in use by a live run, which would look like damage. Wait for it.")
+            raise StoreBusyError(
+                f"{objects.root} is in use by a live run, which would look like damage. Wait for it."
+            )
         with workers_for(objects, config.compute, writing=False) as executor:
             return find_faults(objects, manifest, executor)
     with hold(config, Sources((), (), config.source), Objects(objects.root)) as run:

@@ -8,13 +8,13 @@ from graphgram.kernels.registry import NamedKernel
 from graphgram.learn.deep.checkpoint import Checkpoint
 from graphgram.learn.deep.lesson import Lesson, require_torch
 from graphgram.model.stack import read_checkpoint, record_stack
-from graphgram.progress import track
 from graphgram.stages.planning import members_of
 from graphgram.stages.run import Outcome, Run
 from graphgram.store import networks
 from graphgram.store.manifest import Network, Shard
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_graphs_at
+from graphgram.support.progress import track
 
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
 
@@ -34,7 +34,9 @@ def train(run: Run) -> Outcome:
             used_classes=lesson.kernel.uses_classes,
             graphs=len(lesson.positions),
             loss_curve=checkpoint.loss_curve,
-            trained_on=networks.write_trained_on(run.objects, lesson.key, run.dataset.shards, lesson.positions),
+            trained_on=networks.write_trained_on(
+                run.objects, lesson.key, run.dataset.shards, lesson.positions
+            ),
         )
     if records != run.manifest.networks:
         run.manifest.networks = records
@@ -42,20 +44,29 @@ def train(run: Run) -> Outcome:
 
     assert run.intended, "ingest comes first"
     run.stack = [NamedKernel(names, frozen.get(names[0], kernel)) for names, kernel in run.stack]
-    run.intended.members, run.intended.kernels = members_of(run.stack, run.intended.tile), record_stack(run.stack)
+    run.intended.members, run.intended.kernels = (
+        members_of(run.stack, run.intended.tile),
+        record_stack(run.stack),
+    )
     reused = sum(lesson.kernel.epochs for lesson in lessons.values()) - trained
-    return Outcome(f"{trained:,} epochs trained, {reused:,} reused" if lessons else "no kernel has a network")
+    return Outcome(
+        f"{trained:,} epochs trained, {reused:,} reused" if lessons else "no kernel has a network"
+    )
 
 
 def _finish(run: Run, lessons: list[Lesson]) -> int:
     """Train in rounds that each end with a checkpoint, and return how many epochs that took."""
-    left = {lesson.key: lesson.kernel.epochs - _load(run.objects, lesson).epochs for lesson in lessons}
+    left = {
+        lesson.key: lesson.kernel.epochs - _load(run.objects, lesson).epochs for lesson in lessons
+    }
     if total := sum(left.values()):
         run.reopen("train")
     one_round = partial(_train_a_while, run.objects, run.dataset.shards, run.config.compute.device)
     with track("train: epochs", total) as advance:
         while unfinished := [lesson for lesson in lessons if left[lesson.key]]:
-            for position, still_left in run.executor.map(one_round, unfinished, on_gpu=lambda _: True):
+            for position, still_left in run.executor.map(
+                one_round, unfinished, on_gpu=lambda _: True
+            ):
                 advance(left[unfinished[position].key] - still_left)
                 left[unfinished[position].key] = still_left
     return total
@@ -66,7 +77,9 @@ def _train_a_while(objects: Objects, shards: list[Shard], device: Device, lesson
     from graphgram.learn.deep import training
 
     start, deadline = _load(objects, lesson), time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
-    for checkpoint in training.train(lesson, start, partial(read_graphs_at, objects, shards), device):
+    for checkpoint in training.train(
+        lesson, start, partial(read_graphs_at, objects, shards), device
+    ):
         if not (left := lesson.kernel.epochs - checkpoint.epochs) or time.monotonic() > deadline:
             objects.put(networks.checkpoint_path(lesson.key), checkpoint.to_npz())
             return left

@@ -7,9 +7,7 @@ from itertools import islice
 from operator import call
 
 from graphgram.errors import StoreError
-from graphgram.execute import Executor
 from graphgram.model.stack import read_checkpoint
-from graphgram.progress import track
 from graphgram.store import features, networks
 from graphgram.store.factor import FACTOR
 from graphgram.store.group import check_metadata, planned_arrays
@@ -17,6 +15,8 @@ from graphgram.store.manifest import File, Manifest
 from graphgram.store.objects import Fault, Objects
 from graphgram.store.tables import is_intact
 from graphgram.store.tiles import COMBINED
+from graphgram.support.executors import Executor
+from graphgram.support.progress import track
 
 _Check = Callable[[], list[Fault]]
 _FILES_PER_TASK = 64
@@ -43,8 +43,15 @@ def _checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:
                 for name, rows in features.planned_features(manifest).items()
             ),
             *(
-                partial(_check_network, objects, manifest.networks[kernel.names[0]].key, kernel.settings["levels"])
-                for kernel in (manifest.plan.kernels if manifest.plan and "encode" in manifest.finished else ())
+                partial(
+                    _check_network,
+                    objects,
+                    manifest.networks[kernel.names[0]].key,
+                    kernel.settings["levels"],
+                )
+                for kernel in (
+                    manifest.plan.kernels if manifest.plan and "encode" in manifest.finished else ()
+                )
                 if kernel.names[0] in manifest.networks
             ),
         ]
@@ -52,8 +59,11 @@ def _checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:
     while batch := list(islice(small, _FILES_PER_TASK)):
         yield partial(_check_all, batch)
     for array in planned_arrays(objects, manifest):
-        stage = "combine" if array.layout.name in (COMBINED, FACTOR) else "gram"
-        yield from (partial(array.check_strip, strip, stage in manifest.finished) for strip in range(len(array.blocks)))
+        stage = "combine" if array.spec.name in (COMBINED, FACTOR) else "gram"
+        yield from (
+            partial(array.check_strip, strip, stage in manifest.finished)
+            for strip in range(len(array.blocks))
+        )
 
 
 def _check_all(checks: list[_Check]) -> list[Fault]:

@@ -9,10 +9,10 @@ from graphgram.compute.admission import Admission
 from graphgram.compute.executor import DaskExecutor
 from graphgram.compute.settings import ComputeSettings
 from graphgram.errors import StoreError
-from graphgram.execute import IN_PROCESS, Executor, Reluctant
 from graphgram.kernels.devices import check_device
 from graphgram.store import manifest
 from graphgram.store.objects import SCRATCH, Objects
+from graphgram.support.executors import IN_PROCESS, Executor, LocalFirst
 
 SECONDS_NOT_WORTH_A_CLUSTER = 2.0
 
@@ -28,7 +28,7 @@ def workers_for(objects: Objects, compute: ComputeSettings, writing: bool) -> It
     if not compute.elsewhere:
         executor = IN_PROCESS if compute.workers == 0 else DaskExecutor(compute)
         if compute.on_demand:
-            executor = Reluctant(executor, SECONDS_NOT_WORTH_A_CLUSTER)
+            executor = LocalFirst(executor, SECONDS_NOT_WORTH_A_CLUSTER)
         with closing(executor):
             yield executor
         return
@@ -36,7 +36,9 @@ def workers_for(objects: Objects, compute: ComputeSettings, writing: bool) -> It
     marker = f"{SCRATCH}/{uuid4().hex}" if writing else manifest.PATH
     if writing:
         objects.put(marker, b"")
-    with closing(DaskExecutor(compute, Admission(partial(_reach, objects, marker, writing)))) as cluster:
+    with closing(
+        DaskExecutor(compute, Admission(partial(_reach, objects, marker, writing)))
+    ) as cluster:
         cluster.examine_workers()
         yield cluster
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Floats
 from graphgram.errors import StoreError
 from graphgram.store.objects import Fault, Objects, checksum
+from graphgram.support.arrays import Floats
 
 GROUP = "kernels.zarr"
 RECEIPTS = "receipts"
@@ -20,7 +20,7 @@ CRC_BYTES = 4
 _INTACT = 0x48674BC7  # The CRC-32C of any data followed by its own CRC-32C.
 
 
-class Layout(NamedTuple):
+class ArraySpec(NamedTuple):
     """What Zarr is told of an array."""
 
     name: str
@@ -42,36 +42,42 @@ class Layout(NamedTuple):
         return f"{RECEIPTS}/{self.name}"
 
 
-def write_chunk(objects: Objects, layout: Layout, i: int, j: int, values: Floats) -> bytes:
+def write_chunk(objects: Objects, spec: ArraySpec, i: int, j: int, values: Floats) -> bytes:
     """Pad with NaN, and return the checksum."""
-    chunk = np.full(layout.chunk, np.nan, "<f4")
+    chunk = np.full(spec.chunk, np.nan, "<f4")
     chunk[: len(values), : values.shape[1]] = values
     data = chunk.tobytes()
     crc = struct.pack("<I", checksum(data))
-    objects.put(f"{layout.chunks}/{i}/{j}", data + crc)
+    objects.put(f"{spec.chunks}/{i}/{j}", data + crc)
     return crc
 
 
 def check_chunk(
-    objects: Objects, layout: Layout, i: int, j: int, receipt: str, place: int, promised: bool
+    objects: Objects, spec: ArraySpec, i: int, j: int, receipt: str, place: int, promised: bool
 ) -> list[Fault]:
     """A chunk with no receipt is at fault only if it was `promised`, by a stage that has finished."""
-    path = f"{layout.chunks}/{i}/{j}"
+    path = f"{spec.chunks}/{i}/{j}"
     try:
-        read_chunk(objects, layout, i, j, receipt, place)
+        read_chunk(objects, spec, i, j, receipt, place)
     except StoreError:
-        return [objects.fault_at(path)] if objects.has(receipt) else [Fault(path, "has no receipt")] * promised
+        return (
+            [objects.fault_at(path)]
+            if objects.has(receipt)
+            else [Fault(path, "has no receipt")] * promised
+        )
     return []
 
 
-def read_chunk(objects: Objects, layout: Layout, i: int, j: int, receipt: str, place: int = 0) -> Floats:
+def read_chunk(
+    objects: Objects, spec: ArraySpec, i: int, j: int, receipt: str, place: int = 0
+) -> Floats:
     """`place` says which of the receipt's checksums is this chunk's."""
     if (checksums := objects.find(receipt)) is None:
         raise StoreError(
-            f"{objects.root}: tile ({i}, {j}) of '{layout.name}' is not finished, or a run has replaced "
+            f"{objects.root}: tile ({i}, {j}) of '{spec.name}' is not finished, or a run has replaced "
             "it since the store was opened. Repeat the run to finish it, and open the store again."
         )
-    data = objects.get(path := f"{layout.chunks}/{i}/{j}")
+    data = objects.get(path := f"{spec.chunks}/{i}/{j}")
     if data[-CRC_BYTES:] != checksums[place * CRC_BYTES :][:CRC_BYTES] or checksum(data) != _INTACT:
         raise objects.damaged(path)
-    return np.frombuffer(data, "<f4", layout.chunk[0] * layout.chunk[1]).reshape(layout.chunk)
+    return np.frombuffer(data, "<f4", spec.chunk[0] * spec.chunk[1]).reshape(spec.chunk)

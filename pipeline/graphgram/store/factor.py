@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgram.arrays import Floats, cover
-from graphgram.hashing import digest
 from graphgram.matrix import LowRank
-from graphgram.store.chunks import CRC_BYTES, Layout, check_chunk, read_chunk, write_chunk
+from graphgram.store.chunks import CRC_BYTES, ArraySpec, check_chunk, read_chunk, write_chunk
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Fault, Objects
+from graphgram.support.arrays import Floats, cover
+from graphgram.support.hashing import digest
 
 FACTOR = "factor"
 
@@ -18,42 +18,44 @@ FACTOR = "factor"
 @dataclass(frozen=True)
 class StoredFactor(LowRank):
     objects: Objects
-    layout: Layout
+    spec: ArraySpec
     blocks: tuple[str, ...]
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.layout.shape[0], self.layout.shape[0]
+        return self.spec.shape[0], self.spec.shape[0]
 
     @property
     def rank(self) -> int:
-        return self.layout.shape[1]
+        return self.spec.shape[1]
 
     @property
     def tile(self) -> int:
-        return self.layout.chunk[0]
+        return self.spec.chunk[0]
 
     def rows(self, span: slice) -> Floats:
         parts = [
-            read_chunk(self.objects, self.layout, strip, 0, self._receipt(strip))[inside]
+            read_chunk(self.objects, self.spec, strip, 0, self._receipt(strip))[inside]
             for strip, inside in cover(span, self.tile)
         ]
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
     def write(self, strip: int, values: Floats) -> None:
-        self.objects.put(self._receipt(strip), write_chunk(self.objects, self.layout, strip, 0, values))
+        self.objects.put(
+            self._receipt(strip), write_chunk(self.objects, self.spec, strip, 0, values)
+        )
 
     def clear_unfinished(self) -> list[int]:
         """Delete whatever is stale or half written, and return the strips that are still to do."""
-        layout = self.layout
+        spec = self.spec
         chunks, receipts = (
             {f"{folder}/{path}": size for path, size in self.objects.list(folder)}
-            for folder in (layout.chunks, layout.receipts)
+            for folder in (spec.chunks, spec.receipts)
         )
         unfinished = []
         for strip in range(len(self.blocks)):
-            chunk, receipt = f"{layout.chunks}/{strip}/0", self._receipt(strip)
-            if chunks.get(chunk) == layout.chunk_bytes and receipts.get(receipt) == CRC_BYTES:
+            chunk, receipt = f"{spec.chunks}/{strip}/0", self._receipt(strip)
+            if chunks.get(chunk) == spec.chunk_bytes and receipts.get(receipt) == CRC_BYTES:
                 del chunks[chunk], receipts[receipt]
             else:
                 unfinished.append(strip)
@@ -66,13 +68,13 @@ class StoredFactor(LowRank):
         found = re.search(r"/(\d+)(/0|\.\w+)$", path)
         if found is None or (strip := int(found[1])) >= len(self.blocks):
             return False
-        return path in (f"{self.layout.chunks}/{strip}/0", self._receipt(strip))
+        return path in (f"{self.spec.chunks}/{strip}/0", self._receipt(strip))
 
     def check_strip(self, strip: int, promised: bool) -> list[Fault]:
-        return check_chunk(self.objects, self.layout, strip, 0, self._receipt(strip), 0, promised)
+        return check_chunk(self.objects, self.spec, strip, 0, self._receipt(strip), 0, promised)
 
     def _receipt(self, strip: int) -> str:
-        return f"{self.layout.receipts}/{strip}.{digest(self.layout.key, self.blocks[strip])}"
+        return f"{self.spec.receipts}/{strip}.{digest(self.spec.key, self.blocks[strip])}"
 
 
 def stored_factor(objects: Objects, manifest: Manifest) -> StoredFactor | None:
@@ -82,7 +84,11 @@ def stored_factor(objects: Objects, manifest: Manifest) -> StoredFactor | None:
         return None
     shape, chunk = (dataset.graphs, approximation.rank), (plan.tile, approximation.rank)
     # Keyed by the projection's bytes too: another machine may give its eigenvectors other signs.
-    layout = Layout(
-        FACTOR, digest(approximation.key, approximation.projection.crc32c), shape, chunk, ("id", "component")
+    spec = ArraySpec(
+        FACTOR,
+        digest(approximation.key, approximation.projection.crc32c),
+        shape,
+        chunk,
+        ("id", "component"),
     )
-    return StoredFactor(objects, layout, tuple(plan.id_blocks or plan.blocks))
+    return StoredFactor(objects, spec, tuple(plan.id_blocks or plan.blocks))

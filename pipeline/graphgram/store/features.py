@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 
-from graphgram.arrays import Ints, offsets_of, spans
 from graphgram.kernels.rows import take_rows
 from graphgram.store.manifest import Manifest, Shard
 from graphgram.store.objects import Objects
 from graphgram.store.shards import locate
+from graphgram.support.arrays import Ints, offsets_of, spans
 
 FOLDER = "features"
 CACHE_BYTES = 128 << 20
@@ -37,7 +37,11 @@ def planned_features(manifest: Manifest) -> dict[str, int]:
     if not (manifest.dataset and manifest.plan):
         return {}
     kernels = dict.fromkeys((member.features, member.by_id) for member in manifest.plan.members)
-    return {name_of(key, shard.key(by_id)): shard.graphs for key, by_id in kernels for shard in manifest.dataset.shards}
+    return {
+        name_of(key, shard.key(by_id)): shard.graphs
+        for key, by_id in kernels
+        for shard in manifest.dataset.shards
+    }
 
 
 def write_features(objects: Objects, name: str, table: pa.Table) -> None:
@@ -51,7 +55,10 @@ def as_parquet(table: pa.Table) -> bytes:
 
 
 def read_features(objects: Objects, kernel_key: str, pieces: Sequence[Piece]) -> pa.Table:
-    parts = [_read_for_tiles(objects, name_of(kernel_key, shard))[start:stop] for shard, start, stop in pieces]
+    parts = [
+        _read_for_tiles(objects, name_of(kernel_key, shard))[start:stop]
+        for shard, start, stop in pieces
+    ]
     return pa.concat_tables(parts).combine_chunks()
 
 
@@ -60,7 +67,10 @@ def read_features_at(
 ) -> pa.Table:
     """The features of the graphs at some rising positions."""
     located = locate(shards, positions)
-    parts = [take_rows(_read_in_turn(objects, name_of(kernel_key, shard.key(by_id))), rows) for shard, rows in located]
+    parts = [
+        take_rows(_read_in_turn(objects, name_of(kernel_key, shard.key(by_id))), rows)
+        for shard, rows in located
+    ]
     return pa.concat_tables(parts).combine_chunks()
 
 
@@ -83,7 +93,9 @@ def read_whole(objects: Objects, name: str) -> pa.Table:
     path = f"{FOLDER}/{name}"
     data = objects.get(path)
     try:
-        file = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False, page_checksum_verification=True)
+        file = pq.ParquetFile(
+            pa.BufferReader(data), pre_buffer=False, page_checksum_verification=True
+        )
         return file.read(use_threads=False)
     except (pa.ArrowException, OSError, UnicodeError):
         raise objects.damaged(path) from None
@@ -91,4 +103,6 @@ def read_whole(objects: Objects, name: str) -> pa.Table:
 
 # A name fixes its content, so nothing held goes stale. Tiles return to a shard often, and a scan only at once.
 _read_in_turn = lru_cache(maxsize=8)(read_whole)
-_read_for_tiles = cached(LRUCache(CACHE_BYTES, getsizeof=lambda table: table.nbytes), lock=Lock())(_read_in_turn)
+_read_for_tiles = cached(LRUCache(CACHE_BYTES, getsizeof=lambda table: table.nbytes), lock=Lock())(
+    _read_in_turn
+)

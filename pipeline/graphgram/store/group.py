@@ -15,17 +15,25 @@ from zarr.codecs import BytesCodec, Crc32cCodec
 from zarr.errors import ZarrUserWarning
 from zarr.storage import MemoryStore
 
-from graphgram.arrays import spans
-from graphgram.hashing import digest
-from graphgram.store.chunks import GROUP, RECEIPTS, Layout
+from graphgram.store.chunks import GROUP, RECEIPTS, ArraySpec
 from graphgram.store.factor import FACTOR, StoredFactor, stored_factor
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Fault, Objects, checksum
 from graphgram.store.tiles import COMBINED, DIMENSIONS, TiledMatrix, stored_matrices
+from graphgram.support.arrays import spans
+from graphgram.support.hashing import digest
 
 RETIRED = "retired"
 _IDS_PER_CHUNK = 8192
-_MEANINGFUL = ("node_type", "shape", "data_type", "chunk_grid", "codecs", "dimension_names", "attributes")
+_MEANINGFUL = (
+    "node_type",
+    "shape",
+    "data_type",
+    "chunk_grid",
+    "codecs",
+    "dimension_names",
+    "attributes",
+)
 
 
 def arrange(objects: Objects, manifest: Manifest, ids: pa.Array) -> None:
@@ -35,12 +43,12 @@ def arrange(objects: Objects, manifest: Manifest, ids: pa.Array) -> None:
     stay the same, it comes back without computing, under any name.
     """
     assert manifest.plan, "encode comes first"
-    layouts = {array.layout.name: array.layout for array in planned_arrays(objects, manifest)}
+    specs = {array.spec.name: array.spec for array in planned_arrays(objects, manifest)}
     grid = grid_key(manifest.plan.blocks)
     for name in objects.folders(GROUP) - set(DIMENSIONS):
         found = _attributes(objects, name)
         # Receipts decide which tiles are good, so an array that has lost its metadata keeps them.
-        if name not in layouts or (found and found.get("key") != layouts[name].key):
+        if name not in specs or (found and found.get("key") != specs[name].key):
             reusable = found.get("grid") == grid and name not in (COMBINED, FACTOR)
             _remove(objects, name, retired_folder(grid, found["key"]) if reusable else None)
     for other in objects.folders(RETIRED) - {grid}:
@@ -48,13 +56,15 @@ def arrange(objects: Objects, manifest: Manifest, ids: pa.Array) -> None:
 
     if stale := _stale_ids(objects, manifest):
         _write_ids(objects, stale, ids)
-    for path, content in _metadata(objects, manifest, {name: _ids_key(objects, name, manifest) for name in DIMENSIONS}):
+    for path, content in _metadata(
+        objects, manifest, {name: _ids_key(objects, name, manifest) for name in DIMENSIONS}
+    ):
         objects.put_if_changed(f"{GROUP}/{path}", content)
 
-    for layout in layouts.values():
-        retired = retired_folder(grid, layout.key)
-        objects.move_all(f"{retired}/c", layout.chunks)
-        objects.move_all(f"{retired}/{RECEIPTS}", layout.receipts)
+    for spec in specs.values():
+        retired = retired_folder(grid, spec.key)
+        objects.move_all(f"{retired}/c", spec.chunks)
+        objects.move_all(f"{retired}/{RECEIPTS}", spec.receipts)
         objects.delete_all(retired)
 
 
@@ -67,11 +77,14 @@ def check_metadata(objects: Objects, manifest: Manifest) -> list[Fault]:
     """What would mislead a plain Zarr reader. graphgram itself does not depend on it."""
     faults = [
         objects.fault_at(f"{GROUP}/{path}")
-        for path, expected in _metadata(objects, manifest, {n: _attributes(objects, n).get("key") for n in DIMENSIONS})
+        for path, expected in _metadata(
+            objects, manifest, {n: _attributes(objects, n).get("key") for n in DIMENSIONS}
+        )
         if _meaning(objects.find(f"{GROUP}/{path}")) != _meaning(expected)
     ]
     return faults + [
-        Fault(f"{GROUP}/{name}/zarr.json", "does not match its ids") for name in _stale_ids(objects, manifest)
+        Fault(f"{GROUP}/{name}/zarr.json", "does not match its ids")
+        for name in _stale_ids(objects, manifest)
     ]
 
 
@@ -83,13 +96,15 @@ def retired_folder(grid: str, key: str) -> str:
     return f"{RETIRED}/{grid}/{key}"
 
 
-def _metadata(objects: Objects, manifest: Manifest, id_keys: dict[str, Any]) -> list[tuple[str, bytes]]:
+def _metadata(
+    objects: Objects, manifest: Manifest, id_keys: dict[str, Any]
+) -> list[tuple[str, bytes]]:
     assert manifest.dataset, "ingest comes first"
     assert manifest.plan, "encode comes first"
     files: dict[str, Any] = {}
     group = zarr.create_group(MemoryStore(files))
     for array in planned_arrays(objects, manifest):
-        _declare(group, array.layout, grid_key(manifest.plan.blocks))
+        _declare(group, array.spec, grid_key(manifest.plan.blocks))
     for name, key in id_keys.items():
         _declare_ids(group, name, manifest.dataset.graphs).attrs["key"] = key
     # xarray warns when this is absent, and zarr when it is written.
@@ -103,7 +118,9 @@ def _meaning(metadata: bytes | None) -> Any:
 
     def of(node: dict[str, Any]) -> Any:
         below = (node.get("consolidated_metadata") or {}).get("metadata", {})
-        return [node.get(key) for key in _MEANINGFUL], {name: of(child) for name, child in below.items()}
+        return [node.get(key) for key in _MEANINGFUL], {
+            name: of(child) for name, child in below.items()
+        }
 
     try:
         return of(json.loads(metadata or ""))
@@ -112,7 +129,11 @@ def _meaning(metadata: bytes | None) -> Any:
 
 
 def _stale_ids(objects: Objects, manifest: Manifest) -> list[str]:
-    return [name for name in DIMENSIONS if _attributes(objects, name).get("key") != _ids_key(objects, name, manifest)]
+    return [
+        name
+        for name in DIMENSIONS
+        if _attributes(objects, name).get("key") != _ids_key(objects, name, manifest)
+    ]
 
 
 def _attributes(objects: Objects, name: str) -> dict[str, str]:
@@ -131,22 +152,24 @@ def _remove(objects: Objects, name: str, retire_to: str | None) -> None:
     objects.delete_all(f"{GROUP}/{name}")
 
 
-def _declare(group: zarr.Group, layout: Layout, grid: str) -> None:
+def _declare(group: zarr.Group, spec: ArraySpec, grid: str) -> None:
     group.create_array(
-        layout.name,
-        shape=layout.shape,
-        chunks=layout.chunk,
+        spec.name,
+        shape=spec.shape,
+        chunks=spec.chunk,
         dtype="float32",
         fill_value=np.nan,
         serializer=BytesCodec(endian="little"),
         compressors=Crc32cCodec(),
-        dimension_names=layout.dimensions,
-        attributes={"key": layout.key, "grid": grid},
+        dimension_names=spec.dimensions,
+        attributes={"key": spec.key, "grid": grid},
     )
 
 
 def _declare_ids(group: zarr.Group, name: str, size: int) -> Any:
-    return group.create_array(name, shape=(size,), chunks=(_IDS_PER_CHUNK,), dtype=str, dimension_names=[name])
+    return group.create_array(
+        name, shape=(size,), chunks=(_IDS_PER_CHUNK,), dtype=str, dimension_names=[name]
+    )
 
 
 def _write_ids(objects: Objects, names: Sequence[str], ids: pa.Array) -> None:
@@ -159,7 +182,9 @@ def _write_ids(objects: Objects, names: Sequence[str], ids: pa.Array) -> None:
         for name in names:
             objects.put_if_changed(f"{GROUP}/{name}/c/{number}", data)
     for name in names:
-        for path in {path for path, _ in objects.list(f"{GROUP}/{name}/c")}.difference(map(str, range(len(chunks)))):
+        for path in {path for path, _ in objects.list(f"{GROUP}/{name}/c")}.difference(
+            map(str, range(len(chunks)))
+        ):
             objects.delete(f"{GROUP}/{name}/c/{path}")
 
 

@@ -30,7 +30,10 @@ class Staged(Objects):
         return Objects(self.root)
 
     def find(self, path: str) -> bytes | None:
-        if self.base.has(self._written(path)) and (data := self.base.find(self._written(path))) is not None:
+        if (
+            self.base.has(self._written(path))
+            and (data := self.base.find(self._written(path))) is not None
+        ):
             return data
         return None if self.base.has(self._deleted(path)) else self.base.find(path)
 
@@ -38,8 +41,14 @@ class Staged(Objects):
         self.base.put(path if path.startswith(f"{SCRATCH}/") else self._written(path), data)
 
     def list(self, prefix: str) -> Iterator[tuple[str, int]]:
-        written, deleted = (dict(self.base.list(place(prefix))) for place in (self._written, self._deleted))
-        yield from ((path, size) for path, size in self.base.list(prefix) if not (path in written or path in deleted))
+        written, deleted = (
+            dict(self.base.list(place(prefix))) for place in (self._written, self._deleted)
+        )
+        yield from (
+            (path, size)
+            for path, size in self.base.list(prefix)
+            if not (path in written or path in deleted)
+        )
         yield from written.items()
 
     def folders(self, prefix: str) -> set[str]:
@@ -70,7 +79,11 @@ class Staged(Objects):
 
     def roll_forward(self) -> None:
         """Safe to cut short and repeat. Deletions come first, as a path may have been deleted and then written."""
-        base, deleted, written = self.base, self._deleted("").rstrip("/"), self._written("").rstrip("/")
+        base, deleted, written = (
+            self.base,
+            self._deleted("").rstrip("/"),
+            self._written("").rstrip("/"),
+        )
         for path, _ in base.list(deleted):
             base.delete(path)
             base.delete(f"{deleted}/{path}")

@@ -53,7 +53,9 @@ class Holder(BaseModel):
 
 class Lease:
     def __init__(self, objects: Objects) -> None:
-        self.holder = Holder(process=os.getpid(), host=socket.gethostname(), machine=_machine(), token=uuid4().hex)
+        self.holder = Holder(
+            process=os.getpid(), host=socket.gethostname(), machine=_machine(), token=uuid4().hex
+        )
         self.lost = False
         self._objects, self._lock, self._turn = objects, Lock.of(objects), threading.Lock()
         self._renewed = time.monotonic()
@@ -72,7 +74,9 @@ class Lease:
     def held(self) -> Iterator[None]:
         self._take()
         stop = threading.Event()
-        heart = threading.Thread(target=self._keep_beating, args=[stop], name="graphgram-heartbeat", daemon=True)
+        heart = threading.Thread(
+            target=self._keep_beating, args=[stop], name="graphgram-heartbeat", daemon=True
+        )
         heart.start()
         try:
             yield
@@ -86,7 +90,9 @@ class Lease:
         seen = self._lock.look()
         if (other := Holder.of(seen)) and not (seen.locked or _is_certainly_dead(other, seen)):
             # Watched for a while in any case, since the clocks may disagree.
-            seconds = min(max(SECONDS_UNTIL_DEAD - seen.age, 3 * SECONDS_BETWEEN_BEATS), SECONDS_UNTIL_DEAD)
+            seconds = min(
+                max(SECONDS_UNTIL_DEAD - seen.age, 3 * SECONDS_BETWEEN_BEATS), SECONDS_UNTIL_DEAD
+            )
             log.info("waiting up to %.0f s to see whether %s is alive", seconds, other)
             deadline, first = time.monotonic() + seconds, seen.content
             while time.monotonic() < deadline and seen.content == first:
@@ -166,9 +172,15 @@ def _refuse_foreign_folder(objects: Objects) -> None:
         manifest.Manifest.load(objects)
         return
     # A run killed while creating the store leaves the lease and half a manifest.
-    if PATH in names and objects.has(PATH) and (objects.find(PATH) or b'{"process"').startswith(b'{"process"'):
+    if (
+        PATH in names
+        and objects.has(PATH)
+        and (objects.find(PATH) or b'{"process"').startswith(b'{"process"')
+    ):
         names.remove(PATH)
-    if foreign := sorted(name for name in names - {"lost+found"} if not name.startswith(f"{manifest.PATH}#")):
+    if foreign := sorted(
+        name for name in names - {"lost+found"} if not name.startswith(f"{manifest.PATH}#")
+    ):
         raise InputError(
             f"store: {objects.root} holds '{foreign[0]}' but no {manifest.PATH}, so it is not a graphgram "
             "store. Choose a new or empty folder."

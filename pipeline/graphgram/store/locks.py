@@ -10,8 +10,8 @@ from typing import IO, Any, NamedTuple
 
 from obstore.exceptions import AlreadyExistsError, PreconditionError
 
-from graphgram.remote import retried
 from graphgram.store.objects import Objects
+from graphgram.support.remote import retried
 
 PATH = "lease"
 _LONGEST = 1 << 16
@@ -29,7 +29,9 @@ class Seen(NamedTuple):
 class Lock(ABC):
     @staticmethod
     def of(objects: Objects) -> "Lock":
-        return _LockedFile(objects.root / PATH) if isinstance(objects.root, Path) else _Object(objects)
+        return (
+            _LockedFile(objects.root / PATH) if isinstance(objects.root, Path) else _Object(objects)
+        )
 
     @abstractmethod
     def look(self) -> Seen: ...
@@ -59,7 +61,10 @@ class _LockedFile(Lock):
         with suppress(FileNotFoundError, PermissionError), self._path.open("rb") as file:
             free = _lock(file, fcntl.LOCK_SH)
             return Seen(
-                file.read(_LONGEST), time.time() - os.fstat(file.fileno()).st_mtime, free is False, free is not None
+                file.read(_LONGEST),
+                time.time() - os.fstat(file.fileno()).st_mtime,
+                free is False,
+                free is not None,
             )
         return Seen(b"", 0.0)
 
@@ -113,8 +118,13 @@ class _Object(Lock):
         return self.renew(content)
 
     def renew(self, content: bytes) -> bool:
-        with self._objects.explained("write", PATH), suppress(AlreadyExistsError, PreconditionError):
-            self._version = _version_of(self._objects.backend.put(PATH, content, mode=self._version or "create"))
+        with (
+            self._objects.explained("write", PATH),
+            suppress(AlreadyExistsError, PreconditionError),
+        ):
+            self._version = _version_of(
+                self._objects.backend.put(PATH, content, mode=self._version or "create")
+            )
             return True
         # A write whose answer was lost is refused when it is repeated.
         if (seen := self.look()).content != content:

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from graphgram.errors import InputError, StoreError
 from graphgram.graphs import Contents
-from graphgram.hashing import digest
 from graphgram.store.objects import Objects
+from graphgram.support.hashing import digest
 
 PATH = "manifest.json"
 FORMAT = "graphgram"
@@ -38,7 +38,9 @@ class Shard(File, frozen=True):
 class Dataset(BaseModel):
     key: str
     sources: list[str]
-    files: dict[str, str]  # The name of each file or dataset that was read, by the digest of its content.
+    files: dict[
+        str, str
+    ]  # The name of each file or dataset that was read, by the digest of its content.
     graphs: int
     nodes: int
     edges: int
@@ -58,7 +60,9 @@ class Dataset(BaseModel):
     rejects: File
     warnings: list[str]
     origin: str  # The key of the sources that the run read, before any append.
-    columns: dict[str, list[str]]  # With `qualified`, how those were read, for later sources to follow.
+    columns: dict[
+        str, list[str]
+    ]  # With `qualified`, how those were read, for later sources to follow.
     qualified: bool
     appended: int = 0  # How many graphs, at the end, came later.
     since_fit: int = 0  # How many of those came with everything frozen.
@@ -158,7 +162,9 @@ class Result(BaseModel):
 
 class ClusterResult(Result):
     sizes: list[int]
-    numbers: list[int]  # The number of each of the model's clusters. Only a refit makes them other than 0, 1, ...
+    numbers: list[
+        int
+    ]  # The number of each of the model's clusters. Only a refit makes them other than 0, 1, ...
     eigenvalues: list[float]
     passes: int
     notes: list[str]  # Those warnings that came from learning, which an append keeps.
@@ -202,7 +208,9 @@ class Manifest(BaseModel):
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     finished: list[str] = []
-    repairing: bool = False  # Whether it is a repair, under `settings`, that has left it incomplete.
+    repairing: bool = (
+        False  # Whether it is a repair, under `settings`, that has left it incomplete.
+    )
     last_run: LastRun | None = None
     dataset: Dataset | None = None
     networks: dict[str, Network] = {}  # By the name of the member.
@@ -227,7 +235,9 @@ class Manifest(BaseModel):
             "cluster": self.clustering.files if self.clustering else [],
             "neighbors": self.neighbors.files if self.neighbors else [],
         }
-        return list(dict.fromkeys(file for stage in self.finished for file in by_stage.get(stage, [])))
+        return list(
+            dict.fromkeys(file for stage in self.finished for file in by_stage.get(stage, []))
+        )
 
     def forget_learning(self) -> None:
         self.combination = self.approximation = self.clustering = self.neighbors = None
@@ -239,7 +249,9 @@ class Manifest(BaseModel):
     def load(cls, objects: Objects) -> "Manifest":
         data = objects.find(PATH) if objects.exists else None
         if data is None:
-            raise InputError(f"{objects.root} is not a graphgram store: it has no {PATH}. Check the path.")
+            raise InputError(
+                f"{objects.root} is not a graphgram store: it has no {PATH}. Check the path."
+            )
         try:
             _check_format(json.loads(data), objects)
             return cls.model_validate_json(data)
@@ -252,7 +264,9 @@ class Manifest(BaseModel):
 
 def _check_format(fields: Any, objects: Objects) -> None:
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise InputError(f"{objects.root} is not a graphgram store: its {PATH} is not ours. Check the path.")
+        raise InputError(
+            f"{objects.root} is not a graphgram store: its {PATH} is not ours. Check the path."
+        )
     if fields.get("format_version") != FORMAT_VERSION:
         raise InputError(
             f"{objects.root} has store format version {fields.get('format_version')}, and this graphgram "

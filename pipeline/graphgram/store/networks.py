@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphgram.arrays import Array, Ints
-from graphgram.hashing import digest
 from graphgram.store.manifest import File, Manifest, Shard
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_whole_column
 from graphgram.store.tables import read_table, write_table
+from graphgram.support.arrays import Array, Ints
+from graphgram.support.hashing import digest
 
 FOLDER = "networks"
 
@@ -23,7 +23,10 @@ def checkpoint_path(key: str) -> str:
 def write_trained_on(objects: Objects, key: str, shards: Sequence[Shard], positions: Ints) -> File:
     """Named by the ids as well, since copies of the same graphs make the same lesson."""
     table = pa.table(
-        {name: read_whole_column(objects, shards, name).take(np.sort(positions)) for name in ("id", "digest")}
+        {
+            name: read_whole_column(objects, shards, name).take(np.sort(positions))
+            for name in ("id", "digest")
+        }
     )
     path = f"{FOLDER}/{key}/trained_on-{digest(table['id'].to_pylist())[:8]}.parquet"
     return write_table(objects, path, [table])
@@ -33,12 +36,19 @@ def read_classes(objects: Objects, manifest: Manifest) -> tuple[Ints, Array]:
     """Each graph's class as a number, or -1, and whether a network learned from its class, or an exact copy's."""
     assert manifest.dataset, "ingest comes first"
     shards = manifest.dataset.shards
-    classes = read_whole_column(objects, shards, "class").dictionary_encode().indices.fill_null(-1).to_numpy()
+    classes = (
+        read_whole_column(objects, shards, "class")
+        .dictionary_encode()
+        .indices.fill_null(-1)
+        .to_numpy()
+    )
     if manifest.dataset.real_targets:
         classes = np.full(len(classes), -1)
     seen = np.zeros(len(classes), bool)
     for network in manifest.networks.values():
         if network.used_classes:
             trained_on = read_table(objects, network.trained_on)["digest"]
-            seen |= pc.is_in(read_whole_column(objects, shards, "digest"), trained_on).to_numpy(zero_copy_only=False)
+            seen |= pc.is_in(read_whole_column(objects, shards, "digest"), trained_on).to_numpy(
+                zero_copy_only=False
+            )
     return classes, seen

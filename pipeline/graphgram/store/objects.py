@@ -16,9 +16,9 @@ import google_crc32c
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore
 
-from graphgram import remote
 from graphgram.errors import GraphgramError, InputError, StoreError
-from graphgram.remote import Url, retried
+from graphgram.support import remote
+from graphgram.support.remote import Url, retried
 
 SCRATCH = "scratch"
 _PAGE, _LARGEST_UPLOAD = 1000, 8 << 20
@@ -47,7 +47,9 @@ class Objects:
             str(root).encode()
             root.is_dir()
         except (OSError, RuntimeError, UnicodeError) as error:
-            raise InputError(f"store: cannot use the path {location!r} ({error}). Check it.") from None
+            raise InputError(
+                f"store: cannot use the path {location!r} ({error}). Check it."
+            ) from None
         return cls(root)
 
     @property
@@ -74,7 +76,11 @@ class Objects:
     def has(self, path: str) -> bool:
         """In a folder, much quicker than a `find` that fails."""
         with self.explained("read", path), suppress(FileNotFoundError):
-            return (self.root / path).is_file() if isinstance(self.root, Path) else bool(self.backend.head(path))
+            return (
+                (self.root / path).is_file()
+                if isinstance(self.root, Path)
+                else bool(self.backend.head(path))
+            )
         return False
 
     def get(self, path: str, expected_checksum: int | None = None) -> bytes:
@@ -88,7 +94,9 @@ class Objects:
     def put(self, path: str, data: bytes | IO[bytes]) -> None:
         with self.explained("write", path):
             # A bucket is silent until an upload ends, so a long one goes in parts.
-            whole = isinstance(data, bytes) and (isinstance(self.root, Path) or len(data) <= _LARGEST_UPLOAD)
+            whole = isinstance(data, bytes) and (
+                isinstance(self.root, Path) or len(data) <= _LARGEST_UPLOAD
+            )
             self.backend.put(path, data, use_multipart=not whole, max_concurrency=2)
 
     def put_if_changed(self, path: str, data: bytes) -> None:
@@ -103,7 +111,10 @@ class Objects:
 
     def folders(self, prefix: str) -> set[str]:
         with self.explained("list", prefix):
-            return {path.rpartition("/")[2] for path in self.backend.list_with_delimiter(prefix)["common_prefixes"]}
+            return {
+                path.rpartition("/")[2]
+                for path in self.backend.list_with_delimiter(prefix)["common_prefixes"]
+            }
 
     def names(self) -> set[str]:
         """Of the files and folders at the top."""
@@ -111,7 +122,9 @@ class Objects:
             if isinstance(self.root, Path):
                 return {path.name for path in self.root.iterdir()}
             found = self.backend.list_with_delimiter()
-            return {*found["common_prefixes"], *(entry["path"] for entry in found["objects"])} - {""}
+            return {*found["common_prefixes"], *(entry["path"] for entry in found["objects"])} - {
+                ""
+            }
 
     def delete(self, path: str) -> None:
         with self.explained("delete", path), suppress(FileNotFoundError):
@@ -148,7 +161,9 @@ class Objects:
     def free_bytes(self) -> int:
         if isinstance(self.root, Url):
             return sys.maxsize
-        return shutil.disk_usage(next(folder for folder in (self.root, *self.root.parents) if folder.exists())).free
+        return shutil.disk_usage(
+            next(folder for folder in (self.root, *self.root.parents) if folder.exists())
+        ).free
 
     def fault_at(self, path: str) -> Fault:
         """For a file that could not be read as it should be."""

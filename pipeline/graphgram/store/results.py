@@ -5,31 +5,42 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Floats, Ints, spans
 from graphgram.store.manifest import File
 from graphgram.store.objects import Objects
 from graphgram.store.tables import read_parts, write_table
+from graphgram.support.arrays import Array, Floats, Ints, spans
 
 FOLDER = "results"
 CLUSTERS, EMBEDDING, NEIGHBORS, REJECTS, REPRESENTATIVES = (
-    f"{FOLDER}/{name}.parquet" for name in ("clusters", "embedding", "neighbors", "rejects", "representatives")
+    f"{FOLDER}/{name}.parquet"
+    for name in ("clusters", "embedding", "neighbors", "rejects", "representatives")
 )
 LEARNED = (CLUSTERS, EMBEDDING, NEIGHBORS, REPRESENTATIVES)
 
-_REJECT_SCHEMA = pa.schema({"file": pa.string(), "line": pa.int64(), "id": pa.string(), "reason": pa.string()})
+_REJECT_SCHEMA = pa.schema(
+    {"file": pa.string(), "line": pa.int64(), "id": pa.string(), "reason": pa.string()}
+)
 _ROWS_AT_ONCE = 1 << 18
 
 
 def rejects_table(rejects: Sequence[tuple[str, int, str, str]]) -> pa.Table:
-    return pa.Table.from_pylist([dict(zip(_REJECT_SCHEMA.names, row, strict=True)) for row in rejects], _REJECT_SCHEMA)
+    return pa.Table.from_pylist(
+        [dict(zip(_REJECT_SCHEMA.names, row, strict=True)) for row in rejects], _REJECT_SCHEMA
+    )
 
 
 def write_rejects(objects: Objects, rejects: pa.Table) -> File:
     return write_table(objects, REJECTS, [rejects])
 
 
-def clusters_table(ids: pa.Array, clusters: Ints, outliers: Array, similarities: Floats) -> pa.Table:
-    columns = {"cluster": clusters.astype(np.int32), "outlier": outliers, "similarity": similarities.astype(np.float32)}
+def clusters_table(
+    ids: pa.Array, clusters: Ints, outliers: Array, similarities: Floats
+) -> pa.Table:
+    columns = {
+        "cluster": clusters.astype(np.int32),
+        "outlier": outliers,
+        "similarity": similarities.astype(np.float32),
+    }
     return pa.table({"id": ids, **columns})
 
 
@@ -37,14 +48,20 @@ def embedding_tables(ids: pa.Array, blocks: Iterable[Floats]) -> Iterator[pa.Tab
     """From consecutive blocks of points."""
     start = 0
     for points in blocks:
-        column = pa.FixedSizeListArray.from_arrays(points.astype(np.float32).ravel(), points.shape[1])
+        column = pa.FixedSizeListArray.from_arrays(
+            points.astype(np.float32).ravel(), points.shape[1]
+        )
         yield pa.table({"id": ids[start : start + len(points)], "embedding": column})
         start += len(points)
 
 
 def representatives_table(ids: pa.Array, clusters: Ints, ranks: Ints, means: Floats) -> pa.Table:
     """The sizes are left for `with_sizes`."""
-    columns = {"cluster": clusters.astype(np.int32), "size": pa.nulls(len(ids)), "rank": ranks.astype(np.int32)}
+    columns = {
+        "cluster": clusters.astype(np.int32),
+        "size": pa.nulls(len(ids)),
+        "rank": ranks.astype(np.int32),
+    }
     table = pa.table(columns | {"id": ids, "mean_similarity": means.astype(np.float32)})
     return table.sort_by([("cluster", "ascending"), ("rank", "ascending")])
 
@@ -53,7 +70,9 @@ def with_sizes(representatives: pa.Table, sizes: Ints) -> pa.Table:
     return representatives.set_column(1, "size", [sizes[representatives["cluster"].to_numpy()]])
 
 
-def neighbors_table(ids: pa.Array, rows: Ints, similarities: Floats, neighbor_ids: pa.Array) -> pa.Table:
+def neighbors_table(
+    ids: pa.Array, rows: Ints, similarities: Floats, neighbor_ids: pa.Array
+) -> pa.Table:
     """A line for each neighbour in `rows`, graphs x k, whose ids are given in that order."""
     graphs, k = rows.shape
     return pa.table(
@@ -81,5 +100,7 @@ def read_neighbors(objects: Objects, file: File, graphs: int) -> tuple[Ints, Flo
         (part["row"].to_numpy().astype(np.int32), part["similarity"].to_numpy())
         for part in read_parts(objects, file, ["row", "similarity"])
     ]
-    rows, similarities = (np.concatenate(column).reshape(graphs, -1) for column in zip(*parts, strict=True))
+    rows, similarities = (
+        np.concatenate(column).reshape(graphs, -1) for column in zip(*parts, strict=True)
+    )
     return rows, similarities

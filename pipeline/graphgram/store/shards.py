@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Ints, from_lists, offsets_of, to_lists
 from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate
-from graphgram.hashing import digest, digest_bytes
 from graphgram.store.manifest import Shard
 from graphgram.store.objects import Objects
 from graphgram.store.tables import read_table, write_table
+from graphgram.support.arrays import Array, Ints, from_lists, offsets_of, to_lists
+from graphgram.support.hashing import digest, digest_bytes
 
 FOLDER = "graphs"
 
@@ -28,7 +28,9 @@ class Catalogue(NamedTuple):
         return cls(table["id"].combine_chunks(), _as_digests(table["digest"].combine_chunks()))
 
     def joined(self, other: "Catalogue") -> "Catalogue":
-        return Catalogue(pa.concat_arrays([self.ids, other.ids]), np.concatenate([self.digests, other.digests]))
+        return Catalogue(
+            pa.concat_arrays([self.ids, other.ids]), np.concatenate([self.digests, other.digests])
+        )
 
 
 def write_shard(objects: Objects, number: int, graphs: Graphs) -> Shard:
@@ -41,7 +43,9 @@ def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
     columns = {
         "id": pa.array(graphs.ids, pa.string()),
         "class": pa.array(classes, pa.string()),
-        "digest": pa.Array.from_buffers(pa.binary(DIGEST_BYTES), len(graphs), [None, pa.py_buffer(digests)]),
+        "digest": pa.Array.from_buffers(
+            pa.binary(DIGEST_BYTES), len(graphs), [None, pa.py_buffer(digests)]
+        ),
         "nodes": graphs.node_counts,
         "sources": to_lists(graphs.edge_offsets, graphs.edges[:, 0]),
         "targets": to_lists(graphs.edge_offsets, graphs.edges[:, 1]),
@@ -49,7 +53,9 @@ def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
     if graphs.node_labels is not None:
         columns["node_labels"] = to_lists(graphs.node_offsets, graphs.node_labels)
     if graphs.node_attributes is not None:
-        rows = pa.FixedSizeListArray.from_arrays(graphs.node_attributes.ravel(), graphs.contents.node_attributes)
+        rows = pa.FixedSizeListArray.from_arrays(
+            graphs.node_attributes.ravel(), graphs.contents.node_attributes
+        )
         columns["node_attributes"] = to_lists(graphs.node_offsets, rows)
     if graphs.edge_labels is not None:
         columns["edge_labels"] = to_lists(graphs.edge_offsets, graphs.edge_labels)
@@ -96,7 +102,9 @@ def read_graphs_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -
 
 def read_ids_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -> pa.Array:
     distinct, places = np.unique(positions, return_inverse=True)
-    parts = [read_table(objects, shard, ["id"]).take(rows) for shard, rows in locate(shards, distinct)]
+    parts = [
+        read_table(objects, shard, ["id"]).take(rows) for shard, rows in locate(shards, distinct)
+    ]
     return pa.concat_tables(parts)["id"].combine_chunks().take(places)
 
 

@@ -27,13 +27,17 @@ def read_file(objects: Objects, file: File) -> bytes:
     return objects.get(file.path, file.crc32c)
 
 
-def write_table(objects: Objects, path: str, parts: Iterable[pa.Table], plain: bool = False) -> File:
+def write_table(
+    objects: Objects, path: str, parts: Iterable[pa.Table], plain: bool = False
+) -> File:
     """One or more tables end to end. `plain` is quicker and smaller for columns whose values hardly repeat."""
     parts = iter(parts)
     first = next(parts)
     with SpooledTemporaryFile(_BYTES_HELD) as sink:
         try:
-            with pq.ParquetWriter(sink, first.schema, compression="zstd", use_dictionary=not plain) as writer:
+            with pq.ParquetWriter(
+                sink, first.schema, compression="zstd", use_dictionary=not plain
+            ) as writer:
                 for part in chain([first], parts):
                     writer.write_table(part)
         except OSError as error:
@@ -56,12 +60,17 @@ def read_table(objects: Objects, file: File, columns: list[str] | None = None) -
     return _open(objects, file).read(columns, use_threads=False)
 
 
-def read_parts(objects: Objects, file: File, columns: list[str] | None = None) -> Iterator[pa.Table]:
+def read_parts(
+    objects: Objects, file: File, columns: list[str] | None = None
+) -> Iterator[pa.Table]:
     """A row group at a time."""
     opened = _open(objects, file)
     if not opened.num_row_groups:
         return iter([opened.read(columns, use_threads=False)])
-    return (opened.read_row_group(group, columns, use_threads=False) for group in range(opened.num_row_groups))
+    return (
+        opened.read_row_group(group, columns, use_threads=False)
+        for group in range(opened.num_row_groups)
+    )
 
 
 def write_arrays(objects: Objects, path: str, arrays: Mapping[str, Any]) -> File:

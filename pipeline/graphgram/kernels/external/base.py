@@ -9,12 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphgram.arrays import Ints, spans
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.hashing import digest
 from graphgram.kernels.base import Kernel
 from graphgram.kernels.external.files import LabelledArray, open_labelled, stamp
+from graphgram.support.arrays import Ints, spans
+from graphgram.support.hashing import digest
 
 _ENTRIES_AT_ONCE = 1 << 22
 _LARGEST = 1e30  # Leaves room in float32 for the sums that follow.
@@ -30,10 +30,14 @@ class ExternalKernel(Kernel):
 
     def fit(self, batches: Iterable[Graphs]) -> Self:
         # Absolute, since workers may start elsewhere.
-        located = self.model_copy(update={"path": self.path.resolve(), "ids": self.ids and self.ids.resolve()})
+        located = self.model_copy(
+            update={"path": self.path.resolve(), "ids": self.ids and self.ids.resolve()}
+        )
         located._stamp = stamp(*located._files)
         array = open_labelled(*located._files)
-        return located.with_state(content=_read_through(array, located._files[0]), **self._study(array))
+        return located.with_state(
+            content=_read_through(array, located._files[0]), **self._study(array)
+        )
 
     def check(self, graphs: Graphs) -> None:
         self._rows_of(graphs)
@@ -49,7 +53,9 @@ class ExternalKernel(Kernel):
     @property
     def _array(self) -> LabelledArray:
         now = stamp(*self._files)
-        return _open_unchanged(*self._files, now, None if now == self._stamp else self.state["content"])
+        return _open_unchanged(
+            *self._files, now, None if now == self._stamp else self.state["content"]
+        )
 
     def _rows_of(self, graphs: Graphs) -> Ints:
         row_of = self._array.row_of
@@ -64,15 +70,22 @@ class ExternalKernel(Kernel):
 
 def row_groups(array: LabelledArray) -> Iterable[Ints]:
     rows, width = array.values.shape
-    return (np.arange(group.start, group.stop) for group in spans(rows, max(1, _ENTRIES_AT_ONCE // width)))
+    return (
+        np.arange(group.start, group.stop)
+        for group in spans(rows, max(1, _ENTRIES_AT_ONCE // width))
+    )
 
 
 @lru_cache(maxsize=4)
-def _open_unchanged(path: str, ids_path: str | None, stamp: str, content: str | None) -> LabelledArray:
+def _open_unchanged(
+    path: str, ids_path: str | None, stamp: str, content: str | None
+) -> LabelledArray:
     """Opened anew for each `stamp`, and held to `content` if the files were touched after the fit."""
     array = open_labelled(path, ids_path)
     if content and _read_through(array, path) != content:
-        raise InputError(f"{path} or its ids have changed since the kernel was fitted. Fit it, or run, again.")
+        raise InputError(
+            f"{path} or its ids have changed since the kernel was fitted. Fit it, or run, again."
+        )
     return array
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Floats, spans
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
 from graphgram.kernels.external.base import ExternalKernel
 from graphgram.kernels.external.files import LabelledArray
+from graphgram.support.arrays import Floats, spans
 
 _SIDE = 2048
 _ASYMMETRY = 1e-4
@@ -46,15 +46,22 @@ class Precomputed(ExternalKernel):
                 f"{self.path} is {size:,} x {width:,}, not square. For embeddings, use the kind 'vectors'."
             )
         for rows, columns in combinations_with_replacement(spans(size, _SIDE), 2):
-            block, mirror = (np.asarray(array.values[place], float) for place in ((rows, columns), (columns, rows)))
+            block, mirror = (
+                np.asarray(array.values[place], float)
+                for place in ((rows, columns), (columns, rows))
+            )
             gaps = np.abs(block - mirror.T)
             if gaps.max() > _ASYMMETRY * np.abs(block).max():
-                row, column = np.add(np.unravel_index(gaps.argmax(), gaps.shape), (rows.start, columns.start))
+                row, column = np.add(
+                    np.unravel_index(gaps.argmax(), gaps.shape), (rows.start, columns.start)
+                )
                 raise InputError(
                     f"{self.path} is not symmetric: [{row}, {column}] and [{column}, {row}] differ by "
                     f"{gaps.max():.3g}. If that is expected, save (K + K.T) / 2."
                 )
-            if rows == columns and (block.diagonal().min() < 0 or (block.any() and not block.diagonal().any())):
+            if rows == columns and (
+                block.diagonal().min() < 0 or (block.any() and not block.diagonal().any())
+            ):
                 raise InputError(
                     f"{self.path} has {block.diagonal().min():g} on its diagonal, so it holds no kernel. "
                     "If these are distances d, save exp(-d)."

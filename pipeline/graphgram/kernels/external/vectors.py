@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import PositiveFloat
 
-from graphgram.arrays import Floats, from_lists, to_lists
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
 from graphgram.kernels.external.base import ExternalKernel, row_groups
 from graphgram.kernels.external.files import LabelledArray
+from graphgram.support.arrays import Floats, from_lists, to_lists
 
 
 class Embeddings(ExternalKernel):
@@ -24,12 +24,16 @@ class Embeddings(ExternalKernel):
     def encode(self, graphs: Graphs) -> pa.Table:
         vectors = self._array.read(self._rows_of(graphs))
         if self.metric == "rbf":
-            vectors -= self.state["mean"]  # Changes no distance, and keeps the products below from cancelling.
+            vectors -= self.state[
+                "mean"
+            ]  # Changes no distance, and keeps the products below from cancelling.
         else:
             norms = np.linalg.norm(vectors, axis=1, keepdims=True)
             # A zero vector points along an axis of its own: 1 to others like it, and 0 to the rest.
             vectors = np.hstack([vectors / np.where(norms > 0, norms, 1), norms == 0])
-        return pa.table({"vector": to_lists(np.arange(len(graphs) + 1) * vectors.shape[1], vectors.ravel())})
+        return pa.table(
+            {"vector": to_lists(np.arange(len(graphs) + 1) * vectors.shape[1], vectors.ravel())}
+        )
 
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
         left = from_lists(a["vector"])[1].reshape(len(a), -1)
@@ -39,7 +43,9 @@ class Embeddings(ExternalKernel):
             squares = np.square(left).sum(axis=1)[:, None] + np.square(right).sum(axis=1)
             distances = squares - 2 * block
             distances[distances < 1e-14 * squares] = 0
-            block = np.exp(-(self.state["gamma"] if self.gamma == "auto" else self.gamma) * distances)
+            block = np.exp(
+                -(self.state["gamma"] if self.gamma == "auto" else self.gamma) * distances
+            )
         return block.astype(np.float32)[None]
 
     def _study(self, array: LabelledArray) -> dict[str, Any]:
@@ -47,6 +53,8 @@ class Embeddings(ExternalKernel):
             return {}
         size = array.values.shape[0]
         mean = np.sum([array.read(rows).sum(axis=0) for rows in row_groups(array)], axis=0) / size
-        variance = sum(np.square(array.read(rows) - mean).sum() for rows in row_groups(array)) / size
+        variance = (
+            sum(np.square(array.read(rows) - mean).sum() for rows in row_groups(array)) / size
+        )
         # The mean squared distance between two rows is twice their variance.
         return {"mean": mean.tolist(), "gamma": float(0.5 / variance) if variance else 1.0}

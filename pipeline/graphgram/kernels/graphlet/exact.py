@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from graphgram.arrays import Array, Floats, Ints, owners
 from graphgram.graphs import Graphs
-from graphgram.jit import jit
+from graphgram.support.arrays import Array, Floats, Ints, owners
+from graphgram.support.jit import jit
 
 
 def count_exactly(graphs: Graphs, size: int) -> Floats:
@@ -17,14 +17,22 @@ def count_exactly(graphs: Graphs, size: int) -> Floats:
     found = np.zeros((len(degrees), 5), np.int64)
     marks, common, reached = np.zeros((3, len(degrees)), np.int64)
     _enumerate(
-        ranked.indptr.astype(np.int64), ranked.indices.astype(np.int64), size == 4, marks, common, reached, found
+        ranked.indptr.astype(np.int64),
+        ranked.indices.astype(np.int64),
+        size == 4,
+        marks,
+        common,
+        reached,
+        found,
     )
 
     def per_graph(by_node: Ints) -> Ints:
         # As Python integers: the subtractions below would cancel in floats and overflow in 64 bits.
         return np.add.reduceat(by_node.astype(object), graphs.node_offsets[:-1])
 
-    triangles, tailed, diamonds, cliques, cycles = (per_graph(column) for column in found[np.argsort(order)].T)
+    triangles, tailed, diamonds, cliques, cycles = (
+        per_graph(column) for column in found[np.argsort(order)].T
+    )
     n, m = graphs.node_counts.astype(object), np.diff(graphs.edge_offsets).astype(object)
     wedges = per_graph(_choose(degrees, 2))
     # Each count so far includes the copies that lie inside denser graphlets. Those are taken off in turn.
@@ -33,7 +41,10 @@ def count_exactly(graphs: Graphs, size: int) -> Floats:
         classes = [triangles, open_wedges, m * (n - 2) - 2 * open_wedges - 3 * triangles]
     else:
         stars = per_graph(_choose(degrees.astype(object), 3))
-        paths = per_graph((degrees - 1) * (adjacency @ (degrees - 1)).astype(np.int64)) // 2 - 3 * triangles
+        paths = (
+            per_graph((degrees - 1) * (adjacency @ (degrees - 1)).astype(np.int64)) // 2
+            - 3 * triangles
+        )
         diamonds -= 6 * cliques
         cycles -= diamonds + 3 * cliques
         tailed -= 4 * diamonds + 12 * cliques
@@ -64,7 +75,13 @@ def _choose(n: Ints, k: int) -> Ints:
 
 @jit(allocates=False)
 def _enumerate(
-    starts: Ints, neighbours: Ints, four: bool, marks: Ints, common: Ints, reached: Ints, found: Ints
+    starts: Ints,
+    neighbours: Ints,
+    four: bool,
+    marks: Ints,
+    common: Ints,
+    reached: Ints,
+    found: Ints,
 ) -> None:
     """Credit nodes with triangles, tailed triangles, diamonds, cliques and 4-cycles, induced or not."""
     for top in range(len(found)):

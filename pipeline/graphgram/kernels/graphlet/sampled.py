@@ -10,12 +10,12 @@ from math import comb
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Floats, Ints
 from graphgram.graphs import Graphs
-from graphgram.hashing import digest_bytes
-from graphgram.jit import jit
 from graphgram.kernels.histograms import new_places, tally, to_table
 from graphgram.kernels.mixing import mix
+from graphgram.support.arrays import Array, Floats, Ints
+from graphgram.support.hashing import digest_bytes
+from graphgram.support.jit import jit
 
 _MOST_CLASSES = 12_346  # Graphs on eight nodes.
 _MEMO_BITS = 16
@@ -38,7 +38,9 @@ def count_samples(graphs: Graphs, size: int, samples: int, seed: int) -> pa.Tabl
         else:
             # Seeded by the structure, so that neither the batch nor the labels change the draw.
             edges = graphs.edges[graphs.edge_offsets[graph] : graphs.edge_offsets[graph + 1]]
-            stream = int(digest_bytes(b"%d %d " % (seed, nodes) + edges.astype("<i4").tobytes())[:15], 16)
+            stream = int(
+                digest_bytes(b"%d %d " % (seed, nodes) + edges.astype("<i4").tobytes())[:15], 16
+            )
             chosen = _draw_subsets(nodes, stream, subsets)
         words = _induced(chosen + graphs.node_offsets[graph], starts, neighbours, bits)
         ends[graph + 1] = _tally_classes(words, size, memo, places, keys, counts, ends[graph])
@@ -47,7 +49,9 @@ def count_samples(graphs: Graphs, size: int, samples: int, seed: int) -> pa.Tabl
 
 @lru_cache(maxsize=16)
 def _all_subsets(nodes: int, size: int) -> Ints:
-    return np.fromiter(chain.from_iterable(combinations(range(nodes), size)), np.int64).reshape(-1, size)
+    return np.fromiter(chain.from_iterable(combinations(range(nodes), size)), np.int64).reshape(
+        -1, size
+    )
 
 
 @jit(allocates=False)
@@ -81,7 +85,9 @@ def _induced(subsets: Ints, starts: Ints, neighbours: Ints, bits: Ints) -> Ints:
 
 
 @jit()
-def _tally_classes(words: Ints, size: int, memo: Ints, places: Ints, keys: Array, counts: Floats, first: int) -> int:
+def _tally_classes(
+    words: Ints, size: int, memo: Ints, places: Ints, keys: Array, counts: Floats, first: int
+) -> int:
     used = first
     for word in words:
         remembered = memo[mix(np.uint64(0), np.uint64(word)) >> np.uint64(64 - _MEMO_BITS)]
@@ -103,7 +109,11 @@ def class_of(word: int, size: int) -> np.int64:
         for node in range(size):
             mine = (word >> (8 * node)) & 255
             for other in range(size):
-                link = 4 * _BITS_SET[mine & (word >> (8 * other))] + 2 * ((mine >> other) & 1) + (node == other)
+                link = (
+                    4 * _BITS_SET[mine & (word >> (8 * other))]
+                    + 2 * ((mine >> other) & 1)
+                    + (node == other)
+                )
                 colours[depth + 1, node] += mix(colours[depth, other], np.uint64(link))
     total = np.uint64(0)
     for colour in colours[3]:

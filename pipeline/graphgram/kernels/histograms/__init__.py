@@ -4,8 +4,23 @@ A histogram is cut into rounds, such as Weisfeiler-Lehman's, and compared over i
 Keys are matched within a block, so there is no vocabulary for the collection.
 """
 
-from graphgram.kernels.histograms.counting import count_keys, from_dense, new_places, tally, to_table
+from graphgram.kernels.histograms.counting import (
+    count_keys,
+    from_dense,
+    new_places,
+    tally,
+    to_table,
+)
 from graphgram.kernels.histograms.kernel import HistogramKernel
 from graphgram.kernels.histograms.products import Overlap, similarities
 
-__all__ = ["HistogramKernel", "Overlap", "count_keys", "from_dense", "new_places", "similarities", "tally", "to_table"]
+__all__ = [
+    "HistogramKernel",
+    "Overlap",
+    "count_keys",
+    "from_dense",
+    "new_places",
+    "similarities",
+    "tally",
+    "to_table",
+]

@@ -3,13 +3,15 @@
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Array, Floats, Ints, offsets_of, to_lists
-from graphgram.jit import jit
+from graphgram.support.arrays import Array, Floats, Ints, offsets_of, to_lists
+from graphgram.support.jit import jit
 
 _SPREAD = 0x2545F4914F6CDD1D  # An odd multiplier, so that keys such as plain labels scatter too.
 
 
-def count_keys(offsets: Ints, keys: Array, weights: Floats | None = None, *, presence: bool = False) -> pa.Table:
+def count_keys(
+    offsets: Ints, keys: Array, weights: Floats | None = None, *, presence: bool = False
+) -> pa.Table:
     """Histograms from `keys`, rounds x items, of which graph g owns items offsets[g] to offsets[g + 1].
 
     No key may appear in two rounds. `weights`, broadcast to graphs x rounds, multiply the counts.
@@ -26,7 +28,9 @@ def count_keys(offsets: Ints, keys: Array, weights: Floats | None = None, *, pre
 
 def from_dense(counts: Floats) -> pa.Table:
     """Histograms of one round from a graphs x keys array."""
-    return to_table(np.count_nonzero(counts, axis=1)[:, None], counts.nonzero()[1].copy(), counts[counts != 0])
+    return to_table(
+        np.count_nonzero(counts, axis=1)[:, None], counts.nonzero()[1].copy(), counts[counts != 0]
+    )
 
 
 def to_table(sizes: Ints, keys: Ints, counts: Floats) -> pa.Table:
@@ -71,7 +75,9 @@ def tally(key: np.int64, places: Ints, keys: Ints, counts: Floats, first: int, u
 
 
 @jit(allocates=False)
-def _count(offsets: Ints, keys: Ints, places: Ints, sizes: Ints, distinct: Ints, counts: Floats) -> int:
+def _count(
+    offsets: Ints, keys: Ints, places: Ints, sizes: Ints, distinct: Ints, counts: Floats
+) -> int:
     used = 0
     for graph in range(len(sizes)):
         for round_ in range(len(keys)):

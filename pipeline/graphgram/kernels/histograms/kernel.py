@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import pyarrow as pa
 
-from graphgram.arrays import Floats
 from graphgram.kernels.base import Device, NormalisedKernel
 from graphgram.kernels.histograms.products import Overlap, paired_similarities, similarities
+from graphgram.support.arrays import Floats
 
 
 class HistogramKernel(NormalisedKernel):

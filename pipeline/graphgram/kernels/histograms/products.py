@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphgram.arrays import Floats, Ints, from_lists, offsets_of
-from graphgram.jit import jit
 from graphgram.kernels.base import Device
 from graphgram.kernels.devices import gpu_if_any
 from graphgram.kernels.histograms.counting import find_bucket, new_places
+from graphgram.support.arrays import Floats, Ints, from_lists, offsets_of
+from graphgram.support.jit import jit
 
 # A key held by more than this share of a block's graphs is cheaper as a dense, vectorised row.
 _DENSE_SHARE = 0.15
@@ -25,7 +25,9 @@ class Overlap(IntEnum):
 
 class _Side(NamedTuple):
     bounds: Ints  # Graphs x (rounds + 1): where each round's entries start and end.
-    slots: Ints  # Each entry's key. For a block it is renumbered, and -1 if the other side lacks it.
+    slots: (
+        Ints  # Each entry's key. For a block it is renumbered, and -1 if the other side lacks it.
+    )
     counts: Floats
     norms: Floats  # Members x graphs: k_ii for a ratio, else 1 / sqrt(k_ii). 0 for a graph with no features.
 
@@ -40,11 +42,17 @@ class _Postings(NamedTuple):
     counts: Floats
 
 
-def similarities(a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap, device: Device = "cpu") -> Floats:
+def similarities(
+    a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap, device: Device = "cpu"
+) -> Floats:
     """A block for each entry of `rounds`, over that many of the histograms' rounds."""
     depths = np.array(rounds)
     keys = from_lists(b["keys"])[1]
-    places, distinct, slots = new_places(len(keys)), np.empty_like(keys), np.empty(len(keys), np.int32)
+    places, distinct, slots = (
+        new_places(len(keys)),
+        np.empty_like(keys),
+        np.empty(len(keys), np.int32),
+    )
     _number(keys, places, distinct, True, slots)
     left = right = _side(b, slots, depths, overlap)
     if a is not b:
@@ -52,30 +60,52 @@ def similarities(a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overl
         _number(keys, places, distinct, False, slots := np.empty(len(keys), np.int32))
         left = _side(a, slots, depths, overlap)
     if left.counts.dtype != right.counts.dtype:
-        left, right = (side._replace(counts=side.counts.astype(np.float64)) for side in (left, right))
+        left, right = (
+            side._replace(counts=side.counts.astype(np.float64)) for side in (left, right)
+        )
     out, postings = np.empty((len(depths), len(a), len(b)), np.float32), _index(right)
     ahead = np.empty((0, len(a), len(b)), right.counts.dtype)
     if len(postings.dense) and (gpu := gpu_if_any(device, len(a) * postings.dense.size)):
         left, ahead = _dense_keys_on_gpu(left, postings, depths, overlap, gpu)
-    _compare(left, postings, ahead, right.norms, depths, overlap, np.empty(len(b), right.counts.dtype), out)
+    _compare(
+        left,
+        postings,
+        ahead,
+        right.norms,
+        depths,
+        overlap,
+        np.empty(len(b), right.counts.dtype),
+        out,
+    )
     return out
 
 
-def paired_similarities(a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap) -> Floats:
+def paired_similarities(
+    a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap
+) -> Floats:
     """The diagonals of those blocks, at a cost in proportion to their length."""
     depths = np.array(rounds)
-    left, right = (_side(table, from_lists(table["keys"])[1], depths, overlap, narrow=False) for table in (a, b))
+    left, right = (
+        _side(table, from_lists(table["keys"])[1], depths, overlap, narrow=False)
+        for table in (a, b)
+    )
     out = np.empty((len(depths), len(a)), np.float32)
-    places = new_places(8 * int((right.bounds[:, -1] - right.bounds[:, 0]).max()))  # Roomy, so that probes are rare.
+    places = new_places(
+        8 * int((right.bounds[:, -1] - right.bounds[:, 0]).max())
+    )  # Roomy, so that probes are rare.
     _compare_pairs(left, right, places, depths, overlap, out)
     return out
 
 
-def _side(table: pa.Table, slots: Ints, depths: Ints, overlap: Overlap, narrow: bool = True) -> _Side:
+def _side(
+    table: pa.Table, slots: Ints, depths: Ints, overlap: Overlap, narrow: bool = True
+) -> _Side:
     counts = from_lists(table["counts"])[1]
     sizes = from_lists(table["sizes"])[1].reshape(len(table), -1)
     edges = offsets_of(sizes)
-    bounds = np.column_stack([edges[:-1].reshape(sizes.shape), edges[sizes.shape[1] :: sizes.shape[1]]])
+    bounds = np.column_stack(
+        [edges[:-1].reshape(sizes.shape), edges[sizes.shape[1] :: sizes.shape[1]]]
+    )
 
     by_round = np.zeros(sizes.shape)
     whole = _sum_runs(counts, edges, overlap, by_round.ravel())
@@ -84,7 +114,12 @@ def _side(table: pa.Table, slots: Ints, depths: Ints, overlap: Overlap, narrow: 
     exact = whole and norms.max() < 2**24
     if overlap != Overlap.RATIO:
         np.power(norms, -0.5, out=norms, where=norms > 0)
-    return _Side(bounds, slots, counts.astype(np.float32 if exact else np.float64) if narrow else counts, norms)
+    return _Side(
+        bounds,
+        slots,
+        counts.astype(np.float32 if exact else np.float64) if narrow else counts,
+        norms,
+    )
 
 
 def _index(side: _Side) -> _Postings:
@@ -110,7 +145,8 @@ def _dense_keys_on_gpu(
 
     rows = np.where(left.slots >= 0, postings.dense_row[left.slots], -1)
     graphs, rounds = np.divmod(
-        np.repeat(np.arange(left.bounds[:, 1:].size), np.diff(left.bounds).ravel()), left.bounds.shape[1] - 1
+        np.repeat(np.arange(left.bounds[:, 1:].size), np.diff(left.bounds).ravel()),
+        left.bounds.shape[1] - 1,
     )
     ahead = np.zeros((max(depths), len(left.bounds), postings.dense.shape[1]), left.counts.dtype)
     for number, sums in enumerate(ahead):
@@ -154,7 +190,10 @@ def _post(side: _Side, cursors: Ints, postings: _Postings) -> None:
             if postings.dense_row[slot] >= 0:
                 postings.dense[postings.dense_row[slot], graph] = side.counts[entry]
             else:
-                postings.graphs[cursors[slot]], postings.counts[cursors[slot]] = graph, side.counts[entry]
+                postings.graphs[cursors[slot]], postings.counts[cursors[slot]] = (
+                    graph,
+                    side.counts[entry],
+                )
                 cursors[slot] += 1
 
 
@@ -179,11 +218,15 @@ def _compare(
                     _add_key(postings, left.slots[entry], left.counts[entry], overlap, sums)
             for member in range(len(depths)):
                 if depths[member] == depth:
-                    _normalise(sums, left.norms[member, graph], norms[member], overlap, out[member, graph])
+                    _normalise(
+                        sums, left.norms[member, graph], norms[member], overlap, out[member, graph]
+                    )
 
 
 @jit(allocates=False)
-def _compare_pairs(left: _Side, right: _Side, places: Ints, depths: Ints, overlap: Overlap, out: Floats) -> None:
+def _compare_pairs(
+    left: _Side, right: _Side, places: Ints, depths: Ints, overlap: Overlap, out: Floats
+) -> None:
     for pair in range(len(left.bounds)):
         first, shared = right.bounds[pair, 0], 0.0
         for entry in range(first, right.bounds[pair, max(depths)]):
@@ -195,7 +238,9 @@ def _compare_pairs(left: _Side, right: _Side, places: Ints, depths: Ints, overla
                     shared += _term(left.counts[entry], right.counts[match], overlap)
             for member in range(len(depths)):
                 if depths[member] == depth:
-                    out[member, pair] = _ratio(shared, left.norms[member, pair], right.norms[member, pair], overlap)
+                    out[member, pair] = _ratio(
+                        shared, left.norms[member, pair], right.norms[member, pair], overlap
+                    )
 
 
 @jit(allocates=False, inline=True)
@@ -223,5 +268,7 @@ def _normalise(sums: Floats, mine: float, norms: Floats, overlap: Overlap, out: 
 @jit(allocates=False, inline=True)
 def _ratio(shared: float, mine: float, theirs: float, overlap: Overlap) -> float:
     """A graph with no features has similarity 1 to others like it, and 0 to the rest."""
-    value = shared / (mine + theirs - shared) if overlap == Overlap.RATIO else shared * (mine * theirs)
+    value = (
+        shared / (mine + theirs - shared) if overlap == Overlap.RATIO else shared * (mine * theirs)
+    )
     return value if mine + theirs else 1.0

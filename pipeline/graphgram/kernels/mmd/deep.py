@@ -6,16 +6,23 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 from scipy.sparse import csr_array, hstack
 
-from graphgram.arrays import Floats
 from graphgram.errors import GraphgramError
 from graphgram.graphs import Graphs
-from graphgram.hashing import digest_bytes
 from graphgram.kernels.base import OneOrMore
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.mmd.vectors import smoothing, tabulate
+from graphgram.support.arrays import Floats
+from graphgram.support.hashing import digest_bytes
 
 NEGATIVE_SLOPE = 0.01
 _WIDEST_BY_DEFAULT = 128
@@ -29,7 +36,9 @@ class DeepMMD(MMD):
     locations = ("train",)
 
     levels: int = Field(default=2, ge=1, le=100)
-    gamma: Annotated[OneOrMore[PositiveFloat], Field(max_length=1)] = (10.0,)  # At 1, no pair can be far less alike.
+    gamma: Annotated[OneOrMore[PositiveFloat], Field(max_length=1)] = (
+        10.0,
+    )  # At 1, no pair can be far less alike.
     width: Annotated[int, Field(ge=1, le=4096)] | Literal["auto"] = "auto"
     loss: Literal["scl", "ucl", "kl"] = "ucl"
     alpha: NonNegativeFloat = 1.0
@@ -37,14 +46,18 @@ class DeepMMD(MMD):
     share_of: Literal["pairs", "graphs"] = "pairs"
     reverse_kl: bool = False
     fixed_target: bool = False
-    train: Annotated[float, Field(gt=0, le=1)] | str | None = Field(default=None, union_mode="left_to_right")
+    train: Annotated[float, Field(gt=0, le=1)] | str | None = Field(
+        default=None, union_mode="left_to_right"
+    )
     epochs: NonNegativeInt = 300
     epoch_size: PositiveInt = 8192
     batch_size: int = Field(default=128, ge=3)
     learning_rate: PositiveFloat = 0.01
     seed: NonNegativeInt = 0
 
-    weights: bytes = Field(default=b"", exclude=True, repr=False)  # Too many for `state`, which has their digest.
+    weights: bytes = Field(
+        default=b"", exclude=True, repr=False
+    )  # Too many for `state`, which has their digest.
 
     @model_validator(mode="after")
     def _can_train(self) -> Self:
@@ -54,7 +67,9 @@ class DeepMMD(MMD):
                 "such as 0.5, to a file of ids, or to 'all', which leaves none to score it on."
             )
         if self.epoch_size < self.batch_size:
-            raise ValueError(f"an epoch_size of {self.epoch_size} holds no batch of {self.batch_size}. Raise it.")
+            raise ValueError(
+                f"an epoch_size of {self.epoch_size} holds no batch of {self.batch_size}. Raise it."
+            )
         return self
 
     @property
@@ -89,11 +104,15 @@ class DeepMMD(MMD):
 
     def with_layers(self, layers: Sequence[Floats]) -> Self:
         weights = b"".join(layer.astype("<f8").tobytes() for layer in layers)
-        return self.model_copy(update={"weights": weights, "state": self.state | {"weights": digest_bytes(weights)}})
+        return self.model_copy(
+            update={"weights": weights, "state": self.state | {"weights": digest_bytes(weights)}}
+        )
 
     def layers(self) -> list[Floats]:
         if not self.weights:
-            raise GraphgramError("A deep-mmd kernel cannot encode graphs before its network is trained.")
+            raise GraphgramError(
+                "A deep-mmd kernel cannot encode graphs before its network is trained."
+            )
         ends = np.cumsum([rows * columns for rows, columns in self.shapes()])
         parts = np.split(np.frombuffer(self.weights, "<f8"), ends[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, self.shapes(), strict=True)]

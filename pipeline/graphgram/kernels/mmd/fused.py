@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphgram.arrays import Floats, Ints, cut_runs, offsets_of, owners, spans
 from graphgram.kernels.mmd.resident import Resident, resident
 from graphgram.kernels.mmd.triton_kernel import LONGEST_RUN, ONE, sum_gaussians
 from graphgram.kernels.mmd.vectors import tabulate
+from graphgram.support.arrays import Floats, Ints, cut_runs, offsets_of, owners, spans
 
 OPTIONS = {"num_warps": 1, "enable_fp_fusion": True}
 
@@ -35,14 +35,19 @@ class Shape(NamedTuple):
         """Widths are rounded up, so that tiles with a few more labels share a kernel."""
         features = features if features <= 4 else -(-features // 4) * 4
         fitting = _REGISTERS_FOR_COLUMNS // (features * (1 + split))
-        return cls(features, int(split), bandwidths, _WARP * (4 if fitting >= 4 else 2 if fitting >= 2 else 1))
+        return cls(
+            features,
+            int(split),
+            bandwidths,
+            _WARP * (4 if fitting >= 4 else 2 if fitting >= 2 else 1),
+        )
 
 
 def can_serve(a: Resident, b: Resident, bandwidths: Floats) -> bool:
     """Wider vectors do not fit in registers, and a matrix product suits them."""
-    return a.dense.shape[1] + len(np.union1d(a.labels, b.labels)) <= _MOST_FEATURES and max(a.reach, b.reach) < min(
-        _LONGEST_VECTOR, _SPLIT_REACH * bandwidths.min() ** 0.5
-    )
+    return a.dense.shape[1] + len(np.union1d(a.labels, b.labels)) <= _MOST_FEATURES and max(
+        a.reach, b.reach
+    ) < min(_LONGEST_VECTOR, _SPLIT_REACH * bandwidths.min() ** 0.5)
 
 
 def mean_gaussians(a: Resident, b: Resident, bandwidths: Floats) -> Tensor:
@@ -57,7 +62,9 @@ def mean_gaussians(a: Resident, b: Resident, bandwidths: Floats) -> Tensor:
         for part in (*cut_runs(a.offsets, LONGEST_RUN), owners(b.offsets))
     )
     rates = torch.tensor(-np.log2(np.e) / bandwidths, dtype=torch.float32, device=device)
-    sums = torch.zeros(len(rates), len(a.offsets) - 1, len(b.offsets) - 1, dtype=torch.int64, device=device)
+    sums = torch.zeros(
+        len(rates), len(a.offsets) - 1, len(b.offsets) - 1, dtype=torch.int64, device=device
+    )
 
     runs_each = max(_FEWEST_RUNS_EACH, -(-len(run_graphs) // _MOST_PROGRAMS_DOWN))
     launch = sum_gaussians[-(-len(column_owners) // shape.BLOCK), -(-len(run_graphs) // runs_each)]
@@ -67,7 +74,9 @@ def mean_gaussians(a: Resident, b: Resident, bandwidths: Floats) -> Tensor:
         launch(*arrays, *counts, *shape._replace(BANDWIDTHS=some.stop - some.start), **OPTIONS)
     if a is b:
         sums = sums.triu() + sums.triu(1).mT
-    return sums / (ONE * torch.outer(*(a.dense.new_tensor(np.diff(side.offsets)) for side in (a, b))))
+    return sums / (
+        ONE * torch.outer(*(a.dense.new_tensor(np.diff(side.offsets)) for side in (a, b)))
+    )
 
 
 def try_out(device: str) -> None:
@@ -76,12 +85,22 @@ def try_out(device: str) -> None:
     points = np.random.default_rng(0).normal(size=(offsets[-1], 2))
     side = resident(tabulate(offsets, points), device)
     shares = (owners(offsets) == np.arange(len(offsets) - 1)[:, None]) / np.diff(offsets)[:, None]
-    expected = shares @ np.exp(-np.square(points[:, None] - points).sum(axis=2) / bandwidths[:, None, None]) @ shares.T
-    if not np.allclose(mean_gaussians(side, side, bandwidths).cpu().numpy(), expected, rtol=0, atol=1e-6):
+    expected = (
+        shares
+        @ np.exp(-np.square(points[:, None] - points).sum(axis=2) / bandwidths[:, None, None])
+        @ shares.T
+    )
+    if not np.allclose(
+        mean_gaussians(side, side, bandwidths).cpu().numpy(), expected, rtol=0, atol=1e-6
+    ):
         raise ArithmeticError("its values are wrong")
 
 
 def _points(side: Resident, labels: Ints, shape: Shape) -> Tensor:
     exact = torch.hstack([side.dense, side.shares_of(slice(0, len(side.dense)), labels)])
     exact = torch.nn.functional.pad(exact, (0, shape.FEATURES - exact.shape[1]))
-    return torch.hstack([exact.float(), (exact - exact.float()).float()]) if shape.SPLIT else exact.float()
+    return (
+        torch.hstack([exact.float(), (exact - exact.float()).float()])
+        if shape.SPLIT
+        else exact.float()
+    )

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Floats, Ints
-from graphgram.jit import jit
 from graphgram.kernels.mmd.vectors import Vectors
-from graphgram.simd import (
+from graphgram.kernels.simd import (
     LANES,
     ROWS,
     aligned_zeros,
@@ -26,6 +24,8 @@ from graphgram.simd import (
     store,
     wide_registers,
 )
+from graphgram.support.arrays import Floats, Ints
+from graphgram.support.jit import jit
 
 ONE = 1 << 24
 MOST_TERMS = 127  # How many Gaussians an int32 can sum.
@@ -101,15 +101,24 @@ def measure(vectors: Vectors, start: int, stop: int, panel: Panel) -> float:
         if vectors.rounded.shape[1]:
             w, x, y, z = _four_distances(vectors.rounded, rows, panel.rounded)
             doubt = max(
-                vectors.doubts[first], vectors.doubts[rows[1]], vectors.doubts[rows[2]], vectors.doubts[rows[3]]
+                vectors.doubts[first],
+                vectors.doubts[rows[1]],
+                vectors.doubts[rows[2]],
+                vectors.doubts[rows[3]],
             )
             if not all_above(minimum(minimum(w, x), minimum(y, z)), load(panel.doubts, 0) + doubt):
                 w, x, y, z = _beyond_doubt(vectors, rows, panel, (w, x, y, z))
         else:
             w, x, y, z = _four_distances(vectors.dense, rows, panel.dense)
         if vectors.width:
-            w, x = w + _sparse_distances(vectors, first, panel), x + _sparse_distances(vectors, rows[1], panel)
-            y, z = y + _sparse_distances(vectors, rows[2], panel), z + _sparse_distances(vectors, rows[3], panel)
+            w, x = (
+                w + _sparse_distances(vectors, first, panel),
+                x + _sparse_distances(vectors, rows[1], panel),
+            )
+            y, z = (
+                y + _sparse_distances(vectors, rows[2], panel),
+                z + _sparse_distances(vectors, rows[3], panel),
+            )
         store(panel.distances, first - start, w)
         store(panel.distances, first - start + 1, x)
         store(panel.distances, first - start + 2, y)
@@ -140,13 +149,27 @@ def _four_distances(points: Floats, rows: _Rows, columns: Floats) -> Any:
     to_w = to_x = to_y = to_z = cast(0, points.dtype)
     for feature in range(len(w)):
         column = load(columns, feature)
-        to_w, to_x = _plus_square(to_w, column - w[feature]), _plus_square(to_x, column - x[feature])
+        to_w, to_x = (
+            _plus_square(to_w, column - w[feature]),
+            _plus_square(to_x, column - x[feature]),
+        )
         if wide_registers():
-            to_y, to_z = _plus_square(to_y, column - y[feature]), _plus_square(to_z, column - z[feature])
+            to_y, to_z = (
+                _plus_square(to_y, column - y[feature]),
+                _plus_square(to_z, column - z[feature]),
+            )
     for feature in range(0 if wide_registers() else len(w)):  # Four sums at once would spill.
         column = load(columns, feature)
-        to_y, to_z = _plus_square(to_y, column - y[feature]), _plus_square(to_z, column - z[feature])
-    return cast(to_w, np.float32), cast(to_x, np.float32), cast(to_y, np.float32), cast(to_z, np.float32)
+        to_y, to_z = (
+            _plus_square(to_y, column - y[feature]),
+            _plus_square(to_z, column - z[feature]),
+        )
+    return (
+        cast(to_w, np.float32),
+        cast(to_x, np.float32),
+        cast(to_y, np.float32),
+        cast(to_z, np.float32),
+    )
 
 
 @jit(allocates=False, inline=True)
@@ -172,6 +195,8 @@ def _sparse_distances(vectors: Vectors, row: int, panel: Panel) -> Any:
     dots, norm = cast(0, np.float64), 0.0
     for entry in range(np.uint64(vectors.starts[row]), np.uint64(vectors.starts[row + 1])):
         share = vectors.shares[entry]
-        dots = dots + share * load(panel.sparse, panel.sparse_rows[np.uint64(vectors.columns[entry])])
+        dots = dots + share * load(
+            panel.sparse, panel.sparse_rows[np.uint64(vectors.columns[entry])]
+        )
         norm += share * share
     return cast(norm + load(panel.norms, 0) + -2 * dots, np.float32)

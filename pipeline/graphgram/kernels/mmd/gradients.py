@@ -4,11 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Floats, Ints, owners
-from graphgram.jit import jit
-from graphgram.kernels.mmd.gaussians import MOST_TERMS, ONE, UNDERFLOW, Panel, fill_panel, gaussian, measure, rates_of
+from graphgram.kernels.mmd.gaussians import (
+    MOST_TERMS,
+    ONE,
+    UNDERFLOW,
+    Panel,
+    fill_panel,
+    gaussian,
+    measure,
+    rates_of,
+)
 from graphgram.kernels.mmd.vectors import Clouds, Vectors
-from graphgram.simd import LANES, aligned_zeros, cast, load, store
+from graphgram.kernels.simd import LANES, aligned_zeros, cast, load, store
+from graphgram.support.arrays import Floats, Ints, owners
+from graphgram.support.jit import jit
 
 _PANELS = 5  # To a block's side: the size at which BLAS was quickest.
 # The sums cancel by the ratio of the points' spread to the Gaussians' width. Up to this, float32 keeps four digits.
@@ -32,7 +41,11 @@ def pull(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
     """
     vectors, side = clouds.vectors, _PANELS * LANES
     centred = vectors.dense - vectors.dense.mean(axis=0)
-    dtype: type = np.float32 if np.abs(centred).max() < _FLOAT32_REACH * bandwidths.min() ** 0.5 else np.float64
+    dtype: type = (
+        np.float32
+        if np.abs(centred).max() < _FLOAT32_REACH * bandwidths.min() ** 0.5
+        else np.float64
+    )
     strongest = np.abs(strengths).max() or 1.0
     work = _Workspace(
         offsets=clouds.offsets,
@@ -65,7 +78,9 @@ def _sum_blocks(vectors: Vectors, points: Floats, work: _Workspace) -> Floats:
 
 
 @jit(allocates=False)
-def _fill_block(vectors: Vectors, top: int, bottom: int, left: int, right: int, work: _Workspace) -> None:
+def _fill_block(
+    vectors: Vectors, top: int, bottom: int, left: int, right: int, work: _Workspace
+) -> None:
     for first in range(left, right, LANES):
         count = min(LANES, right - first)
         fill_panel(work.panel, vectors, first, count)
@@ -78,7 +93,9 @@ def _fill_block(vectors: Vectors, top: int, bottom: int, left: int, right: int, 
 
 
 @jit(allocates=False, inline=True)
-def _fill_rows(vectors: Vectors, start: int, stop: int, lane_graphs: Ints, place: int, work: _Workspace) -> None:
+def _fill_rows(
+    vectors: Vectors, start: int, stop: int, lane_graphs: Ints, place: int, work: _Workspace
+) -> None:
     """For rows of one graph. Under `reduce: max` a pair of graphs has one bandwidth, so most are skipped."""
     nearest, graph, blank = measure(vectors, start, stop, work.panel), work.graph_of[start], True
     for index, rate in enumerate(work.rates):

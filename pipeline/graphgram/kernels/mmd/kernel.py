@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, PositiveFloat, field_validator
 
-from graphgram.arrays import Floats, from_lists
 from graphgram.graphs import Graphs
 from graphgram.kernels.attributes import NodeFeatureKernel
 from graphgram.kernels.base import Depth, Device, OneOrMore
@@ -14,6 +13,7 @@ from graphgram.kernels.devices import gpu_for
 from graphgram.kernels.mmd import cpu
 from graphgram.kernels.mmd.gaussians import MOST_TERMS
 from graphgram.kernels.mmd.vectors import propagate, unpack
+from graphgram.support.arrays import Floats, from_lists
 
 # Below this, d2 is rounding error, which `distance: root` would magnify a thousandfold.
 ROUNDING_ERROR = 5e-7
@@ -32,7 +32,13 @@ class MMD(NodeFeatureKernel):
 
     features: Literal["auto", "labels", "attributes", "both"] = "auto"
     levels: Depth = 2
-    bandwidths: Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)] = (0.01, 0.1, 1.0, 10.0, 100.0)
+    bandwidths: Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)] = (
+        0.01,
+        0.1,
+        1.0,
+        10.0,
+        100.0,
+    )
     reduce: Literal["max", "mean"] = "max"
     distance: Literal["squared", "root"] = "squared"
     gamma: OneOrMore[PositiveFloat] = (1.0,)
@@ -55,13 +61,19 @@ class MMD(NodeFeatureKernel):
 
     def compare_pairs(self, a: pa.Table, b: pa.Table) -> Floats:
         cross = cpu.paired_means(*unpack(a, b), np.array(self.bandwidths), self.planes)
-        return self._similarities(_snapped(((self._own_means(a) + self._own_means(b)) - 2 * cross).max(axis=0)))
+        return self._similarities(
+            _snapped(((self._own_means(a) + self._own_means(b)) - 2 * cross).max(axis=0))
+        )
 
-    def squared_distances(self, a: pa.Table, b: pa.Table, torch_device: str | None = None) -> Floats:
+    def squared_distances(
+        self, a: pa.Table, b: pa.Table, torch_device: str | None = None
+    ) -> Floats:
         if torch_device:
             from graphgram.kernels.mmd import gpu
 
-            return _snapped(gpu.squared_distances(a, b, np.array(self.bandwidths), self.planes, torch_device))
+            return _snapped(
+                gpu.squared_distances(a, b, np.array(self.bandwidths), self.planes, torch_device)
+            )
         cross = cpu.cross_means(*unpack(a, b), np.array(self.bandwidths), self.planes)
         return _snapped(cpu.discrepancies(cross, self._own_means(a), self._own_means(b)))
 

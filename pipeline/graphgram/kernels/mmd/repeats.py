@@ -7,16 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Floats, Ints, cut_runs, offsets_of, spans
-from graphgram.jit import jit
 from graphgram.kernels.mmd.gaussians import MOST_TERMS, Panel, fill_panel, gaussian, measure
 from graphgram.kernels.mmd.vectors import Clouds, Vectors
-from graphgram.simd import LANES, ROWS, aligned_zeros, cast, load, prefetch, store, transpose
+from graphgram.kernels.simd import (
+    LANES,
+    ROWS,
+    aligned_zeros,
+    cast,
+    load,
+    prefetch,
+    store,
+    transpose,
+)
+from graphgram.support.arrays import Floats, Ints, cut_runs, offsets_of, spans
+from graphgram.support.jit import jit
 
 _TABLE_BYTES, _HALFWAY_BYTES = 64 << 20, 32 << 20
 _ROWS_AT_ONCE = MOST_TERMS // ROWS * ROWS
 _GRAPHS_AHEAD = 6
-_GATHERING = 0.12  # The measured cost of adding up one entry of one plane, against that of a pair of nodes.
+_GATHERING = (
+    0.12  # The measured cost of adding up one entry of one plane, against that of a pair of nodes.
+)
 
 
 class Repeats(NamedTuple):
@@ -32,21 +43,34 @@ class Repeats(NamedTuple):
 
 def pay(a: Repeats, b: Repeats, planes: int) -> bool:
     """Whether this route is quicker than going through every pair of nodes."""
-    gathering = planes * _GATHERING * (len(b.of_node) * len(a.examples) + len(b.offsets) * len(a.of_node))
+    gathering = (
+        planes * _GATHERING * (len(b.of_node) * len(a.examples) + len(b.offsets) * len(a.of_node))
+    )
     direct = len(a.of_node) * len(b.of_node) / (2 if a is b else 1)
     return (
-        4 * LANES * planes * len(b.examples) <= _TABLE_BYTES and len(a.examples) * len(b.examples) + gathering < direct
+        4 * LANES * planes * len(b.examples) <= _TABLE_BYTES
+        and len(a.examples) * len(b.examples) + gathering < direct
     )
 
 
-def sums(a: Vectors, in_a: Repeats, b: Vectors, in_b: Repeats, rates: Floats, planes: int) -> Floats:
+def sums(
+    a: Vectors, in_a: Repeats, b: Vectors, in_b: Repeats, rates: Floats, planes: int
+) -> Floats:
     """As planes x graphs x graphs. Halfway, each distinct vector of `a` has its sum over each graph of `b`."""
     a, b = a.take(in_a.examples), b.take(in_b.examples)
-    runs, graph_of_run = cut_runs(in_b.offsets, MOST_TERMS * planes // len(rates))  # Each sum must fit in 32 bits.
+    runs, graph_of_run = cut_runs(
+        in_b.offsets, MOST_TERMS * planes // len(rates)
+    )  # Each sum must fit in 32 bits.
     groups = -(-len(graph_of_run) // LANES)
-    step = min(len(a.dense) // LANES + 1, max(1, _HALFWAY_BYTES // (4 * planes * groups * LANES**2))) * LANES
+    step = (
+        min(len(a.dense) // LANES + 1, max(1, _HALFWAY_BYTES // (4 * planes * groups * LANES**2)))
+        * LANES
+    )
     panel, table = Panel.for_vectors(a), aligned_zeros(planes, len(b.dense), dtype=np.int32)
-    halfway, square = aligned_zeros(planes, groups, step, dtype=np.int32), aligned_zeros(LANES, dtype=np.int32)
+    halfway, square = (
+        aligned_zeros(planes, groups, step, dtype=np.int32),
+        aligned_zeros(LANES, dtype=np.int32),
+    )
     out = aligned_zeros(planes, len(in_a.offsets) - 1, groups)
     for part in spans(len(a.dense), step):
         for first in range(part.start, part.stop, LANES):
@@ -54,7 +78,12 @@ def sums(a: Vectors, in_a: Repeats, b: Vectors, in_b: Repeats, rates: Floats, pl
             _tabulate(b, panel, rates, table)
             _sum_runs(table, in_b.of_node, runs, square, halfway, first - part.start)
         inside = (in_a.of_node >= part.start) & (in_a.of_node < part.stop)
-        _sum_graphs(halfway, in_a.of_node[inside] - np.uint32(part.start), offsets_of(inside)[in_a.offsets], out)
+        _sum_graphs(
+            halfway,
+            in_a.of_node[inside] - np.uint32(part.start),
+            offsets_of(inside)[in_a.offsets],
+            out,
+        )
     by_run = out.reshape(*out.shape[:2], -1)[:, :, : len(graph_of_run)]
     return (
         by_run
@@ -83,7 +112,8 @@ def _sum_runs(table: Ints, rows: Ints, runs: Ints, square: Ints, halfway: Ints, 
             for member in range(min(LANES, len(runs) - 1 - group * LANES)):
                 part = cast(0, np.int32)
                 for place in range(
-                    np.uint64(runs[group * LANES + member]), np.uint64(runs[group * LANES + member + 1])
+                    np.uint64(runs[group * LANES + member]),
+                    np.uint64(runs[group * LANES + member + 1]),
                 ):
                     part = part + load(table[plane], rows[place])
                 store(square, member, part)

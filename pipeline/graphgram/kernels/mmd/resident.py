@@ -8,8 +8,8 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from graphgram.arrays import Array, Ints, from_lists, offsets_of, owners
-from graphgram.hashing import digest_bytes
+from graphgram.support.arrays import Array, Ints, from_lists, offsets_of, owners
+from graphgram.support.hashing import digest_bytes
 
 _MOST_KEPT, _BYTES_KEPT = 128, 1 << 30
 
@@ -34,9 +34,13 @@ class Resident(NamedTuple):
 
     def shares_of(self, nodes: slice, labels: Ints) -> Tensor:
         """As a matrix with a column for each of some sorted labels."""
-        columns = np.where(np.isin(self.labels, labels), np.searchsorted(labels, self.labels), len(labels))
+        columns = np.where(
+            np.isin(self.labels, labels), np.searchsorted(labels, self.labels), len(labels)
+        )
         entries = slice(self.starts[nodes.start], self.starts[nodes.stop])
-        matrix = self.shares.new_zeros(nodes.stop - nodes.start, len(labels) + 1)  # The last takes all other labels.
+        matrix = self.shares.new_zeros(
+            nodes.stop - nodes.start, len(labels) + 1
+        )  # The last takes all other labels.
         places = torch.tensor(columns, device=matrix.device)[self.entry_labels[entries]]
         matrix[self.entry_nodes[entries] - nodes.start, places] = self.shares[entries]
         return matrix[:, :-1]
@@ -70,6 +74,7 @@ def _move(features: pa.Table, device: str) -> Resident:
     reach = float(np.sqrt(np.max(np.square(dense).sum(axis=1) + norms)))
     fingerprints = np.add.reduceat(from_lists(features["hashes"])[1], offsets[:-1]).view(np.int64)
     moved = (
-        torch.tensor(part, device=device) for part in (fingerprints, dense, entry_nodes, entry_labels, shares, norms)
+        torch.tensor(part, device=device)
+        for part in (fingerprints, dense, entry_nodes, entry_labels, shares, norms)
     )
     return Resident(offsets, labels, starts, reach, *moved)

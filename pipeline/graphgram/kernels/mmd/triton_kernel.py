@@ -13,7 +13,16 @@ LONGEST_RUN = 255  # How many Gaussians an int32 can sum.
 _BITS_OF_ONE = tl.constexpr(0x3F800000)
 
 
-@triton.jit(do_not_specialize=["row_graphs", "column_graphs", "column_count", "run_count", "runs_each", "upper_only"])
+@triton.jit(
+    do_not_specialize=[
+        "row_graphs",
+        "column_graphs",
+        "column_count",
+        "run_count",
+        "runs_each",
+        "upper_only",
+    ]
+)
 def sum_gaussians(
     rows: tl.tensor,  # Nodes x FEATURES, and if SPLIT as many again for what float32 lost of them.
     run_offsets: tl.tensor,
@@ -38,13 +47,17 @@ def sum_gaussians(
     nodes = tl.program_id(0) * BLOCK + lanes
     real = nodes < column_count
     owners = tl.load(column_owners + nodes, mask=real, other=0)
-    following = tl.load(column_owners + nodes + 1, mask=(nodes + 1 < column_count) & (lanes + 1 < BLOCK), other=-1)
+    following = tl.load(
+        column_owners + nodes + 1, mask=(nodes + 1 < column_count) & (lanes + 1 < BLOCK), other=-1
+    )
     ends = real & (owners != following)
     last_graph = tl.where(upper_only != 0, tl.max(owners), row_graphs)
 
     held: tl.tuple = ()
     for feature in tl.static_range(WIDTH):
-        held += (tl.load(columns + feature * column_count.to(tl.int64) + nodes, mask=real, other=0.0),)
+        held += (
+            tl.load(columns + feature * column_count.to(tl.int64) + nodes, mask=real, other=0.0),
+        )
     scales: tl.tuple = ()
     for bandwidth in tl.static_range(BANDWIDTHS):
         scales += (tl.load(rates + bandwidth),)
@@ -78,4 +91,6 @@ def sum_gaussians(
                 running = tl.cumsum(totals[bandwidth].to(tl.int64), axis=0)
                 line = sums + (bandwidth * row_graphs.to(tl.int64) + graph) * column_graphs
                 tl.atomic_add(line + owners, running, mask=ends, sem="relaxed")
-                tl.atomic_add(line + following, -running, mask=ends & (following >= 0), sem="relaxed")
+                tl.atomic_add(
+                    line + following, -running, mask=ends & (following >= 0), sem="relaxed"
+                )

@@ -6,10 +6,18 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, diags_array, eye_array
 
-from graphgram.arrays import Array, Floats, Ints, from_lists, offsets_of, take_runs, to_lists
 from graphgram.graphs import Graphs
-from graphgram.jit import jit
 from graphgram.kernels.mixing import mix
+from graphgram.support.arrays import (
+    Array,
+    Floats,
+    Ints,
+    from_lists,
+    offsets_of,
+    take_runs,
+    to_lists,
+)
+from graphgram.support.jit import jit
 
 # Equal neighbourhoods summed in another order must give the same bits to count as repeats.
 _SHARE_GRID = 2.0**40
@@ -34,7 +42,9 @@ class Vectors(NamedTuple):
     doubts: Floats  # A squared distance between rounded vectors is trusted if it exceeds the sum of theirs.
 
     @classmethod
-    def of(cls, dense: Floats, starts: Ints, columns: Ints, shares: Floats, width: int) -> "Vectors":
+    def of(
+        cls, dense: Floats, starts: Ints, columns: Ints, shares: Floats, width: int
+    ) -> "Vectors":
         wide = dense if dense.shape[1] >= _FEWEST_ROUNDED else dense[:, :0]
         with np.errstate(over="ignore"):
             rounded = wide.astype(np.float32)
@@ -43,7 +53,9 @@ class Vectors(NamedTuple):
 
     def take(self, rows: Ints) -> "Vectors":
         starts, entries = take_runs(self.starts, rows)
-        return Vectors.of(self.dense[rows], starts, self.columns[entries], self.shares[entries], self.width)
+        return Vectors.of(
+            self.dense[rows], starts, self.columns[entries], self.shares[entries], self.width
+        )
 
 
 class Clouds(NamedTuple):
@@ -61,7 +73,9 @@ def smoothing(graphs: Graphs) -> csr_array:
     return (inverse_root @ looped @ inverse_root).tocsr().sorted_indices()
 
 
-def propagate(graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int) -> pa.Table:
+def propagate(
+    graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int
+) -> pa.Table:
     """U^L Z for each graph, in float64: narrow Gaussians would see float32's rounding."""
     nodes, step = int(graphs.node_offsets[-1]), smoothing(graphs)
     dense = np.empty((nodes, 0)) if attributes is None else np.ascontiguousarray(attributes)
@@ -71,14 +85,18 @@ def propagate(graphs: Graphs, labels: Ints | None, attributes: Floats | None, le
     return tabulate(graphs.node_offsets, dense, (seen, sparse))
 
 
-def tabulate(node_offsets: Ints, dense: Floats, labelled: tuple[Ints, csr_array] | None = None) -> pa.Table:
+def tabulate(
+    node_offsets: Ints, dense: Floats, labelled: tuple[Ints, csr_array] | None = None
+) -> pa.Table:
     """Node vectors as a row for each graph. `labelled` is the sparse part: its columns' labels, and its values."""
     seen, sparse = labelled or one_hot(None, len(dense))
     sparse.sort_indices()
 
     starts, codes = sparse.indptr.astype(np.int64), seen[sparse.indices]
     shares = np.round(sparse.data * _SHARE_GRID) / _SHARE_GRID
-    hashes = _hash_rows(dense.view(np.uint64), starts, codes.view(np.uint64), shares.view(np.uint64))
+    hashes = _hash_rows(
+        dense.view(np.uint64), starts, codes.view(np.uint64), shares.view(np.uint64)
+    )
     return pa.table(
         {
             "hashes": to_lists(node_offsets, hashes),
@@ -95,7 +113,9 @@ def dense_clouds(offsets: Ints, points: Floats) -> Clouds:
     points, starts = np.ascontiguousarray(points), np.zeros(len(points) + 1, np.int64)
     nothing = np.empty(0, np.uint64)
     hashes = _hash_rows(points.view(np.uint64), starts, nothing, nothing)
-    return Clouds(offsets, Vectors.of(points, starts, np.empty(0, np.int64), np.empty(0), 0), hashes)
+    return Clouds(
+        offsets, Vectors.of(points, starts, np.empty(0, np.int64), np.empty(0), 0), hashes
+    )
 
 
 def unpack(a: pa.Table, b: pa.Table) -> tuple[Clouds, Clouds]:
@@ -122,7 +142,9 @@ def one_hot(labels: Ints | None, nodes: int) -> tuple[Ints, csr_array]:
     if labels is None:
         return np.empty(0, np.int64), csr_array((nodes, 0))
     seen, columns = np.unique(labels, return_inverse=True)
-    return seen, csr_array((np.ones(nodes), columns, np.arange(nodes + 1)), shape=(nodes, len(seen)))
+    return seen, csr_array(
+        (np.ones(nodes), columns, np.arange(nodes + 1)), shape=(nodes, len(seen))
+    )
 
 
 @jit()

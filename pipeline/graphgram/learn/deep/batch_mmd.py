@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphgram.arrays import Floats, Ints, owners, spans
 from graphgram.kernels.mmd import cpu, gradients
 from graphgram.kernels.mmd.kernel import MMD, ROUNDING_ERROR
 from graphgram.kernels.mmd.vectors import dense_clouds
+from graphgram.support.arrays import Floats, Ints, owners, spans
 
 BLOCK_NODES = 2048
 _UNDERFLOW = -40.0
@@ -21,7 +21,9 @@ _UNDERFLOW = -40.0
 
 def log_similarities(kernel: MMD, points: Tensor, offsets: Ints, on_host: bool) -> Tensor:
     """log s_ij between the graphs whose nodes start at `offsets`."""
-    backend = (_Compiled if on_host else _Blocks)(points.detach(), offsets, np.array(kernel.bandwidths))
+    backend = (_Compiled if on_host else _Blocks)(
+        points.detach(), offsets, np.array(kernel.bandwidths)
+    )
     means: Tensor = _MeanGaussians.apply(points, backend, kernel.planes)  # type: ignore[no-untyped-call]
     own = means.diagonal(dim1=1, dim2=2)
     d2 = (own[:, :, None] + own[:, None] - 2 * means).max(dim=0).values
@@ -39,7 +41,9 @@ class _Compiled:
         return torch.tensor(cpu.cross_means(self._clouds, self._clouds, self.bandwidths, planes))
 
     def pull(self, strengths: Tensor) -> Tensor:
-        return torch.from_numpy(gradients.pull(self._clouds, self.bandwidths, strengths.contiguous().numpy()))
+        return torch.from_numpy(
+            gradients.pull(self._clouds, self.bandwidths, strengths.contiguous().numpy())
+        )
 
 
 class _Blocks:
@@ -47,7 +51,9 @@ class _Blocks:
 
     def __init__(self, points: Tensor, offsets: Ints, bandwidths: Floats) -> None:
         self.offsets, self.bandwidths = offsets, bandwidths
-        self._points = points - points.mean(dim=0)  # Centred, the product form of the distance cancels less.
+        self._points = points - points.mean(
+            dim=0
+        )  # Centred, the product form of the distance cancels less.
         self._graph_of = torch.tensor(owners(offsets), device=points.device)
 
     def means(self, planes: int) -> Tensor:
@@ -61,8 +67,13 @@ class _Blocks:
     def pull(self, strengths: Tensor) -> Tensor:
         pulled = torch.zeros_like(self._points)
         for rows, columns, index, gaussians in self._gaussians():
-            springs = gaussians.mul_(strengths[index][self._graph_of[rows]][:, self._graph_of[columns]])
-            pulled[rows] += springs @ self._points[columns] - springs.sum(dim=1, keepdim=True) * self._points[rows]
+            springs = gaussians.mul_(
+                strengths[index][self._graph_of[rows]][:, self._graph_of[columns]]
+            )
+            pulled[rows] += (
+                springs @ self._points[columns]
+                - springs.sum(dim=1, keepdim=True) * self._points[rows]
+            )
         return pulled
 
     def _gaussians(self) -> Iterator[tuple[slice, slice, int, Tensor]]:
@@ -71,7 +82,12 @@ class _Blocks:
             for columns in blocks:
                 distances = torch.cdist(self._points[rows], self._points[columns]).square_()
                 for index, bandwidth in enumerate(self.bandwidths.tolist()):
-                    yield rows, columns, index, (distances / -bandwidth).clamp_(min=_UNDERFLOW).exp_()
+                    yield (
+                        rows,
+                        columns,
+                        index,
+                        (distances / -bandwidth).clamp_(min=_UNDERFLOW).exp_(),
+                    )
 
 
 class _MeanGaussians(torch.autograd.Function):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgram.arrays import Floats
 from graphgram.kernels.mmd.deep import DeepMMD
+from graphgram.support.arrays import Floats
 
 _BY_LAYER = ("layers", "means", "squares")
 
@@ -32,7 +32,11 @@ class Checkpoint:
         return len(self.loss_curve)
 
     def to_npz(self) -> bytes:
-        arrays = {f"{part}_{n}": array for part in _BY_LAYER for n, array in enumerate(getattr(self, part), 1)}
+        arrays = {
+            f"{part}_{n}": array
+            for part in _BY_LAYER
+            for n, array in enumerate(getattr(self, part), 1)
+        }
         buffer = io.BytesIO()
         np.savez(buffer, steps=self.steps, loss_curve=self.loss_curve, **arrays)
         return buffer.getvalue()
@@ -40,5 +44,7 @@ class Checkpoint:
     @classmethod
     def from_npz(cls, data: bytes, levels: int) -> "Checkpoint":
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            layers, means, squares = ([arrays[f"{part}_{n + 1}"] for n in range(levels)] for part in _BY_LAYER)
+            layers, means, squares = (
+                [arrays[f"{part}_{n + 1}"] for n in range(levels)] for part in _BY_LAYER
+            )
             return cls(layers, means, squares, int(arrays["steps"]), arrays["loss_curve"].tolist())

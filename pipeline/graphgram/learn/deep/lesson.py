@@ -7,18 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from graphgram.arrays import Array, Ints
 from graphgram.errors import InputError, name_some
-from graphgram.hashing import digest, digest_bytes
 from graphgram.kernels.external.files import read_ids
 from graphgram.kernels.mmd.deep import DeepMMD
+from graphgram.support.arrays import Array, Ints
+from graphgram.support.hashing import digest, digest_bytes
 
 _FEWEST_GRAPHS = 3
 
 
 def require_torch() -> None:
     if find_spec("torch") is None:
-        raise InputError("deep-mmd trains in torch, which is not installed. Install graphgram's 'torch' extra.")
+        raise InputError(
+            "deep-mmd trains in torch, which is not installed. Install graphgram's 'torch' extra."
+        )
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class Lesson:
     key: str  # Stands for all that decides the weights.
 
     @classmethod
-    def of(cls, kernel: DeepMMD, ids: Array, digests: Array, classes: Sequence[object] | None) -> "Lesson":
+    def of(
+        cls, kernel: DeepMMD, ids: Array, digests: Array, classes: Sequence[object] | None
+    ) -> "Lesson":
         eligible = np.ones(len(ids), bool)
         if kernel.uses_classes:
             eligible = np.array([name is not None for name in classes or [None] * len(ids)])
@@ -44,8 +48,16 @@ class Lesson:
                 f"deep-mmd: training takes at least {_FEWEST_GRAPHS} graphs, and it has {len(positions)}. "
                 "Add graphs, or widen the setting 'train'."
             )
-        codes = _class_codes([str(classes[n]) for n in positions]) if classes and kernel.uses_classes else None
-        key = digest(kernel.key, digest_bytes(digests[positions].tobytes()), None if codes is None else codes.tolist())
+        codes = (
+            _class_codes([str(classes[n]) for n in positions])
+            if classes and kernel.uses_classes
+            else None
+        )
+        key = digest(
+            kernel.key,
+            digest_bytes(digests[positions].tobytes()),
+            None if codes is None else codes.tolist(),
+        )
         return cls(kernel, positions, codes, key)
 
     def draw(self, epoch: int) -> Ints:
@@ -62,7 +74,9 @@ def _choose(kernel: DeepMMD, ids: Array, by_content: Ints, eligible: Array) -> I
     if isinstance(kernel.train, str) and kernel.train != "all":
         named = set(read_ids(Path(kernel.train)))
         if unknown := named.difference(ids):
-            raise InputError(f"{kernel.train}: no graph has the id {name_some(sorted(unknown))}. Correct the list.")
+            raise InputError(
+                f"{kernel.train}: no graph has the id {name_some(sorted(unknown))}. Correct the list."
+            )
         listed = np.array([name in named for name in ids])
         if (classless := listed & ~eligible).any():
             raise InputError(
@@ -72,7 +86,9 @@ def _choose(kernel: DeepMMD, ids: Array, by_content: Ints, eligible: Array) -> I
         eligible = listed
     positions = by_content[eligible[by_content]]
     if isinstance(kernel.train, float):
-        drawn = np.random.default_rng(kernel.seed).permutation(len(positions))[: round(kernel.train * len(positions))]
+        drawn = np.random.default_rng(kernel.seed).permutation(len(positions))[
+            : round(kernel.train * len(positions))
+        ]
         return positions[np.sort(drawn)]
     return positions
 

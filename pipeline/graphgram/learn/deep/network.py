@@ -13,7 +13,9 @@ from graphgram.kernels.mmd.deep import NEGATIVE_SLOPE, DeepMMD
 from graphgram.kernels.mmd.vectors import smoothing
 
 
-def node_vectors(kernel: DeepMMD, layers: Sequence[Tensor], graphs: Graphs, on_host: bool) -> Tensor:
+def node_vectors(
+    kernel: DeepMMD, layers: Sequence[Tensor], graphs: Graphs, on_host: bool
+) -> Tensor:
     step = smoothing(graphs)
     multiply: Callable[[csr_array, Tensor], Tensor] = _InSciPy.apply if on_host else _on_device
     vectors = _activate(multiply(step @ kernel.inputs(graphs), layers[0]))
@@ -29,7 +31,12 @@ def _activate(vectors: Tensor) -> Tensor:
 def _on_device(matrix: csr_array, dense: Tensor) -> Tensor:
     entries = matrix.tocoo()
     places = torch.from_numpy(np.array(entries.coords, np.int64))
-    return torch.sparse_coo_tensor(places, entries.data, entries.shape, check_invariants=False).to(dense) @ dense
+    return (
+        torch.sparse_coo_tensor(places, entries.data, entries.shape, check_invariants=False).to(
+            dense
+        )
+        @ dense
+    )
 
 
 class _InSciPy(torch.autograd.Function):

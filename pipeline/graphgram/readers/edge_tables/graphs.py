@@ -27,15 +27,22 @@ class Layout(NamedTuple):
 def columns_of(table: Table, rows: Sequence[Row]) -> dict[str, list[Any]]:
     """Those that do not say where a row belongs."""
     places = {
-        name: n for n, name in enumerate(table.names) if n not in table.columns.values() and not _INDEX.fullmatch(name)
+        name: n
+        for n, name in enumerate(table.names)
+        if n not in table.columns.values() and not _INDEX.fullmatch(name)
     }
-    return {name: [row.cells[n] if n < len(row.cells) else None for row in rows] for name, n in places.items()}
+    return {
+        name: [row.cells[n] if n < len(row.cells) else None for row in rows]
+        for name, n in places.items()
+    }
 
 
 def assemble_run(layout: Layout, run: dict[str, str]) -> Part:
     records: dict[int, Record] = {}
     for role, text in run.items():
-        for graph, position, line, cells in (row for part in text.splitlines() for row in json.loads(part)):
+        for graph, position, line, cells in (
+            row for part in text.splitlines() for row in json.loads(part)
+        ):
             table, row = layout.tables[role][position], Row(line, cells)
             if graph not in records:
                 name = row.cell(table.columns["id_column"])
@@ -46,12 +53,17 @@ def assemble_run(layout: Layout, run: dict[str, str]) -> Part:
 
 def _parse(layout: Layout, record: Record) -> Parsed:
     # A row with neither end only says that its graph exists.
-    nodes, edges = record.content["nodes"], [edge for edge in record.content["edges"] if any(_ends(*edge))]
+    nodes, edges = (
+        record.content["nodes"],
+        [edge for edge in record.content["edges"] if any(_ends(*edge))],
+    )
     numbers: dict[str, int] = {}
     for table, row in nodes:
         if not (name := row.cell(table.columns["node_column"])) or name in numbers:
             record.file, record.line = str(table.file), row.line
-            raise BadRecord(f"the node '{name}' is listed twice" if name else "a node's id is empty")
+            raise BadRecord(
+                f"the node '{name}' is listed twice" if name else "a node's id is empty"
+            )
         numbers[name] = len(numbers)
 
     ends = []
@@ -60,14 +72,23 @@ def _parse(layout: Layout, record: Record) -> Parsed:
             if name and not layout.tables["nodes"]:
                 numbers.setdefault(name.removesuffix(".0"), len(numbers))
             # A column of whole numbers that passed through a data frame may come back as 3.0.
-            if (number := numbers.get(name, numbers.get(name.removesuffix(".0"), numbers.get(f"{name}.0")))) is None:
+            if (
+                number := numbers.get(
+                    name, numbers.get(name.removesuffix(".0"), numbers.get(f"{name}.0"))
+                )
+            ) is None:
                 raise Record(str(table.file), row.line, "", None).damaged(
                     f"the edge has the node '{name}', which the graph '{record.id}' does not. An edge cannot join "
                     "two graphs: check the ids, and that the table of nodes is complete."
                 )
             ends.append(number)
     found = layout.features.read(record, _columns(nodes), len(numbers), _columns(edges), len(edges))
-    return Parsed(len(numbers), np.array(ends, np.int64).reshape(-1, 2), **found, class_name=_class(layout, record))
+    return Parsed(
+        len(numbers),
+        np.array(ends, np.int64).reshape(-1, 2),
+        **found,
+        class_name=_class(layout, record),
+    )
 
 
 def _ends(table: Table, row: Row) -> tuple[str, str]:
@@ -88,4 +109,7 @@ def _columns(rows: _Rows) -> dict[str, list[Any]]:
     if rows and rows[0][0] is rows[-1][0]:
         return columns_of(rows[0][0], [row for _, row in rows])
     each = [columns_of(table, [row]) for table, row in rows]
-    return {name: [one.get(name, [None])[0] for one in each] for name in {name for one in each for name in one}}
+    return {
+        name: [one.get(name, [None])[0] for one in each]
+        for name in {name for one in each for name in one}
+    }

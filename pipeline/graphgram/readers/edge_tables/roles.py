@@ -12,10 +12,26 @@ Role = Literal["graphs", "nodes", "edges"]
 
 _GRAPH = ("graphid", "graph", "gid", "graphidx", "graphindex", "graphname", "moleculeid", "molid")
 _SOURCE = ("source", "src", "from", "u", "sourceid", "srcid", "sourcenode", "fromnode", "node1")
-_TARGET = ("target", "dst", "to", "v", "targetid", "dstid", "dest", "destination", "targetnode", "tonode", "node2")
+_TARGET = (
+    "target",
+    "dst",
+    "to",
+    "v",
+    "targetid",
+    "dstid",
+    "dest",
+    "destination",
+    "targetnode",
+    "tonode",
+    "node2",
+)
 _NODE = ("nodeid", "node", "nodeidx", "nodeindex", "vertex", "vertexid", "id", "nodename", "name")
 _WANTED: dict[Role, dict[str, Wanted]] = {
-    "edges": {"id_column": Wanted(_GRAPH), "source_column": Wanted(_SOURCE), "target_column": Wanted(_TARGET)},
+    "edges": {
+        "id_column": Wanted(_GRAPH),
+        "source_column": Wanted(_SOURCE),
+        "target_column": Wanted(_TARGET),
+    },
     "nodes": {"id_column": Wanted(_GRAPH), "node_column": Wanted(_NODE)},
     "graphs": {"id_column": Wanted((*_GRAPH, "id"))},
 }
@@ -31,7 +47,9 @@ def role_by_name(file: File) -> Role | None:
     """From the last word of its name that tells, or else from its folder's name."""
     folder = file.folder.rpartition("/")[2]
     for word in reversed([folder.lower(), *re.findall("[a-z]+", file.name.lower())]):
-        if role := next((role for role, words in _BY_NAME.items() if re.fullmatch(words, word)), None):
+        if role := next(
+            (role for role, words in _BY_NAME.items() if re.fullmatch(words, word)), None
+        ):
             return role
     return None
 
@@ -43,11 +61,18 @@ def role_of(file: File, settings: SourceSettings) -> Role | None:
     edges, nodes = (Table.find(file, _WANTED[role], settings) for role in ("edges", "nodes"))
     if not (table := edges or nodes):
         return named
-    if not named and settings.format == "auto" and (settings.smiles_column or "smiles" in fold(" ".join(table.names))):
+    if (
+        not named
+        and settings.format == "auto"
+        and (settings.smiles_column or "smiles" in fold(" ".join(table.names)))
+    ):
         return None
     if edges:
         return "edges"
-    names_a_graph = named == "graphs" and fold(table.names[table.columns["node_column"]]) in ("id", "name")
+    names_a_graph = named == "graphs" and fold(table.names[table.columns["node_column"]]) in (
+        "id",
+        "name",
+    )
     return "graphs" if names_a_graph else "edges" if named == "edges" else "nodes"
 
 

@@ -27,7 +27,14 @@ _Sample = list[dict[str, list[Any]]]
 class EdgeTables(Source):
     format = "tables"
     description = "tables of nodes and edges"
-    settings_used = ("id_column", "class_column", "node_column", "source_column", "target_column", *FEATURE_SETTINGS)
+    settings_used = (
+        "id_column",
+        "class_column",
+        "node_column",
+        "source_column",
+        "target_column",
+        *FEATURE_SETTINGS,
+    )
     has_own_ids = True
 
     def __init__(self, roles: dict[File, Role], settings: SourceSettings) -> None:
@@ -46,9 +53,13 @@ class EdgeTables(Source):
         if not tables["nodes"]:
             self.notes.append("no table of nodes, so a graph has only the nodes of its edges")
         if len(tables["edges"]) > 1:
-            self.notes.append(f"rows with one graph id make one graph, across {len(tables['edges']):,} tables of edges")
+            self.notes.append(
+                f"rows with one graph id make one graph, across {len(tables['edges']):,} tables of edges"
+            )
 
-        features = Features.choose(samples["nodes"], samples["edges"], settings, self.name, named=True)
+        features = Features.choose(
+            samples["nodes"], samples["edges"], settings, self.name, named=True
+        )
         self.columns = features.columns
         self._layout = Layout(tables, class_column, features)
         self.contents, self.notes = features.contents, [*features.notes, *self.notes]
@@ -69,7 +80,9 @@ class EdgeTables(Source):
         if "edges" in roles.values():
             return [cls(roles, settings)]
         if settings.format != "auto":
-            raise InputError(f"{files[0]}: no table of edges goes with it. Give both tables, or their folder.")
+            raise InputError(
+                f"{files[0]}: no table of edges goes with it. Give both tables, or their folder."
+            )
         return []
 
     def split(self, size: int) -> Iterator[Job]:
@@ -94,24 +107,32 @@ def _spelled_alike(table: Table, earlier: Sequence[Table]) -> Table:
     return replace(table, names=[first.get(fold(name), name) for name in table.names])
 
 
-def _class_column(samples: dict[str, _Sample], settings: SourceSettings, where: str) -> tuple[str, str] | None:
+def _class_column(
+    samples: dict[str, _Sample], settings: SourceSettings, where: str
+) -> tuple[str, str] | None:
     """The role of the tables that hold the classes, and the column's name."""
     for role, graphs in samples.items():
         names = {fold(name): name for graph in graphs[:1] for name in graph}
         for wanted in [fold(settings.class_column)] if settings.class_column else _CLASS_NAMES:
-            if wanted in names and (settings.class_column or role == "graphs" or _is_the_graphs(names[wanted], graphs)):
+            if wanted in names and (
+                settings.class_column or role == "graphs" or _is_the_graphs(names[wanted], graphs)
+            ):
                 return role, names[wanted]
     if settings.class_column:
         others = [name for graphs in samples.values() for graph in graphs[:1] for name in graph]
         advice = suggest(settings.class_column, others) if others else "Remove the setting."
-        raise InputError(f"{where}: source.class_column is '{settings.class_column}', but no table has it. {advice}")
+        raise InputError(
+            f"{where}: source.class_column is '{settings.class_column}', but no table has it. {advice}"
+        )
     return None
 
 
 def _is_the_graphs(name: str, graphs: _Sample) -> bool:
     """Whether a column of the nodes or edges only repeats a value of their graph."""
     constant = all(len(set(map(str, graph[name]))) == 1 for graph in graphs)
-    return fold(name).startswith("graph") or (constant and fold(name) != "label" and len(graphs) > 1)
+    return fold(name).startswith("graph") or (
+        constant and fold(name) != "label" and len(graphs) > 1
+    )
 
 
 def _sample(tables: Sequence[Table]) -> _Sample:

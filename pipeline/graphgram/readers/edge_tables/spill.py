@@ -35,7 +35,11 @@ class Spill:
                     graphs, minlength=len(self._ids)
                 )
                 if "" in ids:
-                    raise _damaged(table, block[ids.index("")].line, "the graph id is empty. Give every row one.")
+                    raise _damaged(
+                        table,
+                        block[ids.index("")].line,
+                        "the graph id is empty. Give every row one.",
+                    )
                 if known_from and (unknown := graphs >= before).any():
                     problem = f"{known_from} has no graph '{ids[unknown.argmax()]}'. Check that both are complete."
                     raise _damaged(table, block[unknown.argmax()].line, problem)

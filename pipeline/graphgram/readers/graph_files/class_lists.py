@@ -20,17 +20,26 @@ def listed_classes(files: Sequence[File]) -> tuple[dict[str, str | None], list[F
     for folder, members in folders.items():
         if labels := members[0].beside(f"{folder.name}.label", levels_up=1):
             order = members[0].beside(f"{folder.name}.list", levels_up=1)
-            names = [line.strip() for line in order.lines() if line.strip()] if order else [f.name for f in members]
+            names = (
+                [line.strip() for line in order.lines() if line.strip()]
+                if order
+                else [f.name for f in members]
+            )
             values = [word for line in labels.lines(limits.LONGEST_RECORD) for word in line.split()]
             if len(values) != len(names):
                 raise InputError(
                     f"{labels}: it has {len(values):,} classes, but {order or folder} has {len(names):,} files. "
                     "Check that both are complete."
                 )
-            by_stem = {_stem(name, members[0].suffix): value for name, value in zip(names, values, strict=True)}
+            by_stem = {
+                _stem(name, members[0].suffix): value
+                for name, value in zip(names, values, strict=True)
+            }
             for file in members:
                 if (stem := _stem(file.name, file.suffix)) not in by_stem:
-                    raise InputError(f"{order}: it does not list {file.name}, which so has no class. Add it.")
+                    raise InputError(
+                        f"{order}: it does not list {file.name}, which so has no class. Add it."
+                    )
                 classes[str(file)] = class_name(by_stem[stem])
             used += filter(None, [labels, order])
     return classes, used

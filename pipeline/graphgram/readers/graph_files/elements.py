@@ -33,7 +33,9 @@ class Drawing:
 
 def check_depth(depth: int, file: str, line: int) -> None:
     if depth > limits.DEEPEST_NESTING:
-        raise InputError(f"{file}, line {line}: it nests deeper than the limit of {limits.DEEPEST_NESTING}. Check it.")
+        raise InputError(
+            f"{file}, line {line}: it nests deeper than the limit of {limits.DEEPEST_NESTING}. Check it."
+        )
 
 
 def columns_of(elements: list[Element]) -> dict[str, list[Any]]:

@@ -15,7 +15,9 @@ _LIST_MARKER = "_networkx_list_start"
 
 def parse_gml(text: str, file: str) -> list[Drawing]:
     drawings: list[Drawing] = []
-    blocks: list[tuple[str, int, dict[str, Any]]] = [("", 1, {})]  # The open ones: each key, line and data.
+    blocks: list[tuple[str, int, dict[str, Any]]] = [
+        ("", 1, {})
+    ]  # The open ones: each key, line and data.
     line, key = 1, None
     for match in _TOKEN.finditer(text):
         token = match[0]
@@ -40,7 +42,9 @@ def parse_gml(text: str, file: str) -> list[Drawing]:
             key = None
         line += token.count("\n")
     if key or len(blocks) > 1:
-        raise InputError(f"{file}, line {line}: the file ends inside a block, so it is cut off. Restore the rest.")
+        raise InputError(
+            f"{file}, line {line}: the file ends inside a block, so it is cut off. Restore the rest."
+        )
     return drawings
 
 
@@ -54,11 +58,22 @@ def _put(data: dict[str, Any], key: str, value: str) -> None:
         data[key] = [data[key], value]
 
 
-def _close(key: str, line: int, data: dict[str, Any], parents: list[str], drawings: list[Drawing], file: str) -> None:
+def _close(
+    key: str,
+    line: int,
+    data: dict[str, Any],
+    parents: list[str],
+    drawings: list[Drawing],
+    file: str,
+) -> None:
     if parents == ["graph"] and key in ("node", "edge"):
         wanted = ("id",) if key == "node" else ("source", "target")
         if missing := [name for name in wanted if not isinstance(data.get(name), str)]:
-            raise InputError(f"{file}, line {line}: this {key} needs one {missing[0]}. Give it one.")
+            raise InputError(
+                f"{file}, line {line}: this {key} needs one {missing[0]}. Give it one."
+            )
         names = tuple(data.pop(name).removesuffix(".0") for name in wanted)
-        (drawings[-1].nodes if key == "node" else drawings[-1].edges).append(Element(line, names, data))
+        (drawings[-1].nodes if key == "node" else drawings[-1].edges).append(
+            Element(line, names, data)
+        )
         drawings[-1].check_size(file, line)

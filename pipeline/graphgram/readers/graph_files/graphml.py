@@ -11,7 +11,9 @@ _WITH_TEXT = ("data", "default", "NodeLabel")
 
 def parse_graphml(text: str, file: str) -> list[Drawing]:
     document = text.lstrip()
-    return _Reader(file, skipped_lines=text.count("\n", 0, len(text) - len(document))).read(document)
+    return _Reader(file, skipped_lines=text.count("\n", 0, len(text) - len(document))).read(
+        document
+    )
 
 
 class _Reader:
@@ -21,13 +23,18 @@ class _Reader:
         self._names: dict[str, str] = {}  # Of the keys, by id.
         self._defaults: dict[str, dict[str, str]] = {"graph": {}, "node": {}, "edge": {}}
         self._drawings: list[Drawing] = []
-        self._open: list[tuple[str, dict[str, str], dict[str, Any]]] = []  # Each tag, its attributes and its data.
+        self._open: list[
+            tuple[str, dict[str, str], dict[str, Any]]
+        ] = []  # Each tag, its attributes and its data.
         self._text: list[str] = []
 
     def read(self, document: str) -> list[Drawing]:
         parser = self._parser
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler, parser.EntityDeclHandler = self._characters, self._refuse_entity
+        parser.CharacterDataHandler, parser.EntityDeclHandler = (
+            self._characters,
+            self._refuse_entity,
+        )
         try:
             parser.Parse(document, True)
         except expat.ExpatError as error:
@@ -46,14 +53,18 @@ class _Reader:
         if parent is None and tag != "graphml":
             raise self._damaged(f"it starts with <{tag}>, so it is not GraphML. Check the file.")
         if tag == "key":
-            self._names[attributes.get("id", "")] = attributes.get("attr.name", attributes.get("id", ""))
+            self._names[attributes.get("id", "")] = attributes.get(
+                "attr.name", attributes.get("id", "")
+            )
         elif tag == "graph" and parent == "graphml":
             data = dict(self._defaults[tag])
             self._drawings.append(Drawing(self._line, attributes.get("id"), data))
         elif tag in ("graph", "hyperedge") and self._drawings:
             self._drawings[
                 -1
-            ].flaw = f"it has a {'nested graph' if tag == 'graph' else tag}, which a simple graph cannot"
+            ].flaw = (
+                f"it has a {'nested graph' if tag == 'graph' else tag}, which a simple graph cannot"
+            )
         elif tag in ("node", "edge") and parent == "graph" and self._drawings:
             data = dict(self._defaults[tag])
             self._add(tag, attributes, data)
@@ -91,7 +102,9 @@ class _Reader:
                     defaults[self._names[key_attributes.get("id", "")]] = text
 
     def _refuse_entity(self, *declaration: object) -> None:
-        raise self._damaged("it declares an XML entity, and those can expand without limit. Remove the DOCTYPE.")
+        raise self._damaged(
+            "it declares an XML entity, and those can expand without limit. Remove the DOCTYPE."
+        )
 
     def _damaged(self, problem: str) -> InputError:
         return InputError(f"{self._file}, line {self._line}: {problem}")

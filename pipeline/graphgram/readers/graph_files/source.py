@@ -51,19 +51,26 @@ class GraphFiles(Source):
             if sum(len(drawing.nodes) for drawing in sample) < _SAMPLE_NODES:
                 sample += self._parse(file.text(), str(file))
         nodes, edges = [columns_of(d.nodes) for d in sample], [columns_of(d.edges) for d in sample]
-        features = Features.choose(nodes, edges, settings, self.name, named=True, never=self._never_features(nodes))
+        features = Features.choose(
+            nodes, edges, settings, self.name, named=True, never=self._never_features(nodes)
+        )
         keys = {fold(key): key for drawing in sample for key in drawing.data}
         id_key, class_key = (self._key(setting, keys) for setting in ("id_column", "class_column"))
         if class_key is None and not class_files:
             class_key = next((keys[key] for key in _CLASS_KEYS if key in keys), None)
-        self._reading, self.columns = _Reading(type(self)._parse, features, id_key, class_key), features.columns
+        self._reading, self.columns = (
+            _Reading(type(self)._parse, features, id_key, class_key),
+            features.columns,
+        )
         self.contents, self.reading, self.notes = (
             features.contents,
             list(self._names.values()),
             [*features.notes, *self.notes],
         )
         if class_key or class_files:
-            self.notes.append(f"classes from {f'the key {class_key}' if class_key else class_files[0].name}")
+            self.notes.append(
+                f"classes from {f'the key {class_key}' if class_key else class_files[0].name}"
+            )
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
@@ -71,13 +78,17 @@ class GraphFiles(Source):
 
     def qualify_ids(self) -> None:
         """Beside other folders, which may have files of the same names."""
-        self._names = {file: f"{Path(self._folder).name}/{name}" for file, name in self._names.items()}
+        self._names = {
+            file: f"{Path(self._folder).name}/{name}" for file, name in self._names.items()
+        }
         self.reading = list(self._names.values())
 
     def split(self, size: int) -> Iterator[Job]:
         records = (Record(str(file), 1, name, file.text()) for file, name in self._names.items())
         for run in in_runs(records, size):
-            yield partial(_assemble, self._reading, run, [self._classes.get(record.file) for record in run])
+            yield partial(
+                _assemble, self._reading, run, [self._classes.get(record.file) for record in run]
+            )
 
     def _never_features(self, nodes: Sequence[Columns]) -> Sequence[str]:
         """The layout and the colours that Gephi adds."""
@@ -86,7 +97,9 @@ class GraphFiles(Source):
     def _key(self, setting: str, keys: dict[str, str]) -> str | None:
         if (wanted := getattr(self.settings, setting)) and fold(wanted) not in keys:
             advice = suggest(wanted, keys.values()) if keys else "They have none."
-            raise InputError(f"{self.name}: source.{setting} is '{wanted}', but the graphs have no such key. {advice}")
+            raise InputError(
+                f"{self.name}: source.{setting} is '{wanted}', but the graphs have no such key. {advice}"
+            )
         return wanted and keys[fold(wanted)]
 
 
@@ -97,7 +110,9 @@ class GraphmlFiles(GraphFiles):
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
-        return file.suffix == ".graphml" or ((head := file.head()).lstrip().startswith("<") and "<graphml" in head)
+        return file.suffix == ".graphml" or (
+            (head := file.head()).lstrip().startswith("<") and "<graphml" in head
+        )
 
 
 class GmlFiles(GraphFiles):
@@ -128,7 +143,11 @@ def _assemble(reading: _Reading, files: list[Record], classes: list[str | None])
             for number, drawing in enumerate(drawings, 1):
                 name = file.id if len(drawings) == 1 else f"{file.id}:{drawing.id or number}"
                 name = as_text(drawing.data.get(reading.id_key)) if reading.id_key else name
-                own_class = class_name(drawing.data.get(reading.class_key)) if reading.class_key else listed_class
+                own_class = (
+                    class_name(drawing.data.get(reading.class_key))
+                    if reading.class_key
+                    else listed_class
+                )
                 yield Record(file.file, drawing.line, name, (drawing, own_class))
 
     return assemble(records(), partial(_parse, reading.features), reading.features.contents)
@@ -150,6 +169,10 @@ def _parse(features: Features, record: Record) -> Parsed:
             raise record.damaged(
                 f"the edge has the node '{unknown[0]}', which its graph does not. Add it, or correct the edge."
             )
-    edges = np.array([[numbers[name] for name in edge.names] for edge in drawing.edges], np.int64).reshape(-1, 2)
-    found = features.read(record, columns_of(drawing.nodes), len(numbers), columns_of(drawing.edges), len(edges))
+    edges = np.array(
+        [[numbers[name] for name in edge.names] for edge in drawing.edges], np.int64
+    ).reshape(-1, 2)
+    found = features.read(
+        record, columns_of(drawing.nodes), len(numbers), columns_of(drawing.edges), len(edges)
+    )
     return Parsed(len(numbers), edges, **found, class_name=own_class)

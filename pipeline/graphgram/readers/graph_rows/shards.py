@@ -36,19 +36,33 @@ class Shards(Source):
                 f"{files[0]}: this is no shard, as it has no column '{min(missing)}'. Check source.format."
             )
         first = next(parquet.rows(files[0]), None)
-        vectors = first.cells[names.index("node_attributes")] if first and "node_attributes" in names else None
-        self.contents = Contents("node_labels" in names, np.size(vectors[0]) if vectors else 0, "edge_labels" in names)
+        vectors = (
+            first.cells[names.index("node_attributes")]
+            if first and "node_attributes" in names
+            else None
+        )
+        self.contents = Contents(
+            "node_labels" in names, np.size(vectors[0]) if vectors else 0, "edge_labels" in names
+        )
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         if file.name == _MANIFEST:
             return '"format": "graphgram"' in file.head()
-        return file.suffix == ".parquet" and parquet.is_parquet(file) and _REQUIRED.issubset(parquet.column_names(file))
+        return (
+            file.suffix == ".parquet"
+            and parquet.is_parquet(file)
+            and _REQUIRED.issubset(parquet.column_names(file))
+        )
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
         manifests = [file for file in files if file.name == _MANIFEST]
-        return [cls(group, settings) for group in (map(_listed_in, manifests) if manifests else [files])]
+        # A store also holds manifests of its own: a spare copy, a staged one and a replaced one.
+        manifests = [file for file in manifests if not _is_inside_any(file, manifests)]
+        return [
+            cls(group, settings) for group in (map(_listed_in, manifests) if manifests else [files])
+        ]
 
     def split(self, size: int) -> Iterator[Job]:
         for file in self.files:
@@ -58,21 +72,38 @@ class Shards(Source):
                 line += len(batch)
 
 
+def _is_inside_any(file: File, manifests: Sequence[File]) -> bool:
+    above = PurePosixPath(file.folder).parents
+    return any(PurePosixPath(manifest.folder) in above for manifest in manifests)
+
+
 def _listed_in(manifest: File) -> list[File]:
+    if manifest.beside("journal.json"):
+        raise InputError(
+            f"{manifest}: the store is in the middle of a change, so its shards are a mixture of "
+            "old and new. Wait for its run to end, or finish it with 'graphgram verify --repair'."
+        )
     try:
-        paths = [PurePosixPath(shard["path"]) for shard in json.loads(manifest.text())["dataset"]["shards"]]
+        paths = [
+            PurePosixPath(shard["path"])
+            for shard in json.loads(manifest.text())["dataset"]["shards"]
+        ]
     except (ValueError, TypeError, KeyError, RecursionError):
         paths = []
     files = [manifest.beside(f"graphs/{path.name}") for path in paths]
     if not paths or None in files:
-        raise InputError(f"{manifest}: the store lacks some or all of its graphs. Repeat its run, or use its sources.")
+        raise InputError(
+            f"{manifest}: the store lacks some or all of its graphs. Repeat its run, or use its sources."
+        )
     return list(filter(None, files))
 
 
 def _assemble(batch: pa.RecordBatch, file: str, first_line: int, contents: Contents) -> Part:
     columns = parquet.to_python(batch, file)
     rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
-    records = (Record(file, line, as_text(row.get("id")), row) for line, row in enumerate(rows, first_line))
+    records = (
+        Record(file, line, as_text(row.get("id")), row) for line, row in enumerate(rows, first_line)
+    )
     return assemble(records, partial(_parse, contents), contents)
 
 
@@ -87,8 +118,12 @@ def _parse(contents: Contents, record: Record) -> Parsed:
             np.array(row["node_attributes"], float).reshape(nodes, width)
             if (width := contents.node_attributes)
             else None,
-            np.array(row["edge_labels"], np.int64).reshape(len(edges)) if contents.edge_labels else None,
+            np.array(row["edge_labels"], np.int64).reshape(len(edges))
+            if contents.edge_labels
+            else None,
             class_name(row.get("class")),
         )
     except (KeyError, TypeError, ValueError, OverflowError):
-        raise BadRecord("its columns do not agree with each other, or with the first shard's") from None
+        raise BadRecord(
+            "its columns do not agree with each other, or with the first shard's"
+        ) from None

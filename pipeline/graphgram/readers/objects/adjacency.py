@@ -20,7 +20,9 @@ def from_matrices(items: Sequence[Any]) -> Graphs:
             message = f"Graph '{name}' has weighted edges. Weights are not used: every entry other than 0 is an edge."
             warnings.warn(message, GraphgramWarning, stacklevel=2)
             break
-    return pack_each(ids, [m.shape[0] for m in matrices], [np.column_stack(m.coords) for m in matrices])
+    return pack_each(
+        ids, [m.shape[0] for m in matrices], [np.column_stack(m.coords) for m in matrices]
+    )
 
 
 def _as_matrix(item: Any, name: str) -> coo_array:
@@ -32,7 +34,9 @@ def _as_matrix(item: Any, name: str) -> coo_array:
             "numbers, networkx graphs or PyG Data objects."
         ) from None
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not np.isfinite(matrix.data).all():
-        raise InputError(f"Graph '{name}' has shape {matrix.shape}. An adjacency matrix must be square and finite.")
+        raise InputError(
+            f"Graph '{name}' has shape {matrix.shape}. An adjacency matrix must be square and finite."
+        )
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix

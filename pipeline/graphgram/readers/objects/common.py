@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphgram.arrays import Array
 from graphgram.errors import GraphgramWarning
 from graphgram.graphs import Graphs, pack
+from graphgram.support.arrays import Array
 
 Key = str | slice | None
 
@@ -38,7 +38,9 @@ def positional_id(position: int) -> str:
     return f"#{position}"
 
 
-def pack_each(ids: Sequence[str], node_counts: Sequence[int], edges: Sequence[Array], **columns: Any) -> Graphs:
+def pack_each(
+    ids: Sequence[str], node_counts: Sequence[int], edges: Sequence[Array], **columns: Any
+) -> Graphs:
     """From each graph's edges, as E x 2."""
     edge_graphs = np.repeat(np.arange(len(ids)), [len(ends) for ends in edges])
     return pack(ids, node_counts, edge_graphs, np.concatenate(edges), **columns)[0]

@@ -5,17 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from graphgram.arrays import Floats
 from graphgram.errors import InputError, name_some, suggest
 from graphgram.graphs import Graphs
-from graphgram.hashing import label_code
 from graphgram.readers.objects.common import Key, Keys, pack_each, positional_id, warn_unused
+from graphgram.support.arrays import Floats
+from graphgram.support.hashing import label_code
 
-_Record = tuple[str, Any, Mapping[str, Any]]  # A graph's id, one of its nodes or edges, and that one's data.
+_Record = tuple[
+    str, Any, Mapping[str, Any]
+]  # A graph's id, one of its nodes or edges, and that one's data.
 
 
 def from_networkx(items: Sequence[Any], keys: Keys) -> Graphs:
-    ids = [str(graph.graph.get("id", positional_id(position))) for position, graph in enumerate(items)]
+    ids = [
+        str(graph.graph.get("id", positional_id(position))) for position, graph in enumerate(items)
+    ]
     named = list(zip(ids, items, strict=True))
     nodes = [(name, node, data) for name, graph in named for node, data in graph.nodes(data=True)]
     edges = [(name, (u, v), data) for name, graph in named for u, v, data in graph.edges(data=True)]
@@ -24,7 +28,9 @@ def from_networkx(items: Sequence[Any], keys: Keys) -> Graphs:
     attributes = _column(nodes, "node", keys.node_attributes, usual="attributes")
     bonds = _column(edges, "edge", keys.edge_labels, usual="label")
     if labels is None and attributes is None and (unused := _keys(nodes)):
-        warn_unused(f"The nodes' data ({name_some(unused)})", "node_labels=KEY, node_attributes=KEY")
+        warn_unused(
+            f"The nodes' data ({name_some(unused)})", "node_labels=KEY, node_attributes=KEY"
+        )
     if bonds is None and (unused := _keys(edges)):
         warn_unused(f"The edges' data ({name_some(unused)})", "edge_labels=KEY")
     return pack_each(
@@ -52,7 +58,11 @@ def _column(records: Sequence[_Record], what: str, asked: Key, usual: str) -> li
     key = asked or usual
     if not any(key in data for _, _, data in records):
         if asked and records:
-            advice = suggest(key, _keys(records)) if _keys(records) else f"The {what}s carry no data at all."
+            advice = (
+                suggest(key, _keys(records))
+                if _keys(records)
+                else f"The {what}s carry no data at all."
+            )
             raise InputError(f"No {what} has the key '{key}'. {advice}")
         return None
     for name, item, data in records:

@@ -18,7 +18,9 @@ class Layout(NamedTuple):
 
     dialect: Dialect
     header_line: int  # 0 without a header
-    width: int | None  # a wider row may have its cells in the wrong columns; None if that cannot matter
+    width: (
+        int | None
+    )  # a wider row may have its cells in the wrong columns; None if that cannot matter
     smiles_column: int
     id_column: int | None
     class_column: int | None
@@ -37,7 +39,9 @@ def find_layout(file: File, settings: SourceSettings) -> Layout:
     dialect = sample.dialect
     if dialect.delimiter == WHITESPACE and smiles == 0 and last <= 1 and classes is None:
         dialect = dialect._replace(spaced_names=_has_spaced_names(sample))
-    has_names = sample.is_smi and dialect.delimiter in (WHITESPACE, "\t") and smiles == 0 and classes != 1
+    has_names = (
+        sample.is_smi and dialect.delimiter in (WHITESPACE, "\t") and smiles == 0 and classes != 1
+    )
     if ids is None and has_names:
         _check_names(sample, dialect)
         ids = 1
@@ -56,7 +60,9 @@ def find_layout(file: File, settings: SourceSettings) -> Layout:
 
 def _named_column(sample: Sample, setting: str, wanted: str) -> int:
     found = [column for column, name in enumerate(sample.names) if name == wanted]
-    found = found or [column for column, name in enumerate(sample.names) if fold(name) == fold(wanted)]
+    found = found or [
+        column for column, name in enumerate(sample.names) if fold(name) == fold(wanted)
+    ]
     if len(found) > 1:
         raise _ambiguous(sample, f"several columns are named '{wanted}'", found, setting)
     if found:
@@ -66,7 +72,9 @@ def _named_column(sample: Sample, setting: str, wanted: str) -> int:
     advice = f"No header was found, so give the column's number, from 1 to {sample.width}."
     if sample.names:
         advice = suggest(wanted, filter(None, sample.names))
-    raise InputError(f"{sample.file}: source.{setting} is '{wanted}', but there is no such column. {advice}")
+    raise InputError(
+        f"{sample.file}: source.{setting} is '{wanted}', but there is no such column. {advice}"
+    )
 
 
 def _smiles_column(sample: Sample) -> int:
@@ -102,7 +110,9 @@ def _has_spaced_names(sample: Sample) -> bool:
 
 
 def _check_names(sample: Sample, dialect: Dialect) -> None:
-    fields = [" ".join(row.cells[1:]) if dialect.spaced_names else row.cell(1) for row in sample.body]
+    fields = [
+        " ".join(row.cells[1:]) if dialect.spaced_names else row.cell(1) for row in sample.body
+    ]
     names = list(filter(None, fields))
     if not seem_names(names):
         raise InputError(
@@ -113,5 +123,9 @@ def _check_names(sample: Sample, dialect: Dialect) -> None:
 
 
 def _ambiguous(sample: Sample, problem: str, columns: list[int], setting: str) -> InputError:
-    listed = name_some(f"{c + 1} '{sample.names[c]}'" if sample.names else str(c + 1) for c in columns)
-    return InputError(f"{sample.file}: {problem}: {listed}. Set source.{setting} to the number of one.")
+    listed = name_some(
+        f"{c + 1} '{sample.names[c]}'" if sample.names else str(c + 1) for c in columns
+    )
+    return InputError(
+        f"{sample.file}: {problem}: {listed}. Set source.{setting} to the number of one."
+    )

@@ -33,7 +33,9 @@ class Sample:
             rows = list(islice(parquet.rows(file), _SAMPLE_LINES))
         else:
             if "\0" in file.head():
-                raise InputError(f"{file}: it has NUL bytes, so it is not a text file. Save the table as CSV.")
+                raise InputError(
+                    f"{file}: it has NUL bytes, so it is not a text file. Save the table as CSV."
+                )
             lines = list(islice(file.lines(), _SAMPLE_LINES))
             self.dialect = self._find_dialect(lines)
             rows = list(self.dialect.rows(lines, self.file, strict=False))
@@ -42,7 +44,9 @@ class Sample:
         self.names = [name.strip() for name in header.cells] if header else []
         self.body = [row for row in rows if row.line > self.header_line]
         if not self.body:
-            raise InputError(f"{file}: there are no molecules in it. Give a table with a SMILES in each row.")
+            raise InputError(
+                f"{file}: there are no molecules in it. Give a table with a SMILES in each row."
+            )
         self.width = len(self.names) or max(len(row.cells) for row in self.body)
 
     def smiles_columns(self, rows: list[Row], width: int) -> list[int]:
@@ -73,7 +77,9 @@ class Sample:
 
     def _find_header(self, rows: list[Row]) -> Row | None:
         """The header may follow a title, and a first record that is bad must not pass for it."""
-        first = next((position for position, row in enumerate(rows) if self._has_smiles(row)), len(rows))
+        first = next(
+            (position for position, row in enumerate(rows) if self._has_smiles(row)), len(rows)
+        )
         # A header may itself have a cell that reads as a SMILES, such as N or No.
         candidates = rows[: first + 1]
         width = usual_width(rows)
@@ -102,4 +108,6 @@ def _is_worded(row: Row, smiles_columns: list[int]) -> bool:
     """Whether the row has no numbers, and a word where the other rows have a SMILES."""
     if any(_NUMBER.fullmatch(cell.strip()) for cell in row.cells):
         return False
-    return not any(_SMILES_LIKE.fullmatch(cell) or is_smiles(cell) for cell in map(row.cell, smiles_columns))
+    return not any(
+        _SMILES_LIKE.fullmatch(cell) or is_smiles(cell) for cell in map(row.cell, smiles_columns)
+    )

@@ -30,8 +30,12 @@ class SmilesTable(Source):
         self._columns = {layout.smiles_column, layout.id_column, layout.class_column}
         self.notes = [NOT_USED]
         if len(layout.names) > 1:
-            self.notes.append(f"SMILES from column {layout.names[layout.smiles_column] or layout.smiles_column + 1}")
-        if unused := [name for column, name in enumerate(layout.names) if name and column not in self._columns]:
+            self.notes.append(
+                f"SMILES from column {layout.names[layout.smiles_column] or layout.smiles_column + 1}"
+            )
+        if unused := [
+            name for column, name in enumerate(layout.names) if name and column not in self._columns
+        ]:
             self.notes.append(f"not used: column{'s' * (len(unused) > 1)} {name_some(unused)}")
 
     @staticmethod
@@ -51,7 +55,9 @@ class SmilesTable(Source):
             return False
 
     def split(self, size: int) -> Iterator[Job]:
-        records = (self._record(row, number) for number, row in enumerate(self._rows(self._columns), 1))
+        records = (
+            self._record(row, number) for number, row in enumerate(self._rows(self._columns), 1)
+        )
         return in_jobs(records, _parse, MOLECULE, size)
 
     def other_columns(self) -> Iterator[Cells]:
@@ -61,14 +67,24 @@ class SmilesTable(Source):
                 name = layout.names[column] if column < len(layout.names) else ""
                 name = name or ("smiles" if column == layout.smiles_column else "column")
                 names.append(f"{name}_{column + 1}" if name in (*names, "column") else name)
-            cells = {names[column]: cell for column, cell in enumerate(row.cells) if column != layout.id_column}
+            cells = {
+                names[column]: cell
+                for column, cell in enumerate(row.cells)
+                if column != layout.id_column
+            }
             yield Cells(row.line, self._record(row, number).id, cells)
 
     def _rows(self, columns: Container[object]) -> Iterator[Row]:
         file, layout = self.files[0], self._layout
         if parquet.is_parquet(file):
-            return parquet.rows(file, [name for n, name in enumerate(parquet.column_names(file)) if n in columns])
-        return (row for row in layout.dialect.rows(file.lines(), self.name) if row.line > layout.header_line)
+            return parquet.rows(
+                file, [name for n, name in enumerate(parquet.column_names(file)) if n in columns]
+            )
+        return (
+            row
+            for row in layout.dialect.rows(file.lines(), self.name)
+            if row.line > layout.header_line
+        )
 
     def _record(self, row: Row, number: int) -> Record:
         layout, flaw = self._layout, None

@@ -27,7 +27,9 @@ def column_names(file: File) -> list[str]:
         return list(parquet.schema_arrow.names)
 
 
-def batches(file: File, size: int, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+def batches(
+    file: File, size: int, columns: Sequence[str] | None = None
+) -> Iterator[pa.RecordBatch]:
     with _opened(file) as parquet:
         for batch in parquet.iter_batches(size, columns=columns, use_threads=False):
             batch.validate(full=True)
@@ -54,12 +56,16 @@ def to_python(batch: pa.RecordBatch, file: str) -> dict[str, list[Any]]:
 def _opened(file: File) -> Iterator[pq.ParquetFile]:
     with ExitStack() as stack:
         stream = stack.enter_context(file.open_bytes())
-        if not isinstance(stream, BufferedReader):  # Parquet is read out of order, which unpacking cannot serve.
+        if not isinstance(
+            stream, BufferedReader
+        ):  # Parquet is read out of order, which unpacking cannot serve.
             file.digest()  # Refuses what would unpack without end.
             packed, stream = stream, stack.enter_context(TemporaryFile())
             shutil.copyfileobj(packed, stream)
         try:
-            parquet = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True)
+            parquet = pq.ParquetFile(
+                stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            )
             _check_size(file, parquet.metadata)
             yield parquet
         except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -78,4 +84,6 @@ def _check_size(file: File, metadata: Any) -> None:
 
 def _damaged(file: str, error: Exception) -> InputError:
     cause = str(error).partition("\n")[0][:120]
-    return InputError(f"{file}: the Parquet file is damaged or cut off ({cause}). Write or copy it again.")
+    return InputError(
+        f"{file}: the Parquet file is damaged or cut off ({cause}). Write or copy it again."
+    )

@@ -21,13 +21,17 @@ class Row(NamedTuple):
 
     def cell(self, column: int | None) -> str:
         """Spreadsheets leave out the empty cells at the end of a row."""
-        return as_text(self.cells[column]) if column is not None and column < len(self.cells) else ""
+        return (
+            as_text(self.cells[column]) if column is not None and column < len(self.cells) else ""
+        )
 
 
 class Dialect(NamedTuple):
     delimiter: str
     comments: bool = False  # lines that start with # are no rows
-    spaced_names: bool = False  # with whitespace between cells, the second runs to the end of the line
+    spaced_names: bool = (
+        False  # with whitespace between cells, the second runs to the end of the line
+    )
 
     def rows(self, lines: Iterable[str], file: str, *, strict: bool = True) -> Iterator[Row]:
         """The rows that are not blank."""
@@ -47,7 +51,11 @@ class Dialect(NamedTuple):
 
     def _holds_rows(self, cell: str, width: int) -> bool:
         swallowed = cell.split("\n")[1:]
-        return bool(swallowed) and width > 1 and all(line.count(self.delimiter) == width - 1 for line in swallowed)
+        return (
+            bool(swallowed)
+            and width > 1
+            and all(line.count(self.delimiter) == width - 1 for line in swallowed)
+        )
 
     def _delimited(self, lines: Iterable[str], file: str, strict: bool) -> Iterator[Row]:
         # Unless it is strict, the parser lets a stray quote swallow the rows after it.
@@ -55,7 +63,11 @@ class Dialect(NamedTuple):
         line = 1
         try:
             for cells in reader:
-                if strict and reader.line_num > line and any(self._holds_rows(cell, len(cells)) for cell in cells):
+                if (
+                    strict
+                    and reader.line_num > line
+                    and any(self._holds_rows(cell, len(cells)) for cell in cells)
+                ):
                     raise csv.Error("it runs on over lines that look like rows")
                 yield Row(line, cells)
                 line = reader.line_num + 1

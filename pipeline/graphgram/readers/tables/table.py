@@ -32,23 +32,44 @@ class Table:
     def open(cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings) -> "Table":
         if table := cls.find(file, wanted, settings) or cls._without_header(file, wanted, settings):
             return table
-        usual = "; ".join(f"source.{key} ({name_some(column.names, most=3)})" for key, column in wanted.items())
+        usual = "; ".join(
+            f"source.{key} ({name_some(column.names, most=3)})" for key, column in wanted.items()
+        )
         raise InputError(
             f"{file}: no header names the columns that are needed. Set each of these to a column's name, or its "
             f"number from 1, unless it has a usual name: {usual}."
         )
 
     @classmethod
-    def find(cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings) -> "Table | None":
+    def find(
+        cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings
+    ) -> "Table | None":
         """Only if a header has all the columns."""
         for dialect, header in _possible_headers(file):
             names = [name.strip() for name in header.cells]
             columns: dict[str, int] = {}
             for key, column in wanted.items():
                 given = getattr(settings, key)
-                free = {fold(name): n for n, name in reversed(list(enumerate(names))) if n not in columns.values()}
-                found = next((free[name] for name in ([fold(given)] if given else column.names) if name in free), None)
-                if found is None and given and given.isdecimal() and dialect is None and 0 < int(given) <= len(names):
+                free = {
+                    fold(name): n
+                    for n, name in reversed(list(enumerate(names)))
+                    if n not in columns.values()
+                }
+                found = next(
+                    (
+                        free[name]
+                        for name in ([fold(given)] if given else column.names)
+                        if name in free
+                    ),
+                    None,
+                )
+                if (
+                    found is None
+                    and given
+                    and given.isdecimal()
+                    and dialect is None
+                    and 0 < int(given) <= len(names)
+                ):
                     found = int(given) - 1
                 if found is not None:
                     columns[key] = found
@@ -57,12 +78,17 @@ class Table:
         return None
 
     @classmethod
-    def _without_header(cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings) -> "Table | None":
+    def _without_header(
+        cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings
+    ) -> "Table | None":
         """By numbers from the settings, or in the usual order if there can be no doubt."""
         given = {key: getattr(settings, key) for key in wanted}
         if any(name and not name.isdecimal() for name in given.values()):
             return None
-        columns = {key: int(name) - 1 if name else wanted[key].without_header for key, name in given.items()}
+        columns = {
+            key: int(name) - 1 if name else wanted[key].without_header
+            for key, name in given.items()
+        }
         places = {key: place for key, place in columns.items() if place is not None and place >= 0}
         if len(places) < len(wanted) or parquet.is_parquet(file):
             return None
@@ -71,7 +97,11 @@ class Table:
             width = len(rows[0].cells) if rows else 0
             if width > max(places.values()) and (all(given.values()) or width == len(wanted)):
                 if _is_header(rows):
-                    return cls(file, dialect, rows[0].line, rows[0].cells, places) if all(given.values()) else None
+                    return (
+                        cls(file, dialect, rows[0].line, rows[0].cells, places)
+                        if all(given.values())
+                        else None
+                    )
                 return cls(file, dialect, 0, [str(n + 1) for n in range(width)], places)
         return None
 
@@ -102,6 +132,8 @@ def _possible_headers(file: File) -> Iterator[tuple[Dialect | None, Row]]:
 def _is_header(rows: list[Row]) -> bool:
     """Whether the first row has a word above a column of numbers."""
     return len(rows) > 1 and any(
-        cell.strip() and as_number(cell) is None and all(as_number(row.cell(n)) is not None for row in rows[1:])
+        cell.strip()
+        and as_number(cell) is None
+        and all(as_number(row.cell(n)) is not None for row in rows[1:])
         for n, cell in enumerate(rows[0].cells)
     )

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from graphgram.arrays import Ints, offsets_of
 from graphgram.graphs import Contents, pack
 from graphgram.readers.files import File
 from graphgram.readers.numbers import RowReader, Rows, count_columns, open_rows
@@ -16,6 +15,7 @@ from graphgram.readers.source import Job, Part, Reject, Source
 from graphgram.readers.tu.layout import Files, find_files, stem_of
 from graphgram.readers.tu.shards import edges_by_shard, node_offsets_of
 from graphgram.readers.values import class_name, record_id
+from graphgram.support.arrays import Ints, offsets_of
 
 
 class TUDataset(Source):
@@ -51,7 +51,10 @@ class TUDataset(Source):
         files = self._files
         by_graph = node_offsets_of(files.indicator)
         count, node_offsets = len(by_graph) - 1, np.append(by_graph[:-1:size], by_graph[-1])
-        each_node, each_graph = f"line of {files.indicator}", f"of the {count:,} graphs in {files.indicator}"
+        each_node, each_graph = (
+            f"line of {files.indicator}",
+            f"of the {count:,} graphs in {files.indicator}",
+        )
 
         with ExitStack() as stack:
 
@@ -103,7 +106,9 @@ class _Shard:
         kept = np.ones(len(self.graphs), bool)
         kept[list(rejects)] = False
         # Without rejects, a slice spares copying every array.
-        nodes, edges = (kept[node_graphs], kept[edge_graphs]) if rejects else (slice(None), slice(None))
+        nodes, edges = (
+            (kept[node_graphs], kept[edge_graphs]) if rejects else (slice(None), slice(None))
+        )
         graphs, dropped = pack(
             [self._id(graph) for graph in np.flatnonzero(kept)],
             node_counts[kept],
@@ -112,9 +117,14 @@ class _Shard:
             node_labels=self.labels.as_labels()[nodes] if self.labels else None,
             node_attributes=self.attributes.values[nodes] if self.attributes else None,
             edge_labels=self.edges[edges, 2] if self.files.edge_labels else None,
-            classes=list(map(class_name, self.classes.values[kept].tolist())) if self.classes else None,
+            classes=list(map(class_name, self.classes.values[kept].tolist()))
+            if self.classes
+            else None,
         )
-        places = [(str(self.files.indicator), line) for line in self.indicator.lines[node_offsets[:-1][kept]].tolist()]
+        places = [
+            (str(self.files.indicator), line)
+            for line in self.indicator.lines[node_offsets[:-1][kept]].tolist()
+        ]
         return Part(graphs, [rejects[graph] for graph in sorted(rejects)], dropped, places)
 
     def _local_edges(self, node_graphs: Ints, node_offsets: Ints) -> tuple[Ints, Ints]:

@@ -35,7 +35,15 @@ def find_files(one: File) -> tuple[Files, list[File]]:
     stem = stem_of(one)
     indicator, edges, *optional = (one.beside(f"{stem}_{part}.txt") for part in _PARTS)
     if indicator is None or edges is None:
-        part, job = ("A", "lists the edges") if indicator else ("graph_indicator", "gives each node's graph")
+        part, job = (
+            ("A", "lists the edges")
+            if indicator
+            else ("graph_indicator", "gives each node's graph")
+        )
         folder = one.folder
-        raise InputError(f"{folder}/{stem}_{part}.txt: this file, which {job}, is missing. Restore it.")
-    return Files(indicator, edges, *optional), [file for part in _UNUSED if (file := one.beside(f"{stem}_{part}.txt"))]
+        raise InputError(
+            f"{folder}/{stem}_{part}.txt: this file, which {job}, is missing. Restore it."
+        )
+    return Files(indicator, edges, *optional), [
+        file for part in _UNUSED if (file := one.beside(f"{stem}_{part}.txt"))
+    ]

@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from graphgram.arrays import Ints
 from graphgram.errors import InputError
 from graphgram.readers import limits
 from graphgram.readers.files import File, explained
 from graphgram.readers.numbers import open_rows, read_blocks
 from graphgram.readers.tu.layout import Files
+from graphgram.support.arrays import Ints
 
 # Each number that the indicator skips is a graph with no nodes, so a typo could make billions.
 _MOST_GRAPHS_PER_NODE = 100
@@ -58,7 +58,9 @@ def edges_by_shard(files: Files, node_offsets: Ints, size: int) -> Generator[Int
             graphs = np.searchsorted(node_offsets, edges[:, 0]) - 1
             np.add.at(counts, graphs, np.int32(1))
             if problem := limits.oversize(0, int(counts[graphs].max())):
-                raise InputError(f"{files.edges}, line {edges[counts[graphs].argmax(), 3]}: {problem}")
+                raise InputError(
+                    f"{files.edges}, line {edges[counts[graphs].argmax(), 3]}: {problem}"
+                )
             shards = graphs // size
             order = np.argsort(shards, kind="stable")
             starts = np.flatnonzero(np.diff(shards[order], prepend=-1))
@@ -67,7 +69,9 @@ def edges_by_shard(files: Files, node_offsets: Ints, size: int) -> Generator[Int
                     spill.write(edges.take(chosen, axis=0).data)
         for shard in range(-(-len(counts) // size)):
             path = Path(folder, str(shard))
-            yield np.frombuffer(path.read_bytes() if path.exists() else b"", np.int64).reshape(-1, 4)
+            yield np.frombuffer(path.read_bytes() if path.exists() else b"", np.int64).reshape(
+                -1, 4
+            )
 
 
 def _read_edges(files: Files, nodes: int) -> Iterator[Ints]:

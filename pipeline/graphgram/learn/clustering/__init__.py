@@ -1,0 +1,1 @@
+"""Spectral clustering and k-means, from a kernel matrix or from its factor."""

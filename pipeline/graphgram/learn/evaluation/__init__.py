@@ -1,0 +1,1 @@
+"""Scores of clusters and kernels against known classes."""

@@ -1,0 +1,1 @@
+"""Lists of nearest neighbours, and the index that proposes candidates for them."""

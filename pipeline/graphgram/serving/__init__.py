@@ -1,0 +1,1 @@
+"""An opened store: its tables and kernels, queries, exports and evaluation."""
