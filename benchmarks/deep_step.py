@@ -11,8 +11,7 @@ import numpy as np
 import torch
 
 import graphgram
-from graphgram.kernels.mmd.deep import DeepMMD
-from graphgram.learn.deep.checkpoint import Checkpoint
+from graphgram.learn.deep.kernel import DeepMMD
 from graphgram.learn.deep.losses import batch_loss
 from graphgram.learn.deep.network import node_vectors
 from graphgram.learn.deep.training import backpropagate
@@ -23,7 +22,10 @@ BATCH, TARGET, MOST_MEGABYTES = 128, 50, 2000
 
 
 def layers_of(kernel: DeepMMD) -> list[torch.Tensor]:
-    return [torch.tensor(layer, requires_grad=True) for layer in Checkpoint.first(kernel).layers]
+    return [
+        torch.tensor(layer, requires_grad=True)
+        for layer in kernel.with_checkpoint(kernel.first_checkpoint()).layers()
+    ]
 
 
 def ours(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     )
     from graphgram.graphs import Graphs
     from graphgram.kernels.base import Kernel
+    from graphgram.kernels.trainable import Checkpoint, Trainable, TrainingJob
     from graphgram.readers import as_graphs, read_graphs
     from graphgram.serving.collection import Collection, open
 
@@ -48,6 +49,7 @@ __all__ = [
     "UMKL",
     "UMKLG",
     "AverageMKL",
+    "Checkpoint",
     "Collection",
     "DeepMMDKernel",
     "EdgeHistogramKernel",
@@ -69,6 +71,8 @@ __all__ = [
     "StoreBusyError",
     "StoreError",
     "TanimotoKernel",
+    "Trainable",
+    "TrainingJob",
     "VectorKernel",
     "VertexHistogramKernel",
     "WassersteinWLKernel",
@@ -86,6 +90,9 @@ _HOMES = {
     "open": "serving.collection",
     "Graphs": "graphs",
     "Kernel": "kernels.base",
+    "Checkpoint": "kernels.trainable",
+    "Trainable": "kernels.trainable",
+    "TrainingJob": "kernels.trainable",
     "as_graphs": "readers",
     "read_graphs": "readers",
 }

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import oracles
 from builders import make_graphs, random_graphs, renumbered
 from graphgram.kernels.registry import KINDS, expand
-from graphgram.learn.deep.checkpoint import Checkpoint
 
 ENTRIES = [
     {"kind": "mmd", "features": "labels", "gamma": [0.1, 10]},
@@ -58,9 +57,7 @@ few = settings(max_examples=10)
 def fitted(entry, graphs):
     kernel = expand([entry])[0].kernel.fit([graphs])
     return (
-        kernel.with_layers(Checkpoint.first(kernel).layers)
-        if entry["kind"] == "deep-mmd"
-        else kernel
+        kernel.with_checkpoint(kernel.first_checkpoint()) if entry["kind"] == "deep-mmd" else kernel
     )
 
 

@@ -8,9 +8,8 @@ from sklearn.svm import SVC
 import deep_oracles
 import graphgram
 from builders import random_graphs
-from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.learn.deep import batch_mmd
-from graphgram.learn.deep.checkpoint import Checkpoint
+from graphgram.learn.deep.kernel import DeepMMD
 from graphgram.learn.deep.training import backpropagate
 
 LOSSES = [
@@ -41,7 +40,10 @@ def leaves(layers, device="cpu"):
 
 def assert_step_matches(graphs, loss, of_loss, of_mmd, device, on_host):
     kernel = DeepMMD(features="both", loss=loss, train="all", **of_loss, **of_mmd).fit([graphs])
-    classes, start = [0, 1, 0, 2, 1, 0, 0, 1][: len(graphs)], Checkpoint.first(kernel).layers
+    classes, start = (
+        [0, 1, 0, 2, 1, 0, 0, 1][: len(graphs)],
+        kernel.with_checkpoint(kernel.first_checkpoint()).layers(),
+    )
     ours, theirs = leaves(start, device), leaves(start)
     found = backpropagate(
         kernel,
@@ -95,7 +97,13 @@ def test_the_backward_pass_keeps_nothing_of_nodes_by_nodes(on_host):
         return kept
 
     with torch.autograd.graph.saved_tensors_hooks(note, lambda kept: kept):
-        backpropagate(kernel, leaves(Checkpoint.first(kernel).layers), graphs, None, on_host)
+        backpropagate(
+            kernel,
+            leaves(kernel.with_checkpoint(kernel.first_checkpoint()).layers()),
+            graphs,
+            None,
+            on_host,
+        )
     assert 0 < sum(sizes) < graphs.node_offsets[-1] ** 2 / 10
 
 

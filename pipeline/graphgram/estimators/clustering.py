@@ -16,6 +16,7 @@ from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
 from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import expand
+from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import ClusterSettings
 from graphgram.learn.weights.combine import (
@@ -135,10 +136,12 @@ class GraphClustering(_Spectral):
         default = default_kernels(graphs.contents, graphs.node_counts.mean())
         entries = default if self.kernels is None else _as_entries(self.kernels)
         named = expand(entries)
-        if any(getattr(kernel, "uses_classes", False) for _, kernel in named):
-            raise InputError(
-                "GraphClustering never uses classes, so give deep-mmd the loss 'ucl' or 'kl'."
-            )
+        for _, kernel in named:
+            if isinstance(kernel, Trainable) and kernel.uses_classes:
+                raise InputError(
+                    f"GraphClustering never uses classes, so give {kernel.kind} "
+                    f"{kernel.unsupervised_settings}."
+                )
         self._kernels = [
             (names, FittedKernel(kernel, graphs, "cpu", self.n_jobs)) for names, kernel in named
         ]

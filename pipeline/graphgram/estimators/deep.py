@@ -7,6 +7,7 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.estimators.base import with_constructor
 from graphgram.estimators.kernels import MMDKernel
+from graphgram.learn.deep.state import TrainingState
 
 _MISSING = ("nan", "<NA>")  # As NumPy and pandas print them.
 
@@ -36,10 +37,9 @@ class DeepMMDKernel(MMDKernel):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         super().fit(X, y)
-        self.layers_, self.loss_curve_ = (
-            self._fitted.network.layers,
-            np.array(self._fitted.network.loss_curve),
-        )
+        state = TrainingState.from_checkpoint(self._fitted.checkpoint, self.levels)
+        self.layers_ = state.layers
+        self.loss_curve_ = np.array(state.loss_curve)
         return self
 
     def _classes(self, y: Any, count: int) -> list[object] | None:

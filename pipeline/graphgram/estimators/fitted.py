@@ -1,7 +1,5 @@
 """A kernel with the features of its training graphs, compared a tile at a time in memory."""
 
-from collections import deque
-
 import numpy as np
 import pyarrow as pa
 
@@ -10,9 +8,7 @@ from graphgram.estimators.threads import thread_count, threads_for
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
-from graphgram.kernels.mmd.deep import DeepMMD
-from graphgram.learn.deep.checkpoint import Checkpoint
-from graphgram.learn.deep.lesson import Lesson, require_torch
+from graphgram.kernels.trainable import Checkpoint, Trainable, TrainingJob
 from graphgram.support.arrays import Floats, spans
 
 _TILE, _SMALLEST_TILE = 1024, 32
@@ -30,13 +26,15 @@ class FittedKernel:
         n_jobs: int | None,
         classes: list[object] | None = None,
     ) -> None:
-        self._kernel, self._device = kernel.fit([graphs]), device
-        if isinstance(self._kernel, DeepMMD):
-            self._kernel.check(graphs)
-            self.network = _train(
-                Lesson.of(self._kernel, graphs.ids, graphs.digests(), classes), graphs, device
-            )
-            self._kernel = self._kernel.with_layers(self.network.layers)
+        kernel = kernel.fit([graphs])
+        self.checkpoint = Checkpoint({})
+        if isinstance(kernel, Trainable):
+            kernel.check(graphs)
+            job = TrainingJob.of(kernel, graphs.ids, graphs.digests(), classes)
+            self.checkpoint = job.train_in_memory(graphs, device)
+            kernel = job.trained_kernel(self.checkpoint)
+        self._kernel = kernel
+        self._device = device
         self.ids = graphs.ids.copy()
         self._contents = graphs.contents
         self._has_edges = bool(len(graphs.edges))
@@ -94,12 +92,3 @@ class FittedKernel:
     def diagonal(self, features: list[pa.Table]) -> Floats:
         """Each graph's similarity to itself, as members x graphs."""
         return np.hstack([self._kernel.diagonal(tile) for tile in features])
-
-
-def _train(lesson: Lesson, graphs: Graphs, device: Device) -> Checkpoint:
-    require_torch()
-    from graphgram.learn.deep.training import train
-
-    latest = deque([Checkpoint.first(lesson.kernel)], maxlen=1)
-    latest.extend(train(lesson, latest[0], graphs.__getitem__, device))
-    return latest[0]

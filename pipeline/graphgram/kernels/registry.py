@@ -13,21 +13,21 @@ from graphgram.kernels.base import Kernel
 
 ENTRY_POINTS = "graphgram.kernels"
 KINDS = {
-    "mmd": "mmd.kernel:MMD",
-    "deep-mmd": "mmd.deep:DeepMMD",
-    "vertex": "labels:VertexHistogram",
-    "edge": "labels:EdgeHistogram",
-    "wl": "wl:WeisfeilerLehman",
-    "wl-oa": "wl:OptimalAssignment",
-    "minmax": "wl:MinMax",
-    "tanimoto": "wl:Tanimoto",
-    "shortest-path": "shortest_path:ShortestPath",
-    "graphlet": "graphlet:Graphlet",
-    "random-walk": "random_walk:RandomWalk",
-    "wwl": "wwl:WassersteinWL",
-    "pyramid-match": "pyramid_match:PyramidMatch",
-    "precomputed": "external.precomputed:Precomputed",
-    "vectors": "external.vectors:Embeddings",
+    "mmd": "kernels.mmd.kernel:MMD",
+    "deep-mmd": "learn.deep.kernel:DeepMMD",
+    "vertex": "kernels.labels:VertexHistogram",
+    "edge": "kernels.labels:EdgeHistogram",
+    "wl": "kernels.wl:WeisfeilerLehman",
+    "wl-oa": "kernels.wl:OptimalAssignment",
+    "minmax": "kernels.wl:MinMax",
+    "tanimoto": "kernels.wl:Tanimoto",
+    "shortest-path": "kernels.shortest_path:ShortestPath",
+    "graphlet": "kernels.graphlet:Graphlet",
+    "random-walk": "kernels.random_walk:RandomWalk",
+    "wwl": "kernels.wwl:WassersteinWL",
+    "pyramid-match": "kernels.pyramid_match:PyramidMatch",
+    "precomputed": "kernels.external.precomputed:Precomputed",
+    "vectors": "kernels.external.vectors:Embeddings",
 }
 
 # Names that a store uses for its other arrays and tables.
@@ -55,7 +55,7 @@ class NamedKernel(NamedTuple):
 def kernel_class(kind: str, where: str = "kind") -> type[Kernel]:
     """One of ours, or else one that another package has registered."""
     if kind in KINDS:
-        return resolve_name(f"graphgram.kernels.{KINDS[kind]}")
+        return resolve_name(f"graphgram.{KINDS[kind]}")
     plugins = entry_points(group=ENTRY_POINTS)
     if kind not in plugins.names:
         raise InputError(

@@ -5,9 +5,8 @@ from zipfile import BadZipFile
 
 from graphgram.errors import InputError
 from graphgram.kernels.base import Device
-from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.kernels.registry import NamedKernel, kernel_class
-from graphgram.learn.deep.checkpoint import Checkpoint
+from graphgram.kernels.trainable import Checkpoint, Trainable
 from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.store.manifest import FittedKernel, Manifest
 from graphgram.store.networks import checkpoint_path
@@ -37,11 +36,9 @@ def restore_stack(objects: Objects, manifest: Manifest) -> list[NamedKernel]:
             .parse(record.settings, where)
             .with_state(**record.state)
         )
-        if isinstance(kernel, DeepMMD):
-            checkpoint = read_checkpoint(
-                objects, manifest.networks[record.names[0]].key, kernel.levels
-            )
-            kernel = kernel.with_layers(checkpoint.layers)
+        if isinstance(kernel, Trainable):
+            checkpoint = read_checkpoint(objects, manifest.networks[record.names[0]].key)
+            kernel = kernel.with_checkpoint(checkpoint)
         if kernel.key != record.key:
             raise InputError(
                 f"{where} was computed by another version of '{record.kind}', so new values would not match the "
@@ -62,9 +59,9 @@ def combined_kernel(
     )
 
 
-def read_checkpoint(objects: Objects, key: str, levels: int) -> Checkpoint:
+def read_checkpoint(objects: Objects, key: str) -> Checkpoint:
     data = objects.get(path := checkpoint_path(key))
     try:
-        return Checkpoint.from_npz(data, levels)
+        return Checkpoint.from_npz(data)
     except (BadZipFile, EOFError, KeyError, OSError, ValueError):
         raise objects.damaged(path) from None

@@ -1,7 +1,6 @@
 """How fast this machine does each part of a job, measured on a sample of its graphs, on one thread."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,9 +12,7 @@ from threadpoolctl import threadpool_limits
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
-from graphgram.kernels.mmd.deep import DeepMMD
-from graphgram.learn.deep.checkpoint import Checkpoint
-from graphgram.learn.deep.lesson import Lesson, require_torch
+from graphgram.kernels.trainable import Trainable
 from graphgram.learn.weights.combine import LearningInputs, learn_weights
 from graphgram.matrix import Dense
 from graphgram.planning.sizing import Job
@@ -73,13 +70,10 @@ def _kernel_rates(kernel: Kernel, job: Job, sample: Graphs) -> KernelRates:
     kernel, training, device = kernel.fit([sample]), 0.0, job.config.compute.device
     device = "auto" if device == "cuda" else device  # The GPUs may be the workers' alone.
     kernel.check(sample)
-    if isinstance(kernel, DeepMMD):
-        training = (
-            kernel.epochs
-            * min(job.graphs, kernel.epoch_size)
-            * _training_rate(kernel, sample, device)
-        )
-        kernel = kernel.with_layers(Checkpoint.first(kernel).layers)
+    if isinstance(kernel, Trainable):
+        visits = kernel.epochs * kernel.graphs_per_epoch(job.graphs)
+        training = visits * _training_rate(kernel, sample, device)
+        kernel = kernel.with_checkpoint(kernel.first_checkpoint())
     side, most = min(_FEWEST_GRAPHS, len(sample)), min(job.tile, len(sample))
     while True:
         encoding, rows = _timed(partial(kernel.encode, sample[:side]), twice=side <= _FEWEST_GRAPHS)
@@ -101,17 +95,11 @@ def _kernel_rates(kernel: Kernel, job: Job, sample: Graphs) -> KernelRates:
     return KernelRates(training, graph, entry, pair, stored, matrices)
 
 
-def _training_rate(kernel: DeepMMD, sample: Graphs, device: Device) -> float:
-    """Seconds for a graph in an epoch. Every loss costs about the same."""
-    require_torch()
-    batch = sample[: kernel.batch_size]
-    trial = kernel.model_copy(update={"loss": "ucl", "train": None, "epochs": 1})
-    lesson = Lesson.of(trial, batch.ids, batch.digests(), None)
-    from graphgram.learn.deep.training import train
-
-    return _timed(
-        lambda: deque(train(lesson, Checkpoint.first(trial), batch.__getitem__, device)), True
-    )[0] / len(batch)
+def _training_rate(kernel: Trainable, sample: Graphs, device: Device) -> float:
+    """Return the seconds that an epoch spends on each graph."""
+    trial = kernel.trial_job(sample)
+    seconds, _ = _timed(partial(trial.train_in_memory, sample, device), twice=True)
+    return seconds / len(trial.positions)
 
 
 def _timed(work: Callable[[], _Result], twice: bool = False) -> tuple[float, _Result]:

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from graphgram.kernels.mmd.deep import DeepMMD
 from graphgram.kernels.registry import NamedKernel
-from graphgram.learn.deep.lesson import Lesson, require_torch
+from graphgram.kernels.trainable import Trainable, TrainingJob
 from graphgram.model.stack import record_stack, restore_stack
 from graphgram.planning.refusal import refuse_unfit
 from graphgram.planning.sizing import Job
@@ -26,7 +25,7 @@ from graphgram.support.remote import Url
 def prepare(
     run: Run, dataset: Dataset, home: Objects, keep_grid: bool, unchecked: Sequence[Shard]
 ) -> Job:
-    """Give `run` its fitted kernels, plan and lessons, for a dataset whose shards are in `home`."""
+    """Give `run` its fitted kernels, plan and training jobs, for a dataset whose shards are in `home`."""
     run.config.cluster.check_size(dataset.graphs)
     stored, frozen = run.manifest.plan, run.keeps_learning_for(dataset)
     stack = restore_stack(run.objects, run.manifest) if frozen else _fit(run, dataset, home)
@@ -54,7 +53,7 @@ def prepare(
     )
     refuse_unfit(job, str(run.objects.root), _room(run, plan, refit=not frozen))
     run.stack, run.intended = stack, plan
-    run.lessons = {} if frozen else _make_lessons(run, dataset, home)
+    run.training_jobs = {} if frozen else _make_training_jobs(run, dataset, home)
     return job
 
 
@@ -93,18 +92,19 @@ def _fit(run: Run, dataset: Dataset, home: Objects) -> list[NamedKernel]:
     ]
 
 
-def _make_lessons(run: Run, dataset: Dataset, home: Objects) -> dict[str, Lesson]:
-    """What each kernel with a network is to learn from, by its name."""
-    deep = {names[0]: kernel for names, kernel in run.stack if isinstance(kernel, DeepMMD)}
-    if not deep:
+def _make_training_jobs(run: Run, dataset: Dataset, home: Objects) -> dict[str, TrainingJob]:
+    """Return what each trainable kernel is to learn from, by its name."""
+    trainable = {names[0]: kernel for names, kernel in run.stack if isinstance(kernel, Trainable)}
+    if not trainable:
         return {}
     if not run.config.compute.elsewhere:
-        require_torch()
+        for kernel in trainable.values():
+            kernel.check_can_train()
     ids = run.catalogue.ids.to_numpy(zero_copy_only=False)
     classes = read_whole_column(home, dataset.shards, "class").to_pylist()
     return {
-        name: Lesson.of(kernel, ids, run.catalogue.digests, classes)
-        for name, kernel in deep.items()
+        name: TrainingJob.of(kernel, ids, run.catalogue.digests, classes)
+        for name, kernel in trainable.items()
     }
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from graphgram.config import Config
 from graphgram.errors import GraphgramError
 from graphgram.kernels.registry import NamedKernel
-from graphgram.learn.deep.lesson import Lesson
+from graphgram.kernels.trainable import TrainingJob
 from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.model.features import StoredFeatures
 from graphgram.model.stack import combined_kernel
@@ -67,7 +67,7 @@ class Run:
         default_factory=list
     )  # Fitted by ingest, like the plan. Train completes both.
     intended: Plan | None = None
-    lessons: dict[str, Lesson] = field(default_factory=dict)  # By the name of the member.
+    training_jobs: dict[str, TrainingJob] = field(default_factory=dict)  # By the member's name.
     catalogue: Catalogue = field(init=False)  # Read by ingest.
     earlier_clusters: Ints | None = None  # Whose numbers new clusters keep.
     thawed: bool = False  # Whether other settings call for learning again.

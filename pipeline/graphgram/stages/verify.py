@@ -47,7 +47,6 @@ def _checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:
                     _check_network,
                     objects,
                     manifest.networks[kernel.names[0]].key,
-                    kernel.settings["levels"],
                 )
                 for kernel in (
                     manifest.plan.kernels if manifest.plan and "encode" in manifest.finished else ()
@@ -82,9 +81,9 @@ def _check_features(objects: Objects, name: str, rows: int, promised: bool) -> l
     return [objects.fault_at(path)]
 
 
-def _check_network(objects: Objects, key: str, levels: int) -> list[Fault]:
+def _check_network(objects: Objects, key: str) -> list[Fault]:
     try:
-        read_checkpoint(objects, key, levels)
+        read_checkpoint(objects, key)
     except StoreError:
         return [objects.fault_at(networks.checkpoint_path(key))]
     return []

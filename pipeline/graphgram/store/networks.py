@@ -1,4 +1,4 @@
-"""Each network's checkpoint, and the ids that it was trained on, named by the lesson's key."""
+"""Each network's checkpoint, and the ids that it was trained on, named by the training job's key."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def checkpoint_path(key: str) -> str:
 
 
 def write_trained_on(objects: Objects, key: str, shards: Sequence[Shard], positions: Ints) -> File:
-    """Named by the ids as well, since copies of the same graphs make the same lesson."""
+    """Named by the ids as well, since copies of the same graphs make the same job."""
     table = pa.table(
         {
             name: read_whole_column(objects, shards, name).take(np.sort(positions))

@@ -1,1 +1,1 @@
-"""Training Deep MMD-GK (Sun and Fan 2024). `lesson` and `checkpoint` do without torch."""
+"""Deep MMD-GK (Sun and Fan 2024). Only training needs torch: `kernel` imports without it."""

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from graphgram.kernels.mmd.deep import DeepMMD
+from graphgram.learn.deep.kernel import DeepMMD
 
 
 def batch_loss(kernel: DeepMMD, log_s: Tensor, classes: Tensor | None) -> Tensor:

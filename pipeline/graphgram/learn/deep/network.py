@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from graphgram.graphs import Graphs
-from graphgram.kernels.mmd.deep import NEGATIVE_SLOPE, DeepMMD
 from graphgram.kernels.mmd.vectors import smoothing
+from graphgram.learn.deep.kernel import NEGATIVE_SLOPE, DeepMMD
 
 
 def node_vectors(

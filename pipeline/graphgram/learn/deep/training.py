@@ -1,6 +1,7 @@
-"""Adam over seeded mini-batches, an epoch at a time."""
+"""Training Deep MMD-GK with Adam over seeded mini-batches, an epoch at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -10,52 +11,52 @@ from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
 from graphgram.kernels.devices import gpu_for
-from graphgram.kernels.mmd.deep import DeepMMD
+from graphgram.kernels.trainable import Checkpoint, FetchGraphs, TrainingJob
 from graphgram.learn.deep.batch_mmd import log_similarities
-from graphgram.learn.deep.checkpoint import Checkpoint
-from graphgram.learn.deep.lesson import Lesson
+from graphgram.learn.deep.kernel import DeepMMD
 from graphgram.learn.deep.losses import batch_loss
 from graphgram.learn.deep.network import node_vectors
+from graphgram.learn.deep.state import TrainingState
 from graphgram.support.arrays import Floats, Ints
 
 
-def train(
-    lesson: Lesson, start: Checkpoint, fetch: Callable[[Ints], Graphs], device: Device
+def train_epochs(
+    kernel: DeepMMD, job: TrainingJob, start: Checkpoint, fetch: FetchGraphs, device: Device
 ) -> Iterator[Checkpoint]:
-    """The checkpoint after each epoch that remains. `fetch` gives the graphs at some positions."""
-    kernel, place = lesson.kernel, gpu_for(device) or "cpu"
-    layers = [torch.tensor(layer, device=place, requires_grad=True) for layer in start.layers]
-    adam = torch.optim.Adam(layers, lr=kernel.learning_rate)
-    for layer, mean, square in zip(layers, start.means, start.squares, strict=True):
-        moments = {"exp_avg": layer.new_tensor(mean), "exp_avg_sq": layer.new_tensor(square)}
-        adam.state[layer] = {"step": torch.tensor(float(start.steps)), **moments}
+    """Yield the checkpoint after each epoch that remains."""
+    torch_device = gpu_for(device) or "cpu"
+    on_host = torch_device == "cpu"
+    state = TrainingState.from_checkpoint(start, kernel.levels)
+    layers = [
+        torch.tensor(layer, device=torch_device, requires_grad=True) for layer in state.layers
+    ]
+    adam = _restore_adam(layers, state, kernel.learning_rate)
 
-    steps, curve = start.steps, start.loss_curve
     for epoch in range(start.epochs, kernel.epochs):
-        drawn = lesson.draw(epoch)
-        graphs, losses = fetch(lesson.positions[drawn]), []
-        for batch in lesson.batches(len(drawn)):
-            classes = (
-                None
-                if lesson.classes is None
-                else torch.tensor(lesson.classes[drawn[batch]], device=place)
-            )
+        drawn = _draw_epoch(kernel, len(job.positions), epoch)
+        graphs = fetch(job.positions[drawn])
+        losses = []
+        for batch in _even_batches(len(drawn), kernel.batch_size):
+            classes = None
+            if job.classes is not None:
+                classes = torch.tensor(job.classes[drawn[batch]], device=torch_device)
             adam.zero_grad()
-            losses.append(
-                backpropagate(kernel, layers, graphs[batch], classes, on_host=place == "cpu")
-            )
+            losses.append(backpropagate(kernel, layers, graphs[batch], classes, on_host))
             adam.step()
-        steps, curve = steps + len(losses), [*curve, float(np.mean(losses))]
+
         if not all(layer.isfinite().all() for layer in layers):
             raise InputError(
-                f"deep-mmd: the weights overflowed in epoch {epoch + 1}. Lower the learning_rate, or set "
-                "'standardize: true' if the attributes are huge."
+                f"deep-mmd: the weights overflowed in epoch {epoch + 1}. Lower the learning_rate, "
+                "or set 'standardize: true' if the attributes are huge."
             )
-        means, squares = (
-            _arrays([adam.state[layer][name] for layer in layers])
-            for name in ("exp_avg", "exp_avg_sq")
+        state = TrainingState(
+            layers=[_copy_to_numpy(layer) for layer in layers],
+            means=[_copy_to_numpy(adam.state[layer]["exp_avg"]) for layer in layers],
+            squares=[_copy_to_numpy(adam.state[layer]["exp_avg_sq"]) for layer in layers],
+            steps=state.steps + len(losses),
+            loss_curve=[*state.loss_curve, float(np.mean(losses))],
         )
-        yield Checkpoint(_arrays(layers), means, squares, steps, curve)
+        yield state.to_checkpoint()
 
 
 def backpropagate(
@@ -65,14 +66,41 @@ def backpropagate(
     classes: Tensor | None,
     on_host: bool = True,
 ) -> float:
-    """A batch's loss, with its gradient added to the layers'. Unless `on_host`, all is in torch, on any device."""
+    """Return a batch's loss, and add its gradient to the layers' gradients.
+
+    With `on_host`, the heavy parts run in SciPy and compiled code. Otherwise everything runs in
+    torch, on any device.
+    """
     points = node_vectors(kernel, layers, graphs, on_host)
-    loss = batch_loss(
-        kernel, log_similarities(kernel, points, graphs.node_offsets, on_host), classes
-    )
+    log_s = log_similarities(kernel, points, graphs.node_offsets, on_host)
+    loss = batch_loss(kernel, log_s, classes)
     loss.backward()  # type: ignore[no-untyped-call]
     return loss.item()
 
 
-def _arrays(tensors: Sequence[Tensor]) -> list[Floats]:
-    return [tensor.detach().cpu().numpy().copy() for tensor in tensors]
+def _restore_adam(
+    layers: list[Tensor], state: TrainingState, learning_rate: float
+) -> torch.optim.Adam:
+    adam = torch.optim.Adam(layers, lr=learning_rate)
+    for layer, mean, square in zip(layers, state.means, state.squares, strict=True):
+        adam.state[layer] = {
+            "step": torch.tensor(float(state.steps)),
+            "exp_avg": layer.new_tensor(mean),
+            "exp_avg_sq": layer.new_tensor(square),
+        }
+    return adam
+
+
+def _draw_epoch(kernel: DeepMMD, count: int, epoch: int) -> Ints:
+    """Return which of `count` training graphs an epoch visits, in a seeded order."""
+    rng = np.random.default_rng([kernel.seed, epoch + 1])
+    return rng.permutation(count)[: kernel.epoch_size]
+
+
+def _even_batches(count: int, batch_size: int) -> list[Ints]:
+    """Split evenly, since a remnant of two or three graphs would give a step as large as any."""
+    return np.array_split(np.arange(count), math.ceil(count / batch_size))
+
+
+def _copy_to_numpy(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().numpy().copy()
