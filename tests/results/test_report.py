@@ -13,7 +13,7 @@ import graphgram
 from builders import write_named
 from graphgram.config import load_config
 from graphgram.report import sampling
-from graphgram.report.drawings import as_molecule
+from graphgram.report.molecules import as_molecule
 from graphgram.stages.sequence import run_all
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
@@ -115,7 +115,7 @@ def test_ids_classes_and_names_stay_text(browser, store, graphs):
 
 def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
     objects = Objects.at(store.summary()["store"])
-    sample = sampling.Sample.of(objects, Manifest.load(objects))
+    sample = sampling.ReportSample.of(objects, Manifest.load(objects))
     expected = KernelPCA(2, kernel="precomputed").fit_transform(
         store.kernel("combined")[:].astype(float)
     )
@@ -129,7 +129,7 @@ def test_what_is_read_is_bounded(store, monkeypatch):
     monkeypatch.setattr(sampling, "_MOST_STRIPS", 2)
     objects = Objects.at(store.summary()["store"])
     assert (
-        sampling.Sample.of(objects, Manifest.load(objects)).mapped["id"].to_pylist()
+        sampling.ReportSample.of(objects, Manifest.load(objects)).mapped["id"].to_pylist()
         == store.ids[:16] + store.ids[32:]
     )
 

@@ -1,8 +1,11 @@
-"""The report's figures, in Plotly's JSON. Its Python classes would take longer to load than a small run does."""
+"""The report's figures, written as Plotly's JSON.
+
+Plotly's Python classes would take longer to load than a small run does.
+"""
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -13,16 +16,24 @@ from graphgram.support.arrays import Floats
 
 Figure = dict[str, Any]
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes multiply them.
+# These are Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#F0E442")
+_BLUE = _COLOURS[0]
+_VERMILION = _COLOURS[5]
+_GREY = "#BBBBBB"
 _SHAPES = ("circle", "diamond", "cross")
-_BLUE, _GREY = _COLOURS[0], "#BBBBBB"
-_LONGEST_TEXT, _MOST_BOUNDARIES, _MOST_POINTS_OF_A_CURVE = 80, 40, 1000
-_HIDDEN = {"visible": False, "constrain": "domain"}
+# A style is the number of a colour and a shape. Groups beyond the last style are all grey.
+_STYLE_COUNT = len(_COLOURS) * len(_SHAPES)
+
+_LONGEST_TEXT = 80
+_MOST_OUTLINED_CLUSTERS = 40
+_MOST_CURVE_POINTS = 1000
+_HIDDEN_AXIS = {"visible": False, "constrain": "domain"}
 
 
-def colour_of(cluster: int) -> str:
-    return _COLOURS[cluster % len(_COLOURS)] if cluster < len(_COLOURS) * len(_SHAPES) else _GREY
+def colour_of(style: int) -> str:
+    """Return the colour of a style. A cluster's style is its number."""
+    return _COLOURS[style % len(_COLOURS)] if style < _STYLE_COUNT else _GREY
 
 
 def shortened(text: str) -> str:
@@ -30,101 +41,119 @@ def shortened(text: str) -> str:
 
 
 def combined_heat_map(values: Floats, clusters: Sequence[int]) -> Figure:
-    starts = np.flatnonzero(np.diff(clusters, prepend=-1))
-    ends = np.append(starts[1:], len(clusters))
+    """Return a large heat map of graphs in order of cluster, with each cluster outlined."""
     figure = heat_map(values, height=470)
-    if len(starts) <= _MOST_BOUNDARIES:
-        labels = {
-            "tickvals": ((starts + ends - 1) / 2).tolist(),
-            "ticktext": [str(clusters[n]) for n in starts.tolist()],
-        }
-        for axis in ("xaxis", "yaxis"):
-            figure["layout"][axis] |= labels | {
-                "visible": True,
-                "showgrid": False,
-                "title": {"text": "cluster"},
-            }
-        figure["layout"]["shapes"] = [
-            {
-                "type": "rect",
-                "x0": a,
-                "y0": a,
-                "x1": b,
-                "y1": b,
-                "line": {"color": "white", "width": 1},
-            }
-            for a, b in zip((starts - 0.5).tolist(), (ends - 0.5).tolist(), strict=True)
-        ]
+    starts = np.flatnonzero(np.diff(clusters, prepend=-1))
+    if len(starts) > _MOST_OUTLINED_CLUSTERS:
+        return figure
+    ends = np.append(starts[1:], len(clusters))
+    cluster_axis = {
+        "tickvals": ((starts + ends - 1) / 2).tolist(),
+        "ticktext": [str(clusters[start]) for start in starts.tolist()],
+        "visible": True,
+        "showgrid": False,
+        "title": {"text": "cluster"},
+    }
+    outline = {"color": "white", "width": 1}
+    layout = figure["layout"]
+    layout["xaxis"] |= cluster_axis
+    layout["yaxis"] |= cluster_axis
+    layout["shapes"] = [
+        {"type": "rect", "x0": start, "y0": start, "x1": end, "y1": end, "line": outline}
+        for start, end in zip((starts - 0.5).tolist(), (ends - 0.5).tolist(), strict=True)
+    ]
     return figure
 
 
 def heat_map(values: Floats, height: int = 170) -> Figure:
-    """The colours span most of the values between different graphs, which the diagonal would flatten."""
-    low, high = np.percentile(values[~np.eye(len(values), dtype=bool)], [1, 99]).tolist()
+    """Return a heat map of a Gram matrix.
+
+    The colours span most of the values between different graphs. The diagonal would flatten them.
+    """
+    off_diagonal = values[~np.eye(len(values), dtype=bool)]
+    low, high = np.percentile(off_diagonal, [1, 99]).tolist()
     trace = {
         "type": "heatmap",
-        "z": _packed(values),
+        "z": _typed_array(values),
         "colorscale": "Cividis",
         "zmin": low,
         "zmax": max(high, low + 1e-6),
-    }
-    trace |= {
         "hovertemplate": "similarity %{z:.3f}<extra></extra>",
         "colorbar": {"thickness": 10, "outlinewidth": 0},
     }
-    return _figure(
-        [trace], _HIDDEN, _HIDDEN | {"autorange": "reversed", "scaleanchor": "x"}, height=height
-    )
+    y_axis = _HIDDEN_AXIS | {"autorange": "reversed", "scaleanchor": "x"}
+    return _figure([trace], _HIDDEN_AXIS, y_axis, height=height)
 
 
-def bars(values: Mapping[str, float], title: str, form: str) -> Figure:
+def bars(values: Mapping[str, float], title: str, number_format: str) -> Figure:
+    """Return a horizontal bar for each name, labelled with its value."""
     trace = {
         "type": "bar",
         "orientation": "h",
-        "x": [*values.values()],
+        "x": list(values.values()),
         "marker": {"color": _BLUE},
         "cliponaxis": False,
+        "text": [format(value, number_format) for value in values.values()],
+        "textposition": "outside",
+        "hoverinfo": "skip",
     }
-    trace |= {"text": [format(value, form) for value in values.values()], "textposition": "outside"}
-    across = {"title": {"text": title}, "range": [0, 1.15 * max(*values.values(), 1e-3)]}
-    return _figure(
-        [trace | {"hoverinfo": "skip"}],
-        across,
-        _named(values, "reversed"),
-        height=70 + 30 * len(values),
-    )
+    x_axis = _titled_axis(title, range=[0, 1.15 * max(*values.values(), 1e-3)])
+    y_axis = _axis_of_names(values, autorange="reversed")
+    return _figure([trace], x_axis, y_axis, height=70 + 30 * len(values))
 
 
-def curve(values: Sequence[float], across: str) -> Figure:
-    steps = np.unique(np.linspace(0, len(values) - 1, _MOST_POINTS_OF_A_CURVE).astype(int)).tolist()
+def loss_curve(losses: Sequence[float], step_name: str) -> Figure:
+    """Return the loss at each step, or at evenly spaced steps if there are many."""
+    steps = np.unique(np.linspace(0, len(losses) - 1, _MOST_CURVE_POINTS).astype(int)).tolist()
     trace = {
         "x": steps,
-        "y": [values[n] for n in steps],
+        "y": [losses[step] for step in steps],
         "mode": "lines" if len(steps) > 1 else "markers",
-    }
-    trace |= {
         "line": {"color": _BLUE},
-        "hovertemplate": f"{across} %{{x}}: %{{y:.5g}}<extra></extra>",
+        "hovertemplate": step_name + " %{x}: %{y:.5g}<extra></extra>",
     }
-    return _figure([trace], {"title": {"text": across}}, {"title": {"text": "loss"}}, height=250)
+    return _figure([trace], _titled_axis(step_name), _titled_axis("loss"), height=250)
 
 
-def agreement(names: Sequence[str], values: Floats) -> Figure:
-    trace = {"type": "heatmap", "z": _packed(values), "colorscale": "Cividis", "zmin": 0, "zmax": 1}
-    trace |= {"texttemplate": "%{z:.2f}", "showscale": False, "hoverinfo": "skip"}
-    return _figure(
-        [trace], _named(names, True), _named(names, "reversed"), height=130 + 32 * len(names)
-    )
+def agreement(names: Sequence[str], correlations: Floats) -> Figure:
+    """Return a heat map of the correlations between kernels."""
+    trace = {
+        "type": "heatmap",
+        "z": _typed_array(correlations),
+        "colorscale": "Cividis",
+        "zmin": 0,
+        "zmax": 1,
+        "texttemplate": "%{z:.2f}",
+        "showscale": False,
+        "hoverinfo": "skip",
+    }
+    x_axis = _axis_of_names(names, autorange=True)
+    y_axis = _axis_of_names(names, autorange="reversed")
+    return _figure([trace], x_axis, y_axis, height=130 + 32 * len(names))
 
 
 def eigenvalues(values: Sequence[float], k: int) -> Figure:
-    """Less the first, which is always 1, and would squeeze the rest."""
+    """Return a plot of the eigenvalues, with a line after the first `k`.
+
+    The first is left out, because it is always 1 and would squeeze the rest.
+    """
     numbers = list(range(2, len(values) + 1))
-    marker = {"size": 9, "color": [_BLUE if n <= k else _GREY for n in numbers]}
-    trace = {"x": numbers, "y": values[1:], "mode": "markers", "marker": marker}
-    trace["hovertemplate"] = "%{x}: %{y:.4g}<extra></extra>"
-    cut = {"type": "line", "x0": k + 0.5, "x1": k + 0.5, "yref": "paper", "y0": 0, "y1": 1}
-    cut |= {"line": {"color": _COLOURS[5], "dash": "dash"}}
+    trace = {
+        "x": numbers,
+        "y": values[1:],
+        "mode": "markers",
+        "marker": {"size": 9, "color": [_BLUE if number <= k else _GREY for number in numbers]},
+        "hovertemplate": "%{x}: %{y:.4g}<extra></extra>",
+    }
+    line = {
+        "type": "line",
+        "x0": k + 0.5,
+        "x1": k + 0.5,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "line": {"color": _VERMILION, "dash": "dash"},
+    }
     label = {
         "x": k + 0.5,
         "y": 1,
@@ -134,109 +163,100 @@ def eigenvalues(values: Sequence[float], k: int) -> Figure:
         "xanchor": "left",
         "xshift": 4,
     }
-    across = {"title": {"text": "number"}, "dtick": 1 + len(values) // 15}
-    return _figure(
-        [trace],
-        across,
-        {"title": {"text": "eigenvalue"}},
-        height=280,
-        shapes=[cut],
-        annotations=[label],
-    )
+    x_axis = _titled_axis("number", dtick=1 + len(values) // 15)
+    y_axis = _titled_axis("eigenvalue")
+    return _figure([trace], x_axis, y_axis, height=280, shapes=[line], annotations=[label])
 
 
 def cluster_sizes(sizes: Sequence[int]) -> Figure:
+    """Return a bar for each cluster, in that cluster's colour."""
     trace = {
         "type": "bar",
         "y": sizes,
-        "marker": {"color": list(map(colour_of, range(len(sizes))))},
+        "marker": {"color": [colour_of(cluster) for cluster in range(len(sizes))]},
+        "hovertemplate": "cluster %{x}: %{y:,} graphs<extra></extra>",
     }
-    trace["hovertemplate"] = "cluster %{x}: %{y:,} graphs<extra></extra>"
-    across = {"title": {"text": "cluster"}, "dtick": 1 + len(sizes) // 20}
-    return _figure([trace], across, {"title": {"text": "graphs"}}, height=280)
+    x_axis = _titled_axis("cluster", dtick=1 + len(sizes) // 20)
+    return _figure([trace], x_axis, _titled_axis("graphs"), height=280)
 
 
 def collection_map(points: Floats, table: pa.Table, by: str) -> Figure:
-    groups, ids = table[by].to_pylist(), table["id"].to_pylist()
-    most = len(_COLOURS) * len(_SHAPES)
-    common = [group for group, _ in Counter(groups).most_common(most + 1) if group is not None][
-        :most
+    """Return a scatter plot of the table's graphs, styled by their `cluster` or `class`."""
+    groups = table[by].to_pylist()
+    hover_texts = [
+        f"{_safe_text(graph_id)}<br>{by} {_safe_text('none' if group is None else group)}"
+        for graph_id, group in zip(table["id"].to_pylist(), groups, strict=True)
     ]
-    styles = (
-        {g: g for g in set(groups) if g < most}
-        if by == "cluster"
-        else {g: n for n, g in enumerate(sorted(common))}
-    )
+    styles = _cluster_styles(groups) if by == "cluster" else _class_styles(groups)
+    # The grey points come first, so that the others are drawn over them.
+    legend = {_STYLE_COUNT: "other"}
+    for group in sorted(styles):
+        legend[styles[group]] = _safe_text(group)
+
     traces = []
-    for style, group in [(most, None), *sorted((style, group) for group, style in styles.items())]:
-        if rows := [row for row, own in enumerate(groups) if styles.get(own, most) == style]:
-            marker = {
-                "color": colour_of(style),
-                "symbol": _SHAPES[style // len(_COLOURS) % len(_SHAPES)],
-                "size": 6,
-            }
-            texts = [
-                f"{_text(ids[n])}<br>{by} {_text('none' if groups[n] is None else groups[n])}"
-                for n in rows
-            ]
-            traces.append(
-                {
-                    "x": points[rows, 0].round(4).tolist(),
-                    "y": points[rows, 1].round(4).tolist(),
-                    "mode": "markers",
-                }
-                | {
-                    "name": "other" if group is None else _text(group),
-                    "marker": marker | {"opacity": 0.75},
-                }
-                | {"text": texts, "hoverinfo": "text"}
-            )
-    axis = {
-        "showticklabels": False,
-        "showgrid": False,
-        "zeroline": False,
-        "showline": True,
-        "mirror": True,
-    }
-    return _figure(
-        traces,
-        axis,
-        axis,
-        height=470,
-        showlegend=True,
-        legend={"title": {"text": by}},
-        hovermode="closest",
-    )
+    for style, name in legend.items():
+        rows = [row for row, group in enumerate(groups) if styles.get(group, _STYLE_COUNT) == style]
+        if not rows:
+            continue
+        shape = _SHAPES[style // len(_COLOURS) % len(_SHAPES)]
+        trace = {
+            "x": points[rows, 0].round(4).tolist(),
+            "y": points[rows, 1].round(4).tolist(),
+            "mode": "markers",
+            "name": name,
+            "marker": {"color": colour_of(style), "symbol": shape, "size": 6, "opacity": 0.75},
+            "text": [hover_texts[row] for row in rows],
+            "hoverinfo": "text",
+        }
+        traces.append(trace)
+    axis = {"showticklabels": False, "showgrid": False, "showline": True, "mirror": True}
+    layout = {"showlegend": True, "legend": {"title": {"text": by}}, "hovermode": "closest"}
+    return _figure(traces, axis, axis, height=470, **layout)
 
 
-def _text(value: object) -> str:
-    """Plotly reads tags in any text."""
+def _cluster_styles(clusters: list[Any]) -> dict[Any, int]:
+    return {cluster: cluster for cluster in set(clusters) if cluster < _STYLE_COUNT}
+
+
+def _class_styles(classes: list[Any]) -> dict[Any, int]:
+    """Give the commonest classes a style each, in order of name."""
+    counts = Counter(name for name in classes if name is not None)
+    commonest = sorted(name for name, _ in counts.most_common(_STYLE_COUNT))
+    return {name: style for style, name in enumerate(commonest)}
+
+
+def _safe_text(value: object) -> str:
+    """Shorten and escape a value, since Plotly reads tags in any text."""
     return escape(shortened(str(value)), quote=False)
 
 
-def _named(names: Any, autorange: str | bool) -> dict[str, Any]:
+def _titled_axis(title: str, **options: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, **options}
+
+
+def _axis_of_names(names: Collection[str], autorange: str | bool) -> dict[str, Any]:
     return {
         "tickvals": list(range(len(names))),
-        "ticktext": list(map(_text, names)),
+        "ticktext": [_safe_text(name) for name in names],
         "autorange": autorange,
     }
 
 
-def _packed(values: Floats) -> dict[str, str]:
-    data = b64encode(values.astype("<f4").tobytes()).decode()
-    return {"dtype": "f4", "shape": f"{len(values)},{len(values)}", "bdata": data}
+def _typed_array(square: Floats) -> dict[str, str]:
+    """Encode a square matrix in Plotly's compact binary form."""
+    data = b64encode(square.astype("<f4").tobytes()).decode()
+    return {"dtype": "f4", "shape": f"{len(square)},{len(square)}", "bdata": data}
 
 
 def _figure(
-    traces: list[dict[str, Any]], across: dict[str, Any], up: dict[str, Any], **layout: Any
+    traces: list[dict[str, Any]], x_axis: dict[str, Any], y_axis: dict[str, Any], **layout: Any
 ) -> Figure:
-    axis = {"automargin": True, "zeroline": False, "linecolor": _GREY}
-    common = {
-        "margin": dict.fromkeys("lrtb", 8),
+    axis_defaults = {"automargin": True, "zeroline": False, "linecolor": _GREY}
+    defaults = {
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
         "showlegend": False,
         "font": {"family": "system-ui, sans-serif"},
+        "xaxis": axis_defaults | x_axis,
+        "yaxis": axis_defaults | y_axis,
     }
-    return {
-        "data": traces,
-        "layout": common | {"xaxis": axis | across, "yaxis": axis | up} | layout,
-    }
+    return {"data": traces, "layout": defaults | layout}

@@ -2,61 +2,69 @@
 
 from graphgram.store.manifest import ClusterResult, CombineResult, Manifest
 
-_COLLAPSED, _GIANT, _FLAT = 0.99, 0.9, 1e-3
+_COLLAPSED_WEIGHT = 0.99
+_GIANT_SHARE = 0.9
+_FLAT_DEVIATION = 1e-3  # As a share of the kernel's diagonal.
 
 
 def warnings_of(manifest: Manifest) -> list[str]:
-    """The stages' own warnings, and then the doubts."""
-    stages = ("ingest", "combine", "combine", "cluster", "neighbors")
-    parts = (
-        manifest.dataset,
-        manifest.combination,
-        manifest.approximation,
-        manifest.clustering,
-        manifest.neighbors,
+    """Return the finished stages' own warnings, and then the doubts."""
+    results = (
+        ("ingest", manifest.dataset),
+        ("combine", manifest.combination),
+        ("combine", manifest.approximation),
+        ("cluster", manifest.clustering),
+        ("neighbors", manifest.neighbors),
     )
-    finished = (
-        part
-        for stage, part in zip(stages, parts, strict=True)
-        if part and stage in manifest.finished
-    )
-    return [text for part in finished for text in part.warnings] + doubts(manifest)
+    warnings: list[str] = []
+    for stage, result in results:
+        if result and stage in manifest.finished:
+            warnings += result.warnings
+    return warnings + doubts(manifest)
 
 
 def doubts(manifest: Manifest) -> list[str]:
-    """Outcomes that are no fault of a stage, but seldom what was hoped for."""
-    found = []
+    """Describe the outcomes that are no fault of a stage, but are seldom what was hoped for."""
+    messages = []
     if manifest.combination and "combine" in manifest.finished:
-        found += _flat_kernels(manifest.combination) + _collapsed_weights(manifest.combination)
+        messages += _flat_kernels(manifest.combination)
+        messages += _collapsed_weights(manifest.combination)
     if manifest.clustering and "cluster" in manifest.finished:
-        found += _giant_cluster(manifest.clustering)
-    return found
+        messages += _giant_cluster(manifest.clustering)
+    return messages
 
 
 def _flat_kernels(combination: CombineResult) -> list[str]:
-    return [
-        f"Kernel '{name}' is flat: different graphs have similarity {values.mean:.4g}, give or take "
-        f"{values.deviation:.1g}, so it hardly tells them apart. Try other settings for it."
-        for name, values in combination.values.items()
-        if values.deviation < _FLAT * values.diagonal
-        and not any(f"'{name}'" in text for text in combination.warnings)
-    ]
+    messages = []
+    for name, values in combination.values.items():
+        already_warned = any(f"'{name}'" in warning for warning in combination.warnings)
+        if values.deviation < _FLAT_DEVIATION * values.diagonal and not already_warned:
+            messages.append(
+                f"Kernel '{name}' is flat: different graphs have similarity {values.mean:.4g}, "
+                f"give or take {values.deviation:.1g}, so it hardly tells them apart. "
+                "Try other settings for it."
+            )
+    return messages
 
 
 def _collapsed_weights(combination: CombineResult) -> list[str]:
     weights = combination.weights
     heaviest = max(weights, key=weights.__getitem__)
-    if len(weights) - len(combination.set_aside) < 2 or weights[heaviest] < _COLLAPSED:
+    kernels_in_use = len(weights) - len(combination.set_aside)
+    if kernels_in_use < 2 or weights[heaviest] < _COLLAPSED_WEIGHT:
         return []
     return [
-        f"The weights have collapsed onto '{heaviest}', so the clusters come from that kernel alone. To use every "
-        "kernel, set combine.method to average."
+        f"The weights have collapsed onto '{heaviest}', so the clusters come from that kernel "
+        "alone. To use every kernel, set combine.method to average."
     ]
 
 
 def _giant_cluster(clustering: ClusterResult) -> list[str]:
     sizes = [size for size in clustering.sizes if size]
-    if len(sizes) < 2 or (share := max(sizes) / sum(sizes)) < _GIANT:
+    if len(sizes) < 2:
+        return []
+    share = max(sizes) / sum(sizes)
+    if share < _GIANT_SHARE:
         return []
     return [
         f"One giant cluster holds {share:.1%} of the graphs, so the others may be only odd ones. "

@@ -1,28 +1,31 @@
-"""Each cluster with its representatives drawn, for as many as fit in a page."""
+"""Each cluster with its representatives drawn, for as many clusters as fit in a page."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from graphgram.report.drawings import MOST_NODES, draw_graph, draw_molecule
+from graphgram.graphs import Graphs
+from graphgram.report.drawings import MOST_NODES, draw_graph
 from graphgram.report.lookup import positions_of
+from graphgram.report.molecules import draw_molecule
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_graphs_at
 from graphgram.store.tables import read_table
 
-_MOST_CLUSTERS, _MOST_DRAWN = 48, 3
+_MOST_CLUSTERS = 48
+_MOST_DRAWINGS_PER_CLUSTER = 3
 
 
 class Drawing(NamedTuple):
     id: str
     svg: str
     nodes: int
-    cut: bool
+    cut: bool  # Whether the graph is too large to be drawn whole.
 
 
 class Card(NamedTuple):
@@ -32,34 +35,45 @@ class Card(NamedTuple):
 
 
 class Gallery(NamedTuple):
-    cards: list[Card]  # From the largest cluster down.
+    cards: list[Card]  # The largest cluster comes first.
     molecules: bool
 
     @classmethod
-    def of(cls, objects: Objects, manifest: Manifest, room: int) -> "Gallery":
-        """In at most `room` bytes."""
+    def of(cls, objects: Objects, manifest: Manifest, most_bytes: int) -> "Gallery":
+        """Draw the largest clusters' representatives, in at most `most_bytes` of SVG."""
         dataset, clustering = manifest.dataset, manifest.clustering
         assert dataset and clustering, "the store is complete"  # noqa: PT018
         largest = np.argsort(np.negative(clustering.sizes), kind="stable")[:_MOST_CLUSTERS].tolist()
-        table = read_table(objects, clustering.representatives)
-        table = table.filter(pc.field("cluster").isin(largest) & (pc.field("rank") <= _MOST_DRAWN))
-        graphs = read_graphs_at(
-            objects, dataset.shards, positions_of(objects, manifest, table["id"].to_pylist())
-        )
+        shown = pc.field("cluster").isin(largest) & (pc.field("rank") <= _MOST_DRAWINGS_PER_CLUSTER)
+        table = read_table(objects, clustering.representatives).filter(shown)
+        positions = positions_of(objects, manifest, table["id"].to_pylist())
+        graphs = read_graphs_at(objects, dataset.shards, positions)
 
         molecules = set(dataset.formats) <= {"smiles", "sdf"} and find_spec("rdkit") is not None
-        labels = Counter([] if graphs.node_labels is None else graphs.node_labels.tolist())
-        as_graph = partial(
-            draw_graph, styles={label: n for n, (label, _) in enumerate(labels.most_common())}
-        )
+        styles = _rank_node_labels(graphs)
         cards = []
+        bytes_used = 0
         for cluster in largest:
-            drawings = []
-            for graph in graphs[table["cluster"].to_numpy() == cluster]:
-                cut = (nodes := int(graph.node_counts[0])) > MOST_NODES
-                svg = draw_molecule(graph) if molecules and not cut else as_graph(graph)
-                drawings.append(Drawing(graph.ids[0], svg, nodes, cut))
-            if (room := room - sum(len(drawing.svg) for drawing in drawings)) < 0:
+            representatives = graphs[table["cluster"].to_numpy() == cluster]
+            drawings = [_draw(graph, styles, molecules) for graph in representatives]
+            bytes_used += sum(len(drawing.svg) for drawing in drawings)
+            if bytes_used > most_bytes:
                 break
-            cards += [Card(cluster, clustering.sizes[cluster], drawings)] * bool(drawings)
+            if drawings:
+                cards.append(Card(cluster, clustering.sizes[cluster], drawings))
         return cls(cards, molecules)
+
+
+def _rank_node_labels(graphs: Graphs) -> dict[int, int]:
+    """Number the node labels from the commonest down."""
+    if graphs.node_labels is None:
+        return {}
+    counts = Counter(graphs.node_labels.tolist())
+    return {label: rank for rank, (label, _) in enumerate(counts.most_common())}
+
+
+def _draw(graph: Graphs, styles: Mapping[int, int], is_molecule: bool) -> Drawing:
+    nodes = int(graph.node_counts[0])
+    cut = nodes > MOST_NODES
+    svg = draw_molecule(graph) if is_molecule and not cut else draw_graph(graph, styles)
+    return Drawing(graph.ids[0], svg, nodes, cut)

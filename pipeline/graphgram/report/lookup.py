@@ -15,60 +15,82 @@ from graphgram.support.arrays import Ints
 
 
 def positions_of(objects: Objects, manifest: Manifest, wanted: list[str]) -> Ints:
-    dataset, places = _dataset(manifest), _places(objects, manifest, wanted)
-    if absent := [name for name in wanted if name not in places]:
-        first = next(read_column(objects, dataset.shards, "id"))[0]
-        raise InputError(
-            f"{objects.root} has no graph with the id {name_some(map(repr, absent))}. Its ids look like '{first}'."
-            + " The rejects list those that gave no graph." * bool(dataset.rejected)
+    """Return the row of each wanted id, or raise InputError if the store lacks any."""
+    dataset = _dataset(manifest)
+    positions = _find_positions(objects, manifest, wanted)
+    absent = [name for name in wanted if name not in positions]
+    if absent:
+        example = next(read_column(objects, dataset.shards, "id"))[0]
+        message = (
+            f"{objects.root} has no graph with the id {name_some(map(repr, absent))}. "
+            f"Its ids look like '{example}'."
         )
-    return np.array([places[name] for name in wanted], np.int64)
+        if dataset.rejected:
+            message += " The rejects list those that gave no graph."
+        raise InputError(message)
+    return np.array([positions[name] for name in wanted], np.int64)
 
 
 def describe_graph(objects: Objects, manifest: Manifest, name: str) -> dict[str, Any]:
-    """For a record that was rejected, its `reject` alone."""
+    """Return a graph's size, class, cluster and neighbours, or a rejected record's `reject`."""
     dataset = _dataset(manifest)
-    if (rejects := _rows_of(objects, dataset.rejects, name)) and not _places(
-        objects, manifest, [name]
-    ):
+    rejects = _rows_with_id(objects, dataset.rejects, name)
+    if rejects and not _find_positions(objects, manifest, [name]):
         return {"id": name, "reject": rejects[0]}
-    (position,) = positions = positions_of(objects, manifest, [name])
+
+    positions = positions_of(objects, manifest, [name])
     ((shard, rows),) = locate(dataset.shards, positions)
     (row,) = read_table(objects, shard, ["class", "nodes", "sources"]).take(rows).to_pylist()
-    found = {"id": name, "row": int(position), "class": row["class"], "nodes": row["nodes"]}
-    found |= {"edges": len(row["sources"]), "cluster": None, "neighbors": []}
-    if (clustering := manifest.clustering) and "cluster" in manifest.finished:
-        found |= _rows_of(objects, clustering.clusters, name)[0]
-        chosen = read_table(objects, clustering.representatives)
-        found["representatives"] = chosen.filter(pc.field("cluster") == found["cluster"])[
-            "id"
-        ].to_pylist()
-        found["cluster_size"] = clustering.sizes[found["cluster"]]
+    description = {
+        "id": name,
+        "row": int(positions[0]),
+        "class": row["class"],
+        "nodes": row["nodes"],
+        "edges": len(row["sources"]),
+        "cluster": None,
+        "neighbors": [],
+    }
+    clustering = manifest.clustering
+    if clustering and "cluster" in manifest.finished:
+        description |= _rows_with_id(objects, clustering.clusters, name)[0]
+        cluster = description["cluster"]
+        representatives = read_table(objects, clustering.representatives)
+        of_its_cluster = representatives.filter(pc.field("cluster") == cluster)
+        description["representatives"] = of_its_cluster["id"].to_pylist()
+        description["cluster_size"] = clustering.sizes[cluster]
     if manifest.neighbors and "neighbors" in manifest.finished:
-        lists = _rows_of(objects, manifest.neighbors.lists, name)
-        found["neighbors"] = [
-            {"id": line["neighbor"], "similarity": line["similarity"]} for line in lists
+        description["neighbors"] = [
+            {"id": line["neighbor"], "similarity": line["similarity"]}
+            for line in _rows_with_id(objects, manifest.neighbors.lists, name)
         ]
-    return found
+    return description
 
 
-def _places(objects: Objects, manifest: Manifest, wanted: list[str]) -> dict[str, int]:
-    parts = read_column(objects, _dataset(manifest).shards, "id")
-    if manifest.clustering and "cluster" in manifest.finished:  # One file in place of every shard.
+def _find_positions(objects: Objects, manifest: Manifest, wanted: list[str]) -> dict[str, int]:
+    """Return the rows of those wanted ids that the store holds."""
+    if manifest.clustering and "cluster" in manifest.finished:
+        # The table of clusters has every id in one file, which saves opening every shard.
         parts = (part["id"] for part in read_parts(objects, manifest.clustering.clusters, ["id"]))
-    # Arguments may hold bytes that are no text, and so are in no id.
-    start, places = 0, dict[str, int]()
-    sought = pa.array([name.encode(errors="backslashreplace") for name in wanted], pa.string())
+    else:
+        parts = read_column(objects, _dataset(manifest).shards, "id")
+    sought = pa.array([_as_valid_text(name) for name in wanted], pa.string())
+    positions: dict[str, int] = {}
+    start = 0
     for part in parts:
         rows = np.flatnonzero(pc.is_in(part, sought))
-        places.update(zip(part.take(rows).to_pylist(), (start + rows).tolist(), strict=True))
+        positions.update(zip(part.take(rows).to_pylist(), (start + rows).tolist(), strict=True))
         start += len(part)
-    return places
+    return positions
 
 
-def _rows_of(objects: Objects, file: File, name: str) -> list[dict[str, Any]]:
-    wanted = pc.field("id") == name.encode(errors="backslashreplace").decode()
+def _rows_with_id(objects: Objects, file: File, name: str) -> list[dict[str, Any]]:
+    wanted = pc.field("id") == _as_valid_text(name)
     return [row for part in read_parts(objects, file) for row in part.filter(wanted).to_pylist()]
+
+
+def _as_valid_text(name: str) -> str:
+    """Escape the bytes of a command's argument that are not text, which Arrow would refuse."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _dataset(manifest: Manifest) -> Dataset:

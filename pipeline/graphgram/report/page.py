@@ -15,143 +15,149 @@ from rich.filesize import decimal
 from graphgram.report import figures, screen
 from graphgram.report.drawings import MOST_NODES
 from graphgram.report.gallery import Gallery
-from graphgram.report.sampling import MOST_KERNELS, Sample
+from graphgram.report.sampling import MOST_KERNELS, ReportSample
 from graphgram.report.summary import summarise
 from graphgram.store.manifest import LOCATIONS, Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.tables import read_parts
 
-_MOST_BYTES = 9_000_000  # Of the figures and drawings.
-_MOST_CLASSES, _MOST_CLUSTERS, _MOST_REJECTS = 15, 20, 10
+_MOST_BYTES = 9_000_000  # Plotly, the figures and the drawings share this much.
+_MOST_CLASSES = 15
+_MOST_CLUSTERS = 20
+_MOST_REJECTS = 10
 
 
-class _Confusion(NamedTuple):
+class _ConfusionTable(NamedTuple):
     clusters: list[int]
-    rows: dict[str, list[int]]
-    partial: bool
+    rows: dict[str, list[int]]  # For each class, its number of graphs in each of the clusters.
+    partial: bool  # Whether small classes or clusters were left out.
 
 
 def render(objects: Objects, manifest: Manifest) -> bytes:
+    """Return the report of a complete store, as UTF-8 HTML."""
     dataset, combination, clustering = manifest.dataset, manifest.combination, manifest.clustering
     assert dataset and combination and clustering, "the store is complete"  # noqa: PT018
-    summary, sample = summarise(objects, manifest), Sample.of(objects, manifest)
-    rejects = (
-        next(read_parts(objects, dataset.rejects))[:_MOST_REJECTS].to_pylist()
-        if dataset.rejected
-        else []
+    summary = summarise(objects, manifest)
+    sample = ReportSample.of(objects, manifest)
+    rejects = []
+    if dataset.rejected:
+        rejects = next(read_parts(objects, dataset.rejects))[:_MOST_REJECTS].to_pylist()
+    plots = _figures(manifest, sample, summary)
+    plotly = (files("plotly") / "package_data/plotly.min.js").read_text("utf-8")
+    bytes_left = _MOST_BYTES - len(plotly) - len(htmlsafe_json_dumps(plots))
+    settings = yaml.safe_dump(
+        _with_bare_names(manifest.settings),
+        allow_unicode=True,
+        sort_keys=False,
+        default_flow_style=None,
     )
-    drawn, plotly = (
-        _figures(manifest, sample, summary),
-        (files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
-    )
-    page = _templates().get_template("report.html")
-    return page.render(
+    template = _templates().get_template("report.html")
+    html = template.render(
         _without_folders(summary),
         title=PurePosixPath(summary["store"]).name,
-        figures=drawn,
+        figures=plots,
         sample=sample,
-        gallery=Gallery.of(
-            objects, manifest, _MOST_BYTES - len(plotly) - len(htmlsafe_json_dumps(drawn))
-        ),
+        gallery=Gallery.of(objects, manifest, bytes_left),
         most_nodes=MOST_NODES,
-        confusion=_confusion(sample.confusion) if sample.confusion else None,
+        confusion=_confusion_table(sample.confusion) if sample.confusion else None,
         combination=combination,
         clustering=clustering,
         networks=manifest.networks,
         rejects=rejects,
-        settings=yaml.safe_dump(
-            _with_bare_names(manifest.settings),
-            allow_unicode=True,
-            sort_keys=False,
-            default_flow_style=None,
-        ),
+        settings=settings,
         plotly=plotly,
-    ).encode(errors="replace")
+    )
+    return html.encode(errors="replace")
 
 
 def render_rows(rows: screen.Rows) -> str:
+    """Return labelled lines as an HTML table, for a notebook."""
     return _templates().get_template("notebook.html").render(rows=rows)
 
 
 @cache
 def _templates() -> Environment:
-    found = Environment(
+    environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
-    found.filters |= {
+    environment.filters |= {
         "show": format,
         "bytes": decimal,
         "short": figures.shortened,
         "colour": figures.colour_of,
+        "settings": screen.describe_settings,
+        "input_lines": screen.describe_input,
     }
-    found.filters |= {"settings": screen.describe_settings, "input_lines": screen.describe_input}
-    return found
+    return environment
 
 
 def _without_folders(summary: dict[str, Any]) -> dict[str, Any]:
-    """A page that is passed on need not say where its maker keeps things."""
+    """Strip the folders from a summary, since a page that is passed on need not reveal them."""
+    # PurePosixPath turns the "://" of a URL into ":/", which is undone here.
     folders = {
         str(PurePosixPath(path).parent).replace(":/", "://") + "/" for path in summary["sources"]
     }
     longest_first = sorted(folders - {"./", "//"}, key=len, reverse=True)
-    pattern = re.compile(rf"(?<!\S)({'|'.join(map(re.escape, longest_first))})")
-    texts = {
-        key: [pattern.sub("", text) for text in summary[key]] for key in ("sources", "warnings")
+    any_folder = "|".join(map(re.escape, longest_first))
+    pattern = re.compile(rf"(?<!\S)({any_folder})")
+    return summary | {
+        "sources": [pattern.sub("", source) for source in summary["sources"]],
+        "warnings": [pattern.sub("", warning) for warning in summary["warnings"]],
+        "members": _with_bare_names(summary["members"]),
     }
-    return summary | texts | {"members": _with_bare_names(summary["members"])}
 
 
 def _with_bare_names(settings: Any, key: str = "") -> Any:
+    """Return nested settings with each location cut down to its last component."""
     if isinstance(settings, dict):
         return {inner: _with_bare_names(value, inner) for inner, value in settings.items()}
     if isinstance(settings, list):
         return [_with_bare_names(value, key) for value in settings]
-    return (
-        PurePosixPath(settings).name if key in LOCATIONS and isinstance(settings, str) else settings
-    )
+    if key in LOCATIONS and isinstance(settings, str):
+        return PurePosixPath(settings).name
+    return settings
 
 
 def _figures(
-    manifest: Manifest, sample: Sample, summary: dict[str, Any]
+    manifest: Manifest, sample: ReportSample, summary: dict[str, Any]
 ) -> dict[str, figures.Figure]:
+    """Return each figure under the id of the element that shows it."""
     assert manifest.combination and manifest.clustering, "the store is complete"  # noqa: PT018
     combination, clustering = manifest.combination, manifest.clustering
-    found = {
+    heat_map_clusters = sample.in_heat_map["cluster"].to_pylist()
+    largest_weights = dict(Counter(combination.weights).most_common(MOST_KERNELS))
+    stage_seconds = summary["last_run"]["seconds"] or {"none": 0}
+    plots = {
         "map-cluster": figures.collection_map(sample.points, sample.mapped, "cluster"),
-        "combined": figures.combined_heat_map(sample.combined, sample.heat["cluster"].to_pylist()),
+        "combined": figures.combined_heat_map(sample.combined, heat_map_clusters),
         "sizes": figures.cluster_sizes(clustering.sizes),
-        "weights": figures.bars(
-            dict(Counter(combination.weights).most_common(MOST_KERNELS)), "weight", ".3f"
-        ),
+        "weights": figures.bars(largest_weights, "weight", ".3f"),
         "agreement": figures.agreement(list(sample.bases), sample.agreement),
-        "stages": figures.bars(summary["last_run"]["seconds"] or {"none": 0}, "seconds", ",.2f"),
+        "stages": figures.bars(stage_seconds, "seconds", ",.2f"),
     }
-    found |= {
-        f"base-{n}": figures.heat_map(values) for n, values in enumerate(sample.bases.values())
-    }
-    for n, network in enumerate(manifest.networks.values()):
-        found |= (
-            {f"training-{n}": figures.curve(network.loss_curve, "epoch")}
-            if network.loss_curve
-            else {}
-        )
+    for number, values in enumerate(sample.bases.values()):
+        plots[f"base-{number}"] = figures.heat_map(values)
+    for number, network in enumerate(manifest.networks.values()):
+        if network.loss_curve:
+            plots[f"training-{number}"] = figures.loss_curve(network.loss_curve, "epoch")
     if len(combination.loss_curve) > 1:
-        found["loss"] = figures.curve(combination.loss_curve, "step")
+        plots["loss"] = figures.loss_curve(combination.loss_curve, "step")
     if sample.confusion:
-        found["map-class"] = figures.collection_map(sample.points, sample.mapped, "class")
+        plots["map-class"] = figures.collection_map(sample.points, sample.mapped, "class")
     if len(clustering.eigenvalues) > 1:
-        found["eigenvalues"] = figures.eigenvalues(clustering.eigenvalues, len(clustering.numbers))
-    return found
+        plots["eigenvalues"] = figures.eigenvalues(clustering.eigenvalues, len(clustering.numbers))
+    return plots
 
 
-def _confusion(counts: Counter[tuple[str, int]]) -> _Confusion:
-    by_class, by_cluster = Counter[str](), Counter[int]()
+def _confusion_table(counts: Counter[tuple[str, int]]) -> _ConfusionTable:
+    """Tabulate the largest classes against the largest clusters."""
+    class_sizes = Counter[str]()
+    cluster_sizes = Counter[int]()
     for (name, cluster), count in counts.items():
-        by_class[name] += count
-        by_cluster[cluster] += count
-    clusters = sorted(cluster for cluster, _ in by_cluster.most_common(_MOST_CLUSTERS))
-    classes = sorted(name for name, _ in by_class.most_common(_MOST_CLASSES))
+        class_sizes[name] += count
+        cluster_sizes[cluster] += count
+    clusters = sorted(cluster for cluster, _ in cluster_sizes.most_common(_MOST_CLUSTERS))
+    classes = sorted(name for name, _ in class_sizes.most_common(_MOST_CLASSES))
     rows = {name: [counts[name, cluster] for cluster in clusters] for name in classes}
-    return _Confusion(
-        clusters, rows, len(clusters) < len(by_cluster) or len(classes) < len(by_class)
-    )
+    partial = len(clusters) < len(cluster_sizes) or len(classes) < len(class_sizes)
+    return _ConfusionTable(clusters, rows, partial)

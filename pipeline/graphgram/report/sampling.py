@@ -21,119 +21,138 @@ from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Floats, Ints, offsets_of
 
 MOST_KERNELS = 12
-_ON_THE_MAP, _IN_THE_HEAT_MAP, _IN_SMALL_MAPS = 2000, 400, 128
-_MOST_STRIPS, _BYTES_READ, _NODES_COMPARED = 64, 1 << 30, 20_000
+_GRAPHS_ON_MAP = 2000
+_GRAPHS_IN_HEAT_MAP = 400
+_GRAPHS_IN_SMALL_HEAT_MAPS = 128
+_MOST_STRIPS = 64
+_MOST_BYTES_READ = 1 << 30
+_MOST_NODES_COMPARED = 20_000
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Tables have the columns of `clusters`, and `class`. Matrices are in order of cluster."""
+class ReportSample:
+    """The graphs and kernel values that the figures show.
 
-    mapped: pa.Table
-    points: Floats
-    variance_shown: float
-    heat: pa.Table
-    combined: Floats
-    bases: dict[str, Floats]  # The weightiest members.
-    agreement: Floats
-    confusion: Counter[tuple[str, int]]  # Of all the graphs, by class and cluster.
+    The tables have the columns of `clusters`, and `class`. The matrices are in order of cluster.
+    """
+
+    mapped: pa.Table  # The graphs on the map.
+    points: Floats  # Their coordinates.
+    variance_shown: float  # The share of the variance that the map's two axes hold.
+    in_heat_map: pa.Table  # The graphs in the combined kernel's heat map.
+    combined: Floats  # The combined kernel among those graphs.
+    bases: dict[str, Floats]  # The members with the most weight, among fewer graphs.
+    agreement: Floats  # The correlations between those members.
+    confusion: Counter[tuple[str, int]]  # Counts of all the graphs, by class and cluster.
 
     @classmethod
-    def of(cls, objects: Objects, manifest: Manifest) -> "Sample":
+    def of(cls, objects: Objects, manifest: Manifest) -> "ReportSample":
+        """Read the sample from a complete store. It is the same every time."""
         dataset, plan, combination = manifest.dataset, manifest.plan, manifest.combination
         assert dataset and plan and combination and manifest.clustering, "the store is complete"  # noqa: PT018
-        table, classes = (
-            read_table(objects, manifest.clustering.clusters),
-            pa.nulls(dataset.graphs, pa.string()),
-        )
+        table = read_table(objects, manifest.clustering.clusters)
         if dataset.classes and not dataset.real_targets:
             classes = pa.chunked_array(read_column(objects, dataset.shards, "class"))
-        table, combined = (
-            table.append_column("class", classes),
-            matrix_of(objects, manifest, COMBINED),
-        )
-        names = sorted(combination.weights, key=combination.weights.__getitem__, reverse=True)[
-            :MOST_KERNELS
-        ]
+        else:
+            classes = pa.nulls(dataset.graphs, pa.string())
+        table = table.append_column("class", classes)
+        combined = matrix_of(objects, manifest, COMBINED)
+        by_weight = sorted(combination.weights, key=combination.weights.__getitem__, reverse=True)
+        names = by_weight[:MOST_KERNELS]
 
-        # A graph costs the reading of its strip, so the samples come from as many strips as can be afforded.
-        tiles, exact = max(1, _BYTES_READ // (4 * plan.tile**2)), plan.mode == "exact"
-        strips = min(isqrt(tiles) if exact else tiles, _MOST_STRIPS)
-        heat = _by_cluster(table, _draw(combined, _IN_THE_HEAT_MAP, strips))
-        mapped = _draw(combined, _ON_THE_MAP, max(strips, min(2 * tiles // strips, _MOST_STRIPS)))
-        count = (
-            _IN_SMALL_MAPS
-            if exact
-            else min(_IN_SMALL_MAPS, 8 + _NODES_COMPARED * dataset.graphs // dataset.nodes)
-        )
-        few = _by_cluster(
-            table, _draw(combined, count, min(isqrt(2 * tiles // len(names)) or 1, _MOST_STRIPS))
-        )
+        # Reading one graph's values costs as much as reading its whole strip, so each sample
+        # comes from as many strips as can be afforded.
+        affordable_tiles = max(1, _MOST_BYTES_READ // (4 * plan.tile**2))
+        if plan.mode == "exact":
+            heat_map_strips = isqrt(affordable_tiles)
+            base_count = _GRAPHS_IN_SMALL_HEAT_MAPS
+        else:
+            heat_map_strips = affordable_tiles
+            # The members are not stored, and computing them takes longer for larger graphs.
+            affordable_graphs = 8 + _MOST_NODES_COMPARED * dataset.graphs // dataset.nodes
+            base_count = min(_GRAPHS_IN_SMALL_HEAT_MAPS, affordable_graphs)
+        heat_map_strips = min(heat_map_strips, _MOST_STRIPS)
+        map_strips = max(heat_map_strips, 2 * affordable_tiles // heat_map_strips)
+        base_strips = max(1, isqrt(2 * affordable_tiles // len(names)))
 
-        among, across = np.split(combined.take(np.concatenate([heat, mapped]), heat), [len(heat)])
+        heat_map_rows = _by_cluster(table, _draw(combined, _GRAPHS_IN_HEAT_MAP, heat_map_strips))
+        map_rows = _draw(combined, _GRAPHS_ON_MAP, map_strips)
+        base_rows = _by_cluster(table, _draw(combined, base_count, base_strips))
+
+        values = combined.take(np.concatenate([heat_map_rows, map_rows]), heat_map_rows)
+        among, across = np.split(values, [len(heat_map_rows)])
+        points, variance_shown = _principal_components(among, across)
         bases = {}
         for name in names:
             with suppress(InputError):  # In low rank a kernel needs its files, or its plugin.
-                bases[name] = matrix_of(objects, manifest, name).take(few, few)
+                bases[name] = matrix_of(objects, manifest, name).take(base_rows, base_rows)
         return cls(
-            table.take(mapped),
-            *_principal_components(among, across),
-            table.take(heat),
-            among,
-            bases,
-            _agreement(bases, combination.scales),
-            _confusion(table),
+            mapped=table.take(map_rows),
+            points=points,
+            variance_shown=variance_shown,
+            in_heat_map=table.take(heat_map_rows),
+            combined=among,
+            bases=bases,
+            agreement=_agreement(bases, combination.scales),
+            confusion=_confusion(table),
         )
 
 
-def _draw(matrix: KernelMatrix, count: int, most_strips: int) -> Ints:
-    """From strips that are spread evenly over the collection. The same every time."""
+def _draw(matrix: KernelMatrix, count: int, strip_count: int) -> Ints:
+    """Draw `count` rows, the same every time, from strips spread evenly over the collection."""
     strips = matrix.strips()
-    chosen = [
-        strips[n]
-        for n in np.unique(np.linspace(0, len(strips) - 1, most_strips).round().astype(int))
-    ]
+    spread = np.linspace(0, len(strips) - 1, min(strip_count, _MOST_STRIPS))
+    chosen = [strips[number] for number in np.unique(spread.round().astype(int))]
+    starts = np.array([rows.start for rows in chosen])
     offsets = offsets_of([rows.stop - rows.start for rows in chosen])
     drawn = np.sort(np.random.default_rng(0).permutation(offsets[-1])[:count])
-    homes = np.searchsorted(offsets, drawn, side="right") - 1
-    return np.array([rows.start for rows in chosen])[homes] + drawn - offsets[homes]
+    strip_of = np.searchsorted(offsets, drawn, side="right") - 1
+    return starts[strip_of] + drawn - offsets[strip_of]
 
 
 def _by_cluster(table: pa.Table, positions: Ints) -> Ints:
+    """Sort positions by cluster, and within one by falling similarity to its representative."""
     rows = table.take(positions)
     return positions[np.lexsort((-rows["similarity"].to_numpy(), rows["cluster"].to_numpy()))]
 
 
 def _principal_components(among: Floats, across: Floats) -> tuple[Floats, float]:
-    """Kernel PCA of some graphs, applied to others by their similarities `across`; and the share of variance in it."""
+    """Return two coordinates for each row of `across`, and the share of the variance in them.
+
+    Kernel PCA is fitted to the Gram matrix `among`. `across` holds the similarities of other
+    graphs to the graphs of that matrix.
+    """
     means = among.mean(axis=0, dtype=np.float64)
 
     def centred(block: Floats) -> Floats:
-        return (block - means) - (block - means).mean(axis=1, keepdims=True)
+        shifted = block - means
+        return shifted - shifted.mean(axis=1, keepdims=True)
 
     values, vectors = np.linalg.eigh(centred(among))
-    values, axes = np.maximum(values[::-1], 1e-9), vectors[:, :-3:-1]
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
-    return centred(across) @ axes / np.sqrt(values[:2]), float(values[:2].sum() / values.sum())
+    values = np.maximum(values[::-1], 1e-9)
+    axes = vectors[:, :-3:-1]
+    # An eigenvector's sign is arbitrary, so its largest entry is made positive.
+    largest_entries = axes[np.abs(axes).argmax(axis=0), [0, 1]]
+    axes = axes * np.sign(largest_entries)
+    points = centred(across) @ axes / np.sqrt(values[:2])
+    return points, float(values[:2].sum() / values.sum())
 
 
 def _agreement(bases: dict[str, Floats], scales: dict[str, float] | None) -> Floats:
-    """The correlations of the kernels as they are combined, once row and column effects are taken out."""
-    if len(next(iter(bases.values()), ())) < 4:
+    """Return the correlations of the kernels as they are combined, less row and column effects."""
+    if not bases or any(len(block) < 4 for block in bases.values()):
         return np.eye(len(bases))
-    used = (
-        calibrate(k, k.diagonal(), k.diagonal(), scales[name]) if scales else k
-        for name, k in bases.items()
-    )
-    patterns = np.array([pattern_of(block).ravel() for block in used])
-    return patterns @ patterns.T
+    patterns = []
+    for name, block in bases.items():
+        if scales:
+            block = calibrate(block, block.diagonal(), block.diagonal(), scales[name])
+        patterns.append(pattern_of(block).ravel())
+    stacked = np.array(patterns)
+    return stacked @ stacked.T
 
 
 def _confusion(table: pa.Table) -> Counter[tuple[str, int]]:
-    counts = (
-        table.select(["class", "cluster"])
-        .drop_null()
-        .group_by(["class", "cluster"])
-        .aggregate([([], "count_all")])
-    )
+    """Count the graphs that have a class, by class and cluster."""
+    pairs = table.select(["class", "cluster"]).drop_null()
+    counts = pairs.group_by(["class", "cluster"]).aggregate([([], "count_all")])
     return Counter({(row["class"], row["cluster"]): row["count_all"] for row in counts.to_pylist()})

@@ -7,251 +7,260 @@ from rich.filesize import decimal
 from graphgram.graphs import Contents
 from graphgram.store.manifest import MOST_CLASSES_COUNTED
 
-Rows = list[tuple[str, str]]
+Rows = list[tuple[str, str]]  # Each row is a label, which may be empty, and a line of text.
 
-_MOST_SIZES, _MOST_KERNELS, _MOST_NOTES = 12, 8, 10
+_MOST_SIZES = 12
+_MOST_KERNELS = 8
+_MOST_INPUT_LINES = 10
+_EDGE_CHANGES = {
+    "one_way_edges": "edges listed in one direction count for both",
+    "self_loops_dropped": "self loops dropped",
+    "repeats_dropped": "repeated edges dropped",
+}
 
 
 def store_rows(summary: dict[str, Any], /) -> Rows:
-    """What `inspect` shows."""
-    rows = [*_head(summary, _MOST_NOTES), ("stages", _stages(summary)), *_mode(summary)]
-    rows += _section("kernels", _kernel_table(summary)) + _results(summary)
-    return rows + [("warning", warning) for warning in summary["warnings"]]
+    """Return what `inspect` shows of a store."""
+    return [
+        *_heading_rows(summary, brief=False),
+        ("stages", _describe_stages(summary)),
+        *_mode_rows(summary),
+        *_section("kernels", _kernel_table(summary)),
+        *_outcome_rows(summary),
+        *_warning_rows(summary["warnings"]),
+    ]
 
 
 def result_rows(summary: dict[str, Any]) -> Rows:
-    """What a run ends with. Its log has just shown the stages and the warnings."""
+    """Return what a run ends with. Its log has just shown the stages and the warnings."""
     weights = summary["weights"] or {}
-    ranked = [
-        f"{weights[name]:.3f}  {name}"
-        for name in sorted(weights, key=weights.__getitem__, reverse=True)
+    heaviest_first = sorted(weights, key=weights.__getitem__, reverse=True)
+    lines = [f"{weights[name]:.3f}  {name}" for name in heaviest_first]
+    return [
+        *_heading_rows(summary, brief=True),
+        *_mode_rows(summary),
+        *_section("weights", _truncated(lines, _MOST_KERNELS)),
+        *_outcome_rows(summary),
     ]
-    return (
-        _head(summary, 1)
-        + _mode(summary)
-        + _section("weights", _first(ranked, _MOST_KERNELS))
-        + _results(summary)
-    )
 
 
-def kernel_rows(found: dict[str, Any], /) -> Rows:
-    rows = [("kernel", f"{found['name']}: {found['kind']}")]
-    rows += _section(
-        "settings", [f"{key}: {_setting(value)}" for key, value in found["settings"].items()]
-    )
-    if weights := found.get("weights"):
-        rows += _section("weights", [f"{weight:.3f}  {name}" for name, weight in weights.items()])
-    if found.get("weight") is not None:
-        rows.append(("weight", f"{found['weight']:.4f}"))
-    if values := found.get("values"):
+def kernel_rows(kernel: dict[str, Any], /) -> Rows:
+    """Return what `inspect --kernel` shows."""
+    rows = [("kernel", f"{kernel['name']}: {kernel['kind']}")]
+    settings = [f"{key}: {_format_setting(value)}" for key, value in kernel["settings"].items()]
+    rows += _section("settings", settings)
+    weights = kernel.get("weights") or {}
+    rows += _section("weights", [f"{weight:.3f}  {name}" for name, weight in weights.items()])
+    if kernel.get("weight") is not None:
+        rows.append(("weight", f"{kernel['weight']:.4f}"))
+    if kernel.get("values"):
+        values = kernel["values"]
         spread = f"mean {values['mean']:.4g}, standard deviation {values['deviation']:.3g}"
         rows.append(("values", f"{values['least']:.4g} to {values['greatest']:.4g}, {spread}"))
         rows.append(("", f"between different graphs, among {values['graphs']:,}"))
-    if found.get("scale"):
-        rows.append(
-            (
-                "scale",
-                f"{found['scale']:.4g}, the median squared distance, by which it is calibrated",
-            )
-        )
-    rows.append(
-        (
-            "disk",
-            decimal(found["bytes"])
-            if found["bytes"]
-            else "none: it is computed when it is asked for",
-        )
-    )
-    return rows + [("warning", warning) for warning in found["warnings"]]
+    if kernel.get("scale"):
+        meaning = "the median squared distance, by which it is calibrated"
+        rows.append(("scale", f"{kernel['scale']:.4g}, {meaning}"))
+    if kernel["bytes"]:
+        rows.append(("disk", decimal(kernel["bytes"])))
+    else:
+        rows.append(("disk", "none: it is computed when it is asked for"))
+    return rows + _warning_rows(kernel["warnings"])
 
 
-def graph_rows(found: dict[str, Any], /) -> Rows:
-    if reject := found.get("reject"):
+def graph_rows(graph: dict[str, Any], /) -> Rows:
+    """Return what `inspect --graph` shows."""
+    if graph.get("reject"):
+        reject = graph["reject"]
         return [
-            ("graph", found["id"]),
+            ("graph", graph["id"]),
             ("rejected", f"{reject['file']}, line {reject['line']}: {reject['reason']}"),
         ]
-    rows = [
-        (
-            "graph",
-            f"{found['id']} (row {found['row']:,}): {found['nodes']:,} nodes, {found['edges']:,} edges",
-        )
-    ]
-    rows += [("class", found["class"])] * (found["class"] is not None)
-    if found["cluster"] is not None:
-        rows.append(("cluster", f"{found['cluster']}, of {found['cluster_size']:,} graphs"))
-        rows.append(
-            (
-                "",
-                f"similarity {found['similarity']:.3f} to its representative, {found['representatives'][0]}",
-            )
-        )
-        rows += [("", "an outlier, which did not shape the clusters")] * found["outlier"]
-    return rows + _section(
-        "nearest", [f"{near['similarity']:.3f}  {near['id']}" for near in found["neighbors"]]
-    )
+    size = f"{graph['nodes']:,} nodes, {graph['edges']:,} edges"
+    rows = [("graph", f"{graph['id']} (row {graph['row']:,}): {size}")]
+    if graph["class"] is not None:
+        rows.append(("class", graph["class"]))
+    if graph["cluster"] is not None:
+        representative = graph["representatives"][0]
+        lines = [
+            f"{graph['cluster']}, of {graph['cluster_size']:,} graphs",
+            f"similarity {graph['similarity']:.3f} to its representative, {representative}",
+        ]
+        if graph["outlier"]:
+            lines.append("an outlier, which did not shape the clusters")
+        rows += _section("cluster", lines)
+    nearest = [f"{neighbor['similarity']:.3f}  {neighbor['id']}" for neighbor in graph["neighbors"]]
+    return rows + _section("nearest", nearest)
 
 
-def describe_input(found: dict[str, Any]) -> list[str]:
-    contents = Contents(found["node_labels"], found["node_attributes"], found["edge_labels"])
-    lines = [
-        f"{', '.join(found['formats'])}: {found['nodes']:,} nodes, {found['edges']:,} edges; {contents}"
-    ]
-    if found["real_targets"]:
+def describe_input(facts: dict[str, Any]) -> list[str]:
+    """Describe a summary's `input`: its size, its classes and what reading it changed."""
+    formats = ", ".join(facts["formats"])
+    contents = Contents(facts["node_labels"], facts["node_attributes"], facts["edge_labels"])
+    lines = [f"{formats}: {facts['nodes']:,} nodes, {facts['edges']:,} edges; {contents}"]
+    if facts["real_targets"]:
         lines.append("real-valued targets, which are stored but not scored against")
-    elif count := found["classes"]:
-        missing = f"; {found['without_class']:,} graphs have none" * bool(found["without_class"])
-        lines.append(
-            f"{count:,}{' or more' * (count == MOST_CLASSES_COUNTED)} class{'es' * (count > 1)}{missing}"
-        )
-    changes = {
-        "one_way_edges": "edges listed in one direction count for both",
-        "self_loops_dropped": "self loops dropped",
-        "repeats_dropped": "repeated edges dropped",
-    }
-    return (
-        lines
-        + [f"{found[key]:,} {change}" for key, change in changes.items() if found[key]]
-        + found["notes"]
-    )
+    elif facts["classes"]:
+        lines.append(_describe_classes(facts["classes"], facts["without_class"]))
+    lines += [f"{facts[key]:,} {change}" for key, change in _EDGE_CHANGES.items() if facts[key]]
+    return lines + facts["notes"]
 
 
 def describe_settings(member: dict[str, Any]) -> str:
-    """Less those that are off."""
-    shown = {
-        key: value
-        for key, value in member["settings"].items()
-        if value is not None and value is not False
-    }
-    return " ".join(
-        [member["kind"], *(k if v is True else f"{k}={_setting(v)}" for k, v in shown.items())]
-    )
+    """Return a kernel's kind and settings on one line, leaving out the settings that are off."""
+    words = [member["kind"]]
+    for key, value in member["settings"].items():
+        if value is True:
+            words.append(key)
+        elif value is not None and value is not False:
+            words.append(f"{key}={_format_setting(value)}")
+    return " ".join(words)
 
 
-def _head(summary: dict[str, Any], input_lines: int) -> Rows:
-    rows = [("store", f"{summary['store']} ({_state(summary)})")]
-    if beat := summary["heartbeat"]:
-        doing = beat["progress"] or beat["stage"] or "starting"
-        who = f"process {beat['process']} on {beat['host']}, {beat['seconds_ago']:,.0f} s ago, at {doing}"
-        rows.append(("running" if summary["running"] else "died", who))
-    if found := summary["input"]:
-        hint = " ('graphgram export STORE rejects --out FILE' says why)" * bool(
-            summary["rejected"] and input_lines > 1
-        )
-        rows.append(
-            ("graphs", f"{summary['graphs']:,} kept, {summary['rejected']:,} rejected{hint}")
-        )
-        lines = describe_input(found)
-        rows += _section("input", _first(lines, input_lines) if input_lines > 1 else lines[:1])
+def _describe_classes(count: int, without_class: int) -> str:
+    text = f"{count:,}"
+    if count == MOST_CLASSES_COUNTED:
+        text += " or more"
+    text += " classes" if count > 1 else " class"
+    if without_class:
+        text += f"; {without_class:,} graphs have none"
+    return text
+
+
+def _heading_rows(summary: dict[str, Any], *, brief: bool) -> Rows:
+    """Return the rows for the store's state, any run that holds it, and its input."""
+    rows = [("store", f"{summary['store']} ({_describe_state(summary)})")]
+    heartbeat = summary["heartbeat"]
+    if heartbeat:
+        process = f"process {heartbeat['process']} on {heartbeat['host']}"
+        activity = heartbeat["progress"] or heartbeat["stage"] or "starting"
+        label = "running" if summary["running"] else "died"
+        rows.append((label, f"{process}, {heartbeat['seconds_ago']:,.0f} s ago, at {activity}"))
+    if summary["input"]:
+        counts = f"{summary['graphs']:,} kept, {summary['rejected']:,} rejected"
+        if summary["rejected"] and not brief:
+            counts += " ('graphgram export STORE rejects --out FILE' says why)"
+        rows.append(("graphs", counts))
+        lines = describe_input(summary["input"])
+        rows += _section("input", lines[:1] if brief else _truncated(lines, _MOST_INPUT_LINES))
     return rows
 
 
-def _state(summary: dict[str, Any]) -> str:
+def _describe_state(summary: dict[str, Any]) -> str:
     if summary["complete"]:
         return "complete"
     stage = next(stage for stage, state in summary["stages"].items() if state != "done")
-    return (
-        f"a run is at {stage}"
-        if summary["running"]
-        else f"incomplete: stopped at {stage}; repeat the run to finish"
-    )
+    if summary["running"]:
+        return f"a run is at {stage}"
+    return f"incomplete: stopped at {stage}; repeat the run to finish"
 
 
-def _stages(summary: dict[str, Any]) -> str:
+def _describe_stages(summary: dict[str, Any]) -> str:
+    """List each stage with its time in the last run, or else with its state."""
     seconds = summary["last_run"]["seconds"] if summary["last_run"] else {}
-    return ", ".join(
-        f"{stage} {f'{seconds[stage]:,.1f} s' if state == 'done' and stage in seconds else state}"
-        for stage, state in summary["stages"].items()
-    )
+    parts = []
+    for stage, state in summary["stages"].items():
+        if state == "done" and stage in seconds:
+            parts.append(f"{stage} {seconds[stage]:,.1f} s")
+        else:
+            parts.append(f"{stage} {state}")
+    return ", ".join(parts)
 
 
-def _mode(summary: dict[str, Any]) -> Rows:
+def _mode_rows(summary: dict[str, Any]) -> Rows:
     text = summary["mode"]
-    if low_rank := summary["low_rank"]:
-        text += ", with a factor for k-means" * (text == "exact")
-        text += f": rank {low_rank['rank']:,} from {low_rank['landmarks']:,} landmarks, error {low_rank['error']:.2%}"
-    return (
-        [("mode", f"{text}; {decimal(sum(summary['array_bytes'].values()))} of arrays")]
-        if text
-        else []
-    )
+    if not text:
+        return []
+    factor = summary["low_rank"]
+    if factor:
+        if summary["mode"] == "exact":
+            text += ", with a factor for k-means"
+        text += f": rank {factor['rank']:,} from {factor['landmarks']:,} landmarks"
+        text += f", error {factor['error']:.2%}"
+    disk = decimal(sum(summary["array_bytes"].values()))
+    return [("mode", f"{text}; {disk} of arrays")]
 
 
 def _kernel_table(summary: dict[str, Any]) -> list[str]:
+    """Return the lines of an aligned table of the kernels, with the heaviest first."""
+    members = summary["members"]
+    if not members:
+        return []
     table = [("name", "weight", "values", "disk", "settings")]
-    for name, member in sorted(
-        summary["members"].items(), key=lambda item: -(item[1]["weight"] or 0)
-    ):
-        values = member["values"]
-        learned = (
-            (f"{member['weight']:.3f}", f"{values['least']:.2f} to {values['greatest']:.2f}")
-            if values
-            else "--"
-        )
+    for name in sorted(members, key=lambda name: members[name]["weight"] or 0, reverse=True):
+        member = members[name]
+        weight = value_range = "-"
+        if member["values"]:
+            weight = f"{member['weight']:.3f}"
+            value_range = f"{member['values']['least']:.2f} to {member['values']['greatest']:.2f}"
         disk = decimal(member["bytes"]) if member["bytes"] else "-"
-        table.append((name, learned[0], learned[1], disk, describe_settings(member)))
-    widths = [max(map(len, column)) for column in zip(*table[: 1 + _MOST_KERNELS], strict=True)]
+        table.append((name, weight, value_range, disk, describe_settings(member)))
+    most_lines = 1 + _MOST_KERNELS
+    widths = [max(map(len, column)) for column in zip(*table[:most_lines], strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    return _first(lines, 1 + _MOST_KERNELS) if summary["members"] else []
+    return _truncated(lines, most_lines)
 
 
-def _results(summary: dict[str, Any]) -> Rows:
+def _outcome_rows(summary: dict[str, Any]) -> Rows:
+    """Return the rows for the clusters, the neighbours, the scores and the last run."""
     rows = []
-    if sizes := summary["cluster_sizes"]:
-        sizes = list(filter(None, sizes))  # A refit may leave numbers unused.
-        shown = " / ".join(f"{size:,}" for size in sizes[:_MOST_SIZES]) + " / ..." * (
-            len(sizes) > _MOST_SIZES
-        )
-        rows.append(("clusters", f"{len(sizes):,}, with sizes {shown}"))
-    if search := summary["neighbors"]:
-        how = "exact" if search["recall"] is None else f"recall {search['recall']:.3f}"
-        rows.append(
-            ("neighbors", f"{min(search['k'], summary['graphs'] - 1)} for each graph, {how}")
-        )
-    if scores := summary["scores"]:
-        rows.append(
-            ("scores", "  ".join(f"{name.upper()} {value:.4f}" for name, value in scores.items()))
-        )
-    if supervised := summary["used_classes"]:
-        rows.append(
-            (
-                "classes",
-                f"used to train {', '.join(supervised)}; scores count only the other graphs",
-            )
-        )
-    if run := summary["last_run"]:
-        tiles = f"{run['tiles_computed']:,} tiles computed, {run['tiles_reused']:,} reused"
-        rows.append(
-            (
-                "last run",
-                f"{sum(run['seconds'].values()):,.1f} s"
-                + f", {tiles}" * ("gram" in run["seconds"]),
-            )
-        )
-    if since := summary["appended_since_fit"]:
-        rows.append(("appended", f"{since:,} graphs since the weights and clusters were learned"))
+    if summary["cluster_sizes"]:
+        rows.append(("clusters", _describe_clusters(summary["cluster_sizes"])))
+    search = summary["neighbors"]
+    if search:
+        count = min(search["k"], summary["graphs"] - 1)
+        quality = "exact" if search["recall"] is None else f"recall {search['recall']:.3f}"
+        rows.append(("neighbors", f"{count} for each graph, {quality}"))
+    if summary["scores"]:
+        scores = [f"{name.upper()} {value:.4f}" for name, value in summary["scores"].items()]
+        rows.append(("scores", "  ".join(scores)))
+    if summary["used_classes"]:
+        trained = ", ".join(summary["used_classes"])
+        rows.append(("classes", f"used to train {trained}; scores count only the other graphs"))
+    if summary["last_run"]:
+        rows.append(("last run", _describe_run(summary["last_run"])))
+    appended = summary["appended_since_fit"]
+    if appended:
+        text = f"{appended:,} graphs since the weights and clusters were learned"
+        rows.append(("appended", text))
     return rows
 
 
-def _setting(value: Any) -> str:
+def _describe_clusters(sizes: list[int]) -> str:
+    sizes = [size for size in sizes if size]  # A refit may leave numbers unused.
+    shown = [f"{size:,}" for size in sizes[:_MOST_SIZES]]
+    if len(sizes) > _MOST_SIZES:
+        shown.append("...")
+    return f"{len(sizes):,}, with sizes {' / '.join(shown)}"
+
+
+def _describe_run(run: dict[str, Any]) -> str:
+    text = f"{sum(run['seconds'].values()):,.1f} s"
+    if "gram" in run["seconds"]:
+        text += f", {run['tiles_computed']:,} tiles computed, {run['tiles_reused']:,} reused"
+    return text
+
+
+def _format_setting(value: Any) -> str:
     if isinstance(value, list):
-        return ",".join(map(_setting, value))
-    return (
-        f"{value:g}"
-        if isinstance(value, float)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
+        return ",".join(map(_format_setting, value))
+    if isinstance(value, float):
+        return f"{value:g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
 
 
-def _first(lines: list[str], most: int) -> list[str]:
-    return (
-        lines
-        if len(lines) <= most
-        else [*lines[:most], f"and {len(lines) - most:,} more, which --json lists"]
-    )
+def _warning_rows(warnings: list[str]) -> Rows:
+    return [("warning", warning) for warning in warnings]
+
+
+def _truncated(lines: list[str], most: int) -> list[str]:
+    if len(lines) <= most:
+        return lines
+    return [*lines[:most], f"and {len(lines) - most:,} more, which --json lists"]
 
 
 def _section(label: str, lines: list[str]) -> Rows:
-    return [("" if position else label, line) for position, line in enumerate(lines)]
+    """Return lines as rows, of which only the first carries the label."""
+    return [(label if position == 0 else "", line) for position, line in enumerate(lines)]

@@ -1,0 +1,139 @@
+"""A stored molecule as an SVG drawing of its structure. No text of the user's goes into it.
+
+A store keeps only elements and bonds, so charges and the hydrogens of rings are inferred here.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations, islice
+from typing import Any
+
+from graphgram.graphs import Graphs
+from graphgram.report.drawings import HEIGHT, WIDTH
+
+_MOST_GUESSES = 64
+_CARBON = 6
+_NITROGEN = 7
+_OXYGEN = 8
+_HALOGENS = (9, 17, 35, 53)
+# Both tables identify an atom by its atomic number and the sum of its bonds' orders.
+_CHARGES: dict[tuple[int, float], int] = {
+    (5, 4): -1,
+    (7, 4): 1,
+    (8, 3): 1,
+    (15, 4): 1,
+    (15, 6): -1,
+    (16, 3): 1,
+}
+_ANIONS = ((_OXYGEN, 1), (_NITROGEN, 2))
+
+
+def draw_molecule(graph: Graphs) -> str:
+    """Draw a graph that is labelled with atomic numbers and bond types."""
+    from rdkit import rdBase
+    from rdkit.Chem.Draw import rdMolDraw2D
+
+    with rdBase.BlockLogs():
+        molecule, valid = as_molecule(graph)
+        prepared = rdMolDraw2D.PrepareMolForDrawing(molecule, kekulize=valid, addChiralHs=False)
+        canvas = rdMolDraw2D.MolDraw2DSVG(WIDTH, HEIGHT)
+        canvas.drawOptions().prepareMolsBeforeDrawing = False
+        canvas.DrawMolecule(prepared)
+    canvas.FinishDrawing()
+    return "<svg" + str(canvas.GetDrawingText()).partition("<svg")[2]
+
+
+def as_molecule(graph: Graphs) -> tuple[Any, bool]:
+    """Return an RDKit molecule, and whether it is chemically valid.
+
+    It has the fewest charges and ring hydrogens that make it valid, if any do.
+    """
+    from rdkit import Chem
+
+    molecule = _skeleton(graph)
+    for atom in molecule.GetAtoms():
+        element = atom.GetAtomicNum()
+        forms_hydride = element in (_CARBON, _NITROGEN, _OXYGEN, *_HALOGENS)
+        atom.SetNoImplicit(atom.GetDegree() == 0 and not forms_hydride)
+        valence = sum(bond.GetValenceContrib(atom) for bond in atom.GetBonds())
+        if element in _HALOGENS and valence > 1:
+            _set_charge(atom, int(valence) - 1)
+        elif not atom.GetIsAromatic() and (element, valence) in _CHARGES:
+            _set_charge(atom, _CHARGES[element, valence])
+
+    for guess in islice(_aromatic_guesses(molecule), _MOST_GUESSES):
+        failed_step = Chem.SanitizeMol(guess, catchErrors=True)
+        if not failed_step:
+            return guess, True
+
+    for atom in molecule.GetAtoms():
+        atom.SetNoImplicit(True)
+    molecule.UpdatePropertyCache(strict=False)
+    Chem.GetSymmSSSR(molecule)
+    return molecule, False
+
+
+def _skeleton(graph: Graphs) -> Any:
+    """Return an editable molecule with the graph's atoms and bonds, and nothing else."""
+    from rdkit import Chem
+
+    elements = graph.node_labels
+    bond_types = graph.edge_labels
+    if elements is None or bond_types is None:
+        raise ValueError("A molecule needs both node labels and edge labels.")
+    molecule = Chem.RWMol()
+    for element in elements.tolist():
+        molecule.AddAtom(Chem.Atom(element))
+    for (first, second), bond_type in zip(graph.edges.tolist(), bond_types.tolist(), strict=True):
+        if elements[first] > elements[second]:  # A dative bond points to the heavier atom.
+            first, second = second, first
+        molecule.AddBond(first, second, Chem.BondType.values[bond_type])
+    return molecule
+
+
+def _aromatic_guesses(molecule: Any) -> Iterator[Any]:
+    """Yield copies in which more and more aromatic heteroatoms take a hydrogen or a charge."""
+    heteroatoms = [
+        atom
+        for atom in molecule.GetAtoms()
+        if atom.GetIsAromatic() and atom.GetAtomicNum() != _CARBON
+    ]
+    heteroatoms.sort(key=lambda atom: (atom.GetAtomicNum() != _NITROGEN, atom.GetDegree()))
+    # N-oxides are likelier than hydroxylamines, so they are tried first.
+    oxides = tuple(atom for atom in heteroatoms if _possible_anions_on(atom))
+    starts = [oxides, ()] if oxides else [()]
+    for count in range(len(heteroatoms) + 1):
+        for start in starts:
+            for more in combinations(heteroatoms, count):
+                yield _with_hydrogen_or_charge(molecule, start + more)
+
+
+def _with_hydrogen_or_charge(molecule: Any, atoms: tuple[Any, ...]) -> Any:
+    from rdkit import Chem
+
+    copy = Chem.RWMol(molecule)
+    for original in atoms:
+        atom = copy.GetAtomWithIdx(original.GetIdx())
+        if atom.GetAtomicNum() == _NITROGEN and atom.GetDegree() == 2:
+            atom.SetNumExplicitHs(1)
+        else:
+            _set_charge(atom, 1)
+    return copy
+
+
+def _set_charge(atom: Any, charge: int) -> None:
+    """Charge an atom. Its terminal neighbours balance a cation, as in a nitro group or an azide."""
+    atom.SetFormalCharge(charge)
+    if charge > 0:
+        for neighbor in _possible_anions_on(atom)[:charge]:
+            neighbor.SetFormalCharge(-1)
+
+
+def _possible_anions_on(atom: Any) -> list[Any]:
+    """Return the atom's terminal neighbours that could carry a negative charge."""
+    anions = []
+    for bond in atom.GetBonds():
+        neighbor = bond.GetOtherAtom(atom)
+        kind = (neighbor.GetAtomicNum(), bond.GetBondTypeAsDouble())
+        if neighbor.GetDegree() == 1 and kind in _ANIONS:
+            anions.append(neighbor)
+    return anions
