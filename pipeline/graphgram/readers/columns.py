@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from graphgram.readers.values import as_number, as_text, fold, is_missing
+from graphgram.readers.values import as_number, as_text, fold_name, is_missing
 
 Columns = Mapping[str, Sequence[Any]]
 """Values by the column's name. Columns with no names go by their numbers, from 1."""
@@ -32,7 +32,7 @@ def guess_node_columns(
     )
     if not named:  # The columns of one matrix are of one kind.
         return ((), numeric) if real or has_labels else (tuple(columns), ())
-    labels = tuple(name for name in columns if fold(name) in LABEL_NAMES)
+    labels = tuple(name for name in columns if fold_name(name) in LABEL_NAMES)
     if labels or has_labels:
         return labels, tuple(name for name in numeric if name not in labels)
     return tuple(name for name in columns if name not in real), real
@@ -45,16 +45,16 @@ def guess_edge_columns(columns: Columns, comma: bool, named: bool) -> tuple[str,
         )
 
     categorical = tuple(
-        name for name in columns if fold(name) != "weight" and not is_real(columns[name])
+        name for name in columns if fold_name(name) != "weight" and not is_real(columns[name])
     )
     if not named:
         return categorical if len(categorical) == len(columns) else ()
-    return tuple(name for name in columns if fold(name) in LABEL_NAMES) or categorical
+    return tuple(name for name in columns if fold_name(name) in LABEL_NAMES) or categorical
 
 
 def identifies(name: str, graphs: Sequence[Columns], comma: bool) -> bool:
     """Whether the column tells nodes or edges apart, as a serial number does, rather than describing them."""
-    if fold(name) in _ID_NAMES:
+    if fold_name(name) in _ID_NAMES:
         return True
     columns = [graph[name] for graph in graphs if name in graph]
     values = flat(value for column in columns for value in column)
@@ -62,7 +62,9 @@ def identifies(name: str, graphs: Sequence[Columns], comma: bool) -> bool:
         has_fraction(v, comma) for v in values
     ):
         return False
-    if fold(name) in LABEL_NAMES and is_numeric(values, comma):  # Such as the words of a title.
+    if fold_name(name) in LABEL_NAMES and is_numeric(
+        values, comma
+    ):  # Such as the words of a title.
         return False
     return all(len(distinct(column)) == len(column) for column in columns)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphgram.errors import InputError, name_some, suggest
+from graphgram.errors import name_some, suggest
 from graphgram.graphs import Contents
 from graphgram.readers.columns import (
     LABEL_NAMES,
@@ -22,9 +22,10 @@ from graphgram.readers.columns import (
     identifies,
     is_numeric,
 )
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.records import BadRecord, Record
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
-from graphgram.readers.values import as_number, as_text, fold, has_decimal_commas, is_missing
+from graphgram.readers.values import as_number, as_text, fold_name, has_decimal_commas, is_missing
 from graphgram.support.arrays import Floats
 from graphgram.support.hashing import label_code
 
@@ -102,14 +103,14 @@ class Features:
         by_value = (
             ()
             if "node_labels" in given
-            else (name for name in labels if fold(name) not in LABEL_NAMES)
+            else (name for name in labels if fold_name(name) not in LABEL_NAMES)
         )
         return cls(
-            node_labels=tuple(sorted(chosen["node_labels"], key=fold))
+            node_labels=tuple(sorted(chosen["node_labels"], key=fold_name))
             if named
             else chosen["node_labels"],
             node_attributes=chosen["node_attributes"],
-            edge_labels=tuple(sorted(chosen["edge_labels"], key=fold))
+            edge_labels=tuple(sorted(chosen["edge_labels"], key=fold_name))
             if named
             else chosen["edge_labels"],
             width=sum(_width(node_values[name]) for name in chosen["node_attributes"]),
@@ -134,7 +135,7 @@ class Features:
         for name in (
             nodes.keys() - self.sampled if self.sampled is not None and not self.node_labels else ()
         ):
-            if fold(name) in LABEL_NAMES and any(map(as_text, nodes[name])):
+            if fold_name(name) in LABEL_NAMES and any(map(as_text, nodes[name])):
                 raise record.damaged(
                     f"its nodes have a {name}, which those of the first graphs lack. Give every graph labels, "
                     "or set source.node_labels to [] to do without."
@@ -178,16 +179,16 @@ class Features:
 
 
 def _find(key: str, wanted: Sequence[str], columns: Columns, where: str) -> tuple[str, ...]:
-    by_folded = {fold(name): name for name in columns}
+    by_folded = {fold_name(name): name for name in columns}
     for name in wanted:
-        if name not in columns and fold(name) not in by_folded:
+        if name not in columns and fold_name(name) not in by_folded:
             advice = (
                 suggest(name, columns) if columns else f"There are none, so remove source.{key}."
             )
-            raise InputError(
-                f"{where}: source.{key} names '{name}', but there is no such column. {advice}"
+            raise UnmetSettingError(
+                f"{where}: source.{key} names '{name}', but there is no such column. {advice}", key
             )
-    return tuple(name if name in columns else by_folded[fold(name)] for name in wanted)
+    return tuple(name if name in columns else by_folded[fold_name(name)] for name in wanted)
 
 
 def _pooled(graphs: Sequence[Columns]) -> dict[str, list[Any]]:

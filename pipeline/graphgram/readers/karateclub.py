@@ -10,11 +10,12 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers import limits
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.records import BadRecord, Parsed, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Job, Source
-from graphgram.readers.tables import Table, Wanted
+from graphgram.readers.tables import WantedColumn, open_table
 from graphgram.readers.values import class_name
 
 _KEY = r'"(?:[^"\\]|\\.)*+"'
@@ -43,8 +44,9 @@ class KarateClubJson(Source):
             self.files = [file, classes]
             self.notes.append(f"classes from {classes.name}")
         elif settings.class_column:
-            raise InputError(
-                f"{file}: source.class_column is set, but there is no target.csv beside it. Add that."
+            raise UnmetSettingError(
+                f"{file}: source.class_column is set, but there is no target.csv beside it. Add that.",
+                "class_column",
             )
 
     @classmethod
@@ -80,15 +82,15 @@ class KarateClubJson(Source):
         if len(self.files) == 1:
             return None
         wanted = {
-            "id_column": Wanted(("id", "graphid"), 0),
-            "class_column": Wanted(("target", "class", "label", "y"), 1),
+            "id_column": WantedColumn(("id", "graphid"), 0),
+            "class_column": WantedColumn(("target", "class", "label", "y"), 1),
         }
         table, classes = (
-            Table.open(self.files[1], wanted, self.settings),
+            open_table(self.files[1], wanted, self.settings),
             dict[str, tuple[int, str | None]](),
         )
         for row in table.rows():
-            name, value = (row.cell(table.columns[key]) for key in wanted)
+            name, value = (row.cell(table.places[key]) for key in wanted)
             if classes.setdefault(name, (row.line, class_name(value)))[1] != class_name(value):
                 raise InputError(
                     f"{table.file}, line {row.line}: the graph '{name}' has a second class. Remove one."

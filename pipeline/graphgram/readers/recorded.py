@@ -1,118 +1,200 @@
-"""Opening sources that come after a store was built, so that they are read as its own were."""
+"""Opening new sources for an existing store, so that they are read as its own were.
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, NamedTuple
+A store records four things about how its sources were read:
+
+- the layout: `format`, and the columns that hold the SMILES, the nodes and the ends of edges
+- `id_column`
+- `class_column`
+- the columns that the reader chose for labels and attributes
+
+One rule covers each of the four. It applies if the new sources have what it names. If none of them
+has, they are read without it, with a warning. If only some have, they are refused, since those
+would silently lose their ids, classes or labels. A source whose format has no use for a setting, as
+a TU dataset has none for `id_column`, can stand beside sources that it applies to.
+
+Every other setting always applies: those that are given now, and the rest of the store's own, which
+include any labels and attributes that its config named.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Contents
+from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
 from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
+from graphgram.readers.source import Source
 from graphgram.readers.sources import Sources, open_sources
 
-_PLACES = ("format", "smiles_column", "node_column", "source_column", "target_column")
-_NAMES = [(), ("class_column",), ("id_column",), ("class_column", "id_column")]
-_DISPENSABLE = [*_NAMES, *(_PLACES + names for names in _NAMES)]
-"""Recorded settings that a file laid out otherwise may do without, the fewest first."""
-_MOLECULAR = {"smiles", "sdf"}
+_Group = tuple[str, ...]
+"""Settings that are kept or left out together."""
+
+_LAYOUT: _Group = ("format", "smiles_column", "node_column", "source_column", "target_column")
+_MOLECULAR_FORMATS = {"smiles", "sdf"}
+_INHERITED_HINT = (
+    " Settings that are not given are the store's own; set one to null to do without it."
+)
+_MIXED_HINT = " Give files that are laid out differently in separate commands."
 
 
 class RecordedReading(NamedTuple):
     """How a store's own sources were read."""
 
     store: str
-    settings: dict[str, Any]
-    columns: dict[str, list[str]]
-    qualified: bool
+    settings: dict[str, Any]  # The `source` group of its settings.
+    columns: dict[str, list[str]]  # The columns of labels and attributes, by setting.
+    qualified: bool  # Whether the ids of graph files start with their folder's name.
     contents: Contents
     formats: list[str]
+
+
+@dataclass(frozen=True)
+class _Request:
+    """The settings to open new sources with, and the groups of them that are left out."""
+
+    given: dict[str, Any]
+    inherited: dict[str, Any]
+    guessed: _Group  # The settings of labels and attributes that the store's reader chose.
+    qualified: bool
+    left_out: frozenset[_Group] = frozenset()
+
+    @property
+    def column_groups(self) -> list[_Group]:
+        return [("class_column",), ("id_column",), self.guessed]
+
+    def applies(self, setting: str) -> bool:
+        """Return whether the setting is the store's, and has not been left out."""
+        return setting in self.inherited and not any(setting in group for group in self.left_out)
+
+    def without(self, group: _Group) -> Self:
+        return replace(self, left_out=self.left_out | {group})
+
+    def open(self) -> Sources:
+        kept = {key: value for key, value in self.inherited.items() if self.applies(key)}
+        return open_sources(SourceSettings.parse(kept | self.given, "source"), self.qualified)
 
 
 def open_as_recorded(
     settings: SourceSettings, reading: RecordedReading, with_classes: bool
 ) -> tuple[Sources, list[str]]:
-    """The sources and some warnings. What `config` leaves out of `source` is as the store recorded it."""
-    given = settings.model_dump(mode="json", exclude_unset=True) | (
-        {} if with_classes else {"class_column": None}
-    )
+    """Open new sources by the module's rule, and return them with warnings for the user.
+
+    Whatever `settings` leaves unset is taken from the store. Unless `with_classes` is true, no
+    column of classes is asked for.
+    """
+    request = _request_for(settings, reading, with_classes)
+    try:
+        sources = request.open()
+    except InputError as error:
+        sources, request = _open_without_unmet_settings(request, error)
+
+    name = name_some(source.name for source in sources.sources)
+    check_contents(name, sources.contents, reading)
+    return sources, [
+        *_left_out_warnings(name, sources, request, reading),
+        *_format_warnings(name, sources, reading),
+        *sources.warnings,
+    ]
+
+
+def check_contents(name: str, contents: Contents, reading: RecordedReading) -> None:
+    """Refuse graphs that have other kinds of labels and attributes than the store's."""
+    if contents != reading.contents:
+        raise InputError(
+            f"{name} has {contents}, but the graphs in {reading.store} have {reading.contents}. "
+            "They cannot be compared: give graphs of the same kind, or set source.node_labels, "
+            "node_attributes and edge_labels."
+        )
+
+
+def _request_for(
+    settings: SourceSettings, reading: RecordedReading, with_classes: bool
+) -> _Request:
+    given = settings.model_dump(mode="json", exclude_unset=True)
+    if not with_classes:
+        given["class_column"] = None
     recorded = SourceSettings.parse(reading.settings).model_dump(mode="json", exclude_defaults=True)
     inherited = {
         key: value for key, value in (reading.columns | recorded).items() if key not in given
     }
     guessed = tuple(key for key in reading.columns if key not in recorded)
-
-    def attempt(dropped: tuple[str, ...], **more: Any) -> Sources:
-        kept = {key: value for key, value in inherited.items() if key not in dropped}
-        return open_sources(SourceSettings.parse(kept | given | more, "source"), reading.qualified)
-
-    options = (
-        tuple(key for key in keys + also if key in inherited)
-        for also in ((), guessed)
-        for keys in _DISPENSABLE
-    )
-    sources, dropped, error = _first_to_open(attempt, dict.fromkeys(options))
-    if error and (sources is None or _any_needs_less(sources, dropped, attempt)):
-        hint = " Settings that are not given are the store's own; set one to null to do without it."
-        hint += " Give files that are laid out differently in separate commands." * (
-            sources is not None
-        )
-        raise InputError(f"{error}{hint * any(f'source.{key}' in str(error) for key in inherited)}")
-    assert sources, "one attempt opened them"
-
-    name = name_some(source.name for source in sources.sources)
-    check_contents(name, sources.contents, reading)
-    same_columns = sources.sources[0].columns in ({}, reading.columns)
-    lacking = [
-        f"source.{key} ({inherited[key]})"
-        for key in dropped
-        if not (key in guessed and same_columns)
-    ]
-    warnings = (
-        [f"{name} is read without the store's {' and '.join(lacking)}, which it does not suit."]
-        if lacking
-        else []
-    )
-    return sources, warnings + _format_warnings(name, sources, reading) + sources.warnings
+    return _Request(given, inherited, guessed, reading.qualified)
 
 
-def _first_to_open(
-    attempt: Callable[..., Sources], options: Iterable[tuple[str, ...]]
-) -> tuple[Sources | None, tuple[str, ...], InputError | None]:
-    """With what was dropped for it, and why dropping nothing failed."""
-    first_error = None
-    for dropped in options:
+def _open_without_unmet_settings(request: _Request, error: InputError) -> tuple[Sources, _Request]:
+    """Open sources that raised `error` under all of the store's settings, or refuse them."""
+    is_inherited = isinstance(error, UnmetSettingError) and request.applies(error.setting)
+    hint = _INHERITED_HINT if is_inherited else ""
+
+    opened = _open_without_missing_columns(request)
+    # A file in another layout can fail in any way, and what it seemed to lack then shows nothing.
+    if opened is None and any(map(request.applies, _LAYOUT)):
+        opened = _open_without_missing_columns(request.without(_LAYOUT))
+    if opened is None:
+        raise InputError(f"{error}{hint}") from None
+
+    sources, request = opened
+    if len(sources.sources) > 1:
+        for group in request.left_out:
+            if any(_has(source, group, request) for source in sources.sources):
+                raise InputError(f"{error}{_INHERITED_HINT}{_MIXED_HINT}") from None
+    return opened
+
+
+def _open_without_missing_columns(request: _Request) -> tuple[Sources, _Request] | None:
+    """Leave out each column that a source reports missing. Return None on any other failure."""
+    while True:
         try:
-            return attempt(dropped), dropped, first_error
-        except InputError as error:
-            first_error = first_error or error
-    return None, (), first_error
+            return request.open(), request
+        except UnmetSettingError as error:
+            missing = error.setting
+        except UnrecognisedError:
+            missing = "id_column"  # Tables of nodes and edges are recognised by their graph ids.
+        except InputError:
+            return None
+        group = next((group for group in request.column_groups if missing in group), None)
+        if group is None or not request.applies(missing):
+            return None
+        request = request.without(group)
 
 
-def _any_needs_less(
-    sources: Sources, dropped: tuple[str, ...], attempt: Callable[..., Sources]
-) -> bool:
-    """Whether some source alone could keep a setting that was dropped for all. It would lose its ids or classes."""
-    for source in sources.sources if len(sources.sources) > 1 else ():
-        paths = sorted({str(File(file.path)) for file in source.files})
-        fewer = [tuple(key for key in dropped if key != kept) for kept in dropped]
-        if _first_to_open(partial(attempt, paths=paths), fewer)[0]:
-            return True
-    return False
+def _has(source: Source, group: _Group, request: _Request) -> bool:
+    """Return whether this source, taken alone, has what a group that was left out names."""
+    paths = sorted({str(File(file.path)) for file in source.files})
+    alone = replace(
+        request, given=request.given | {"paths": paths}, left_out=request.left_out - {group}
+    )
+    try:
+        alone.open()
+    except InputError:
+        return False
+    return True
 
 
-def check_contents(name: str, contents: Contents, reading: RecordedReading) -> None:
-    if contents != reading.contents:
-        raise InputError(
-            f"{name} has {contents}, but the graphs in {reading.store} have {reading.contents}. They cannot be "
-            "compared: give graphs of the same kind, or set source.node_labels, node_attributes and edge_labels."
-        )
+def _left_out_warnings(
+    name: str, sources: Sources, request: _Request, reading: RecordedReading
+) -> list[str]:
+    left_out = set(request.left_out)
+    # No labels are lost if the format has no columns to choose from, or the same were chosen again.
+    if sources.sources[0].columns in ({}, reading.columns):
+        left_out.discard(request.guessed)
+    groups = [group for group in (_LAYOUT, *request.column_groups) if group in left_out]
+    keys = [key for group in groups for key in group if key in request.inherited]
+    if not keys:
+        return []
+    listed = " and ".join(f"source.{key} ({request.inherited[key]})" for key in keys)
+    return [f"{name} is read without the store's {listed}, which it does not suit."]
 
 
 def _format_warnings(name: str, sources: Sources, reading: RecordedReading) -> list[str]:
-    theirs, ours = set(sources.formats), set(reading.formats)
-    if "shards" in theirs | ours or bool(theirs & _MOLECULAR) == bool(ours & _MOLECULAR):
+    """Warn if only one side was read as molecules. Shards may hold either kind of graph."""
+    new, stored = set(sources.formats), set(reading.formats)
+    same_kind = new.isdisjoint(_MOLECULAR_FORMATS) == stored.isdisjoint(_MOLECULAR_FORMATS)
+    if same_kind or "shards" in new | stored:
         return []
     return [
-        f"{name} is in the format {sources.formats[0]}, and the store was read from {reading.formats[0]}. Molecules "
-        "are labelled by element and bond type: check that the other's labels mean the same."
+        f"{name} is in the format {sources.formats[0]}, and the store was read from "
+        f"{reading.formats[0]}. Molecules are labelled by element and bond type: check that the "
+        "other's labels mean the same."
     ]

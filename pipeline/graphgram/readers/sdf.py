@@ -6,8 +6,9 @@ from functools import partial
 from itertools import islice
 from typing import Self
 
-from graphgram.errors import InputError, suggest
+from graphgram.errors import suggest
 from graphgram.readers import limits
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.features import SAMPLE_GRAPHS
 from graphgram.readers.files import File
 from graphgram.readers.molecules import (
@@ -20,7 +21,7 @@ from graphgram.readers.molecules import (
 from graphgram.readers.records import Parsed, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Cells, Job, Source
-from graphgram.readers.values import class_name, fold, record_id
+from graphgram.readers.values import class_name, fold_name, record_id
 
 _COUNTS_LINE = re.compile(r"^[ \d]{6}.*V[23]000[ \t]*$", re.MULTILINE)
 _FIELD = re.compile(r"^>[^<\n]*<([^>\n]*)>.*\n(.*)", re.MULTILINE)
@@ -39,17 +40,18 @@ class SdfFile(Source):
         self.files, self.reading = files, [one.name for one in files if len(files) > 1]
         require_rdkit(file)
         sample = [_split(record.content) for record in islice(self._records(""), SAMPLE_GRAPHS)]
-        names = {fold(name): name for _, fields in sample for name in fields}
+        names = {fold_name(name): name for _, fields in sample for name in fields}
         self._fields = {}
         for key, wanted in settings.given(*self.settings_used).items():
-            if fold(wanted) not in names:
+            if fold_name(wanted) not in names:
                 advice = (
                     suggest(wanted, names.values()) if names else "The first records have none."
                 )
-                raise InputError(
-                    f"{file}: source.{key} is '{wanted}', but there is no such data field. {advice}"
+                raise UnmetSettingError(
+                    f"{file}: source.{key} is '{wanted}', but there is no such data field. {advice}",
+                    key,
                 )
-            self._fields[key] = names[fold(wanted)]
+            self._fields[key] = names[fold_name(wanted)]
         titles = [block.partition("\n")[0].strip() for block, _ in sample]
         self._use_titles = (
             len(files) == 1 and seem_names(titles) and (len(set(titles)) > 1 or len(titles) == 1)

@@ -9,6 +9,7 @@ from graphgram.errors import InputError, name_some
 from graphgram.graphs import Contents
 from graphgram.readers.batches import Batch, RejectPolicy, rebatch, reject_repeats
 from graphgram.readers.discovery import discover
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.graph_files import GraphFiles
 from graphgram.readers.ids import IdIndex
@@ -99,9 +100,10 @@ def open_sources(settings: SourceSettings, qualified: bool | None = None) -> Sou
     sources = tuple(source for one in found for source in one.sources)
     for key in settings.given():
         if not any(key in source.settings_used for source in sources):
-            raise InputError(
+            raise UnmetSettingError(
                 f"source.{key} is set, but {sources[0].name} is {sources[0].description}, "
-                "which has no such column. Remove the setting."
+                "which has no such column. Remove the setting.",
+                key,
             )
     folders = [source for source in sources if isinstance(source, GraphFiles)]
     if qualified := len(folders) > 1 if qualified is None else qualified:

@@ -22,7 +22,7 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _NOT_FINITE = {"inf", "-inf", "+inf", "infinity", "-infinity"}
 
 
-def fold(name: str) -> str:
+def fold_name(name: str) -> str:
     """A column's name without regard to case, spaces, hyphens or underscores."""
     return "".join(re.sub("[_-]", " ", name).casefold().split())
 

@@ -11,25 +11,25 @@ import numpy as np
 from graphgram.readers.features import Features
 from graphgram.readers.records import BadRecord, Parsed, Record, assemble
 from graphgram.readers.source import Part
-from graphgram.readers.tables import Row, Table
+from graphgram.readers.tables import InputTable, Row
 from graphgram.readers.values import class_name
 
 _INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # As pandas writes its row numbers.
-_Rows = list[tuple[Table, Row]]
+_Rows = list[tuple[InputTable, Row]]
 
 
 class Layout(NamedTuple):
-    tables: dict[str, list[Table]]  # By role.
+    tables: dict[str, list[InputTable]]  # By role.
     class_column: tuple[str, str] | None
     features: Features
 
 
-def columns_of(table: Table, rows: Sequence[Row]) -> dict[str, list[Any]]:
+def columns_of(table: InputTable, rows: Sequence[Row]) -> dict[str, list[Any]]:
     """Those that do not say where a row belongs."""
     places = {
         name: n
         for n, name in enumerate(table.names)
-        if n not in table.columns.values() and not _INDEX.fullmatch(name)
+        if n not in table.places.values() and not _INDEX.fullmatch(name)
     }
     return {
         name: [row.cells[n] if n < len(row.cells) else None for row in rows]
@@ -45,7 +45,7 @@ def assemble_run(layout: Layout, run: dict[str, str]) -> Part:
         ):
             table, row = layout.tables[role][position], Row(line, cells)
             if graph not in records:
-                name = row.cell(table.columns["id_column"])
+                name = row.cell(table.places["id_column"])
                 records[graph] = Record(str(table.file), line, name, {role: [] for role in run})
             records[graph].content[role].append((table, row))
     return assemble(records.values(), partial(_parse, layout), layout.features.contents)
@@ -59,7 +59,7 @@ def _parse(layout: Layout, record: Record) -> Parsed:
     )
     numbers: dict[str, int] = {}
     for table, row in nodes:
-        if not (name := row.cell(table.columns["node_column"])) or name in numbers:
+        if not (name := row.cell(table.places["node_column"])) or name in numbers:
             record.file, record.line = str(table.file), row.line
             raise BadRecord(
                 f"the node '{name}' is listed twice" if name else "a node's id is empty"
@@ -91,8 +91,8 @@ def _parse(layout: Layout, record: Record) -> Parsed:
     )
 
 
-def _ends(table: Table, row: Row) -> tuple[str, str]:
-    return row.cell(table.columns["source_column"]), row.cell(table.columns["target_column"])
+def _ends(table: InputTable, row: Row) -> tuple[str, str]:
+    return row.cell(table.places["source_column"]), row.cell(table.places["target_column"])
 
 
 def _class(layout: Layout, record: Record) -> str | None:

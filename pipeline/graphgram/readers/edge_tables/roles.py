@@ -5,8 +5,8 @@ from typing import Literal
 
 from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.tables import Table, Wanted, parquet
-from graphgram.readers.values import fold
+from graphgram.readers.tables import InputTable, WantedColumn, find_by_header, open_table, parquet
+from graphgram.readers.values import fold_name
 
 Role = Literal["graphs", "nodes", "edges"]
 
@@ -26,14 +26,14 @@ _TARGET = (
     "node2",
 )
 _NODE = ("nodeid", "node", "nodeidx", "nodeindex", "vertex", "vertexid", "id", "nodename", "name")
-_WANTED: dict[Role, dict[str, Wanted]] = {
+_WANTED: dict[Role, dict[str, WantedColumn]] = {
     "edges": {
-        "id_column": Wanted(_GRAPH),
-        "source_column": Wanted(_SOURCE),
-        "target_column": Wanted(_TARGET),
+        "id_column": WantedColumn(_GRAPH),
+        "source_column": WantedColumn(_SOURCE),
+        "target_column": WantedColumn(_TARGET),
     },
-    "nodes": {"id_column": Wanted(_GRAPH), "node_column": Wanted(_NODE)},
-    "graphs": {"id_column": Wanted((*_GRAPH, "id"))},
+    "nodes": {"id_column": WantedColumn(_GRAPH), "node_column": WantedColumn(_NODE)},
+    "graphs": {"id_column": WantedColumn((*_GRAPH, "id"))},
 }
 _BY_NAME: dict[Role, str] = {
     "edges": "edges?|edgelist|links",
@@ -58,23 +58,23 @@ def role_of(file: File, settings: SourceSettings) -> Role | None:
     if file.suffix not in _SUFFIXES and not parquet.is_parquet(file) and settings.format == "auto":
         return None
     named = role_by_name(file)
-    edges, nodes = (Table.find(file, _WANTED[role], settings) for role in ("edges", "nodes"))
+    edges, nodes = (find_by_header(file, _WANTED[role], settings) for role in ("edges", "nodes"))
     if not (table := edges or nodes):
         return named
     if (
         not named
         and settings.format == "auto"
-        and (settings.smiles_column or "smiles" in fold(" ".join(table.names)))
+        and (settings.smiles_column or "smiles" in fold_name(" ".join(table.names)))
     ):
         return None
     if edges:
         return "edges"
-    names_a_graph = named == "graphs" and fold(table.names[table.columns["node_column"]]) in (
+    names_a_graph = named == "graphs" and fold_name(table.names[table.places["node_column"]]) in (
         "id",
         "name",
     )
     return "graphs" if names_a_graph else "edges" if named == "edges" else "nodes"
 
 
-def open_as(role: Role, file: File, settings: SourceSettings) -> Table:
-    return Table.open(file, _WANTED[role], settings)
+def open_as(role: Role, file: File, settings: SourceSettings) -> InputTable:
+    return open_table(file, _WANTED[role], settings)

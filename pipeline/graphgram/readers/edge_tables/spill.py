@@ -11,7 +11,7 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.readers import limits
 from graphgram.readers.ids import IdIndex
-from graphgram.readers.tables import Table
+from graphgram.readers.tables import InputTable
 from graphgram.readers.values import as_text
 
 _ROWS_AT_A_TIME = 1 << 15
@@ -23,11 +23,11 @@ class Spill:
     def __init__(self, folder: Path, size: int) -> None:
         self._folder, self._size, self._ids = folder, size, IdIndex()
 
-    def add(self, role: str, tables: Sequence[Table], known_from: str | None) -> None:
+    def add(self, role: str, tables: Sequence[InputTable], known_from: str | None) -> None:
         """With `known_from`, a graph that those tables did not list is an error."""
         counts = np.zeros(0, np.int64)
         for position, table in enumerate(tables):
-            rows, graph_column = table.rows(), table.columns["id_column"]
+            rows, graph_column = table.rows(), table.places["id_column"]
             while block := list(islice(rows, _ROWS_AT_A_TIME)):
                 ids, before = [row.cell(graph_column) for row in block], len(self._ids)
                 graphs = self._ids.number(ids)
@@ -61,5 +61,5 @@ class Spill:
             yield {role: path.read_text() if path.exists() else "" for role, path in paths.items()}
 
 
-def _damaged(table: Table, line: int, problem: str) -> InputError:
+def _damaged(table: InputTable, line: int, problem: str) -> InputError:
     return InputError(f"{table.file}, line {line}: {problem}")

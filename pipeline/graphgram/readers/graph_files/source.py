@@ -8,8 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from graphgram.errors import InputError, suggest
+from graphgram.errors import suggest
 from graphgram.readers.columns import Columns
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.features import SAMPLE_GRAPHS, Features
 from graphgram.readers.files import File
 from graphgram.readers.graph_files.class_lists import listed_classes
@@ -19,7 +20,7 @@ from graphgram.readers.graph_files.graphml import parse_graphml
 from graphgram.readers.records import BadRecord, Parsed, Record, assemble, in_runs
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
 from graphgram.readers.source import Job, Part, Source
-from graphgram.readers.values import as_text, class_name, fold
+from graphgram.readers.values import as_text, class_name, fold_name
 
 _Parse = Callable[[str, str], list[Drawing]]
 _CLASS_KEYS = ("class", "graphlabel", "target", "y", "label")
@@ -54,7 +55,7 @@ class GraphFiles(Source):
         features = Features.choose(
             nodes, edges, settings, self.name, named=True, never=self._never_features(nodes)
         )
-        keys = {fold(key): key for drawing in sample for key in drawing.data}
+        keys = {fold_name(key): key for drawing in sample for key in drawing.data}
         id_key, class_key = (self._key(setting, keys) for setting in ("id_column", "class_column"))
         if class_key is None and not class_files:
             class_key = next((keys[key] for key in _CLASS_KEYS if key in keys), None)
@@ -95,12 +96,13 @@ class GraphFiles(Source):
         return _DRAWING if any({"r", "g", "b", "size"} <= graph.keys() for graph in nodes) else ()
 
     def _key(self, setting: str, keys: dict[str, str]) -> str | None:
-        if (wanted := getattr(self.settings, setting)) and fold(wanted) not in keys:
+        if (wanted := getattr(self.settings, setting)) and fold_name(wanted) not in keys:
             advice = suggest(wanted, keys.values()) if keys else "They have none."
-            raise InputError(
-                f"{self.name}: source.{setting} is '{wanted}', but the graphs have no such key. {advice}"
+            raise UnmetSettingError(
+                f"{self.name}: source.{setting} is '{wanted}', but the graphs have no such key. {advice}",
+                setting,
             )
-        return wanted and keys[fold(wanted)]
+        return wanted and keys[fold_name(wanted)]
 
 
 class GraphmlFiles(GraphFiles):

@@ -14,6 +14,7 @@ import numpy as np
 from graphgram.errors import InputError, name_some, suggest
 from graphgram.readers import limits
 from graphgram.readers.columns import Columns
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.features import SAMPLE_GRAPHS, Features
 from graphgram.readers.files import File
 from graphgram.readers.records import BadRecord, Parsed, Record, in_jobs
@@ -52,8 +53,9 @@ class _GraphRows(Source):
             )
         for key, wanted in settings.given("id_column", "class_column").items():
             if wanted not in keys:
-                raise InputError(
-                    f"{file}: source.{key} is '{wanted}', but there is no such key. {suggest(wanted, keys)}"
+                raise UnmetSettingError(
+                    f"{file}: source.{key} is '{wanted}', but there is no such key. {suggest(wanted, keys)}",
+                    key,
                 )
 
         # A record of another width is the odd one out, and is rejected.

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from graphgram.errors import InputError, name_some, suggest
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.molecules import is_smiles, seem_names
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.smiles.sample import Sample, usual_width
 from graphgram.readers.tables.rows import WHITESPACE, Dialect
-from graphgram.readers.values import fold
+from graphgram.readers.values import fold_name
 
 COLUMN_SETTINGS = ("smiles_column", "id_column", "class_column")
 
@@ -61,7 +62,7 @@ def find_layout(file: File, settings: SourceSettings) -> Layout:
 def _named_column(sample: Sample, setting: str, wanted: str) -> int:
     found = [column for column, name in enumerate(sample.names) if name == wanted]
     found = found or [
-        column for column, name in enumerate(sample.names) if fold(name) == fold(wanted)
+        column for column, name in enumerate(sample.names) if fold_name(name) == fold_name(wanted)
     ]
     if len(found) > 1:
         raise _ambiguous(sample, f"several columns are named '{wanted}'", found, setting)
@@ -72,8 +73,9 @@ def _named_column(sample: Sample, setting: str, wanted: str) -> int:
     advice = f"No header was found, so give the column's number, from 1 to {sample.width}."
     if sample.names:
         advice = suggest(wanted, filter(None, sample.names))
-    raise InputError(
-        f"{sample.file}: source.{setting} is '{wanted}', but there is no such column. {advice}"
+    raise UnmetSettingError(
+        f"{sample.file}: source.{setting} is '{wanted}', but there is no such column. {advice}",
+        setting,
     )
 
 
@@ -91,7 +93,7 @@ def _smiles_column(sample: Sample) -> int:
 
 def _smiles_candidates(sample: Sample) -> list[int]:
     """The columns with the best claim: by name, by the convention of .smi files, or by their cells."""
-    names = [fold(name) for name in sample.names]
+    names = [fold_name(name) for name in sample.names]
     if exact := [column for column, name in enumerate(names) if name == "smiles"]:
         return exact
     found = sample.smiles_columns(sample.body, sample.width)
@@ -115,10 +117,11 @@ def _check_names(sample: Sample, dialect: Dialect) -> None:
     ]
     names = list(filter(None, fields))
     if not seem_names(names):
-        raise InputError(
+        raise UnmetSettingError(
             f"{sample.file}: the second field of a .smi line is the molecule's id, but here it keeps "
             f"repeating ({name_some(dict.fromkeys(names))}). If it is a class, set source.class_column "
-            "to 2. If the ids are in another field, set source.id_column to its number."
+            "to 2. If the ids are in another field, set source.id_column to its number.",
+            "class_column",
         )
 
 
@@ -126,6 +129,6 @@ def _ambiguous(sample: Sample, problem: str, columns: list[int], setting: str) -
     listed = name_some(
         f"{c + 1} '{sample.names[c]}'" if sample.names else str(c + 1) for c in columns
     )
-    return InputError(
-        f"{sample.file}: {problem}: {listed}. Set source.{setting} to the number of one."
+    return UnmetSettingError(
+        f"{sample.file}: {problem}: {listed}. Set source.{setting} to the number of one.", setting
     )

@@ -10,7 +10,7 @@ from graphgram.readers.files import File
 from graphgram.readers.molecules import is_smiles
 from graphgram.readers.tables import parquet
 from graphgram.readers.tables.rows import DELIMITERS, WHITESPACE, Dialect, Row
-from graphgram.readers.values import fold
+from graphgram.readers.values import fold_name
 
 _SAMPLE_LINES = 200
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
@@ -24,7 +24,7 @@ class Sample:
     def __init__(self, file: File, expected_names: list[str]) -> None:
         self.file = str(file)
         self.is_smi = file.suffix in (".smi", ".smiles", ".ism")
-        self._expected_names = {"smiles", *map(fold, expected_names)}
+        self._expected_names = {"smiles", *map(fold_name, expected_names)}
         self._is_smiles = cache(is_smiles)
 
         header: Row | None
@@ -94,7 +94,7 @@ class Sample:
         return max(worded, key=lambda row: sum(map(bool, row.cells)), default=None)
 
     def _count_names(self, row: Row) -> int:
-        return len(self._expected_names.intersection(map(fold, filter(None, row.cells))))
+        return len(self._expected_names.intersection(map(fold_name, filter(None, row.cells))))
 
     def _has_smiles(self, row: Row) -> bool:
         return any(self._is_smiles(cell.strip()) for cell in row.cells if cell)

@@ -1,123 +1,110 @@
 """A table whose columns are found by their usual names, or by the settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from graphgram.errors import InputError, name_some
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.tables import parquet
 from graphgram.readers.tables.rows import DELIMITERS, WHITESPACE, Dialect, Row
-from graphgram.readers.values import as_number, fold
+from graphgram.readers.values import as_number, fold_name
 
 _SAMPLE_LINES = 50
 
 
-class Wanted(NamedTuple):
-    names: tuple[str, ...]  # Folded, and the likeliest first.
+class WantedColumn(NamedTuple):
+    """How to find a column that no setting names."""
+
+    names: tuple[str, ...]  # Its usual names, folded, with the likeliest first.
     without_header: int | None = None  # Its place in a table that has only the wanted columns.
 
 
+WantedColumns = Mapping[str, WantedColumn]
+"""The columns that a table needs, each under the setting that would name it."""
+
+
 @dataclass(frozen=True)
-class Table:
+class InputTable:
+    """A table in text or Parquet, with the places of the columns that were looked for."""
+
     file: File
     dialect: Dialect | None  # None for Parquet.
     header_line: int
     names: list[str]  # The columns' numbers, if there is no header.
-    columns: dict[str, int]  # By the setting that would pick each.
-
-    @classmethod
-    def open(cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings) -> "Table":
-        if table := cls.find(file, wanted, settings) or cls._without_header(file, wanted, settings):
-            return table
-        usual = "; ".join(
-            f"source.{key} ({name_some(column.names, most=3)})" for key, column in wanted.items()
-        )
-        raise InputError(
-            f"{file}: no header names the columns that are needed. Set each of these to a column's name, or its "
-            f"number from 1, unless it has a usual name: {usual}."
-        )
-
-    @classmethod
-    def find(
-        cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings
-    ) -> "Table | None":
-        """Only if a header has all the columns."""
-        for dialect, header in _possible_headers(file):
-            names = [name.strip() for name in header.cells]
-            columns: dict[str, int] = {}
-            for key, column in wanted.items():
-                given = getattr(settings, key)
-                free = {
-                    fold(name): n
-                    for n, name in reversed(list(enumerate(names)))
-                    if n not in columns.values()
-                }
-                found = next(
-                    (
-                        free[name]
-                        for name in ([fold(given)] if given else column.names)
-                        if name in free
-                    ),
-                    None,
-                )
-                if (
-                    found is None
-                    and given
-                    and given.isdecimal()
-                    and dialect is None
-                    and 0 < int(given) <= len(names)
-                ):
-                    found = int(given) - 1
-                if found is not None:
-                    columns[key] = found
-            if len(columns) == len(wanted):
-                return cls(file, dialect, header.line, names, columns)
-        return None
-
-    @classmethod
-    def _without_header(
-        cls, file: File, wanted: Mapping[str, Wanted], settings: SourceSettings
-    ) -> "Table | None":
-        """By numbers from the settings, or in the usual order if there can be no doubt."""
-        given = {key: getattr(settings, key) for key in wanted}
-        if any(name and not name.isdecimal() for name in given.values()):
-            return None
-        columns = {
-            key: int(name) - 1 if name else wanted[key].without_header
-            for key, name in given.items()
-        }
-        places = {key: place for key, place in columns.items() if place is not None and place >= 0}
-        if len(places) < len(wanted) or parquet.is_parquet(file):
-            return None
-        for dialect in map(Dialect, DELIMITERS):
-            rows = list(dialect.rows(islice(file.lines(), _SAMPLE_LINES), str(file), strict=False))
-            width = len(rows[0].cells) if rows else 0
-            if width > max(places.values()) and (all(given.values()) or width == len(wanted)):
-                if _is_header(rows):
-                    return (
-                        cls(file, dialect, rows[0].line, rows[0].cells, places)
-                        if all(given.values())
-                        else None
-                    )
-                return cls(file, dialect, 0, [str(n + 1) for n in range(width)], places)
-        return None
+    places: dict[str, int]  # Of the wanted columns, by setting, counted from 0.
 
     def rows(self) -> Iterator[Row]:
+        """Yield the rows below the header."""
         if self.dialect is None:
             yield from parquet.rows(self.file)
             return
+        width = len(self.names)
         for row in self.dialect.rows(self.file.lines(), str(self.file)):
-            if row.line > self.header_line:
-                uneven = self.dialect.delimiter == WHITESPACE and len(row.cells) != len(self.names)
-                if uneven or any(map(str.strip, row.cells[len(self.names) :])):
-                    raise InputError(
-                        f"{self.file}, line {row.line}: the row has {len(row.cells)} cells, but the table has "
-                        f"{len(self.names)} columns. Put quotes around any cell that holds the delimiter."
-                    )
-                yield row
+            if row.line <= self.header_line:
+                continue
+            uneven = self.dialect.delimiter == WHITESPACE and len(row.cells) != width
+            if uneven or any(map(str.strip, row.cells[width:])):
+                raise InputError(
+                    f"{self.file}, line {row.line}: the row has {len(row.cells)} cells, but the "
+                    f"table has {width} columns. Put quotes around any cell that holds the "
+                    "delimiter."
+                )
+            yield row
+
+
+def open_table(file: File, wanted: WantedColumns, settings: SourceSettings) -> InputTable:
+    """Return the table, with or without a header, or raise if it lacks a wanted column."""
+    table = find_by_header(file, wanted, settings) or _find_by_position(file, wanted, settings)
+    if table:
+        return table
+    usual = "; ".join(
+        f"source.{key} ({name_some(column.names, most=3)})" for key, column in wanted.items()
+    )
+    message = (
+        f"{file}: no header names the columns that are needed. Set each of these to a column's "
+        f"name, or its number from 1, unless it has a usual name: {usual}."
+    )
+    # The row that names the most columns is the header, so it shows which setting is unmet.
+    found = max(
+        (table.places for table in _candidates(file, wanted, settings)), key=len, default={}
+    )
+    for setting in settings.given(*wanted):
+        if setting not in found:
+            raise UnmetSettingError(message, setting)
+    raise InputError(message)
+
+
+def find_by_header(
+    file: File, wanted: WantedColumns, settings: SourceSettings
+) -> InputTable | None:
+    """Return the table if one of its first rows names all the wanted columns."""
+    for table in _candidates(file, wanted, settings):
+        if len(table.places) == len(wanted):
+            return table
+    return None
+
+
+def _candidates(
+    file: File, wanted: WantedColumns, settings: SourceSettings
+) -> Iterator[InputTable]:
+    """Yield the table under each possible header, with the wanted columns that this one names."""
+    for dialect, header in _possible_headers(file):
+        names = [name.strip() for name in header.cells]
+        places: dict[str, int] = {}
+        for setting, column in wanted.items():
+            given = getattr(settings, setting)
+            place = _place_of([fold_name(given)] if given else column.names, names, places)
+            # Parquet always has a header, so there a number can safely stand beside names.
+            is_number = given and given.isdecimal() and 0 < int(given) <= len(names)
+            if place is None and is_number and dialect is None:
+                place = int(given) - 1
+            if place is not None:
+                places[setting] = place
+        yield InputTable(file, dialect, header.line, names, places)
 
 
 def _possible_headers(file: File) -> Iterator[tuple[Dialect | None, Row]]:
@@ -126,14 +113,56 @@ def _possible_headers(file: File) -> Iterator[tuple[Dialect | None, Row]]:
         return
     lines = list(islice(file.lines(), _SAMPLE_LINES))
     for dialect in map(Dialect, DELIMITERS):
-        yield from ((dialect, row) for row in dialect.rows(lines, str(file), strict=False))
+        for row in dialect.rows(lines, str(file), strict=False):
+            yield dialect, row
 
 
-def _is_header(rows: list[Row]) -> bool:
-    """Whether the first row has a word above a column of numbers."""
-    return len(rows) > 1 and any(
-        cell.strip()
-        and as_number(cell) is None
-        and all(as_number(row.cell(n)) is not None for row in rows[1:])
-        for n, cell in enumerate(rows[0].cells)
-    )
+def _place_of(choices: Sequence[str], names: list[str], taken: dict[str, int]) -> int | None:
+    """Return the place of the first of `choices` that names a column which is still free."""
+    free: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if place not in taken.values():
+            free.setdefault(fold_name(name), place)
+    return next((free[choice] for choice in choices if choice in free), None)
+
+
+def _find_by_position(
+    file: File, wanted: WantedColumns, settings: SourceSettings
+) -> InputTable | None:
+    """Find the columns by numbers in the settings, or in their usual order if that is certain."""
+    places: dict[str, int] = {}
+    for setting, column in wanted.items():
+        given = getattr(settings, setting)
+        if given and not given.isdecimal():
+            return None
+        place = int(given) - 1 if given else column.without_header
+        if place is None or place < 0:
+            return None
+        places[setting] = place
+    if parquet.is_parquet(file):
+        return None
+
+    all_given = all(getattr(settings, setting) for setting in wanted)
+    for dialect in map(Dialect, DELIMITERS):
+        rows = list(dialect.rows(islice(file.lines(), _SAMPLE_LINES), str(file), strict=False))
+        width = len(rows[0].cells) if rows else 0
+        if width <= max(places.values()) or not (all_given or width == len(wanted)):
+            continue
+        if not _starts_with_header(rows):
+            numbers = [str(number) for number in range(1, width + 1)]
+            return InputTable(file, dialect, 0, numbers, places)
+        if all_given:
+            return InputTable(file, dialect, rows[0].line, rows[0].cells, places)
+        return None
+    return None
+
+
+def _starts_with_header(rows: list[Row]) -> bool:
+    """Return whether the first row has a word above a column of numbers."""
+    if len(rows) < 2:
+        return False
+    for place, cell in enumerate(rows[0].cells):
+        is_word = cell.strip() and as_number(cell) is None
+        if is_word and all(as_number(row.cell(place)) is not None for row in rows[1:]):
+            return True
+    return False
