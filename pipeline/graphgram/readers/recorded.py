@@ -21,6 +21,7 @@ from typing import Any, NamedTuple, Self
 
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Contents
+from graphgram.readers.edgeless import comparable_contents
 from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
 from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
@@ -47,6 +48,7 @@ class RecordedReading(NamedTuple):
     qualified: bool  # Whether the ids of graph files start with their folder's name.
     contents: Contents
     formats: list[str]
+    edges: int
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,9 @@ def open_as_recorded(
 ) -> tuple[Sources, list[str]]:
     """Open new sources by the module's rule, and return them with warnings for the user.
 
-    Whatever `settings` leaves unset is taken from the store. Unless `with_classes` is true, no
-    column of classes is asked for.
+    Whatever `settings` leaves unset is taken from the store. Unless `with_classes` is true, the
+    sources are a query: no column of classes is asked for, and they need not agree with the store
+    about edge labels if they have no edges.
     """
     request = _request_for(settings, reading, with_classes)
     try:
@@ -90,7 +93,8 @@ def open_as_recorded(
         sources, request = _open_without_unmet_settings(request, error)
 
     name = name_some(source.name for source in sources.sources)
-    check_contents(name, sources.contents, reading)
+    contents = sources.contents if with_classes else _query_contents(sources, reading)
+    check_contents(name, contents, reading)
     return sources, [
         *_left_out_warnings(name, sources, request, reading),
         *_format_warnings(name, sources, reading),
@@ -106,6 +110,17 @@ def check_contents(name: str, contents: Contents, reading: RecordedReading) -> N
             "They cannot be compared: give graphs of the same kind, or set source.node_labels, "
             "node_attributes and edge_labels."
         )
+
+
+def _query_contents(sources: Sources, reading: RecordedReading) -> Contents:
+    """Return a query's contents. If only its edge labels differ, read it up to its first edge."""
+    agreeing = sources.contents._replace(edge_labels=reading.contents.edge_labels)
+    if sources.contents == reading.contents or agreeing != reading.contents:
+        return sources.contents
+    for batch in sources.batches():
+        if comparable_contents(batch.graphs, reading.contents, reading.edges) != agreeing:
+            return sources.contents
+    return agreeing
 
 
 def _request_for(

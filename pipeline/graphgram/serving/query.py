@@ -14,6 +14,7 @@ from graphgram.config import Config
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs, concatenate
 from graphgram.readers import Reject
+from graphgram.readers.edgeless import comparable_contents
 from graphgram.serving.frozen_model import FrozenModel
 from graphgram.serving.output import check_output, remove, write_tables
 from graphgram.stages.later import check_contents, complete_dataset, open_later
@@ -73,12 +74,9 @@ class Query:
 
     def _read(self, executor: Executor) -> Iterator[Graphs]:
         if self.graphs is not None:
-            check_contents(
-                "The batch",
-                self.graphs.contents,
-                self.objects,
-                complete_dataset(self.objects, self.manifest),
-            )
+            dataset = complete_dataset(self.objects, self.manifest)
+            contents = comparable_contents(self.graphs, dataset.contents, dataset.edges)
+            check_contents("The batch", contents, self.objects, dataset)
             yield self.graphs
             return
         sources, self.warnings = open_later(

@@ -24,6 +24,7 @@ def _reading(objects: Objects, dataset: Dataset, settings: dict) -> recorded.Rec
         dataset.qualified,
         dataset.contents,
         dataset.formats,
+        dataset.edges,
     )
 
 
