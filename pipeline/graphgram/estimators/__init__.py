@@ -2,20 +2,20 @@
 
 from graphgram.estimators.clustering import GraphClustering, SpectralClustering
 from graphgram.estimators.combination import UMKL, UMKLG, AverageMKL, SparseUMKL
-from graphgram.estimators.deep import DeepMMDKernel
-from graphgram.estimators.kernels import (
+from graphgram.estimators.kernels.counting import (
     EdgeHistogramKernel,
     GraphletKernel,
-    MinMaxKernel,
-    MMDKernel,
-    PrecomputedKernel,
-    PyramidMatchKernel,
     RandomWalkKernel,
     ShortestPathKernel,
-    TanimotoKernel,
-    VectorKernel,
     VertexHistogramKernel,
-    WassersteinWLKernel,
+)
+from graphgram.estimators.kernels.deep_mmd import DeepMMDKernel
+from graphgram.estimators.kernels.external import PrecomputedKernel, VectorKernel
+from graphgram.estimators.kernels.matching import PyramidMatchKernel, WassersteinWLKernel
+from graphgram.estimators.kernels.mmd import MMDKernel
+from graphgram.estimators.kernels.weisfeiler_lehman import (
+    MinMaxKernel,
+    TanimotoKernel,
     WeisfeilerLehmanKernel,
     WeisfeilerLehmanOAKernel,
 )

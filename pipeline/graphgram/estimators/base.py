@@ -18,55 +18,98 @@ _Estimator = TypeVar("_Estimator")
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def with_constructor(estimator: type[_Estimator]) -> type[_Estimator]:
-    """Writes the constructor that scikit-learn asks for: keywords that are only stored."""
+    """Give a class the constructor that scikit-learn asks for: keywords that are only stored."""
     return dataclass(estimator, kw_only=True, repr=False, eq=False)
 
 
 class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """One member of a kernel: `transform` gives float32 similarities to the graphs seen by `fit`."""
+    """One member of a kernel, whose `transform` gives similarities to the fitted graphs."""
 
     _kind: ClassVar[str]
     n_jobs: int | None
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Encode the graphs that later graphs will be compared with.
+
+        Parameters
+        ----------
+        X : Graphs or sequence of graphs
+            Anything that `as_graphs` takes.
+        y : ignored
+            Accepted so that the estimator fits in a scikit-learn pipeline.
+
+        Returns
+        -------
+        self
+        """
         device: Any = getattr(self, "device", "cpu")
         check_device(device)
         kernel = kernel_class(self._kind).parse(self._settings())
         if len(kernel.members()) > 1:
             raise InputError(f"{kernel.swept}: an estimator is one kernel, so give a single value.")
         graphs = as_graphs(X)
-        self._fitted = FittedKernel(
-            kernel, graphs, device, self.n_jobs, self._classes(y, len(graphs))
-        )
+        classes = self._classes(y, len(graphs))
+        self._fitted = FittedKernel(kernel, graphs, device, self.n_jobs, classes)
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Similarities, as len(X) x the fitted graphs."""
+        """Return the similarities of some graphs to the fitted ones.
+
+        Parameters
+        ----------
+        X : Graphs or sequence of graphs
+            Graphs with the same kinds of labels and attributes as the fitted ones.
+
+        Returns
+        -------
+        ndarray of float32, of shape (len(X), number of fitted graphs)
+        """
         check_is_fitted(self)
-        return self._fitted.compare(self._fitted.encode(as_graphs(X), self.n_jobs), self.n_jobs)[0]
+        features = self._fitted.encode(as_graphs(X), self.n_jobs)
+        return self._fitted.compare(features, self.n_jobs)[0]
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """The Gram matrix, with each pair computed once."""
-        return self.fit(X, y)._fitted.gram(self.n_jobs)[0]
+        """Fit, and return the Gram matrix. Each pair is computed once.
+
+        Parameters
+        ----------
+        X, y
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of float32, of shape (len(X), len(X))
+        """
+        self.fit(X, y)
+        return self._fitted.gram(self.n_jobs)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The fitted graphs' ids, which name the columns of `transform`."""
+        """Return the fitted graphs' ids, which name the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : ignored
+            Accepted for scikit-learn's sake.
+
+        Returns
+        -------
+        ndarray of str
+        """
         check_is_fitted(self)
         return self._fitted.ids
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(
-            self, "_fitted"
-        )  # The usual test would take the setting `lambda_` for a result.
+        # scikit-learn's usual test would take the setting `lambda_` for a result.
+        return hasattr(self, "_fitted")
 
     def _classes(self, y: Any, count: int) -> list[object] | None:
-        """What the kernel may see of `y`."""
+        """Return what the kernel may see of `y`, for `count` graphs."""
         return None
 
     def _settings(self) -> dict[str, Any]:
-        """As a config would give them."""
+        """Return the kernel's settings, named as in a config."""
         return {
-            key.removesuffix("_"): v
-            for key, v in self.get_params().items()
+            key.removesuffix("_"): value
+            for key, value in self.get_params().items()
             if key not in ("n_jobs", "device")
         }

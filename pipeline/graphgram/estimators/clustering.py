@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,8 +16,9 @@ from graphgram.estimators.fitted import FittedKernel
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
+from graphgram.graphs import Graphs
 from graphgram.kernels.recipe import default_kernels
-from graphgram.kernels.registry import expand
+from graphgram.kernels.registry import NamedKernel, expand
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import ClusterSettings
@@ -26,44 +29,81 @@ from graphgram.learn.weights.combine import (
     learn_weights,
     shuffle_by_content,
 )
+from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.matrix import Dense, KernelMatrix
-from graphgram.matrix.views import calibrate
 from graphgram.readers.objects import as_graphs
 from graphgram.support.arrays import Array, Floats, Ints
 
 _ROUNDING = 1e-7
 
 
-class _Spectral(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class _SpectralEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """What both clustering estimators share."""
+
     n_clusters: int | str
     max_clusters: int
     random_state: Any
     n_jobs: int | None
 
-    def _settings(self) -> tuple[ClusterSettings, int]:
-        return cluster_settings(self.n_clusters, self.max_clusters), seed_of(self.random_state)
-
     def _cluster(
         self, matrix: KernelMatrix, settings: ClusterSettings, seed: int, names: Array
     ) -> None:
+        """Cluster a matrix and set the fitted attributes. Warnings call graphs by `names`."""
         with threads_for(self.n_jobs) as threads:
-            self._clustering = found = spectral.cluster(matrix, settings, seed, threads)
-        _warn(
-            found.warnings
-            + spectral.outlier_warnings([str(name) for name in names[found.outliers]])
-        )
-        self.labels_, self.embedding_, self.outliers_ = (
-            found.clusters,
-            found.embedding,
-            found.outliers,
-        )
-        self.eigenvalues_, self.n_clusters_ = found.eigenvalues, int(found.clusters.max()) + 1
+            clustering = spectral.cluster(matrix, settings, seed, threads)
+        outlier_names = [str(name) for name in names[clustering.outliers]]
+        _warn(clustering.warnings + spectral.outlier_warnings(outlier_names))
+        self._clustering = clustering
+        self.labels_ = clustering.clusters
+        self.n_clusters_ = int(clustering.clusters.max()) + 1
+        self.embedding_ = clustering.embedding
+        self.eigenvalues_ = clustering.eigenvalues
+        self.outliers_ = clustering.outliers
 
 
-class SpectralClustering(_Spectral):
+class SpectralClustering(_SpectralEstimator):
     """Spectral clustering of a precomputed kernel, which can also place new graphs.
 
-    After `fit`: `labels_`, `n_clusters_`, `embedding_`, `eigenvalues_` and `outliers_`.
+    It runs k-means on the leading eigenvectors of the normalised kernel (Shi and Malik 2000), as
+    scikit-learn does on a precomputed affinity. `predict` extends that embedding to new graphs by
+    Nystrom's formula.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+        The number of clusters. "auto" takes the widest gap between eigenvalues, which is usually 2
+        where the graphs form no distinct groups.
+    max_clusters : int, default=20
+        The most clusters that "auto" may choose.
+    random_state : int, RandomState or None, default=0
+        Seeds every random choice.
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (N,)
+        Each graph's cluster. Clusters are numbered from the largest down.
+    n_clusters_ : int
+        The number of clusters found.
+    embedding_ : ndarray with N rows
+        The spectral embedding, in which k-means found the clusters.
+    eigenvalues_ : ndarray
+        The leading eigenvalues of the normalised kernel.
+    outliers_ : ndarray of bool, of shape (N,)
+        Which graphs are similar to no other. They shape nothing, and go to cluster 0.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> graphs = [nx.cycle_graph(n) for n in (5, 6, 7, 8)] + [nx.star_graph(n) for n in (5, 6, 7)]
+    >>> kernel = graphgram.MMDKernel()
+    >>> model = graphgram.SpectralClustering(2).fit(kernel.fit_transform(graphs))
+    >>> model.labels_.tolist()
+    [0, 0, 0, 0, 1, 1, 1]
+    >>> model.predict(kernel.transform([nx.star_graph(9)])).tolist()
+    [1]
     """
 
     def __init__(
@@ -80,19 +120,44 @@ class SpectralClustering(_Spectral):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the graphs of a Gram matrix.
+
+        Parameters
+        ----------
+        X : array of shape (N, N)
+            A symmetric matrix with no negative entry.
+        y : ignored
+            No labels are used.
+
+        Returns
+        -------
+        self
+        """
         matrix = as_kernel_matrix(X, "The kernel")
         _refuse_negative(matrix.values)
-        self._cluster(matrix, *self._settings(), names=np.arange(matrix.shape[0]))
+        settings = cluster_settings(self.n_clusters, self.max_clusters)
+        positions = np.arange(matrix.shape[0])
+        self._cluster(matrix, settings, seed_of(self.random_state), names=positions)
         return self
 
     def predict(self, X: Any) -> Ints:
-        """Clusters from similarities to the fitted graphs, as a kernel's `transform` gives them."""
+        """Return the clusters of other graphs. One that is similar to none goes to cluster 0.
+
+        Parameters
+        ----------
+        X : array of shape (new graphs, N)
+            Similarities to the fitted graphs, as a kernel's `transform` gives them.
+
+        Returns
+        -------
+        ndarray of int
+        """
         check_is_fitted(self)
         similarities = as_similarities(X, "The kernel")
         if similarities.shape[1] != len(self.labels_):
             raise InputError(
-                f"Expected similarities to each of the {len(self.labels_):,} fitted graphs, one row for "
-                f"each new graph, but got shape {similarities.shape}."
+                f"Expected similarities to each of the {len(self.labels_):,} fitted graphs, one "
+                f"row for each new graph, but got shape {similarities.shape}."
             )
         _refuse_negative(similarities)
         return self._clustering.assign(similarities)
@@ -103,11 +168,59 @@ class SpectralClustering(_Spectral):
         return tags
 
 
-class GraphClustering(_Spectral):
-    """The whole pipeline in memory: a stack of kernels, UMKL-G's weights, and spectral clusters.
+class GraphClustering(_SpectralEstimator):
+    """The whole pipeline in memory: kernels, their weights, and spectral clusters.
 
-    `kernels` holds kernel estimators or entries as in a config, and defaults to the pipeline's stack.
-    After `fit`: `weights_` by name, and what `SpectralClustering` has.
+    It computes each kernel's Gram matrix on the CPU, learns their weights by UMKL-G (Sun and Kok
+    2025), and clusters the combined kernel as `SpectralClustering` does. It never uses classes.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+        The number of clusters. "auto" takes the widest gap between eigenvalues, which is usually 2
+        where the graphs form no distinct groups.
+    kernels : list, optional
+        The stack. Each entry is a kernel estimator, the name of a kind, or a mapping of settings as
+        in a config. By default it is the pipeline's stack, which adapts to the graphs.
+    power : {2, 3, 4}, default=2
+        The power with which UMKL-G sharpens each row.
+    calibrate : bool, default=True
+        Bring the kernels to a common scale before they are weighted, as `UMKLG` does.
+    max_clusters : int, default=20
+        The most clusters that "auto" may choose.
+    random_state : int, RandomState or None, default=0
+        Seeds every random choice.
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Attributes
+    ----------
+    weights_ : dict of str to float
+        Each kernel's weight, by its name.
+    labels_ : ndarray of shape (N,)
+        Each graph's cluster. Clusters are numbered from the largest down.
+    n_clusters_ : int
+        The number of clusters found.
+    embedding_ : ndarray with N rows
+        The spectral embedding, in which k-means found the clusters.
+    eigenvalues_ : ndarray
+        The leading eigenvalues of the normalised kernel.
+    outliers_ : ndarray of bool, of shape (N,)
+        Which graphs are similar to no other. They shape nothing, and go to cluster 0.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> graphs = [nx.cycle_graph(n) for n in (5, 6, 7, 8)] + [nx.star_graph(n) for n in (5, 6, 7)]
+    >>> kernels = [graphgram.MMDKernel(), {"kind": "wl", "iterations": [1, 2]}]
+    >>> model = graphgram.GraphClustering(2, kernels=kernels).fit(graphs)
+    >>> model.labels_.tolist()
+    [0, 0, 0, 0, 1, 1, 1]
+    >>> list(model.weights_)
+    ['mmd', 'wl_iterations-1', 'wl_iterations-2']
+    >>> model.predict([nx.cycle_graph(12)]).tolist()
+    [0]
     """
 
     def __init__(
@@ -130,76 +243,119 @@ class GraphClustering(_Spectral):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        graphs, (clustering, seed) = as_graphs(X), self._settings()
+        """Compute the kernels, learn their weights, and cluster the graphs.
+
+        Parameters
+        ----------
+        X : Graphs or sequence of graphs
+            Anything that `as_graphs` takes.
+        y : ignored
+            No labels are used.
+
+        Returns
+        -------
+        self
+        """
+        graphs = as_graphs(X)
+        clustering = cluster_settings(self.n_clusters, self.max_clusters)
+        seed = seed_of(self.random_state)
         combining = CombineSettings.parse({"power": self.power, "calibrate": self.calibrate})
         clustering.check_size(len(graphs))
-        default = default_kernels(graphs.contents, graphs.node_counts.mean())
-        entries = default if self.kernels is None else _as_entries(self.kernels)
-        named = expand(entries)
-        for _, kernel in named:
+
+        fitted = {
+            names: FittedKernel(kernel, graphs, "cpu", self.n_jobs)
+            for names, kernel in self._stack_for(graphs)
+        }
+        matrices = {
+            name: Dense(values)
+            for names, kernel in fitted.items()
+            for name, values in zip(names, kernel.gram(self.n_jobs), strict=True)
+        }
+        inputs = LearningInputs(shuffle_by_content(graphs.digests(), seed))
+        with threads_for(self.n_jobs) as threads:
+            learned = learn_weights(matrices, combining, inputs, threads, threads)
+        _warn(learned.warnings)
+        self.weights_ = learned.weights
+
+        # `predict` needs only the kernels that have weight, which become the combined one's terms.
+        weighted = [names for names in fitted if any(learned.weights[name] for name in names)]
+        self._fitted_terms = [fitted[names] for names in weighted]
+        stack = [NamedKernel(names, fitted[names].kernel) for names in weighted]
+        self._combined = CombinedKernel.of(stack, learned.weights, learned.scales, "cpu")
+        self._fitted_tiles = self._as_tiles([term.features for term in self._fitted_terms])
+
+        everything = slice(0, len(graphs))
+        combined = combined_matrix(matrices, learned.weights, learned.scales)
+        self._cluster(Dense(combined.block(everything, everything)), clustering, seed, graphs.ids)
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """Return the clusters of other graphs, with the kernels, weights and centroids as fitted.
+
+        These are the clusters that a store's `assign` would give.
+
+        Parameters
+        ----------
+        X : Graphs or sequence of graphs
+            Graphs with the same kinds of labels and attributes as the fitted ones.
+
+        Returns
+        -------
+        ndarray of int
+        """
+        check_is_fitted(self)
+        graphs = as_graphs(X)
+        features = [term.encode(graphs, self.n_jobs) for term in self._fitted_terms]
+        clusters = []
+        with threads_for(self.n_jobs) as threads:
+            for tile in self._as_tiles(features):
+                blocks = threads.gather(partial(self._combined.compare, tile), self._fitted_tiles)
+                clusters.append(self._clustering.assign(np.hstack(blocks)))
+        return np.concatenate(clusters)
+
+    def _stack_for(self, graphs: Graphs) -> list[NamedKernel]:
+        if self.kernels is None:
+            stack = expand(default_kernels(graphs.contents, graphs.node_counts.mean()))
+        else:
+            stack = expand(_as_config_entries(self.kernels))
+        for _, kernel in stack:
             if isinstance(kernel, Trainable) and kernel.uses_classes:
                 raise InputError(
                     f"GraphClustering never uses classes, so give {kernel.kind} "
                     f"{kernel.unsupervised_settings}."
                 )
-        self._kernels = [
-            (names, FittedKernel(kernel, graphs, "cpu", self.n_jobs)) for names, kernel in named
-        ]
-        stack = {
-            name: Dense(values)
-            for names, kernel in self._kernels
-            for name, values in zip(names, kernel.gram(self.n_jobs), strict=True)
-        }
-        context = LearningInputs(shuffle_by_content(graphs.digests(), seed))
-        with threads_for(self.n_jobs) as threads:
-            learned = learn_weights(stack, combining, context, threads, threads)
-        _warn(learned.warnings)
-        self.weights_, self._scales = learned.weights, learned.scales
-        self._diagonals = {name: matrix.diagonal() for name, matrix in stack.items()}
+        return stack
 
-        everything = slice(0, len(graphs))
-        combined = combined_matrix(stack, learned.weights, learned.scales).block(
-            everything, everything
-        )
-        self._cluster(Dense(combined), clustering, seed, graphs.ids)
-        return self
-
-    def predict(self, X: Any) -> Ints:
-        """The clusters of other graphs, with the kernels, the weights and the centroids as fitted."""
-        check_is_fitted(self)
-        graphs = as_graphs(X)
-        combined = np.zeros((len(graphs), len(self.labels_)))
-        for names, kernel in self._kernels:
-            if not any(self.weights_[name] for name in names):
-                continue
-            features = kernel.encode(graphs, self.n_jobs)
-            blocks, diagonals = kernel.compare(features, self.n_jobs), kernel.diagonal(features)
-            for name, block, diagonal in zip(names, blocks, diagonals, strict=True):
-                if self._scales:
-                    block = calibrate(block, diagonal, self._diagonals[name], self._scales[name])
-                combined += self.weights_[name] * block
-        return self._clustering.assign(combined)
+    def _as_tiles(self, features_by_term: list[list[pa.Table]]) -> list[Encoded]:
+        """Regroup each term's tiles of features as tiles of graphs for the combined kernel."""
+        return [self._combined.adopt(list(tile)) for tile in zip(*features_by_term, strict=True)]
 
 
-def _as_entries(kernels: Any) -> list[Any]:
-    """Estimators become entries, numbered where several are of one kind."""
+def _as_config_entries(kernels: Any) -> list[Any]:
+    """Return the kernels as a config lists them. Estimators that share a kind are numbered."""
     if not isinstance(kernels, list | tuple) or not kernels:
         raise InputError(
             f"kernels: got {kernels!r:.80}, but it should be a list of one or more kernels."
         )
-    entries = [{"kind": kernel} if isinstance(kernel, str) else kernel for kernel in kernels]
-    entries = [
-        {"kind": e._kind, **e._settings()} if isinstance(e, GraphKernel) else e for e in entries
-    ]
-    kinds = [entry.get("kind") if isinstance(entry, Mapping) else None for entry in entries]
+    entries = [_as_config_entry(kernel) for kernel in kernels]
+    kinds = [entry.get("kind") for entry in entries if isinstance(entry, Mapping)]
     for position, kernel in enumerate(kernels):
         if isinstance(kernel, GraphKernel) and kinds.count(kernel._kind) > 1:
             entries[position]["name"] = f"{kernel._kind}-{position}"
     return entries
 
 
+def _as_config_entry(kernel: Any) -> Any:
+    if isinstance(kernel, str):
+        return {"kind": kernel}
+    if isinstance(kernel, GraphKernel):
+        return {"kind": kernel._kind, **kernel._settings()}
+    return kernel
+
+
 def _refuse_negative(similarities: Floats) -> None:
-    if similarities.size and (least := similarities.min()) < -_ROUNDING:
+    least = similarities.min()
+    if least < -_ROUNDING:
         raise InputError(
             f"The kernel has negative entries (down to {least:.3g}), but an affinity cannot. "
             "Calibrate it with graphgram.UMKLG().fit_transform([K]), which makes it positive."

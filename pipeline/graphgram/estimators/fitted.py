@@ -1,5 +1,7 @@
 """A kernel with the features of its training graphs, compared a tile at a time in memory."""
 
+import math
+
 import numpy as np
 import pyarrow as pa
 
@@ -7,16 +9,22 @@ from graphgram.errors import InputError
 from graphgram.estimators.threads import thread_count, threads_for
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel
-from graphgram.kernels.checked import compare_checked
+from graphgram.kernels.checked import compare_checked, encode_checked
 from graphgram.kernels.trainable import Checkpoint, Trainable, TrainingJob
+from graphgram.readers.edgeless import comparable_contents
 from graphgram.support.arrays import Floats, spans
 
-_TILE, _SMALLEST_TILE = 1024, 32
-_MIRROR_ROWS = 64  # A strip that stays in the cache while it is transposed.
+_LARGEST_TILE = 1024
+_SMALLEST_TILE = 32
+_MIRROR_ROWS = 64  # A strip of this height stays in the cache while it is transposed.
 
 
 class FittedKernel:
-    """Matrices come as float32 members x graphs x training graphs."""
+    """A kernel that is fitted to some graphs, and trained on them if it needs that.
+
+    Features are lists with a table for each tile of graphs. Matrices are float32, as members x
+    graphs x fitted graphs.
+    """
 
     def __init__(
         self,
@@ -27,68 +35,73 @@ class FittedKernel:
         classes: list[object] | None = None,
     ) -> None:
         kernel = kernel.fit([graphs])
-        self.checkpoint = Checkpoint({})
+        self.checkpoint = Checkpoint({})  # It stays empty unless the kernel is trained.
         if isinstance(kernel, Trainable):
             kernel.check(graphs)
             job = TrainingJob.of(kernel, graphs.ids, graphs.digests(), classes)
             self.checkpoint = job.train_in_memory(graphs, device)
             kernel = job.trained_kernel(self.checkpoint)
-        self._kernel = kernel
-        self._device = device
+        self.kernel = kernel
         self.ids = graphs.ids.copy()
+        self._device = device
         self._contents = graphs.contents
-        self._has_edges = bool(len(graphs.edges))
-        self._features = self.encode(graphs, n_jobs)
+        self._edge_count = len(graphs.edges)
+        self.features = self.encode(graphs, n_jobs)
 
     def encode(self, graphs: Graphs, n_jobs: int | None) -> list[pa.Table]:
-        contents = graphs.contents
-        if not (
-            self._has_edges and len(graphs.edges)
-        ):  # Graphs with no edges cannot show that edges have labels.
-            contents = contents._replace(edge_labels=self._contents.edge_labels)
-        if contents != self._contents and not self._kernel.by_id:
+        """Return the features of some graphs, or refuse them if they are of another kind."""
+        contents = comparable_contents(graphs, self._contents, self._edge_count)
+        if contents != self._contents and not self.kernel.by_id:
             raise InputError(
-                f"The kernel was fitted on graphs with {self._contents}, but these have {graphs.contents}. "
-                "Give both the same kinds of data."
+                f"The kernel was fitted on graphs with {self._contents}, but these have "
+                f"{graphs.contents}. Give both the same kinds of data."
             )
-        self._kernel.check(graphs)
-        count = thread_count(n_jobs)
-        tile = (
-            _TILE
-            if count == 1
-            else int(np.clip(-(-len(graphs) // (2 * count)), _SMALLEST_TILE, _TILE))
-        )
-        with threads_for(n_jobs) as executor:
-            return executor.gather(
-                lambda rows: self._kernel.encode(graphs[rows]), spans(len(graphs), tile)
-            )
+        self.kernel.check(graphs)
+        tiles = spans(len(graphs), _tile_size(len(graphs), thread_count(n_jobs)))
+        with threads_for(n_jobs) as threads:
+            return threads.gather(lambda rows: encode_checked(self.kernel, graphs[rows]), tiles)
 
     def gram(self, n_jobs: int | None) -> Floats:
-        return self.compare(self._features, n_jobs)
+        """Return the fitted graphs' similarities to one another."""
+        return self.compare(self.features, n_jobs)
 
-    def compare(self, left: list[pa.Table], n_jobs: int | None) -> Floats:
-        right = self._features
-        rows, columns = (list(spans(sum(map(len, side)), len(side[0]))) for side in (left, right))
-        out = np.empty((len(self._kernel.members()), rows[-1].stop, columns[-1].stop), np.float32)
+    def compare(self, features: list[pa.Table], n_jobs: int | None) -> Floats:
+        """Return the similarities of some encoded graphs to the fitted ones."""
+        is_gram = features is self.features
+        rows = _tile_spans(features)
+        columns = _tile_spans(self.features)
+        shape = (len(self.kernel.members()), rows[-1].stop, columns[-1].stop)
+        matrices = np.empty(shape, np.float32)
 
-        def fill(place: tuple[int, int]) -> None:
-            i, j = place
+        def fill_tile(tile: tuple[int, int]) -> None:
+            i, j = tile
+            corner = (rows[i].start, columns[j].start)
             block = compare_checked(
-                self._kernel, left[i], right[j], self._device, (rows[i].start, columns[j].start)
+                self.kernel, features[i], self.features[j], self._device, corner
             )
-            out[:, rows[i], columns[j]] = block
-            if left is right and i != j:
-                mirror = out[:, columns[j], rows[i]]
+            matrices[:, rows[i], columns[j]] = block
+            if is_gram and i != j:
+                mirror = matrices[:, columns[j], rows[i]]
                 for strip in spans(block.shape[1], _MIRROR_ROWS):
                     mirror[:, :, strip] = block[:, strip].swapaxes(1, 2)
 
-        places = [
-            (i, j) for i in range(len(left)) for j in range(i if left is right else 0, len(right))
-        ]
-        with threads_for(n_jobs) as executor:
-            executor.gather(fill, places)
-        return out
+        tiles = [(i, j) for i in range(len(rows)) for j in range(len(columns))]
+        if is_gram:
+            tiles = [(i, j) for i, j in tiles if i <= j]
+        with threads_for(n_jobs) as threads:
+            threads.gather(fill_tile, tiles)
+        return matrices
 
-    def diagonal(self, features: list[pa.Table]) -> Floats:
-        """Each graph's similarity to itself, as members x graphs."""
-        return np.hstack([self._kernel.diagonal(tile) for tile in features])
+
+def _tile_size(graph_count: int, threads: int) -> int:
+    """Return a size that gives each of several threads about two tiles."""
+    if threads == 1:
+        return _LARGEST_TILE
+    size = math.ceil(graph_count / (2 * threads))
+    return min(max(size, _SMALLEST_TILE), _LARGEST_TILE)
+
+
+def _tile_spans(features: list[pa.Table]) -> list[slice]:
+    """Return the range of graphs that each tile holds."""
+    graph_count = sum(len(tile) for tile in features)
+    return list(spans(graph_count, len(features[0])))

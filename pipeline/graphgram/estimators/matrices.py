@@ -1,5 +1,6 @@
-"""A user's array as a kernel matrix."""
+"""Checking a user's arrays and stacks of arrays."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ _ASYMMETRY = 1e-4
 
 
 def as_similarities(given: Any, what: str) -> Floats:
-    """A finite, two-dimensional array of float32 or float64."""
+    """Return a finite matrix of float32 or float64. Errors call it `what`."""
     try:
         values = np.asarray(given.toarray() if issparse(given) else given)
-        values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
+        if values.dtype != np.float32:
+            values = values.astype(np.float64, copy=False)
     except (TypeError, ValueError):
         raise InputError(
             f"{what} is no matrix of numbers. If these are graphs, apply a kernel to them first."
@@ -32,12 +34,41 @@ def as_similarities(given: Any, what: str) -> Floats:
 
 
 def as_kernel_matrix(given: Any, what: str) -> Dense:
+    """Return a finite, symmetric matrix of two or more graphs. Errors call it `what`."""
     values = as_similarities(given, what)
     if values.shape[0] != values.shape[1] or len(values) < 2:
         raise InputError(
             f"{what} has shape {values.shape}, but should be N x N for two or more graphs."
         )
-    matrix, tolerance = Dense(values), _ASYMMETRY * max(values.max(), -values.min())
-    if any(np.abs(values[rows] - values[:, rows].T).max() > tolerance for rows in matrix.strips()):
+    if not is_symmetric(values):
         raise InputError(f"{what} is not symmetric. If that is expected, pass (K + K.T) / 2.")
-    return matrix
+    return Dense(values)
+
+
+def is_symmetric(values: Floats) -> bool:
+    """Return whether a matrix is square and, but for rounding, equal to its transpose."""
+    if values.shape[0] != values.shape[1]:
+        return False
+    tolerance = _ASYMMETRY * max(values.max(), -values.min())
+    # A strip at a time, so that no second matrix of this size is made.
+    strips = Dense(values).strips()
+    return all(np.abs(values[rows] - values[:, rows].T).max() <= tolerance for rows in strips)
+
+
+def as_named_stack(stack: Any) -> dict[str, Any]:
+    """Return a stack's entries by name. Those of a sequence are named by their positions."""
+    if not isinstance(stack, Iterable):
+        raise InputError(
+            f"A stack is a sequence or mapping of matrices, but this is {stack!r:.80}."
+        )
+    entries = stack.items() if isinstance(stack, Mapping) else enumerate(stack)
+    return {str(name): values for name, values in entries}
+
+
+def common_shape(matrices: Iterable[Any]) -> tuple[int, int]:
+    shapes = {matrix.shape for matrix in matrices}
+    if len(shapes) != 1:
+        raise InputError(
+            f"A stack is one or more matrices of one size, but this has shapes {sorted(shapes)}."
+        )
+    return shapes.pop()

@@ -1,4 +1,4 @@
-"""scikit-learn's usual parameters as our settings."""
+"""Turning scikit-learn's usual parameters into graphgram's settings."""
 
 from typing import Any
 
@@ -10,14 +10,17 @@ from graphgram.learn.clustering.clusters import ClusterSettings
 
 
 def cluster_settings(n_clusters: int | str, max_clusters: int = 20) -> ClusterSettings:
+    """Return the settings, or raise an error that uses the estimators' names for them."""
     try:
         return ClusterSettings.parse({"k": n_clusters, "max_k": max_clusters})
     except InputError as error:
-        raise InputError(
-            str(error).replace("max_k:", "max_clusters:").replace("k:", "n_clusters:")
-        ) from None
+        message = str(error).replace("max_k:", "max_clusters:").replace("k:", "n_clusters:")
+        raise InputError(message) from None
 
 
 def seed_of(random_state: Any) -> int:
-    drawn = check_random_state(random_state).randint(2**32, dtype=np.uint32)
-    return int(random_state if isinstance(random_state, int | np.integer) else drawn)
+    """Return an integer `random_state` as it is, and otherwise draw a seed from it."""
+    generator = check_random_state(random_state)  # This also refuses an integer out of range.
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(generator.randint(2**32, dtype=np.uint32))

@@ -16,9 +16,12 @@ def thread_count(n_jobs: int | None) -> int:
         raise InputError(
             f"n_jobs: got {n_jobs!r}, but it should be a number of threads, or -1 for every core."
         )
-    return max(1, n_jobs if n_jobs > 0 else usable_cores() + 1 + n_jobs)
+    if n_jobs > 0:
+        return n_jobs
+    return max(1, usable_cores() + 1 + n_jobs)
 
 
 def threads_for(n_jobs: int | None) -> AbstractContextManager[Executor]:
+    """Return an executor with that many threads, which stop when its `with` block ends."""
     count = thread_count(n_jobs)
     return closing(IN_PROCESS if count == 1 else Threads(count))

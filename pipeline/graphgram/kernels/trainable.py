@@ -234,17 +234,21 @@ class TrainingJob:
 
     Examples
     --------
+    A job is made for a kernel, and handed to its `train_epochs`. This kernel uses classes, so the
+    graph that has none is left out.
+
     >>> import networkx as nx
     >>> import graphgram
     >>> class Supervised(graphgram.Trainable):
     ...     kind = "supervised"
     ...     uses_classes = property(lambda self: True)
+    ...     # See `Trainable` for an example of these methods.
     ...     encode = compare = first_checkpoint = train_epochs = with_checkpoint = lambda: ...
     >>> graphs = graphgram.as_graphs([nx.path_graph(n) for n in (3, 4, 5)])
     >>> classes = ["short", None, "long"]
     >>> job = graphgram.TrainingJob.of(Supervised(epochs=5), graphs.ids, graphs.digests(), classes)
-    >>> sorted(zip(job.positions.tolist(), job.classes.tolist()))
-    [(0, 1), (2, 0)]
+    >>> sorted(job.positions.tolist())
+    [0, 2]
     """
 
     kernel: Trainable

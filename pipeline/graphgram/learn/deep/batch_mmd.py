@@ -20,85 +20,100 @@ _UNDERFLOW = -40.0
 
 
 def log_similarities(kernel: MMD, points: Tensor, offsets: Ints, on_host: bool) -> Tensor:
-    """log s_ij between the graphs whose nodes start at `offsets`."""
-    backend = (_Compiled if on_host else _Blocks)(
-        points.detach(), offsets, np.array(kernel.bandwidths)
-    )
+    """Return log s_ij between the graphs whose nodes start at `offsets`."""
+    backend_class = _CompiledBackend if on_host else _TorchBackend
+    backend = backend_class(points.detach(), offsets, np.array(kernel.bandwidths))
     means: Tensor = _MeanGaussians.apply(points, backend, kernel.planes)  # type: ignore[no-untyped-call]
-    own = means.diagonal(dim1=1, dim2=2)
-    d2 = (own[:, :, None] + own[:, None] - 2 * means).max(dim=0).values
+    own_means = means.diagonal(dim1=1, dim2=2)
+    d2 = (own_means[:, :, None] + own_means[:, None] - 2 * means).max(dim=0).values
+
     distances = d2.clamp(min=ROUNDING_ERROR)  # The root has no gradient at zero.
-    distances = distances.sqrt() if kernel.distance == "root" else distances
-    return -kernel.gamma[0] * distances * (d2 >= ROUNDING_ERROR)
+    if kernel.distance == "root":
+        distances = distances.sqrt()
+    is_above_rounding = d2 >= ROUNDING_ERROR
+    return -kernel.gamma[0] * distances * is_above_rounding
 
 
-class _Compiled:
+class _CompiledBackend:
+    """The sums over pairs of nodes, in the compiled code that the plain MMD kernel uses."""
+
     def __init__(self, points: Tensor, offsets: Ints, bandwidths: Floats) -> None:
-        self.offsets, self.bandwidths = offsets, bandwidths
+        self.offsets = offsets
+        self.bandwidths = bandwidths
         self._clouds = dense_clouds(offsets, points.numpy())
 
     def means(self, planes: int) -> Tensor:
+        """Return the mean Gaussian between two graphs' nodes, as planes x graphs x graphs.
+
+        There is a plane for each bandwidth, or one plane with the mean over the bandwidths.
+        """
         return torch.tensor(cpu.cross_means(self._clouds, self._clouds, self.bandwidths, planes))
 
     def pull(self, strengths: Tensor) -> Tensor:
-        return torch.from_numpy(
-            gradients.pull(self._clouds, self.bandwidths, strengths.contiguous().numpy())
-        )
+        """Return for each node x the sum, over nodes y, of strength * Gaussian * (y - x).
+
+        `strengths` is bandwidths x graphs x graphs, and the sum also runs over the bandwidths.
+        """
+        pulled = gradients.pull(self._clouds, self.bandwidths, strengths.contiguous().numpy())
+        return torch.from_numpy(pulled)
 
 
-class _Blocks:
-    """The same on any torch device."""
+class _TorchBackend:
+    """The same sums as `_CompiledBackend`, a block of nodes at a time, on any torch device."""
 
     def __init__(self, points: Tensor, offsets: Ints, bandwidths: Floats) -> None:
-        self.offsets, self.bandwidths = offsets, bandwidths
-        self._points = points - points.mean(
-            dim=0
-        )  # Centred, the product form of the distance cancels less.
-        self._graph_of = torch.tensor(owners(offsets), device=points.device)
+        self.offsets = offsets
+        self.bandwidths = bandwidths
+        # Centring makes the product form of the distance cancel less.
+        self._points = points - points.mean(dim=0)
+        self._graph_of_node = torch.tensor(owners(offsets), device=points.device)
 
     def means(self, planes: int) -> Tensor:
-        members = torch.nn.functional.one_hot(self._graph_of).to(self._points.dtype)
-        members /= members.sum(dim=0)
-        means = members.new_zeros(len(self.bandwidths), members.shape[1], members.shape[1])
-        for rows, columns, index, gaussians in self._gaussians():
-            means[index] += members[rows].T @ gaussians @ members[columns]
+        # A product with this nodes x graphs matrix takes the mean over each graph's nodes.
+        averaging = torch.nn.functional.one_hot(self._graph_of_node).to(self._points.dtype)
+        averaging /= averaging.sum(dim=0)
+        graph_count = averaging.shape[1]
+        means = averaging.new_zeros(len(self.bandwidths), graph_count, graph_count)
+        for rows, columns, index, gaussians in self._gaussian_blocks():
+            means[index] += averaging[rows].T @ gaussians @ averaging[columns]
         return means if planes == len(means) else means.mean(dim=0, keepdim=True)
 
     def pull(self, strengths: Tensor) -> Tensor:
-        pulled = torch.zeros_like(self._points)
-        for rows, columns, index, gaussians in self._gaussians():
-            springs = gaussians.mul_(
-                strengths[index][self._graph_of[rows]][:, self._graph_of[columns]]
-            )
-            pulled[rows] += (
-                springs @ self._points[columns]
-                - springs.sum(dim=1, keepdim=True) * self._points[rows]
-            )
+        points = self._points
+        pulled = torch.zeros_like(points)
+        for rows, columns, index, gaussians in self._gaussian_blocks():
+            row_strengths = strengths[index][self._graph_of_node[rows]]
+            weights = gaussians.mul_(row_strengths[:, self._graph_of_node[columns]])
+            totals = weights.sum(dim=1, keepdim=True)
+            pulled[rows] += weights @ points[columns] - totals * points[rows]
         return pulled
 
-    def _gaussians(self) -> Iterator[tuple[slice, slice, int, Tensor]]:
+    def _gaussian_blocks(self) -> Iterator[tuple[slice, slice, int, Tensor]]:
+        """Yield a block's rows and columns, a bandwidth's index, and the block's Gaussians."""
         blocks = list(spans(len(self._points), BLOCK_NODES))
         for rows in blocks:
             for columns in blocks:
-                distances = torch.cdist(self._points[rows], self._points[columns]).square_()
+                squares = torch.cdist(self._points[rows], self._points[columns]).square_()
                 for index, bandwidth in enumerate(self.bandwidths.tolist()):
-                    yield (
-                        rows,
-                        columns,
-                        index,
-                        (distances / -bandwidth).clamp_(min=_UNDERFLOW).exp_(),
-                    )
+                    gaussians = (squares / -bandwidth).clamp_(min=_UNDERFLOW).exp_()
+                    yield rows, columns, index, gaussians
 
 
 class _MeanGaussians(torch.autograd.Function):
+    """A backend's `means`, with the gradient that its `pull` gives."""
+
     @staticmethod
-    def forward(ctx: Any, points: Tensor, backend: _Compiled | _Blocks, planes: int) -> Tensor:
+    def forward(
+        ctx: Any, points: Tensor, backend: _CompiledBackend | _TorchBackend, planes: int
+    ) -> Tensor:
         ctx.backend = backend
         return backend.means(planes)
 
     @staticmethod
-    def backward(ctx: Any, by_mean: Tensor) -> tuple[Tensor, None, None]:
-        sizes, bandwidths = np.diff(ctx.backend.offsets), ctx.backend.bandwidths
-        bandwidths_per_plane = len(bandwidths) // len(by_mean)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        sizes = np.diff(ctx.backend.offsets)
+        bandwidths = ctx.backend.bandwidths
+        bandwidths_per_plane = len(bandwidths) // len(gradient)
         scales = 2 / (bandwidths[:, None, None] * np.outer(sizes, sizes) * bandwidths_per_plane)
-        return ctx.backend.pull((by_mean + by_mean.mT) * by_mean.new_tensor(scales)), None, None
+        strengths = (gradient + gradient.mT) * gradient.new_tensor(scales)
+        return ctx.backend.pull(strengths), None, None

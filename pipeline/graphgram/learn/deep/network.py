@@ -16,11 +16,13 @@ from graphgram.learn.deep.kernel import NEGATIVE_SLOPE, DeepMMD
 def node_vectors(
     kernel: DeepMMD, layers: Sequence[Tensor], graphs: Graphs, on_host: bool
 ) -> Tensor:
-    step = smoothing(graphs)
-    multiply: Callable[[csr_array, Tensor], Tensor] = _InSciPy.apply if on_host else _on_device
-    vectors = _activate(multiply(step @ kernel.inputs(graphs), layers[0]))
+    """Return the last layer's vector for each node. With `on_host`, SciPy does sparse products."""
+    multiply: Callable[[csr_array, Tensor], Tensor]
+    multiply = _SciPyProduct.apply if on_host else _torch_product
+    smooth = smoothing(graphs)
+    vectors = _activate(multiply(smooth @ kernel.inputs(graphs), layers[0]))
     for layer in layers[1:]:
-        vectors = _activate(multiply(step, vectors @ layer))
+        vectors = _activate(multiply(smooth, vectors @ layer))
     return vectors
 
 
@@ -28,19 +30,16 @@ def _activate(vectors: Tensor) -> Tensor:
     return torch.nn.functional.leaky_relu(vectors, NEGATIVE_SLOPE)
 
 
-def _on_device(matrix: csr_array, dense: Tensor) -> Tensor:
+def _torch_product(matrix: csr_array, dense: Tensor) -> Tensor:
+    """Return `matrix @ dense`, computed on the device that holds `dense`."""
     entries = matrix.tocoo()
-    places = torch.from_numpy(np.array(entries.coords, np.int64))
-    return (
-        torch.sparse_coo_tensor(places, entries.data, entries.shape, check_invariants=False).to(
-            dense
-        )
-        @ dense
-    )
+    indices = torch.from_numpy(np.array(entries.coords, np.int64))
+    sparse = torch.sparse_coo_tensor(indices, entries.data, entries.shape, check_invariants=False)
+    return sparse.to(dense) @ dense
 
 
-class _InSciPy(torch.autograd.Function):
-    """The same product, several times quicker on the CPU."""
+class _SciPyProduct(torch.autograd.Function):
+    """The same product as `_torch_product`, several times quicker on the CPU."""
 
     @staticmethod
     def forward(ctx: Any, matrix: csr_array, dense: Tensor) -> Tensor:

@@ -38,10 +38,11 @@ class CombineSettings(Settings):
     sparsity: NonNegativeFloat = 0.001
 
     @model_validator(mode="after")
-    def _can_stream(self) -> Self:
+    def _check_sample(self) -> Self:
         if self.sample == "all" and self.method in ("umkl", "sparse-umkl"):
             raise ValueError(
-                f"'{self.method}' holds its sample in memory, so 'sample' must be a number of graphs."
+                f"'{self.method}' holds its sample in memory, so 'sample' must be a number of "
+                "graphs."
             )
         return self
 
@@ -50,23 +51,26 @@ class CombineSettings(Settings):
 class LearningInputs:
     """What some methods need besides the kernels."""
 
-    shuffled: Ints  # A seeded order of the graphs. A sample is its start.
+    shuffled: Ints  # A seeded order of the graphs. A sample is the first of them.
     seed: int = 0
     clusters: ClusterSettings = field(default_factory=ClusterSettings)
-    # The dot products of a vector for each of some graphs. By default, the kernels' average.
+    # Returns the dot products between the vectors of the graphs at some positions, for UMKL.
+    # Without it, the average of the kernels stands in for them.
     products: Callable[[Ints], Floats] | None = None
     device: Device = "cpu"
 
 
 @dataclass(frozen=True)
 class Combination:
+    """The learned weights, and what was found on the way. Mappings go by the kernels' names."""
+
     weights: dict[str, float]
     scales: dict[str, float] | None  # Each kernel's median squared distance, if calibrated.
     values: dict[str, dict[str, float]]  # Each kernel's spread in the sample.
-    loss: float  # UMKL-G's, whatever the method, and over every graph.
+    loss: float  # UMKL-G's loss over every graph, whatever the method.
     loss_curve: list[float]  # The method's own objective, on what it learned from.
-    learned_on: int
-    set_aside: list[str]
+    learned_on: int  # The number of graphs.
+    set_aside: list[str]  # The kernels that got no weight because they have no structure.
     warnings: list[str]
 
 
@@ -76,13 +80,14 @@ def combined_matrix(
     scales: Mapping[str, float] | None,
     executor: Executor = IN_PROCESS,
 ) -> KernelMatrix:
-    """The combined kernel, as a lazy view of `stack`."""
-    used = _views({name: stack[name] for name in stack if weights[name]}, scales, executor)
-    return WeightedSum(list(used.values()), [weights[name] for name in used])
+    """Return the combined kernel as a view of `stack`, which computes each block as it is read."""
+    weighted = {name: matrix for name, matrix in stack.items() if weights[name]}
+    parts = _calibrated_views(weighted, scales, executor)
+    return WeightedSum(list(parts.values()), [weights[name] for name in parts])
 
 
 def shuffle_by_content(digests: Array, seed: int) -> Ints:
-    """A seeded order of the graphs that does not depend on the order in which they came."""
+    """Return a seeded order of the graphs that does not depend on the order in which they came."""
     return np.random.default_rng(seed).permutation(np.argsort(digests, kind="stable"))
 
 
@@ -93,96 +98,120 @@ def learn_weights(
     executor: Executor = IN_PROCESS,
     threads: Executor = IN_PROCESS,
 ) -> Combination:
-    """Passes over `stack` run on `executor`, and passes over the sample, held here, on `threads`."""
-    chosen = context.shuffled[: DEFAULT_SAMPLE if settings.sample == "all" else settings.sample]
-    samples = {name: matrix.take(chosen, chosen, executor) for name, matrix in stack.items()}
-    scales, faults = _examine(samples)
-    values = {name: screen.values_of(sample) for name, sample in samples.items()}
-    # With nothing to prefer them to, faulty kernels are all there is.
+    """Screen and calibrate the kernels on a sample, and learn their weights.
+
+    Passes over `stack` run on `executor`. The sample is held in this process, and passes over it
+    run on `threads`.
+    """
+    sample_size = DEFAULT_SAMPLE if settings.sample == "all" else settings.sample
+    sampled = context.shuffled[:sample_size]
+    samples = {name: matrix.take(sampled, sampled, executor) for name, matrix in stack.items()}
+    spreads = {name: screen.values_of(sample) for name, sample in samples.items()}
+    measured_scales, faults = _scales_and_faults(samples)
+
+    # If every kernel is faulty, there is none to prefer, and all are kept.
     set_aside = list(faults) if settings.calibrate and len(faults) < len(stack) else []
-    kept = [name for name in stack if name not in set_aside]
-    calibration = scales if settings.calibrate else None
+    kept = {name: matrix for name, matrix in stack.items() if name not in set_aside}
+    scales = measured_scales if settings.calibrate else None
+    all_strips = strips_of(_calibrated_views(kept, scales, executor))
 
-    whole = strips_of(_views({name: stack[name] for name in kept}, calibration, executor))
-    for name in kept if calibration else ():
-        diagonal = samples[name].diagonal()
-        samples[name] = calibrate(samples[name], diagonal, diagonal, scales[name])
-    kernels = [samples[name] for name in kept]
+    if scales is not None:
+        for name in kept:
+            diagonal = samples[name].diagonal()
+            samples[name] = calibrate(samples[name], diagonal, diagonal, scales[name])
+    kept_samples = {name: samples[name] for name in kept}
+    kernels = list(kept_samples.values())
 
-    if settings.method != "umkl-g":
-        weights, curve = _baseline(kernels, chosen, settings, context)
-    elif settings.sample == "all":
-        weights, curve = _umklg(kernels, _over(whole, settings.power, executor), settings, context)
+    if settings.method == "umkl-g":
+        if settings.sample == "all":
+            objective = _objective_over(all_strips, settings.power, executor)
+        else:
+            objective = _objective_in_memory(kept_samples, settings, context.device, threads)
+        weights, loss_curve = _optimise_umklg(kernels, objective, settings, context)
     else:
-        held: list[Strip] = [
-            list(strip) for strip in strips_of({name: Dense(samples[name]) for name in kept})
-        ]
-        objective = _over(held, settings.power, threads)
-        if gpu := gpu_if_any(context.device, settings.steps * len(chosen) ** 2):
-            from graphgram.learn.weights import umklg_gpu
+        weights, loss_curve = _fit_baseline(kernels, sampled, settings, context)
 
-            objective = umklg_gpu.Objective(kernels, settings.power, gpu)
-        weights, curve = _umklg(kernels, objective, settings, context)
+    loss, _ = loss_and_gradient(all_strips, weights, settings.power, executor)
     return Combination(
         weights=dict.fromkeys(stack, 0.0) | dict(zip(kept, weights.tolist(), strict=True)),
-        scales=calibration,
-        values=values,
-        loss=loss_and_gradient(whole, weights, settings.power, executor)[0],
-        loss_curve=curve,
-        learned_on=len(context.shuffled if settings.sample == "all" else chosen),
+        scales=scales,
+        values=spreads,
+        loss=loss,
+        loss_curve=loss_curve,
+        learned_on=len(context.shuffled if settings.sample == "all" else sampled),
         set_aside=set_aside,
-        warnings=_warnings(faults, bool(set_aside), len(stack)),
+        warnings=_fault_warnings(faults, bool(set_aside), len(stack)),
     )
 
 
-def _over(strips: list[Strip], power: int, executor: Executor) -> Objective:
+def _objective_over(strips: list[Strip], power: int, executor: Executor) -> Objective:
     return lambda weights: loss_and_gradient(strips, weights, power, executor)
 
 
-def _umklg(
+def _objective_in_memory(
+    samples: Mapping[str, Floats], settings: CombineSettings, device: Device, threads: Executor
+) -> Objective:
+    """Return UMKL-G's objective on the sample, on a GPU if there is one and the work repays it."""
+    matrices = {name: Dense(sample) for name, sample in samples.items()}
+    # Each strip is read and checked once here, and not again at every step.
+    strips: list[Strip] = [list(strip) for strip in strips_of(matrices)]
+    kernels = list(samples.values())
+    gpu = gpu_if_any(device, settings.steps * kernels[0].size)
+    if not gpu:
+        return _objective_over(strips, settings.power, threads)
+
+    from graphgram.learn.weights import umklg_gpu  # This imports torch.
+
+    return umklg_gpu.Objective(kernels, settings.power, gpu)
+
+
+def _optimise_umklg(
     kernels: list[Floats], objective: Objective, settings: CombineSettings, context: LearningInputs
 ) -> tuple[Floats, list[float]]:
+    """Return UMKL-G's weights and its loss curve."""
     optimise = projected_adam if settings.optimizer == "published" else minimise
-    return optimise(
-        objective,
-        starting_weights(settings.start, kernels, context.clusters, context.seed),
-        settings.steps if len(kernels) > 1 else 0,
-    )
+    start = starting_weights(settings.start, kernels, context.clusters, context.seed)
+    steps = settings.steps if len(kernels) > 1 else 0
+    return optimise(objective, start, steps)
 
 
-def _baseline(
-    kernels: list[Floats], chosen: Ints, settings: CombineSettings, context: LearningInputs
+def _fit_baseline(
+    kernels: list[Floats], sampled: Ints, settings: CombineSettings, context: LearningInputs
 ) -> tuple[Floats, list[float]]:
+    """Return the weights and the loss curve of a method other than UMKL-G."""
     if settings.method == "average":
         return np.full(len(kernels), 1 / len(kernels)), []
     if settings.method == "sparse-umkl":
         return baselines.sparse_umkl(kernels, settings.neighbors)
-    products = (
-        context.products(chosen) if context.products else np.mean(kernels, axis=0, dtype=float)
-    )
+    if context.products is None:
+        products = np.mean(kernels, axis=0, dtype=float)
+    else:
+        products = context.products(sampled)
     problem = baselines.LocalReconstruction(kernels, products, settings.locality, settings.sparsity)
     return problem.fit(settings.neighbors)
 
 
-def _examine(samples: Mapping[str, Floats]) -> tuple[dict[str, float], dict[str, str]]:
-    """Each kernel's distance scale, and the faults of those that have no structure."""
-    scales, faults, calibrated = {}, {}, {}
+def _scales_and_faults(samples: Mapping[str, Floats]) -> tuple[dict[str, float], dict[str, str]]:
+    """Return each kernel's distance scale, and the faults of those that have no structure."""
+    scales = {}
+    faults = {}
+    to_screen = {}
     for name, sample in samples.items():
         scale = screen.distance_scale(sample)
-        scales[name] = scale or 1.0
         if scale is None:
+            scales[name] = 1.0
             faults[name] = screen.CONSTANT
         else:
-            part = slice(0, min(len(sample), screen.SCREEN_SAMPLE))
-            calibrated[name] = Calibrated.of(Dense(sample), sample.diagonal(), scale).block(
-                part, part
-            )
-    return scales, faults | screen.structureless(calibrated)
+            scales[name] = scale
+            corner = sample[: screen.SCREEN_SAMPLE, : screen.SCREEN_SAMPLE]
+            to_screen[name] = calibrate(corner, corner.diagonal(), corner.diagonal(), scale)
+    return scales, faults | screen.structureless(to_screen)
 
 
-def _views(
+def _calibrated_views(
     stack: Mapping[str, KernelMatrix], scales: Mapping[str, float] | None, executor: Executor
 ) -> Mapping[str, KernelMatrix]:
+    """Return the matrices calibrated by `scales`, or as they are if there are none."""
     if scales is None:
         return stack
     return {
@@ -191,10 +220,10 @@ def _views(
     }
 
 
-def _warnings(faults: Mapping[str, str], set_aside: bool, kernels: int) -> list[str]:
+def _fault_warnings(faults: Mapping[str, str], set_aside: bool, kernel_count: int) -> list[str]:
     if set_aside:
         consequence = "It was set aside, and has no weight."
-    elif len(faults) == kernels:
+    elif len(faults) == kernel_count:
         consequence = "No kernel in the stack is better, so try other kernels."
     else:
         consequence = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,24 +12,26 @@ from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked, encode_checked
 from graphgram.kernels.registry import NamedKernel
 from graphgram.kernels.rows import take_rows
-from graphgram.matrix.views import calibrate
+from graphgram.matrix.views import Calibration, Summand, calibrated_sum
 from graphgram.support.arrays import Floats, Ints, spans
 from graphgram.support.hashing import digest
 
 
 class Term(NamedTuple):
-    kernel: Kernel  # As it encodes.
-    used: Kernel  # Cut down to the members that have weight.
+    """A kernel of the stack, with the weights and scales of its members that have weight."""
+
+    kernel: Kernel  # The whole kernel, which encodes the graphs.
+    used: Kernel  # The kernel cut down to those members, which compares the features.
     weights: list[float]
-    scales: list[float | None]
+    scales: list[float | None]  # None for a member that is not calibrated.
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """Some graphs' features under each term, and their similarities to themselves under each of its members."""
+    """Some graphs as a `CombinedKernel` sees them. Each list has an entry for each term."""
 
     features: list[pa.Table]
-    diagonals: list[Floats]
+    diagonals: list[Floats]  # Each graph's similarity to itself, as members x graphs.
 
     def __len__(self) -> int:
         return len(self.features[0])
@@ -39,20 +41,24 @@ class Encoded:
         return 1 + int(sum(table.nbytes for table in self.features)) // len(self)
 
     def in_strips(self, size: int) -> Iterator["Encoded"]:
+        """Yield consecutive runs of at most `size` graphs."""
         for rows in spans(len(self), size):
             yield Encoded(
-                [table[rows] for table in self.features], [own[:, rows] for own in self.diagonals]
+                [table[rows] for table in self.features],
+                [diagonal[:, rows] for diagonal in self.diagonals],
             )
 
     def take(self, rows: Ints) -> "Encoded":
         return Encoded(
             [take_rows(table, rows) for table in self.features],
-            [own[:, rows] for own in self.diagonals],
+            [diagonal[:, rows] for diagonal in self.diagonals],
         )
 
 
 @dataclass(frozen=True)
 class CombinedKernel:
+    """The weighted sum of a stack's calibrated members, between any graphs, in float32."""
+
     key: str
     device: Device
     terms: list[Term] = field(compare=False)
@@ -64,24 +70,26 @@ class CombinedKernel:
         weights: Mapping[str, float],
         scales: Mapping[str, float] | None = None,
         device: Device = "auto",
-    ) -> "CombinedKernel":
-        """Members with no weight cost nothing. Without `scales`, the rest are not calibrated."""
+    ) -> Self:
+        """Return the combination of the members that have weight. The others cost nothing.
+
+        Without `scales`, no member is calibrated.
+        """
+        scales = scales or {}
         terms = []
         for names, kernel in stack:
-            if used := [name for name in names if weights.get(name)]:
-                members = kernel.select([names.index(name) for name in used])
-                terms.append(
-                    Term(
-                        kernel,
-                        members,
-                        [weights[n] for n in used],
-                        [(scales or {}).get(n) for n in used],
-                    )
-                )
-        key = digest(
-            [(term.kernel.key, term.used.key, term.weights, term.scales) for term in terms]
-        )
-        return cls(key, device, terms)
+            weighted = [name for name in names if weights.get(name)]
+            if not weighted:
+                continue
+            term = Term(
+                kernel=kernel,
+                used=kernel.select([names.index(name) for name in weighted]),
+                weights=[weights[name] for name in weighted],
+                scales=[scales.get(name) for name in weighted],
+            )
+            terms.append(term)
+        identity = [(term.kernel.key, term.used.key, term.weights, term.scales) for term in terms]
+        return cls(digest(identity), device, terms)
 
     @property
     def runs_on_gpu(self) -> bool:
@@ -91,34 +99,33 @@ class CombinedKernel:
         return self.adopt([encode_checked(term.kernel, graphs) for term in self.terms])
 
     def adopt(self, features: list[pa.Table]) -> Encoded:
-        """From each term's stored features."""
-        return Encoded(
-            features,
-            [term.used.diagonal(table) for term, table in zip(self.terms, features, strict=True)],
-        )
+        """Return the encoded graphs, given features that each term's kernel has already made."""
+        diagonals = [
+            term.used.diagonal(table) for term, table in zip(self.terms, features, strict=True)
+        ]
+        return Encoded(features, diagonals)
 
     def compare(self, a: Encoded, b: Encoded) -> Floats:
-        sides = zip(self.terms, a.features, b.features, strict=True)
-        return self._sum(
-            [compare_checked(term.used, mine, theirs, self.device) for term, mine, theirs in sides],
-            a,
-            b,
-        )
+        """Return the similarities as len(a) x len(b)."""
+        blocks = [
+            compare_checked(term.used, a.features[n], b.features[n], self.device)
+            for n, term in enumerate(self.terms)
+        ]
+        return calibrated_sum(self._summands(blocks, a, b), (len(a), len(b)), np.float32)
 
     def compare_pairs(self, a: Encoded, b: Encoded) -> Floats:
-        """Each graph of `a` with the one in the same place of `b`."""
-        sides = zip(self.terms, a.features, b.features, strict=True)
-        return self._sum(
-            [term.used.compare_pairs(mine, theirs) for term, mine, theirs in sides], a, b
-        )
+        """Return the similarity of each graph of `a` to the one in the same place of `b`."""
+        pairs = [
+            term.used.compare_pairs(a.features[n], b.features[n])
+            for n, term in enumerate(self.terms)
+        ]
+        return calibrated_sum(self._summands(pairs, a, b), (len(a),), np.float32)
 
-    def _sum(self, values: list[Floats], a: Encoded, b: Encoded) -> Floats:
-        total = np.zeros(values[0].shape[1:], np.float32)
-        for term, *parts in zip(self.terms, values, a.diagonals, b.diagonals, strict=True):
-            for weight, scale, block, mine, theirs in zip(
-                term.weights, term.scales, *parts, strict=True
-            ):
-                total += np.float32(weight) * (
-                    block if scale is None else calibrate(block, mine, theirs, scale)
-                )
-        return total
+    def _summands(self, values: list[Floats], a: Encoded, b: Encoded) -> Iterator[Summand]:
+        """Yield a summand for each member, from each term's similarities for all its members."""
+        for n, term in enumerate(self.terms):
+            for member, (weight, scale) in enumerate(zip(term.weights, term.scales, strict=True)):
+                calibration = None
+                if scale is not None:
+                    calibration = Calibration(a.diagonals[n][member], b.diagonals[n][member], scale)
+                yield Summand(weight, values[n][member], calibration)

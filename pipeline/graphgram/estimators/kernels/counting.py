@@ -1,0 +1,165 @@
+"""Estimators for the kernels that count labels, paths, subgraphs or walks."""
+
+from graphgram.estimators.base import GraphKernel, with_constructor
+
+
+@with_constructor
+class VertexHistogramKernel(GraphKernel):
+    """The cosine of two graphs' histograms of node labels.
+
+    This baseline ignores structure (Sugiyama and Borgwardt 2015). Where graphs have no node labels,
+    a node's label is its degree.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> graphs = [nx.path_graph(4), nx.path_graph(5), nx.star_graph(4)]
+    >>> print(graphgram.VertexHistogramKernel().fit_transform(graphs).round(2))
+    [[1.   0.98 0.69]
+     [0.98 1.   0.54]
+     [0.69 0.54 1.  ]]
+    """
+
+    _kind = "vertex"
+    n_jobs: int | None = None
+
+
+@with_constructor
+class EdgeHistogramKernel(GraphKernel):
+    """The cosine of two graphs' histograms of edge labels.
+
+    This baseline ignores structure (Sugiyama and Borgwardt 2015). Unlabelled edges all share one
+    label. A graph with no edges has similarity 1 to others like it, and 0 to the rest.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> ethane = nx.Graph([(0, 1, {"label": "single"})])
+    >>> propene = nx.Graph([(0, 1, {"label": "double"}), (1, 2, {"label": "single"})])
+    >>> print(graphgram.EdgeHistogramKernel().fit_transform([ethane, propene]).round(2))
+    [[1.   0.71]
+     [0.71 1.  ]]
+    """
+
+    _kind = "edge"
+    n_jobs: int | None = None
+
+
+@with_constructor
+class ShortestPathKernel(GraphKernel):
+    """The cosine of two graphs' counts of shortest paths.
+
+    It counts (label, label, distance) over the connected pairs of nodes (Borgwardt and Kriegel
+    2005), and so sees long-range structure. Where graphs have no node labels, a node's label is its
+    degree.
+
+    Parameters
+    ----------
+    node_labels : bool, default=True
+        Use the labels at a path's ends. False counts distances alone.
+    max_nodes : int, default=20000
+        Larger graphs are refused.
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> graphs = [nx.path_graph(4), nx.path_graph(5), nx.star_graph(4)]
+    >>> print(graphgram.ShortestPathKernel().fit_transform(graphs).round(2))
+    [[1.   0.71 0.  ]
+     [0.71 1.   0.  ]
+     [0.   0.   1.  ]]
+    """
+
+    _kind = "shortest-path"
+    node_labels: bool = True
+    max_nodes: int = 20_000
+    n_jobs: int | None = None
+
+
+@with_constructor
+class GraphletKernel(GraphKernel):
+    """The cosine of two graphs' frequencies of small induced subgraphs.
+
+    Subgraphs are counted by isomorphism class, disconnected ones included (Shervashidze et al.
+    2009). It ignores labels, and suits small graphs: in large sparse ones the empty subgraph
+    dominates.
+
+    Parameters
+    ----------
+    size : int, default=4
+        The number of nodes in a subgraph, from 3 to 8. Sizes 3 and 4 are counted exactly, and
+        larger ones are sampled.
+    samples : int, default=2000
+        The number of subgraphs sampled from each graph.
+    seed : int, default=0
+        Seeds the samples, together with each graph's edges.
+    max_steps : float, default=1e11
+        At size 4, a graph that could take more steps to count is refused.
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> graphs = [nx.path_graph(4), nx.path_graph(5), nx.star_graph(4)]
+    >>> print(graphgram.GraphletKernel(size=3).fit_transform(graphs).round(2))
+    [[1.   0.94 0.59]
+     [0.94 1.   0.45]
+     [0.59 0.45 1.  ]]
+    """
+
+    _kind = "graphlet"
+    size: int = 4
+    samples: int = 2000
+    seed: int = 0
+    max_steps: float = 1e11
+    n_jobs: int | None = None
+
+
+@with_constructor
+class RandomWalkKernel(GraphKernel):
+    """The normalised count of the walks that two graphs have in common.
+
+    Walks are weighted by their length t (Gaertner et al. 2003), and labels are ignored. The kernel
+    is often nearly flat.
+
+    Parameters
+    ----------
+    series : {"exponential", "geometric"}, default="exponential"
+        The weight of a walk: lambda^t / t!, or lambda^t.
+    lambda_ : float, default=0.1
+        The decay. For the geometric series, lambda times a graph's squared spectral radius must be
+        at most 0.999.
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> graphs = [nx.path_graph(4), nx.complete_graph(6)]
+    >>> print(graphgram.RandomWalkKernel().fit_transform(graphs).round(2))
+    [[1.   0.55]
+     [0.55 1.  ]]
+    """
+
+    _kind = "random-walk"
+    series: str = "exponential"
+    lambda_: float = 0.1
+    n_jobs: int | None = None
