@@ -1,4 +1,4 @@
-"""Deep MMD-GK a graph, a pair and a term at a time, in float64 torch so that autograd gives the gradients."""
+"""Deep MMD-GK a graph, a pair and a term at a time. It is float64 torch, for the gradients."""
 
 from itertools import combinations
 

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import graphgram
-from builders import blobs, random_graphs
+from builders import blobs, random_graphs, write_tu
 from running import run
 
 
@@ -74,6 +75,46 @@ def test_graph_clustering_is_the_pipeline(data, mutag, tmp_path):
         == store.clusters["cluster"].to_pylist()
         == model.predict(mutag).tolist()
     )
+
+
+@pytest.mark.parametrize("labelled", [True, False], ids=["edge labels", "no edge labels"])
+def test_predict_and_assign_agree_about_queries_with_no_edges(labelled, tmp_path):
+    with_labels = random_graphs(0, count=40, attributes=0)
+    without_labels = replace(with_labels, edge_labels=None)
+    graphs, other_kind = (
+        (with_labels, without_labels) if labelled else (without_labels, with_labels)
+    )
+    settings = {"kernels": None, "combine.steps": 500, "cluster.k": 3}
+    store = run(write_tu(tmp_path / "tu", graphs), tmp_path / "out", settings)
+    model = graphgram.GraphClustering(3).fit(graphs)
+    edgeless = np.flatnonzero(np.diff(graphs.edge_offsets) == 0)
+    expected = model.labels_[edgeless].tolist()
+    assert len(set(expected)) > 1
+
+    # The queries are copies of stored graphs, whether or not they claim to have edge labels.
+    file = write_tu(tmp_path / "query", without_labels[edgeless])
+    for query in (with_labels[edgeless], without_labels[edgeless], file):
+        assigned = store.assign(query)
+        assert assigned["cluster"].to_pylist() == expected
+        np.testing.assert_allclose(assigned["novelty"], 0, atol=1e-6)
+        in_memory = graphgram.read_graphs(file) if query is file else query
+        assert model.predict(in_memory).tolist() == expected
+
+    with pytest.raises(graphgram.InputError, match="same kinds of data"):
+        model.predict(other_kind)
+    for query in (other_kind, write_tu(tmp_path / "other", other_kind)):
+        with pytest.raises(graphgram.InputError, match="cannot be compared"):
+            store.assign(query)
+
+
+@pytest.mark.parametrize("calibrate", [True, False])
+def test_predict_and_assign_agree_about_new_graphs(calibrate, tmp_path):
+    graphs = random_graphs(0, count=70)
+    new = random_graphs(1, count=70, labels=4)
+    settings = {"kernels": None, "combine.steps": 500, "combine.calibrate": calibrate}
+    store = run(write_tu(tmp_path / "tu", graphs), tmp_path / "out", settings | {"cluster.k": 3})
+    model = graphgram.GraphClustering(3, calibrate=calibrate, n_jobs=2).fit(graphs)
+    assert model.predict(new).tolist() == store.assign(new)["cluster"].to_pylist()
 
 
 @pytest.mark.parametrize("calibrate", [True, False])

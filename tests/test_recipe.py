@@ -15,10 +15,8 @@ from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import expand
 
 EIGHT_SETS = ("BZR", "COX2", "DD", "DHFR", "ENZYMES", "IMDB-BINARY", "MUTAG", "PTC_FM")
-SHAPE, LABELS = (
-    ["shape_iterations-0", "shape_iterations-1"],
-    ["labels_iterations-0", "labels_iterations-1"],
-)
+SHAPE = ["shape_iterations-0", "shape_iterations-1"]
+LABELS = ["labels_iterations-0", "labels_iterations-1"]
 
 
 def default_stack(graphs):
@@ -72,12 +70,11 @@ def test_it_beats_the_published_mean_and_its_own_average(data):
 
 @pytest.mark.parametrize("name", ["MUTAG", pytest.param("DD", marks=pytest.mark.slow)])
 def test_a_constant_or_a_noise_kernel_changes_nothing(data, name):
-    graphs, model, rng = (
-        graphgram.read_graphs(data / f"tu/{name}.zip"),
-        graphgram.UMKLG(n_jobs=-1),
-        np.random.default_rng(0),
-    )
-    stack, uniform = default_stack(graphs), np.triu(rng.random((len(graphs),) * 2), 1)
+    graphs = graphgram.read_graphs(data / f"tu/{name}.zip")
+    model = graphgram.UMKLG(n_jobs=-1)
+    stack = default_stack(graphs)
+    rng = np.random.default_rng(0)
+    uniform = np.triu(rng.random((len(graphs), len(graphs))), 1)
     junk = {
         "constant": np.ones_like(uniform),
         "cosine": cosine_similarity(rng.normal(size=(len(graphs), 16))),

@@ -208,3 +208,106 @@ def test_awkward_stacks_get_weights_on_the_simplex(model, stack):
 def test_bad_settings_are_refused(model, given, message):
     with pytest.raises(graphgram.InputError, match=message):
         model.fit(views(0)[1], **given)
+
+
+every_combiner = pytest.mark.parametrize(
+    "model",
+    [graphgram.UMKLG(steps=5), graphgram.AverageMKL(), graphgram.SparseUMKL(), graphgram.UMKL()],
+    ids=lambda model: type(model).__name__,
+)
+TRAIN = slice(0, 8)
+
+
+def unnormalised(stack):
+    lengths = np.linspace(1, 2, stack.shape[1])
+    return stack * np.outer(lengths, lengths)
+
+
+def with_copies(stack, similarity):
+    """Add a copy of each graph, whose similarities to the originals are scaled down."""
+    return np.array([np.kron([[1, similarity], [similarity, 1]], kernel) for kernel in stack])
+
+
+def expected_combination(model, stack):
+    """Return the combined kernel of a whole stack, calibrated by its training graphs."""
+    diagonals = stack.diagonal(axis1=1, axis2=2)
+    distances = diagonals[:, :, None] + diagonals[:, None] - 2 * stack
+    scales = [np.median(r[r > 1e-9]) for r in distances[:, TRAIN, TRAIN]]
+    return np.tensordot(model.weights_, np.exp(-distances / np.reshape(scales, (-1, 1, 1))), 1)
+
+
+@every_combiner
+@pytest.mark.parametrize("similarity", [0, 0.5])
+def test_a_symmetric_test_by_train_block_is_not_taken_for_a_gram_matrix(model, similarity):
+    stack = with_copies(views(0, 8)[1], similarity)
+    model = clone(model).fit(stack[:, TRAIN, TRAIN])
+    expected = expected_combination(model, stack)
+    np.testing.assert_allclose(model.transform(stack[:, 8:, TRAIN]), expected[8:, TRAIN])
+    np.testing.assert_allclose(model.transform(stack[:, 8:9, :1]), expected[8:9, :1])
+
+
+@every_combiner
+def test_a_block_of_zeros_has_the_same_values_whatever_its_shape(model):
+    model = clone(model).fit(views(0, 8)[1])
+    (row,) = model.transform(np.zeros((3, 1, 8)))
+    assert row.max() < 0.5
+    for size in (1, 3, 8, 9):
+        np.testing.assert_allclose(model.transform(np.zeros((3, size, size))), row[0])
+
+
+@every_combiner
+@pytest.mark.parametrize("change", [np.asarray, unnormalised])
+def test_gram_matrices_are_calibrated_by_their_own_diagonals(model, change):
+    stack = change(views(0, 13)[1])
+    model = clone(model).fit(stack[:, TRAIN, TRAIN])
+    expected = expected_combination(model, stack)
+    for graphs in (np.arange(8), np.arange(8)[::-1], np.arange(13)[::-1], np.arange(8, 13)):
+        gram = stack[:, graphs][:, :, graphs]
+        np.testing.assert_allclose(model.transform(gram), expected[np.ix_(graphs, graphs)])
+
+
+def test_the_matrix_of_all_the_graphs_may_add_new_values_to_the_diagonal():
+    stack = views(0, 10)[1]
+    stack[:, 9] = stack[:, :, 9] = 0  # A graph with no features, as some libraries normalise it.
+    model = graphgram.AverageMKL().fit(stack[:, TRAIN, TRAIN])
+    np.testing.assert_allclose(model.transform(stack), expected_combination(model, stack))
+
+
+@every_combiner
+@pytest.mark.parametrize("similarity", [0, 0.5])
+def test_an_ambiguous_block_is_refused_until_its_diagonals_are_given(model, similarity):
+    stack = with_copies(unnormalised(views(0, 8)[1]), similarity)
+    diagonals = stack.diagonal(axis1=1, axis2=2)
+    model = clone(model).fit(stack[:, TRAIN, TRAIN])
+    expected = expected_combination(model, stack)
+    for block in (stack[:, 8:, TRAIN], stack[:, 8:9, :1]):
+        with pytest.raises(graphgram.InputError, match="could be a Gram matrix or"):
+            model.transform(block)
+
+    found = model.transform(stack[:, 10:, TRAIN], row_diagonals=diagonals[:, 10:])
+    np.testing.assert_allclose(found, expected[10:, TRAIN])
+    found = model.transform(
+        stack[:, 9:10, :1], row_diagonals=diagonals[:, 9:10], column_diagonals=diagonals[:, :1]
+    )
+    np.testing.assert_allclose(found, expected[9:10, :1])
+
+
+def test_a_symmetric_block_that_a_normalised_kernel_cannot_give_is_refused():
+    stack = views(0, 8)[1]
+    with pytest.raises(graphgram.InputError, match="could be a Gram matrix or"):
+        graphgram.AverageMKL().fit(stack).transform(2 * stack)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"row_diagonals": np.ones((2, 4))}, "but row_diagonals has"),
+        ({"row_diagonals": np.ones((3, 5))}, "one for each of the 4 graphs"),
+        ({"row_diagonals": [1, 1, np.nan]}, "must be finite"),
+        ({"column_diagonals": np.ones((3, 8))}, "needs row_diagonals"),
+    ],
+)
+def test_bad_diagonals_are_refused(given, message):
+    stack = views(0, 8)[1]
+    with pytest.raises(graphgram.InputError, match=message):
+        graphgram.AverageMKL().fit(stack).transform(stack[:, :4], **given)

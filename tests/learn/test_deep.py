@@ -38,12 +38,14 @@ def leaves(layers, device="cpu"):
     return [torch.tensor(layer, device=device, requires_grad=True) for layer in layers]
 
 
+def first_layers(kernel):
+    return kernel.with_checkpoint(kernel.first_checkpoint()).layers()
+
+
 def assert_step_matches(graphs, loss, of_loss, of_mmd, device, on_host):
     kernel = DeepMMD(features="both", loss=loss, train="all", **of_loss, **of_mmd).fit([graphs])
-    classes, start = (
-        [0, 1, 0, 2, 1, 0, 0, 1][: len(graphs)],
-        kernel.with_checkpoint(kernel.first_checkpoint()).layers(),
-    )
+    classes = [0, 1, 0, 2, 1, 0, 0, 1][: len(graphs)]
+    start = first_layers(kernel)
     ours, theirs = leaves(start, device), leaves(start)
     found = backpropagate(
         kernel,
@@ -54,7 +56,10 @@ def assert_step_matches(graphs, loss, of_loss, of_mmd, device, on_host):
     )
 
     s = deep_oracles.similarities(graphs, theirs, "both", **of_mmd)
-    expected = getattr(deep_oracles, loss)(s, *[classes] * (loss == "scl"), **of_loss)
+    if loss == "scl":
+        expected = deep_oracles.scl(s, classes, **of_loss)
+    else:
+        expected = getattr(deep_oracles, loss)(s, **of_loss)
     expected.backward()
     assert found == pytest.approx(expected.item(), rel=1e-5)
     for mine, exact in zip(ours, theirs, strict=True):
@@ -99,7 +104,7 @@ def test_the_backward_pass_keeps_nothing_of_nodes_by_nodes(on_host):
     with torch.autograd.graph.saved_tensors_hooks(note, lambda kept: kept):
         backpropagate(
             kernel,
-            leaves(kernel.with_checkpoint(kernel.first_checkpoint()).layers()),
+            leaves(first_layers(kernel)),
             graphs,
             None,
             on_host,
@@ -170,10 +175,8 @@ def test_only_scl_sees_classes_and_only_those_given():
 
 
 def test_the_seed_decides_the_network_and_the_order_of_the_graphs_does_not():
-    graphs, model = (
-        random_graphs(0, count=30),
-        graphgram.DeepMMDKernel(epochs=2, batch_size=8, epoch_size=16),
-    )
+    graphs = random_graphs(0, count=30)
+    model = graphgram.DeepMMDKernel(epochs=2, batch_size=8, epoch_size=16)
     first = model.fit(graphs).layers_
     np.testing.assert_array_equal(model.fit(graphs[::-1]).layers_, first)
     assert not np.allclose(model.set_params(seed=1).fit(graphs).layers_, first)
