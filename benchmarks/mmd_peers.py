@@ -20,7 +20,7 @@ def points_of(features: pa.Table) -> Floats:
     """The node vectors, with a column for each label."""
     vectors = unpack(features, features)[0].vectors
     shares = csr_array(
-        (vectors.shares, vectors.columns, vectors.starts), (len(vectors.dense), vectors.width)
+        (vectors.shares, vectors.columns, vectors.starts), (len(vectors.dense), vectors.label_count)
     )
     return np.hstack([vectors.dense, shares.toarray()])
 

@@ -23,15 +23,16 @@ class Contents(NamedTuple):
     edge_labels: bool
 
     def __str__(self) -> str:
-        return (
-            f"{'node labels' if self.node_labels else 'no node labels'}, "
-            f"{self.node_attributes or 'no'} node attributes, "
-            f"{'edge labels' if self.edge_labels else 'no edge labels'}"
-        )
+        node_labels = "node labels" if self.node_labels else "no node labels"
+        edge_labels = "edge labels" if self.edge_labels else "no edge labels"
+        return f"{node_labels}, {self.node_attributes or 'no'} node attributes, {edge_labels}"
 
 
 class DroppedEdges(NamedTuple):
-    """What making the graphs simple left out. Listing an edge once each way is not a repeat."""
+    """How many edges were left out to make the graphs simple.
+
+    An edge that is listed once in each direction is not a repeat.
+    """
 
     self_loops: int = 0
     repeats: int = 0
@@ -40,15 +41,61 @@ class DroppedEdges(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graphs:
-    """Undirected simple graphs, each with at least one node.
+    """A batch of undirected simple graphs, each with at least one node.
 
-    Any index gives another `Graphs`. docs/plugins.md lists the public members.
+    Get one from `read_graphs` or `as_graphs`. The nodes of all the graphs lie end to end in one
+    set of arrays, and so do the edges. Offsets say which part belongs to which graph.
+
+    Index a batch as you would a NumPy array: by a position, a slice, a list of positions or a
+    mask. The result is always another `Graphs`, and iterating gives batches of one graph.
+
+    Parameters
+    ----------
+    ids : ndarray of str, shape (n_graphs,)
+        The graphs' names.
+    node_offsets : ndarray of int, shape (n_graphs + 1,)
+        Graph g owns the nodes from ``node_offsets[g]`` up to ``node_offsets[g + 1]``.
+    edge_offsets : ndarray of int, shape (n_graphs + 1,)
+        Graph g owns the edges from ``edge_offsets[g]`` up to ``edge_offsets[g + 1]``.
+    edges : ndarray of int, shape (n_edges, 2)
+        Each edge once, with its smaller end first. Within each graph, the edges are sorted and
+        the nodes are numbered from 0.
+    node_labels : ndarray of int64, shape (n_nodes,), optional
+        A code for each node's discrete label, such as its element.
+    node_attributes : ndarray of float64, shape (n_nodes, n_attributes), optional
+        A real vector for each node.
+    edge_labels : ndarray of int64, shape (n_edges,), optional
+        A code for each edge's discrete label, such as its bond type.
+    classes : ndarray of str or int, shape (n_graphs,), optional
+        Each graph's known class, or None for a graph that has none.
+
+    Attributes
+    ----------
+    node_counts : ndarray of int, shape (n_graphs,)
+        The number of nodes in each graph. Every parameter is an attribute too.
+    contents : Contents
+        Which labels and attributes the batch carries.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import graphgram
+    >>> graphs = graphgram.as_graphs([nx.path_graph(3), nx.cycle_graph(4), nx.path_graph(2)])
+    >>> graphs
+    <Graphs: 3 graphs, no node labels, no node attributes, no edge labels>
+    >>> graphs.node_counts.tolist()
+    [3, 4, 2]
+    >>> graphs[1].edges.tolist()
+    [[0, 1], [0, 3], [1, 2], [2, 3]]
+    >>> small = graphs[graphs.node_counts < 4]
+    >>> small.labels_or_degrees().tolist()
+    [1, 2, 1, 1, 1]
     """
 
     ids: Array
     node_offsets: Ints
     edge_offsets: Ints
-    edges: Ints  # E x 2, sorted, smaller end first, numbered from 0 within each graph
+    edges: Ints
     node_labels: Ints | None = None
     node_attributes: Floats | None = None
     edge_labels: Ints | None = None
@@ -65,7 +112,7 @@ class Graphs:
 
     @property
     def shape(self) -> tuple[int]:
-        """Lets scikit-learn split a batch as it does an array."""
+        """The number of graphs as a 1-tuple, which lets scikit-learn split a batch."""
         return (len(self),)
 
     def __getitem__(self, index: Any) -> "Graphs":
@@ -88,46 +135,85 @@ class Graphs:
 
     @property
     def node_counts(self) -> Ints:
+        """The number of nodes in each graph."""
         return np.diff(self.node_offsets)
 
     @property
     def contents(self) -> Contents:
+        """Whether there are node labels and edge labels, and how many node attributes."""
         width = 0 if self.node_attributes is None else self.node_attributes.shape[1]
         return Contents(self.node_labels is not None, width, self.edge_labels is not None)
 
     def endpoints(self) -> Ints:
-        """`edges`, with the nodes numbered across the whole batch."""
+        """Return the edges, with the nodes numbered across the whole batch.
+
+        Returns
+        -------
+        ndarray of int, shape (n_edges, 2)
+            The ends of each edge, as positions in `node_labels` and `node_attributes`.
+        """
         return self.edges + self.node_offsets[owners(self.edge_offsets), None]
 
     def adjacency(self) -> csr_array:
-        """The block-diagonal adjacency matrix of the whole batch."""
+        """Return the adjacency matrix of the whole batch.
+
+        Returns
+        -------
+        scipy.sparse.csr_array, shape (n_nodes, n_nodes)
+            A symmetric matrix with 1.0 for each edge, and a diagonal block for each graph.
+        """
         low, high = self.endpoints().T
+        rows = np.concatenate([high, low])
+        columns = np.concatenate([low, high])
         size = int(self.node_offsets[-1])
-        return csr_array(
-            (np.ones(2 * len(low)), (np.r_[high, low], np.r_[low, high])), shape=(size, size)
-        )
+        return csr_array((np.ones(len(rows)), (rows, columns)), shape=(size, size))
 
     def neighbour_lists(self) -> tuple[Ints, Ints]:
-        """For compiled loops: where each node's neighbours start, and those neighbours, in rising order."""
+        """Return every node's neighbours as two plain arrays, which suit compiled loops.
+
+        Returns
+        -------
+        starts : ndarray of int64, shape (n_nodes + 1,)
+            The neighbours of node i are ``neighbours[starts[i] : starts[i + 1]]``.
+        neighbours : ndarray of int64, shape (2 * n_edges,)
+            Each node's neighbours in rising order, numbered across the whole batch.
+        """
         adjacency = self.adjacency().sorted_indices()
         return adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int64)
 
     def labels_or_degrees(self) -> Ints:
+        """Return the node labels as the built-in kernels see them.
+
+        Returns
+        -------
+        ndarray of int, shape (n_nodes,)
+            Each node's label, or its degree if the batch has no node labels.
+        """
         if self.node_labels is not None:
             return self.node_labels
         return np.bincount(self.endpoints().ravel(), minlength=self.node_offsets[-1])
 
     def digests(self) -> Array:
-        """A 16-byte hash of each graph's content. Ids and classes are no part of it."""
+        """Return a hash of each graph's structure, labels and attributes.
+
+        Ids and classes are no part of it. It does depend on the order of the nodes, so it finds
+        copies of a graph and not every isomorphic one.
+
+        Returns
+        -------
+        ndarray of bytes, shape (n_graphs,)
+            Sixteen bytes for each graph.
+        """
         header = repr(tuple(self.contents)).encode()
+        fields = [
+            (self.edges, "<i4", self.edge_offsets),
+            (self.edge_labels, "<i8", self.edge_offsets),
+            (self.node_labels, "<i8", self.node_offsets),
+            (self.node_attributes, "<f8", self.node_offsets),
+        ]
         columns = [
             (np.ascontiguousarray(values, dtype), offsets.tolist())
-            for values, dtype, offsets in [
-                (self.edges, "<i4", self.edge_offsets),
-                (self.edge_labels, "<i8", self.edge_offsets),
-                (self.node_labels, "<i8", self.node_offsets),
-                (self.node_attributes, "<f8", self.node_offsets),
-            ]
+            for values, dtype, offsets in fields
             if values is not None
         ]
         hashes = bytearray()
@@ -150,7 +236,7 @@ def pack(
     edge_labels: ArrayLike | None = None,
     classes: Sequence[str | None] | Array | None = None,
 ) -> tuple[Graphs, DroppedEdges]:
-    """Simple undirected graphs from edges in any order and direction.
+    """Build simple undirected graphs from edges in any order and direction.
 
     Edge i belongs to graph `edge_graphs[i]` and joins `edge_ends[i]`, numbered from 0 within that
     graph. Of the labels given to one edge the smallest is kept, so their order does not matter.
@@ -158,19 +244,27 @@ def pack(
     node_offsets = offsets_of(node_counts)
     graph = np.asarray(edge_graphs, np.int64)
     source, target = np.asarray(edge_ends, np.int64).reshape(-1, 2).T
-    low, high = np.minimum(source, target), np.maximum(source, target)
+    low = np.minimum(source, target)
+    high = np.maximum(source, target)
 
-    proper = np.flatnonzero(low != high)
-    pair = (node_offsets[graph] + low) * np.diff(node_offsets).max(initial=1) + high
-    order = proper[np.argsort(pair[proper], kind="stable")]
-    starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
+    # Sorting by a code for the two ends brings together all the listings of one edge.
+    most_nodes = np.diff(node_offsets).max(initial=1)
+    codes = (node_offsets[graph] + low) * most_nodes + high
+    non_loops = np.flatnonzero(low != high)
+    order = non_loops[np.argsort(codes[non_loops], kind="stable")]
+    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
     kept = order[starts]
 
-    forward = (source < target)[order]
-    directions = (
-        np.logical_or.reduceat(forward, starts).sum()
-        + np.logical_or.reduceat(~forward, starts).sum()
+    is_forward = (source < target)[order]
+    listed_forward = np.logical_or.reduceat(is_forward, starts)
+    listed_backward = np.logical_or.reduceat(~is_forward, starts)
+    directed_edges = int(listed_forward.sum() + listed_backward.sum())
+    dropped = DroppedEdges(
+        self_loops=len(graph) - len(non_loops),
+        repeats=len(non_loops) - directed_edges,
+        one_way=2 * len(kept) - directed_edges,
     )
+
     if edge_labels is not None:
         edge_labels = np.minimum.reduceat(np.asarray(edge_labels, np.int64)[order], starts)
     graphs = Graphs(
@@ -178,23 +272,21 @@ def pack(
         node_offsets=node_offsets,
         edge_offsets=offsets_of(np.bincount(graph[kept], minlength=len(ids))),
         edges=np.column_stack([low[kept], high[kept]]).astype(np.int32),
-        node_labels=_as(node_labels, np.int64),
-        node_attributes=_as(node_attributes, np.float64),
-        edge_labels=_as(edge_labels, np.int64),
-        classes=_as(classes, object),
+        node_labels=_optional_array(node_labels, np.int64),
+        node_attributes=_optional_array(node_attributes, np.float64),
+        edge_labels=_optional_array(edge_labels, np.int64),
+        classes=_optional_array(classes, object),
     )
-    return graphs, DroppedEdges(
-        len(graph) - len(proper), len(proper) - int(directions), 2 * len(kept) - int(directions)
-    )
+    return graphs, dropped
 
 
 def concatenate(batches: Sequence[Graphs]) -> Graphs:
-    """One batch from several. Graphs from a batch without classes get the class None."""
+    """Join several batches into one. Graphs from a batch without classes get the class None."""
     for batch in batches:
         if batch.contents != batches[0].contents:
             raise InputError(
-                f"Graphs with {batches[0].contents} cannot be joined with graphs with {batch.contents}. "
-                "Give every graph the same kinds of data."
+                f"Graphs with {batches[0].contents} cannot be joined with graphs with "
+                f"{batch.contents}. Give every graph the same kinds of data."
             )
 
     def joined(field: str) -> Any:
@@ -203,9 +295,7 @@ def concatenate(batches: Sequence[Graphs]) -> Graphs:
 
     classes = None
     if any(batch.classes is not None for batch in batches):
-        classes = np.concatenate(
-            [np.full(len(b), None) if b.classes is None else b.classes for b in batches]
-        )
+        classes = np.concatenate([_classes_or_nones(batch) for batch in batches])
     return Graphs(
         ids=joined("ids"),
         node_offsets=offsets_of(np.concatenate([batch.node_counts for batch in batches])),
@@ -222,5 +312,9 @@ def _take(values: Array | None, positions: Ints) -> Array | None:
     return None if values is None else values[positions]
 
 
-def _as(values: Any, dtype: type) -> Array | None:
+def _classes_or_nones(graphs: Graphs) -> Array:
+    return np.full(len(graphs), None) if graphs.classes is None else graphs.classes
+
+
+def _optional_array(values: Any, dtype: type) -> Array | None:
     return None if values is None else np.asarray(values, dtype)

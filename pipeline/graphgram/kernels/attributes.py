@@ -11,11 +11,14 @@ from graphgram.graphs import Graphs
 from graphgram.kernels.base import NormalisedKernel
 from graphgram.support.arrays import Floats, owners
 
-_LARGEST = 1e100
+_LARGEST_ATTRIBUTE = 1e100
 
 
 class NodeFeatureKernel(NormalisedKernel):
-    """`fit` settles what `features: auto` means, and learns the attributes' scales if asked to."""
+    """A kernel that can use node labels or node attributes.
+
+    `fit` settles what `features: auto` means, and learns the attributes' scales if asked to.
+    """
 
     features: Any
     standardize: bool = False
@@ -29,20 +32,21 @@ class NodeFeatureKernel(NormalisedKernel):
             features = "attributes" if has_attributes else "labels"
         if features != "labels" and not has_attributes:
             raise InputError(
-                f"{self.kind} with 'features: {features}' needs node attributes, but graph '{first.ids[0]}' has "
-                "none. Use 'features: labels', which falls back on degrees, or graphs with attributes."
+                f"{self.kind} with 'features: {features}' needs node attributes, but graph "
+                f"'{first.ids[0]}' has none. Use 'features: labels', which falls back on degrees, "
+                "or graphs with attributes."
             )
-        state = (
-            _moments(chain([first], batches)) if self.standardize and features != "labels" else {}
-        )
+        state = {}
+        if self.standardize and features != "labels":
+            state = _mean_and_scale(chain([first], batches))
         return self.model_copy(update={"features": features}).with_state(**state)
 
     def check(self, graphs: Graphs) -> None:
         if self.features != "labels":
-            _refuse_huge(graphs)
+            _refuse_huge_attributes(graphs)
 
     def attributes_of(self, graphs: Graphs) -> Floats | None:
-        """The attributes as the kernel sees them, or None if it uses labels alone."""
+        """Return the attributes as the kernel sees them, or None if it uses labels alone."""
         if self.features == "labels" or graphs.node_attributes is None:
             return None
         if "mean" not in self.state:
@@ -50,25 +54,29 @@ class NodeFeatureKernel(NormalisedKernel):
         return (graphs.node_attributes - self.state["mean"]) / self.state["scale"]
 
 
-def _moments(batches: Iterable[Graphs]) -> dict[str, list[float]]:
+def _mean_and_scale(batches: Iterable[Graphs]) -> dict[str, list[float]]:
+    """Return each attribute's mean and standard deviation over all the nodes."""
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler()
     for graphs in batches:
-        _refuse_huge(graphs)
+        _refuse_huge_attributes(graphs)
         scaler.partial_fit(graphs.node_attributes)
-    # Rounded to nine digits of the spread: the last bits depend on the shards, and would enter the kernel's key.
+    # The last bits depend on the shards and would enter the kernel's key, so both are rounded to
+    # nine digits of the spread. Adding 0.0 turns -0.0 into 0.0.
     step = 2.0 ** (np.round(np.log2(scaler.scale_)) - 30)
-    mean, scale = (np.round(moment / step) * step + 0.0 for moment in (scaler.mean_, scaler.scale_))
+    mean = np.round(scaler.mean_ / step) * step + 0.0
+    scale = np.round(scaler.scale_ / step) * step
     return {"mean": mean.tolist(), "scale": scale.tolist()}
 
 
-def _refuse_huge(graphs: Graphs) -> None:
-    if (
-        graphs.node_attributes is not None
-        and (huge := np.abs(graphs.node_attributes).max(axis=1) > _LARGEST).any()
-    ):
+def _refuse_huge_attributes(graphs: Graphs) -> None:
+    if graphs.node_attributes is None:
+        return
+    is_huge = np.abs(graphs.node_attributes).max(axis=1) > _LARGEST_ATTRIBUTE
+    if is_huge.any():
+        graph = owners(graphs.node_offsets)[is_huge.argmax()]
         raise InputError(
-            f"Graph '{graphs.ids[owners(graphs.node_offsets)[huge.argmax()]]}' has a node attribute beyond "
-            f"{_LARGEST:g}, whose square would overflow. Rescale the attributes."
+            f"Graph '{graphs.ids[graph]}' has a node attribute beyond {_LARGEST_ATTRIBUTE:g}, "
+            "whose square would overflow. Rescale the attributes."
         )

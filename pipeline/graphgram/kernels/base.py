@@ -1,4 +1,4 @@
-"""What every kernel is."""
+"""The base class of every kernel."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
@@ -28,94 +28,245 @@ OneOrMore = Annotated[
 
 
 class Kernel(Settings):
-    """A frozen, picklable value that encodes graphs and compares their features.
+    """The base class of graph kernels. Subclass it to add a kind of your own.
 
-    Two laws let it be tiled: a graph's features do not depend on its batch, and a block equals
-    that slice of the whole matrix.
+    A kernel is a frozen, picklable value. It encodes each graph as a row of features, and compares
+    two tables of such rows. Its fields are its settings, which pydantic validates. A subclass sets
+    `kind` and defines `encode` and `compare`. Configs can name it once its package registers it
+    under the entry point ``graphgram.kernels``.
+
+    Two laws let a Gram matrix be computed in tiles: a graph's features do not depend on its batch,
+    and a block equals that slice of the whole matrix.
+
+    One kernel can give several matrices, called its members, from the same features. Most have one.
+
+    Parameters
+    ----------
+    **settings
+        A value for any of the fields that the subclass declares.
+
+    Attributes
+    ----------
+    kind : str
+        The name by which a config asks for this class.
+    version : int, default=1
+        Raise it whenever features or values change, so that stored ones are not reused.
+    swept : str or None, default=None
+        The name of a setting that holds a tuple of values which share work. Each value makes a
+        member.
+    list_valued : tuple of str, default=()
+        The settings for which a list is one value, and not a request for several members.
+    locations : tuple of str, default=()
+        The settings that only say where a file is. They are left out of `key`, so a digest of the
+        file's content belongs in `state`.
+    by_id : bool, default=False
+        Whether features depend on the graphs' ids.
+    runs_on_gpu : bool, default=False
+        Whether `compare` can use a GPU, so that its tiles should go to workers that have one.
+    state : dict
+        What `fit` learned, as JSON values. Unlike the attributes above, it is not set on the class.
+
+    Examples
+    --------
+    This kernel finds graphs similar when they have about as many nodes.
+
+    >>> import networkx as nx
+    >>> import numpy as np
+    >>> import pyarrow as pa
+    >>> import graphgram
+    >>> class NodeCount(graphgram.Kernel):
+    ...     kind = "node-count"
+    ...     base: float = 2.0
+    ...
+    ...     def encode(self, graphs):
+    ...         return pa.table({"nodes": graphs.node_counts})
+    ...
+    ...     def compare(self, a, b, device="cpu"):
+    ...         gaps = np.abs(a["nodes"].to_numpy()[:, None] - b["nodes"].to_numpy())
+    ...         return np.array([self.base**-gaps], np.float32)
+    >>> graphs = graphgram.as_graphs([nx.path_graph(3), nx.cycle_graph(4), nx.path_graph(5)])
+    >>> kernel = NodeCount().fit([graphs])
+    >>> features = kernel.encode(graphs)
+    >>> kernel.compare(features, features)[0].tolist()
+    [[1.0, 0.5, 0.25], [0.5, 1.0, 0.5], [0.25, 0.5, 1.0]]
     """
 
     kind: ClassVar[str]
     version: ClassVar[int] = 1
-    """Raised whenever features or values change, so that stored ones are not reused."""
     swept: ClassVar[str | None] = None
-    """A `OneOrMore` setting whose values share work. Each value is a member of the stack."""
     list_valued: ClassVar[tuple[str, ...]] = ()
-    """Settings for which a list is one value, rather than a request for several members."""
-
     locations: ClassVar[tuple[str, ...]] = ()
-    """Settings that only say where a file is. Its content belongs in `state`."""
     by_id: ClassVar[bool] = False
-    """Whether features depend on the graphs' ids."""
     runs_on_gpu: ClassVar[bool] = False
-    """Whether `compare` can use one, so that its tiles should go to workers that have one."""
 
     state: dict[str, Any] = Field(default_factory=dict, exclude=True, repr=False)
-    """What `fit` learned, as JSON values."""
 
     def fit(self, batches: Iterable[Graphs]) -> Self:
-        """The kernel ready for this collection, or an `InputError` if it cannot serve it."""
+        """Learn whatever the kernel needs to know about a collection. By default that is nothing.
+
+        Parameters
+        ----------
+        batches : iterable of Graphs
+            The collection, a batch at a time.
+
+        Returns
+        -------
+        Kernel
+            The kernel ready for this collection. Use `with_state` to keep what was learned.
+
+        Raises
+        ------
+        InputError
+            If the kernel cannot serve this collection.
+        """
         return self
 
     def check(self, graphs: Graphs) -> None:
-        """Raise an `InputError` for a graph that the fitted kernel cannot encode. Runs before any work."""
+        """Refuse graphs that the fitted kernel cannot encode. This runs before any work starts.
+
+        Parameters
+        ----------
+        graphs : Graphs
+            A batch that is about to be encoded.
+
+        Raises
+        ------
+        InputError
+            If a graph is beyond the kernel's limits. By default none is.
+        """
 
     @abstractmethod
     def encode(self, graphs: Graphs) -> pa.Table:
-        """Features, one row for each graph. They also serve any selection of the members."""
+        """Compute each graph's features, which must not depend on the rest of the batch.
+
+        Parameters
+        ----------
+        graphs : Graphs
+            The batch to encode.
+
+        Returns
+        -------
+        pyarrow.Table
+            One row for each graph. The same rows must serve any selection of the members.
+        """
 
     @abstractmethod
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
-        """Similarities, as float32 members x len(a) x len(b). `a is b` on the diagonal."""
+        """Compute the similarity of every row of `a` to every row of `b`.
+
+        Parameters
+        ----------
+        a, b : pyarrow.Table
+            Features from `encode`. For a block on the matrix's diagonal, ``a is b``.
+        device : {"auto", "cpu", "cuda"}, default="cpu"
+            Where to compute. A kernel that cannot use a GPU ignores this.
+
+        Returns
+        -------
+        ndarray of float32, shape (n_members, len(a), len(b))
+            A block of each member's Gram matrix.
+        """
 
     def compare_pairs(self, a: pa.Table, b: pa.Table) -> Floats:
-        """The similarity of each row of `a` to the same row of `b`, as members x rows."""
+        """Compute the similarity of each row of `a` to the same row of `b`.
+
+        By default this takes the diagonals of small blocks. Override it where there is a quicker
+        way, since finding neighbours in low-rank mode relies on it.
+
+        Parameters
+        ----------
+        a, b : pyarrow.Table
+            Features from `encode`, with equally many rows.
+
+        Returns
+        -------
+        ndarray of float32, shape (n_members, len(a))
+            Each pair's similarity under each member.
+        """
         blocks = (self.compare(a[rows], b[rows]) for rows in spans(len(a), _PAIRS_PER_BLOCK))
         return np.hstack([np.diagonal(block, axis1=1, axis2=2) for block in blocks])
 
     def diagonal(self, features: pa.Table) -> Floats:
-        """Each graph's similarity to itself, as members x graphs."""
+        """Compute each graph's similarity to itself.
+
+        Parameters
+        ----------
+        features : pyarrow.Table
+            Features from `encode`.
+
+        Returns
+        -------
+        ndarray of float32, shape (n_members, len(features))
+            The diagonal of each member's Gram matrix.
+        """
         return self.compare_pairs(features, features)
 
     @property
     def key(self) -> str:
-        """Stands for everything but the graphs that decides this kernel's values."""
-        return digest(
-            self.kind,
-            self.version,
-            self.model_dump(mode="json", exclude=set(self.locations)),
-            self.state,
-        )
+        """A digest of everything but the graphs that decides this kernel's values."""
+        settings = self.model_dump(mode="json", exclude=set(self.locations))
+        return digest(self.kind, self.version, settings, self.state)
 
     def with_state(self, **state: Any) -> Self:
-        """This kernel, with what `fit` learned."""
+        """Return a copy of this kernel that holds what `fit` learned.
+
+        Parameters
+        ----------
+        **state
+            JSON values. They are stored with the results, and read back as ``self.state[name]``.
+
+        Returns
+        -------
+        Kernel
+            The copy, in which these values replace any earlier state.
+        """
         return self.model_copy(update={"state": state})
 
     def members(self) -> list[Self]:
+        """Split this kernel into its members.
+
+        Returns
+        -------
+        list of Kernel
+            A kernel for each value of the swept setting, or this kernel alone if none is swept.
+        """
         count = len(getattr(self, self.swept)) if self.swept else 1
         return [self.select([position]) for position in range(count)]
 
     def select(self, positions: Sequence[int]) -> Self:
-        """This kernel with only some of its members."""
+        """Return this kernel with only some of its members.
+
+        Parameters
+        ----------
+        positions : sequence of int
+            The members to keep, by their positions in `members`.
+
+        Returns
+        -------
+        Kernel
+            A kernel whose `compare` gives those members' blocks, in that order.
+        """
         if self.swept is None:
             return self
         values = getattr(self, self.swept)
-        return self.model_copy(
-            update={self.swept: tuple(values[position] for position in positions)}
-        )
+        chosen = tuple(values[position] for position in positions)
+        return self.model_copy(update={self.swept: chosen})
 
 
 class NormalisedKernel(Kernel):
-    """One under which every graph has similarity 1 to itself."""
+    """A kernel under which every graph has similarity 1 to itself."""
 
     def diagonal(self, features: pa.Table) -> Floats:
         return np.ones((len(self.members()), len(features)), np.float32)
 
 
 def refuse_large(kernel: Kernel, graphs: Graphs, max_nodes: int, reason: str) -> None:
+    """Raise an `InputError` that names the largest graph, if it has over `max_nodes` nodes."""
     largest = graphs.node_counts.argmax()
-    if (nodes := graphs.node_counts[largest]) > max_nodes:
+    nodes = graphs.node_counts[largest]
+    if nodes > max_nodes:
         raise InputError(
             f"{kernel.kind}: graph '{graphs.ids[largest]}' has {nodes:,} nodes, over the limit of "
-            f"{max_nodes:,}, which is there because {reason}. Raise the kernel's max_nodes if you can afford that, "
-            "or use a kernel of linear cost, such as wl."
+            f"{max_nodes:,}, which is there because {reason}. Raise the kernel's max_nodes if you "
+            "can afford that, or use a kernel of linear cost, such as wl."
         )

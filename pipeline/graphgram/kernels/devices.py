@@ -1,4 +1,4 @@
-"""Whether there is a GPU to use, and products on it if so."""
+"""Choosing between the CPU and a GPU, without loading torch until it is needed."""
 
 import ctypes
 from functools import cache
@@ -11,7 +11,8 @@ from graphgram.kernels.base import Device
 from graphgram.support.arrays import Floats
 
 _GPU = "cuda"
-_WORTH_A_TRIP = 1 << 26  # Operations. Fewer are done here before torch has loaded.
+# The CPU finishes fewer operations than this before torch has loaded.
+_FEWEST_GPU_OPERATIONS = 1 << 26
 
 
 def check_device(device: str) -> None:
@@ -25,12 +26,17 @@ def check_device(device: str) -> None:
 
 
 def gpu_if_any(device: Device, operations: float = inf) -> str | None:
-    """For work that is not sent to a GPU, but uses one where it lands."""
+    """Return this machine's GPU as `gpu_for` does, but never insist on one.
+
+    This is for work that may land on any worker, and uses a GPU only if that worker has one.
+    """
     return gpu_for("cpu" if device == "cpu" else "auto", operations)
 
 
 def multiply(a: Floats, b: Floats, device: Device) -> Floats:
-    if not (gpu := gpu_if_any(device, a.size * b.shape[1])):
+    """Return `a @ b`, computed on a GPU if there is one and the product is large."""
+    gpu = gpu_if_any(device, a.size * b.shape[1])
+    if gpu is None:
         return a @ b
     from graphgram.kernels.tensors import product
 
@@ -38,24 +44,28 @@ def multiply(a: Floats, b: Floats, device: Device) -> Floats:
 
 
 def gpu_for(device: Device, operations: float = inf) -> str | None:
-    """torch's name for the GPU that work for `device` runs on, if any. Asking for one that is not there is an error."""
-    if device == "cpu" or (device == "auto" and operations < _WORTH_A_TRIP):
+    """Return torch's name for the GPU that some work should run on, or None for the CPU.
+
+    Asking for 'cuda' on a machine with no usable GPU is an error.
+    """
+    if device == "cpu" or (device == "auto" and operations < _FEWEST_GPU_OPERATIONS):
         return None
     obstacle = _gpu_obstacle()
     if obstacle and device == "cuda":
         raise InputError(
             f"The device 'cuda' was asked for, but there is no usable GPU: {obstacle}. "
-            "Set the device (compute.device) to 'cpu' or 'auto', or run on a machine with a CUDA GPU."
+            "Set the device (compute.device) to 'cpu' or 'auto', or run on a machine with a "
+            "CUDA GPU."
         )
     return None if obstacle else _GPU
 
 
 @cache
 def _gpu_obstacle() -> str | None:
+    """Return the reason why no GPU can be used here, or None if one can."""
+    # Looking for the driver first spares a machine without one the seconds that torch takes.
     try:
-        ctypes.CDLL(
-            "libcuda.so.1"
-        )  # Spares machines without a driver the seconds that torch takes to load.
+        ctypes.CDLL("libcuda.so.1")
     except OSError:
         return "this machine has no NVIDIA driver"
     if find_spec("torch") is None:

@@ -8,6 +8,8 @@ from graphgram.kernels.histograms import HistogramKernel, count_keys
 
 
 class VertexHistogram(HistogramKernel):
+    """The dot product of the counts of node labels."""
+
     kind = "vertex"
 
     def encode(self, graphs: Graphs) -> pa.Table:
@@ -15,12 +17,12 @@ class VertexHistogram(HistogramKernel):
 
 
 class EdgeHistogram(HistogramKernel):
+    """The dot product of the counts of edge labels. Unlabelled edges all share one label."""
+
     kind = "edge"
 
     def encode(self, graphs: Graphs) -> pa.Table:
-        labels = (
-            np.zeros(len(graphs.edges), np.int64)
-            if graphs.edge_labels is None
-            else graphs.edge_labels
-        )
+        labels = graphs.edge_labels
+        if labels is None:
+            labels = np.zeros(len(graphs.edges), np.int64)
         return count_keys(graphs.edge_offsets, labels[None])

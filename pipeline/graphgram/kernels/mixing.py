@@ -7,7 +7,10 @@ from graphgram.support.jit import jit
 
 @jit(allocates=False)
 def mix(state: np.uint64, value: np.uint64) -> np.uint64:
-    """Fold `value` into a hash. The order of folds matters; a sum of hashes is a multiset's hash."""
+    """Fold `value` into the hash `state`, and return the new hash.
+
+    The order of the folds matters. To hash a multiset, add up its items' hashes.
+    """
     return _scramble(_scramble(np.uint64(state)) + np.uint64(value))
 
 

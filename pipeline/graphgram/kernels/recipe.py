@@ -4,16 +4,17 @@ from typing import Any
 
 from graphgram.graphs import Contents
 
-_MOST_NODES_FOR_LABEL_MMD = (
-    200  # On average. Its cost grows with the square, and the counts see the labels too.
-)
+# MMD's cost grows with the square of the graphs' size, and the counts see the labels too.
+_MOST_MEAN_NODES_FOR_LABEL_MMD = 200
 
 
 def default_kernels(contents: Contents, mean_nodes: float) -> list[dict[str, Any]]:
-    """Semidefinite views of a graph's parts: how many of each it has, and in what proportions.
+    """Return the entries of the default stack for graphs with these contents and this mean size.
 
-    Min-max keeps the counts, and so the size, which a cosine throws away. Nothing looks past a node's
-    neighbours: deeper colours are nearly all unique, which makes a kernel flat, and UMKL-G favours flat kernels.
+    All are semidefinite views of a graph's parts: how many of each it has, and in what proportions.
+    Min-max keeps the counts, and so the size, which a cosine throws away. No kernel looks past a
+    node's neighbours, because deeper colours are nearly all unique. That makes a kernel give every
+    pair about the same similarity, and UMKL-G favours such kernels.
     """
     counts = {"kind": "minmax", "iterations": [0, 1]}
     proportions = {"kind": "mmd", "reduce": "mean", "levels": 1}
@@ -22,7 +23,7 @@ def default_kernels(contents: Contents, mean_nodes: float) -> list[dict[str, Any
         stack.append(counts | {"name": "labels"})
     if contents.edge_labels:
         stack.append({"kind": "wl-oa", "name": "edge-labels", "iterations": 1, "edge_labels": True})
-    if mean_nodes <= _MOST_NODES_FOR_LABEL_MMD:
+    if mean_nodes <= _MOST_MEAN_NODES_FOR_LABEL_MMD:
         stack.append(proportions | {"name": "mmd-labels", "features": "labels"})
     if contents.node_attributes:
         stack.append(

@@ -53,7 +53,10 @@ class NamedKernel(NamedTuple):
 
 
 def kernel_class(kind: str, where: str = "kind") -> type[Kernel]:
-    """One of ours, or else one that another package has registered."""
+    """Return the class of a built-in kind, or else of one that another package has registered.
+
+    `where` names the setting that asked for it, for error messages.
+    """
     if kind in KINDS:
         return resolve_name(f"graphgram.{KINDS[kind]}")
     plugins = entry_points(group=ENTRY_POINTS)
@@ -68,35 +71,38 @@ def kernel_class(kind: str, where: str = "kind") -> type[Kernel]:
         raise InputError(
             f"{problem} fails to load ({error!r}). Repair or reinstall its package."
         ) from None
-    if not (
-        isinstance(found, type)
-        and issubclass(found, Kernel)
-        and getattr(found, "kind", None) == kind
-    ):
+    is_kernel = isinstance(found, type) and issubclass(found, Kernel)
+    if not is_kernel or getattr(found, "kind", None) != kind:
         raise InputError(
             f"{problem} is no subclass of graphgram.Kernel with kind = '{kind}'. Make it one."
         )
-    if missing := sorted(found.__abstractmethods__):
+    missing = sorted(found.__abstractmethods__)
+    if missing:
         raise InputError(f"{problem} lacks {' and '.join(missing)}. Define that.")
     return found
 
 
 def expand(entries: Sequence[Mapping[str, Any] | str]) -> list[NamedKernel]:
-    """The kernels of a stack: one for each combination of the listed values that share no work."""
-    stack = [
-        named for index, entry in enumerate(entries) for named in _expand(entry, f"kernels.{index}")
-    ]
-    # Folded, since names become folders and some file systems ignore case.
+    """Return the kernels that the entries of the `kernels` setting ask for.
+
+    An entry makes a member for each combination of the values that it lists. Members that differ
+    only in the swept setting share work, and so belong to one kernel.
+    """
+    stack = []
+    for index, entry in enumerate(entries):
+        stack.extend(_expand_entry(entry, f"kernels.{index}"))
+    # Names become folders, and some file systems ignore case.
     uses = Counter(name.casefold() for named in stack for name in named.names)
     for name, count in uses.items():
         if count > 1:
             raise InputError(
-                f"kernels: the name '{name}' is used twice. Give each entry its own 'name', and list no value twice."
+                f"kernels: the name '{name}' is used twice. Give each entry its own 'name', and "
+                "list no value twice."
             )
     return stack
 
 
-def _expand(entry: Mapping[str, Any] | str, where: str) -> list[NamedKernel]:
+def _expand_entry(entry: Mapping[str, Any] | str, where: str) -> list[NamedKernel]:
     if not isinstance(entry, Mapping | str):
         raise InputError(
             f"{where}: got {entry!r}, but it should be a kind, or a mapping of settings with one."
@@ -106,40 +112,53 @@ def _expand(entry: Mapping[str, Any] | str, where: str) -> list[NamedKernel]:
         raise InputError(
             f"{where}.kind: this setting is required, but the entry has only {list(settings)}."
         )
-    kind = kernel_class(str(settings.pop("kind")), f"{where}.kind")
-    stem = str(settings.pop("name", None) or kind.kind)
+    cls = kernel_class(str(settings.pop("kind")), f"{where}.kind")
+    stem = str(settings.pop("name", None) or cls.kind)
     listed = [
         key
         for key, value in settings.items()
-        if isinstance(value, list | tuple) and key not in kind.list_valued
+        if isinstance(value, list | tuple) and key not in cls.list_valued
     ]
-    if empty := [key for key in listed if not settings[key]]:
-        raise InputError(f"{where}.{empty[0]}: the list is empty. Give at least one value.")
+    for key in listed:
+        if not settings[key]:
+            raise InputError(f"{where}.{key}: the list is empty. Give at least one value.")
 
-    def name(choice: Mapping[str, Any]) -> str:
-        return _checked(
-            "_".join([stem, *(f"{key}-{str(choice[key]).lower()}" for key in listed)]), where
-        )
-
-    swept = kind.swept and (kind.model_fields[kind.swept].alias or kind.swept)
-    apart = [key for key in listed if key != swept]
+    swept = _swept_key(cls)
+    unshared = [key for key in listed if key != swept]
     kernels = []
-    for values in product(*(settings[key] for key in apart)):
-        chosen = settings | dict(zip(apart, values, strict=True))
-        kernel = kind.parse(chosen, where)
-        sweep = [{key: value} for key in listed if key == swept for value in chosen[key]] or [{}]
-        kernels.append(NamedKernel(tuple(name(chosen | member) for member in sweep), kernel))
+    for values in product(*(settings[key] for key in unshared)):
+        chosen = settings | dict(zip(unshared, values, strict=True))
+        kernel = cls.parse(chosen, where)
+        members = [chosen]
+        if swept is not None and swept in listed:
+            members = [chosen | {swept: value} for value in chosen[swept]]
+        names = tuple(_member_name(stem, listed, member) for member in members)
+        for name in names:
+            _check_name(name, where)
+        kernels.append(NamedKernel(names, kernel))
     return kernels
 
 
-def _checked(name: str, where: str) -> str:
+def _swept_key(cls: type[Kernel]) -> str | None:
+    """Return the swept setting as a config spells it, such as `lambda` for the field `lambda_`."""
+    if cls.swept is None:
+        return None
+    return cls.model_fields[cls.swept].alias or cls.swept
+
+
+def _member_name(stem: str, listed: Sequence[str], settings: Mapping[str, Any]) -> str:
+    """Return a name such as `wl_iterations-2`, which gives the value of each listed setting."""
+    parts = [f"{key}-{str(settings[key]).lower()}" for key in listed]
+    return "_".join([stem, *parts])
+
+
+def _check_name(name: str, where: str) -> None:
     if name.casefold() in (*_RESERVED, "zarr.json"):
         raise InputError(
             f"{where}.name: '{name}' is reserved, as are {', '.join(_RESERVED)}. Choose another."
         )
     if not _NAME.fullmatch(name):
         raise InputError(
-            f"{where}.name: '{name}' cannot name an array. Start with a letter or digit, and use at most "
-            "200 letters, digits and '_', '.', '+' or '-'."
+            f"{where}.name: '{name}' cannot name an array. Start with a letter or digit, and use "
+            "at most 200 letters, digits and '_', '.', '+' or '-'."
         )
-    return name

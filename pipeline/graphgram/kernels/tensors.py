@@ -1,6 +1,7 @@
 """Work on a torch device, in pieces that shrink when its memory runs out."""
 
 from collections.abc import Callable, Iterator
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -16,7 +17,11 @@ _MOST_HALVINGS = 8
 def shrinking(
     work: Callable[[int], _Result], release: Callable[[], None] = lambda: None
 ) -> _Result:
-    """`work` is told how many times smaller its pieces must be. `release` frees what is only kept for speed."""
+    """Call `work(1)`, then `work(2)`, `work(4)` and so on for as long as memory runs out.
+
+    The argument says how many times smaller `work` must make its pieces. After each failure,
+    `release` is called to free whatever is only kept for speed.
+    """
     for halvings in range(_MOST_HALVINGS + 1):
         try:
             return work(1 << halvings)
@@ -26,44 +31,47 @@ def shrinking(
         release()
         torch.cuda.empty_cache()
     raise GraphgramError(
-        "The GPU has no memory left for even a small block. Give each GPU fewer workers (compute.workers), or set "
-        "compute.device to cpu, then run again: finished work is kept."
+        "The GPU has no memory left for even a small block. Give each GPU fewer workers "
+        "(compute.workers), or set compute.device to cpu, then run again: finished work is kept."
     )
 
 
 def out_of_memory(error: Exception) -> bool:
-    """Only torch's allocator has a class for it. The driver, cuBLAS and Triton say so in words."""
-    return isinstance(error, torch.OutOfMemoryError) or any(
-        words in str(error) for words in ("out of memory", "ALLOC_FAILED")
-    )
+    """Return whether an error means that the GPU's memory ran out."""
+    if isinstance(error, torch.OutOfMemoryError):
+        return True
+    # Only torch's allocator has a class for it. The driver, cuBLAS and Triton say so in words.
+    return "out of memory" in str(error) or "ALLOC_FAILED" in str(error)
 
 
 def pieces(size: int, count: int) -> Iterator[slice]:
-    return spans(size, max(1, -(-size // count)))
+    """Cut `range(size)` into at most `count` consecutive slices."""
+    return spans(size, max(1, ceil(size / count)))
 
 
 def assemble(
-    of_block: Callable[[slice, slice], Floats], height: int, width: int, count: int
+    compute_block: Callable[[slice, slice], Floats], height: int, width: int, count: int
 ) -> Floats:
-    """A matrix from `count` x `count` blocks."""
+    """Build a matrix from `count` x `count` blocks, each computed from its rows and columns."""
     blocks = [
-        [of_block(rows, columns) for columns in pieces(width, count)]
+        [compute_block(rows, columns) for columns in pieces(width, count)]
         for rows in pieces(height, count)
     ]
     return blocks[0][0] if count == 1 else np.block(blocks)
 
 
 def product(a: Floats, b: Floats, device: str) -> Floats:
+    """Return `a @ b`, computed on the device."""
     return _by_blocks(torch.matmul, a, b, device)
 
 
 def sums_of_minima(a: Floats, b: Floats, device: str) -> Floats:
-    """For each row of `a` and column of `b`. The smaller of x and y is (x + y - |x - y|) / 2."""
+    """Return what `a @ b` would be with the minimum of two entries in place of their product."""
 
     def minima(rows: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
-        return (
-            rows.sum(dim=1, keepdim=True) + columns.sum(dim=0) - torch.cdist(rows, columns.T, p=1)
-        ) / 2
+        # The smaller of x and y is (x + y - |x - y|) / 2.
+        sums = rows.sum(dim=1, keepdim=True) + columns.sum(dim=0)
+        return (sums - torch.cdist(rows, columns.T, p=1)) / 2
 
     return _by_blocks(minima, a, b, device)
 
@@ -74,13 +82,14 @@ def _by_blocks(
     b: Floats,
     device: str,
 ) -> Floats:
-    a, b = (side.astype(np.result_type(a, b), order="C") for side in (a, b))
+    """Apply `operation` to the rows of `a` and the columns of `b`, in blocks that fit."""
+    dtype = np.result_type(a, b)
+    a = a.astype(dtype, order="C")
+    b = b.astype(dtype, order="C")
 
-    def of_block(rows: slice, columns: slice) -> Floats:
-        return (
-            operation(*(torch.from_numpy(side).to(device) for side in (a[rows], b[:, columns])))
-            .cpu()
-            .numpy()
-        )
+    def compute_block(rows: slice, columns: slice) -> Floats:
+        left = torch.from_numpy(a[rows]).to(device)
+        right = torch.from_numpy(b[:, columns]).to(device)
+        return operation(left, right).cpu().numpy()
 
-    return shrinking(lambda count: assemble(of_block, len(a), b.shape[1], count))
+    return shrinking(lambda count: assemble(compute_block, len(a), b.shape[1], count))

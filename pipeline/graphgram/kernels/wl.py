@@ -20,7 +20,7 @@ class WeisfeilerLehman(HistogramKernel):
 
     kind = "wl"
     swept = "iterations"
-    presence: ClassVar[bool] = False
+    count_once: ClassVar[bool] = False  # Whether a colour counts once, however many nodes have it.
 
     iterations: OneOrMore[Depth] = (3,)
     node_labels: bool = True
@@ -31,56 +31,59 @@ class WeisfeilerLehman(HistogramKernel):
         return [depth + 1 for depth in self.iterations]
 
     def encode(self, graphs: Graphs) -> pa.Table:
-        graphs = graphs if self.node_labels else replace(graphs, node_labels=None)
+        if not self.node_labels:
+            graphs = replace(graphs, node_labels=None)
         keys = colours(graphs, max(self.iterations), self.edge_labels)
-        return count_keys(graphs.node_offsets, keys, presence=self.presence)
+        return count_keys(graphs.node_offsets, keys, count_once=self.count_once)
 
 
 class OptimalAssignment(WeisfeilerLehman):
-    """The sum of the minima of the same counts (Kriege, Giscard and Wilson 2016)."""
+    """The sum of the minima of the colour counts (Kriege, Giscard and Wilson 2016)."""
 
     kind = "wl-oa"
     overlap = Overlap.MINIMUM
 
 
 class MinMax(WeisfeilerLehman):
-    """The sum of their minima over the sum of their maxima (Ralaivola et al. 2005)."""
+    """The sum of the counts' minima over the sum of their maxima (Ralaivola et al. 2005)."""
 
     kind = "minmax"
     overlap = Overlap.RATIO
 
 
 class Tanimoto(MinMax):
-    """The same ratio, with each colour counted once."""
+    """The colours that both graphs have, over the colours that either has."""
 
     kind = "tanimoto"
-    presence = True
+    count_once = True
 
 
-def colours(graphs: Graphs, iterations: int, edge_labels: bool) -> Array:
-    """Each node's colour in rounds 0 to `iterations`: a hash of its neighbourhood, alike in any batch."""
-    bonds = graphs.edge_labels if edge_labels else None
-    if bonds is None:
-        bonds = np.zeros(len(graphs.edges), np.int64)
-    return _refine(
-        graphs.labels_or_degrees().astype(np.uint64),
-        graphs.endpoints(),
-        bonds.astype(np.uint64),
-        iterations,
-    )
+def colours(graphs: Graphs, iterations: int, use_edge_labels: bool) -> Array:
+    """Return each node's colour in rounds 0 to `iterations`, as rounds x nodes.
+
+    A colour is a hash of the node's neighbourhood, so it is the same in any batch.
+    """
+    if use_edge_labels and graphs.edge_labels is not None:
+        edge_labels = graphs.edge_labels.astype(np.uint64)
+    else:
+        edge_labels = np.zeros(len(graphs.edges), np.uint64)
+    node_labels = graphs.labels_or_degrees().astype(np.uint64)
+    return _refine_colours(node_labels, graphs.endpoints(), edge_labels, iterations)
 
 
 @jit()
-def _refine(labels: Array, endpoints: Ints, bonds: Array, iterations: int) -> Array:
+def _refine_colours(labels: Array, endpoints: Ints, edge_labels: Array, iterations: int) -> Array:
     rounds = np.zeros((iterations + 1, len(labels)), np.uint64)
     for node, label in enumerate(labels):
         rounds[0, node] = mix(np.uint64(0), label)
     for depth in range(iterations):
         before, after = rounds[depth], rounds[depth + 1]
-        for edge, bond in enumerate(bonds):
+        # A sum of hashes ignores the neighbours' order, so they need no sorting.
+        for edge, edge_label in enumerate(edge_labels):
             low, high = endpoints[edge, 0], endpoints[edge, 1]
-            after[low] += mix(before[high], bond)
-            after[high] += mix(before[low], bond)
+            after[low] += mix(before[high], edge_label)
+            after[high] += mix(before[low], edge_label)
+        # Mixing in the round's number keeps the colours of different rounds apart.
         for node in range(len(labels)):
             after[node] = mix(mix(np.uint64(depth + 1), before[node]), after[node])
     return rounds

@@ -24,16 +24,15 @@ class Embeddings(ExternalKernel):
     def encode(self, graphs: Graphs) -> pa.Table:
         vectors = self._array.read(self._rows_of(graphs))
         if self.metric == "rbf":
-            vectors -= self.state[
-                "mean"
-            ]  # Changes no distance, and keeps the products below from cancelling.
+            # Centring changes no distance, and keeps the products in `compare` from cancelling.
+            vectors -= self.state["mean"]
         else:
             norms = np.linalg.norm(vectors, axis=1, keepdims=True)
-            # A zero vector points along an axis of its own: 1 to others like it, and 0 to the rest.
+            # A zero vector gets an axis of its own, so that it has similarity 1 to others like it
+            # and 0 to the rest.
             vectors = np.hstack([vectors / np.where(norms > 0, norms, 1), norms == 0])
-        return pa.table(
-            {"vector": to_lists(np.arange(len(graphs) + 1) * vectors.shape[1], vectors.ravel())}
-        )
+        offsets = np.arange(len(graphs) + 1) * vectors.shape[1]
+        return pa.table({"vector": to_lists(offsets, vectors.ravel())})
 
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
         left = from_lists(a["vector"])[1].reshape(len(a), -1)
@@ -42,19 +41,17 @@ class Embeddings(ExternalKernel):
         if self.metric == "rbf":
             squares = np.square(left).sum(axis=1)[:, None] + np.square(right).sum(axis=1)
             distances = squares - 2 * block
-            distances[distances < 1e-14 * squares] = 0
-            block = np.exp(
-                -(self.state["gamma"] if self.gamma == "auto" else self.gamma) * distances
-            )
+            distances[distances < 1e-14 * squares] = 0  # Anything so small is rounding error.
+            gamma = self.state["gamma"] if self.gamma == "auto" else self.gamma
+            block = np.exp(-gamma * distances)
         return block.astype(np.float32)[None]
 
-    def _study(self, array: LabelledArray) -> dict[str, Any]:
+    def _fit_array(self, array: LabelledArray) -> dict[str, Any]:
         if self.metric == "cosine":
             return {}
         size = array.values.shape[0]
         mean = np.sum([array.read(rows).sum(axis=0) for rows in row_groups(array)], axis=0) / size
-        variance = (
-            sum(np.square(array.read(rows) - mean).sum() for rows in row_groups(array)) / size
-        )
+        squares = sum(np.square(array.read(rows) - mean).sum() for rows in row_groups(array))
+        variance = squares / size
         # The mean squared distance between two rows is twice their variance.
         return {"mean": mean.tolist(), "gamma": float(0.5 / variance) if variance else 1.0}

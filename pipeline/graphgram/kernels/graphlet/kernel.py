@@ -11,7 +11,7 @@ from graphgram.kernels.histograms import HistogramKernel, from_dense
 
 
 class Graphlet(HistogramKernel):
-    """The dot product of the frequencies of induced subgraphs on `size` nodes, by isomorphism class."""
+    """The dot product of the counts of induced subgraphs on `size` nodes, by isomorphism class."""
 
     kind = "graphlet"
 
@@ -21,11 +21,15 @@ class Graphlet(HistogramKernel):
     max_steps: PositiveFloat = 1e11
 
     def check(self, graphs: Graphs) -> None:
-        if self.size == 4 and (steps := clique_steps(graphs)).max() > self.max_steps:
+        if self.size != 4:
+            return
+        steps = clique_steps(graphs)
+        if steps.max() > self.max_steps:
             raise InputError(
-                f"graphlet: graph '{graphs.ids[steps.argmax()]}' is so dense that counting its 4-node graphlets takes "
-                f"up to {steps.max():.2g} steps, over the limit of {self.max_steps:.2g}. Raise the kernel's max_steps "
-                "if you can afford that, or use size 3, or a sampled size of 5 or more."
+                f"graphlet: graph '{graphs.ids[steps.argmax()]}' is so dense that counting its "
+                f"4-node graphlets takes up to {steps.max():.2g} steps, over the limit of "
+                f"{self.max_steps:.2g}. Raise the kernel's max_steps if you can afford that, or "
+                "use size 3, or a sampled size of 5 or more."
             )
 
     def encode(self, graphs: Graphs) -> pa.Table:

@@ -7,7 +7,7 @@ Keys are matched within a block, so there is no vocabulary for the collection.
 from graphgram.kernels.histograms.counting import (
     count_keys,
     from_dense,
-    new_places,
+    new_buckets,
     tally,
     to_table,
 )
@@ -19,7 +19,7 @@ __all__ = [
     "Overlap",
     "count_keys",
     "from_dense",
-    "new_places",
+    "new_buckets",
     "similarities",
     "tally",
     "to_table",

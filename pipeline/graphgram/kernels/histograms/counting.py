@@ -1,4 +1,4 @@
-"""Building histograms."""
+"""Building histograms, and the hash table that compiled loops use to match their keys."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,31 +10,36 @@ _SPREAD = 0x2545F4914F6CDD1D  # An odd multiplier, so that keys such as plain la
 
 
 def count_keys(
-    offsets: Ints, keys: Array, weights: Floats | None = None, *, presence: bool = False
+    offsets: Ints, keys: Array, weights: Floats | None = None, *, count_once: bool = False
 ) -> pa.Table:
-    """Histograms from `keys`, rounds x items, of which graph g owns items offsets[g] to offsets[g + 1].
+    """Return each graph's histogram of `keys`, which is an array of rounds x items.
 
-    No key may appear in two rounds. `weights`, broadcast to graphs x rounds, multiply the counts.
+    Graph g owns the items from offsets[g] to offsets[g + 1]. No key may appear in two rounds. With
+    `count_once` every count is 1. `weights`, broadcast to graphs x rounds, multiply the counts.
     """
     sizes = np.zeros((len(offsets) - 1, len(keys)), np.int64)
-    distinct, counts = np.empty(keys.size, np.int64), np.zeros(keys.size)
-    places = new_places(int(np.diff(offsets).max()))
-    used = _count(offsets, keys.astype(np.int64, order="C"), places, sizes, distinct, counts)
-    values = np.ones(used) if presence else counts[:used]
+    distinct = np.empty(keys.size, np.int64)
+    counts = np.zeros(keys.size)
+    buckets = new_buckets(int(np.diff(offsets).max()))
+    used = _count(offsets, keys.astype(np.int64, order="C"), buckets, sizes, distinct, counts)
+    values = np.ones(used) if count_once else counts[:used]
     if weights is not None:
         values *= np.repeat(np.broadcast_to(weights, sizes.shape), sizes.ravel())
     return to_table(sizes, distinct[:used], values)
 
 
 def from_dense(counts: Floats) -> pa.Table:
-    """Histograms of one round from a graphs x keys array."""
-    return to_table(
-        np.count_nonzero(counts, axis=1)[:, None], counts.nonzero()[1].copy(), counts[counts != 0]
-    )
+    """Return histograms of one round from an array of graphs x keys."""
+    sizes = np.count_nonzero(counts, axis=1)[:, None]
+    _, keys = counts.nonzero()
+    return to_table(sizes, keys.copy(), counts[counts != 0])
 
 
 def to_table(sizes: Ints, keys: Ints, counts: Floats) -> pa.Table:
-    """Features from histograms laid end to end, with `sizes` entries in each graph and round."""
+    """Return histograms that lie end to end as a table of features.
+
+    `sizes`, as graphs x rounds, says how many of the keys and counts belong to each.
+    """
     offsets = offsets_of(sizes.sum(axis=1))
     return pa.table(
         {
@@ -45,44 +50,50 @@ def to_table(sizes: Ints, keys: Ints, counts: Floats) -> pa.Table:
     )
 
 
-def new_places(most_keys: int) -> Ints:
-    """An empty hash table for `tally`, with room for `most_keys` in any one histogram."""
+def new_buckets(most_keys: int) -> Ints:
+    """Return an empty hash table with room for `most_keys` in any one histogram.
+
+    A bucket holds the position of a key in a separate array of keys, or -1.
+    """
     return np.full(2 << most_keys.bit_length(), -1, np.int32)
 
 
 @jit(allocates=False, inline=True)
-def find_bucket(key: np.int64, places: Ints, keys: Ints, first: int) -> int:
-    """The entry of `places` that holds the position of `key` in `keys`, or else a free one.
+def find_bucket(key: np.int64, buckets: Ints, keys: Ints, first: int) -> int:
+    """Return the bucket that holds the position of `key` in `keys`, or else a free one.
 
-    Positions before `first` count as free, so the table never needs clearing.
+    A position before `first` belongs to an earlier histogram. Its bucket counts as free, so the
+    table never needs clearing.
     """
-    mask = len(places) - 1
+    mask = len(buckets) - 1
     bucket = ((key * _SPREAD) >> 32) & mask
-    while places[bucket] >= first and keys[places[bucket]] != key:
+    while buckets[bucket] >= first and keys[buckets[bucket]] != key:
         bucket = (bucket + 1) & mask
     return int(bucket)
 
 
 @jit(allocates=False, inline=True)
-def tally(key: np.int64, places: Ints, keys: Ints, counts: Floats, first: int, used: int) -> int:
-    """Count `key` in the histogram at `first` to `used` of `keys` and `counts`, and return its new end."""
-    bucket = find_bucket(key, places, keys, first)
-    if places[bucket] < first:
-        places[bucket], keys[used] = used, key
+def tally(key: np.int64, buckets: Ints, keys: Ints, counts: Floats, first: int, used: int) -> int:
+    """Count `key` in the histogram that runs from `first` to `used`, and return its new end."""
+    bucket = find_bucket(key, buckets, keys, first)
+    if buckets[bucket] < first:
+        buckets[bucket] = used
+        keys[used] = key
         used += 1
-    counts[places[bucket]] += 1
+    counts[buckets[bucket]] += 1
     return used
 
 
 @jit(allocates=False)
 def _count(
-    offsets: Ints, keys: Ints, places: Ints, sizes: Ints, distinct: Ints, counts: Floats
+    offsets: Ints, keys: Ints, buckets: Ints, sizes: Ints, distinct: Ints, counts: Floats
 ) -> int:
+    """Fill `sizes`, `distinct` and `counts`, and return how many entries were used."""
     used = 0
     for graph in range(len(sizes)):
         for round_ in range(len(keys)):
             first = used
             for key in keys[round_, offsets[graph] : offsets[graph + 1]]:
-                used = tally(key, places, distinct, counts, first, used)
+                used = tally(key, buckets, distinct, counts, first, used)
             sizes[graph, round_] = used - first
     return used

@@ -11,6 +11,8 @@ from graphgram.support.arrays import Floats
 
 
 class HistogramKernel(NormalisedKernel):
+    """A kernel that compares histograms. A subclass need only build them in `encode`."""
+
     overlap: ClassVar[Overlap] = Overlap.PRODUCT
 
     @property

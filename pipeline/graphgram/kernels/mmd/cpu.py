@@ -1,4 +1,7 @@
-"""Mean Gaussians between the nodes of two graphs, on the CPU, with no node-by-node matrix."""
+"""Mean Gaussians between the nodes of two graphs, on the CPU, with no node-by-node matrix.
+
+The package's docstring defines m_h, d2 and a plane.
+"""
 
 from typing import NamedTuple
 
@@ -11,9 +14,9 @@ from graphgram.kernels.mmd.gaussians import (
     ONE,
     UNDERFLOW,
     Panel,
+    fill_distances,
     fill_panel,
     gaussian,
-    measure,
     rates_of,
 )
 from graphgram.kernels.mmd.vectors import Clouds, Vectors, unpack
@@ -31,70 +34,70 @@ from graphgram.kernels.simd import (
 from graphgram.support.arrays import Floats, Ints, to_lists
 from graphgram.support.jit import jit
 
+_DOUBLES_PER_CACHE_LINE = 8
+
 
 class _Workspace(NamedTuple):
+    """The scratch space of the compiled loops, which allocate nothing."""
+
     rates: Floats
     panel: Panel
-    totals: Floats  # Whole numbers below 2^53, so their sums are exact too.
-    members: Floats  # For each graph in the panel, 1 in its lanes.
+    totals: Floats  # Planes x lanes. They are whole numbers below 2^53, so their sums are exact.
+    lane_masks: Floats  # A row for each graph in the panel, with 1 in the lanes of its nodes.
 
     @classmethod
-    def of(cls, held: Vectors, bandwidths: Floats, planes: int) -> "_Workspace":
+    def of(cls, in_panel: Vectors, bandwidths: Floats, planes: int) -> "_Workspace":
         return cls(
-            rates_of(bandwidths),
-            Panel.for_vectors(held),
-            aligned_zeros(planes),
-            aligned_zeros(LANES),
+            rates=rates_of(bandwidths),
+            panel=Panel.for_vectors(in_panel),
+            totals=aligned_zeros(planes),
+            lane_masks=aligned_zeros(LANES),
         )
 
 
 def cross_means(a: Clouds, b: Clouds, bandwidths: Floats, planes: int) -> Floats:
-    """m_h for each pair of graphs: a plane for each bandwidth, or one plane with their mean."""
-    in_a = repeats.Repeats.of(a)
-    in_b = in_a if a is b else repeats.Repeats.of(b)
-    if by_repeats := repeats.pay(in_a, in_b, planes):
-        sums = np.ascontiguousarray(
-            repeats.sums(a.vectors, in_a, b.vectors, in_b, rates_of(bandwidths), planes)
-        )
+    """Return m_h for each pair of graphs, as planes x graphs of `a` x graphs of `b`."""
+    repeats_a = repeats.Repeats.of(a)
+    repeats_b = repeats_a if a is b else repeats.Repeats.of(b)
+    if repeats.is_quicker(repeats_a, repeats_b, planes):
+        lower_only = False
+        rates = rates_of(bandwidths)
+        sums = repeats.sum_gaussians(a.vectors, repeats_a, b.vectors, repeats_b, rates, planes)
+        sums = np.ascontiguousarray(sums)
     else:
-        sums, work = (
-            np.zeros((planes, len(a.offsets) - 1, len(b.offsets) - 1)),
-            _Workspace.of(a.vectors, bandwidths, planes),
-        )
-        _sum_pairs(a.vectors, a.offsets, b.vectors, b.offsets, a is b, work, sums)
-    unit = float(ONE * len(bandwidths) // planes)
-    _average(
-        sums, unit * np.diff(a.offsets), np.diff(b.offsets).astype(float), a is b and not by_repeats
-    )
+        lower_only = a is b
+        work = _Workspace.of(a.vectors, bandwidths, planes)
+        sums = np.zeros((planes, len(a.offsets) - 1, len(b.offsets) - 1))
+        _sum_block(a.vectors, a.offsets, b.vectors, b.offsets, lower_only, work, sums)
+    row_divisors = _sum_of_ones(bandwidths, planes) * np.diff(a.offsets)
+    _divide_and_mirror(sums, row_divisors, np.diff(b.offsets).astype(float), lower_only)
     return sums
 
 
 def paired_means(a: Clouds, b: Clouds, bandwidths: Floats, planes: int) -> Floats:
-    """m_h of each graph of `a` with the one in the same place of `b`, as planes x graphs."""
+    """Return m_h of each graph of `a` with the one in the same place of `b`, as planes x graphs."""
+    work = _Workspace.of(b.vectors, bandwidths, planes)
     sums = np.zeros((planes, len(a.offsets) - 1))
-    _sum_paired(
-        a.vectors,
-        a.offsets,
-        b.vectors,
-        b.offsets,
-        _Workspace.of(b.vectors, bandwidths, planes),
-        sums,
-    )
-    sums /= np.diff(a.offsets) * np.diff(b.offsets) * float(ONE * len(bandwidths) // planes)
+    _sum_paired(a.vectors, a.offsets, b.vectors, b.offsets, work, sums)
+    sums /= np.diff(a.offsets) * np.diff(b.offsets) * _sum_of_ones(bandwidths, planes)
     return sums
 
 
 def with_own_means(vectors: pa.Table, bandwidths: Floats, planes: int) -> pa.Table:
-    """The features: node vectors, and each graph's m_h with itself."""
+    """Complete the features, by adding to the node vectors each graph's m_h with itself."""
     own = paired_means(*unpack(vectors, vectors), bandwidths, planes)
-    return vectors.append_column(
-        "own", to_lists(np.arange(len(vectors) + 1) * planes, own.T.ravel())
-    )
+    offsets = np.arange(len(vectors) + 1) * planes
+    return vectors.append_column("own", to_lists(offsets, own.T.ravel()))
+
+
+def _sum_of_ones(bandwidths: Floats, planes: int) -> float:
+    """Return what a pair of equal nodes adds to one plane, in fixed point."""
+    return float(ONE * len(bandwidths) // planes)
 
 
 @jit()
 def discrepancies(cross: Floats, own_a: Floats, own_b: Floats) -> Floats:
-    """d2 for a block: the largest over the planes."""
+    """Return d2 for each pair of graphs, which is the largest over the planes."""
     d2 = np.zeros((own_a.shape[1], own_b.shape[1]))
     for row in range(len(d2)):
         for plane in range(len(cross)):
@@ -105,21 +108,22 @@ def discrepancies(cross: Floats, own_a: Floats, own_b: Floats) -> Floats:
 
 
 @jit(allocates=False)
-def _average(sums: Floats, sizes_a: Floats, sizes_b: Floats, mirror: bool) -> None:
+def _divide_and_mirror(sums: Floats, by_row: Floats, by_column: Floats, mirror: bool) -> None:
+    """Turn sums into means in place. With `mirror`, copy each lower triangle to the upper one."""
     for plane in sums:
         for row in range(len(plane)):
-            for column in range(len(sizes_b)):
-                plane[row, column] /= sizes_a[row] * sizes_b[column]
-        for first in range(
-            0, len(plane) if mirror else 0, 8
-        ):  # A cache line's worth of columns at a time.
-            for row in range(first, len(plane)):
-                for column in range(first, min(first + 8, row)):
-                    plane[column, row] = plane[row, column]
+            for column in range(len(by_column)):
+                plane[row, column] /= by_row[row] * by_column[column]
+        if mirror:
+            # A strip of columns is read a cache line at a time.
+            for first in range(0, len(plane), _DOUBLES_PER_CACHE_LINE):
+                for row in range(first, len(plane)):
+                    for column in range(first, min(first + _DOUBLES_PER_CACHE_LINE, row)):
+                        plane[column, row] = plane[row, column]
 
 
 @jit(allocates=False)
-def _sum_pairs(
+def _sum_block(
     a: Vectors,
     a_offsets: Ints,
     b: Vectors,
@@ -128,6 +132,11 @@ def _sum_pairs(
     work: _Workspace,
     out: Floats,
 ) -> None:
+    """Add the Gaussians between every graph of `a` and every graph of `b` to `out`.
+
+    The nodes of `a` fill one panel after another regardless of their graphs, so that small graphs
+    waste no lanes. Masks then sort the lanes' totals into those graphs.
+    """
     low = high = 0  # The panel holds nodes of a's graphs from low up to, but not including, high.
     for first in range(0, len(a.dense), LANES):
         last = min(first + LANES, len(a.dense))
@@ -136,45 +145,51 @@ def _sum_pairs(
             low += 1
         while a_offsets[high] < last:
             high += 1
-        for other in range(low, high):
+        for row in range(low, high):
             for lane in range(LANES):
-                work.members[other - low, lane] = (
-                    a_offsets[other] <= first + lane < a_offsets[other + 1]
-                )
-        for graph in range(high if lower_only else len(b_offsets) - 1):
-            _total_rows(b, b_offsets[graph], b_offsets[graph + 1], work)
+                is_member = a_offsets[row] <= first + lane < a_offsets[row + 1]
+                work.lane_masks[row - low, lane] = is_member
+        column_count = high if lower_only else len(b_offsets) - 1
+        for column in range(column_count):
+            _sum_against_panel(b, b_offsets[column], b_offsets[column + 1], work)
             for plane in range(len(out)):
-                for other in range(low, high):
-                    out[plane, other, graph] += total(
-                        load(work.totals, plane) * load(work.members, other - low)
-                    )
+                for row in range(low, high):
+                    masked = load(work.totals, plane) * load(work.lane_masks, row - low)
+                    out[plane, row, column] += total(masked)
 
 
 @jit(allocates=False)
 def _sum_paired(
     a: Vectors, a_offsets: Ints, b: Vectors, b_offsets: Ints, work: _Workspace, out: Floats
 ) -> None:
+    """Add the Gaussians between each graph of `a` and the same graph of `b` to `out`."""
     for graph in range(len(a_offsets) - 1):
         for first in range(b_offsets[graph], b_offsets[graph + 1], LANES):
             count = min(LANES, b_offsets[graph + 1] - first)
             fill_panel(work.panel, b, first, count)
-            _total_rows(a, a_offsets[graph], a_offsets[graph + 1], work)
+            _sum_against_panel(a, a_offsets[graph], a_offsets[graph + 1], work)
             for plane in range(len(out)):
                 for lane in range(count):
                     out[plane, graph] += work.totals[plane, lane]
 
 
 @jit(allocates=False, inline=True)
-def _total_rows(vectors: Vectors, start: int, stop: int, work: _Workspace) -> None:
+def _sum_against_panel(vectors: Vectors, start: int, stop: int, work: _Workspace) -> None:
+    """Set `work.totals` to each lane's sum of Gaussians with the vectors from `start` to `stop`.
+
+    Up to MOST_TERMS vectors at a time are summed in int32. A bandwidth is skipped if even the
+    nearest pair's Gaussian would be 0.
+    """
     for plane in range(len(work.totals)):
         store(work.totals, plane, cast(0, np.float64))
     for first in range(start, stop, MOST_TERMS):
         last = min(first + MOST_TERMS, stop)
-        nearest = measure(vectors, first, last, work.panel)
+        nearest = fill_distances(vectors, first, last, work.panel)
         for index, rate in enumerate(work.rates):
             if nearest * rate < UNDERFLOW:
                 part = cast(0, np.int32)
                 for row in range(0, last - first, ROWS):
-                    part = part + sum_rows(gaussian(load_rows(work.panel.distances, row), rate))
+                    distances = load_rows(work.panel.distances, row)
+                    part = part + sum_rows(gaussian(distances, rate))
                 plane = min(index, len(work.totals) - 1)
                 store(work.totals, plane, load(work.totals, plane) + cast(part, np.float64))

@@ -19,6 +19,7 @@ from graphgram.support.arrays import Floats, from_lists
 ROUNDING_ERROR = 5e-7
 
 Bandwidth = Annotated[float, Field(ge=1e-8, le=1e30)]
+Bandwidths = Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)]
 
 
 class MMD(NodeFeatureKernel):
@@ -32,13 +33,7 @@ class MMD(NodeFeatureKernel):
 
     features: Literal["auto", "labels", "attributes", "both"] = "auto"
     levels: Depth = 2
-    bandwidths: Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)] = (
-        0.01,
-        0.1,
-        1.0,
-        10.0,
-        100.0,
-    )
+    bandwidths: Bandwidths = (0.01, 0.1, 1.0, 10.0, 100.0)
     reduce: Literal["max", "mean"] = "max"
     distance: Literal["squared", "root"] = "squared"
     gamma: OneOrMore[PositiveFloat] = (1.0,)
@@ -49,6 +44,7 @@ class MMD(NodeFeatureKernel):
         return tuple(sorted(bandwidths))
 
     def node_vectors(self, graphs: Graphs) -> pa.Table:
+        """Return each graph's node vectors, in the table that `vectors.tabulate` describes."""
         labels = None if self.features == "attributes" else graphs.labels_or_degrees()
         return propagate(graphs, labels, self.attributes_of(graphs), self.levels)
 
@@ -61,40 +57,44 @@ class MMD(NodeFeatureKernel):
 
     def compare_pairs(self, a: pa.Table, b: pa.Table) -> Floats:
         cross = cpu.paired_means(*unpack(a, b), np.array(self.bandwidths), self.planes)
-        return self._similarities(
-            _snapped(((self._own_means(a) + self._own_means(b)) - 2 * cross).max(axis=0))
-        )
+        d2_by_plane = (self._own_means(a) + self._own_means(b)) - 2 * cross
+        return self._similarities(_snap_to_zero(d2_by_plane.max(axis=0)))
 
     def squared_distances(
         self, a: pa.Table, b: pa.Table, torch_device: str | None = None
     ) -> Floats:
+        """Return d2 for each pair of graphs, computed by torch if a device is given."""
+        bandwidths = np.array(self.bandwidths)
         if torch_device:
             from graphgram.kernels.mmd import gpu
 
-            return _snapped(
-                gpu.squared_distances(a, b, np.array(self.bandwidths), self.planes, torch_device)
-            )
-        cross = cpu.cross_means(*unpack(a, b), np.array(self.bandwidths), self.planes)
-        return _snapped(cpu.discrepancies(cross, self._own_means(a), self._own_means(b)))
+            d2 = gpu.squared_distances(a, b, bandwidths, self.planes, torch_device)
+        else:
+            cross = cpu.cross_means(*unpack(a, b), bandwidths, self.planes)
+            d2 = cpu.discrepancies(cross, self._own_means(a), self._own_means(b))
+        return _snap_to_zero(d2)
 
     @property
     def planes(self) -> int:
-        """A mean over bandwidths commutes with the sums over nodes; a maximum does not."""
+        """How many means are kept for each pair of graphs.
+
+        A mean over the bandwidths commutes with the sums over nodes, so it needs only one. A
+        maximum does not, so it needs one for each bandwidth.
+        """
         return len(self.bandwidths) if self.reduce == "max" else 1
 
     def _own_means(self, features: pa.Table) -> Floats:
+        """Return each graph's m_h with itself, as planes x graphs."""
         return from_lists(features["own"])[1].reshape(-1, self.planes).T.copy()
 
     def _similarities(self, d2: Floats) -> Floats:
-        distances, out = (
-            np.sqrt(d2) if self.distance == "root" else d2,
-            np.empty((len(self.gamma), *d2.shape), np.float32),
-        )
+        distances = np.sqrt(d2) if self.distance == "root" else d2
+        out = np.empty((len(self.gamma), *d2.shape), np.float32)
         for member, gamma in zip(out, self.gamma, strict=True):
             np.exp(-gamma * distances, out=member)
         return out
 
 
-def _snapped(d2: Floats) -> Floats:
+def _snap_to_zero(d2: Floats) -> Floats:
     d2[d2 < ROUNDING_ERROR] = 0
     return d2

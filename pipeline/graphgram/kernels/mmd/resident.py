@@ -11,70 +11,91 @@ from torch import Tensor
 from graphgram.support.arrays import Array, Ints, from_lists, offsets_of, owners
 from graphgram.support.hashing import digest_bytes
 
-_MOST_KEPT, _BYTES_KEPT = 128, 1 << 30
+_MOST_CACHED = 128
+_MOST_CACHED_BYTES = 1 << 30
 
 
 class Resident(NamedTuple):
-    """Labels are sparse: a node's entries run from its `starts` to the next."""
+    """Some graphs' node vectors on a device. Each has a dense part and a sparse part of labels."""
 
-    offsets: Ints
-    labels: Ints  # The distinct ones, in order.
-    starts: Ints
-    reach: float  # No vector is longer.
-    fingerprints: Tensor  # Equal for graphs with the same vectors, in any order.
+    offsets: Ints  # Where each graph's nodes start.
+    labels: Ints  # The distinct labels, sorted.
+    starts: Ints  # Where each node's sparse entries start.
+    longest: float  # The length of the longest vector.
+    fingerprints: Tensor  # These are equal for graphs with the same vectors, in any order.
     dense: Tensor
-    entry_nodes: Tensor
-    entry_labels: Tensor  # Places in `labels`.
-    shares: Tensor
-    share_norms: Tensor
+    entry_nodes: Tensor  # Each sparse entry's node.
+    entry_labels: Tensor  # Each sparse entry's position in `labels`.
+    shares: Tensor  # Each sparse entry's value.
+    share_norms: Tensor  # The squared length of each node's sparse part.
 
     @property
-    def size(self) -> int:
+    def nbytes(self) -> int:
+        """The memory that this takes on the device."""
         return sum(part.nbytes for part in self if isinstance(part, Tensor))
 
     def shares_of(self, nodes: slice, labels: Ints) -> Tensor:
-        """As a matrix with a column for each of some sorted labels."""
-        columns = np.where(
-            np.isin(self.labels, labels), np.searchsorted(labels, self.labels), len(labels)
-        )
+        """Return some nodes' sparse parts as a matrix, with a column for each sorted label."""
+        # A spare last column takes all the other labels.
+        spare = len(labels)
+        matrix = self.shares.new_zeros(nodes.stop - nodes.start, spare + 1)
+        is_wanted = np.isin(self.labels, labels)
+        column_of_label = np.where(is_wanted, np.searchsorted(labels, self.labels), spare)
         entries = slice(self.starts[nodes.start], self.starts[nodes.stop])
-        matrix = self.shares.new_zeros(
-            nodes.stop - nodes.start, len(labels) + 1
-        )  # The last takes all other labels.
-        places = torch.tensor(columns, device=matrix.device)[self.entry_labels[entries]]
-        matrix[self.entry_nodes[entries] - nodes.start, places] = self.shares[entries]
+        rows = self.entry_nodes[entries] - nodes.start
+        columns = torch.tensor(column_of_label, device=matrix.device)[self.entry_labels[entries]]
+        matrix[rows, columns] = self.shares[entries]
         return matrix[:, :-1]
 
 
-_kept: dict[tuple[str, ...], Resident] = {}  # From the longest unused on.
-_turn = Lock()
+_cache: dict[tuple[str, ...], Resident] = {}  # The least recently used comes first.
+_cache_lock = Lock()
 
 
 def resident(features: pa.Table, device: str) -> Resident:
-    """Equal features give the same object, while there is room."""
-    key = (device, *(digest_bytes(part.tobytes()) for part in from_lists(features["hashes"])))
-    with _turn:
-        _kept[key] = side = _kept.pop(key, None) or _move(features, device)
-        while len(_kept) > _MOST_KEPT or sum(one.size for one in _kept.values()) > _BYTES_KEPT:
-            del _kept[next(iter(_kept))]
+    """Return the features on the device. Equal features give one object, while it is cached."""
+    offsets, hashes = from_lists(features["hashes"])
+    key = (device, digest_bytes(offsets.tobytes()), digest_bytes(hashes.tobytes()))
+    with _cache_lock:
+        side = _cache.pop(key, None)
+        if side is None:
+            side = _move(features, device)
+        _cache[key] = side
+        while _cache_is_too_full():
+            del _cache[next(iter(_cache))]
     return side
 
 
 def release() -> None:
-    with _turn:
-        _kept.clear()
+    """Empty the cache, to free the device's memory."""
+    with _cache_lock:
+        _cache.clear()
+
+
+def _cache_is_too_full() -> bool:
+    cached_bytes = sum(side.nbytes for side in _cache.values())
+    return len(_cache) > _MOST_CACHED or cached_bytes > _MOST_CACHED_BYTES
 
 
 def _move(features: pa.Table, device: str) -> Resident:
-    offsets, counts = from_lists(features["label_counts"])
-    dense = from_lists(features["attributes"])[1].reshape(len(counts), -1)
+    offsets, label_counts = from_lists(features["label_counts"])
+    nodes = len(label_counts)
+    dense = from_lists(features["attributes"])[1].reshape(nodes, -1)
     labels, entry_labels = np.unique(from_lists(features["labels"])[1], return_inverse=True)
-    shares, entry_nodes = from_lists(features["shares"])[1], owners(starts := offsets_of(counts))
-    norms: Array = np.bincount(entry_nodes, shares**2, minlength=len(counts)).astype(np.float64)
-    reach = float(np.sqrt(np.max(np.square(dense).sum(axis=1) + norms)))
+    shares = from_lists(features["shares"])[1]
+    starts = offsets_of(label_counts)
+    entry_nodes = owners(starts)
+    share_norms: Array = np.bincount(entry_nodes, shares**2, minlength=nodes).astype(np.float64)
     fingerprints = np.add.reduceat(from_lists(features["hashes"])[1], offsets[:-1]).view(np.int64)
-    moved = (
-        torch.tensor(part, device=device)
-        for part in (fingerprints, dense, entry_nodes, entry_labels, shares, norms)
+    return Resident(
+        offsets=offsets,
+        labels=labels,
+        starts=starts,
+        longest=float(np.sqrt(np.max(np.square(dense).sum(axis=1) + share_norms))),
+        fingerprints=torch.tensor(fingerprints, device=device),
+        dense=torch.tensor(dense, device=device),
+        entry_nodes=torch.tensor(entry_nodes, device=device),
+        entry_labels=torch.tensor(entry_labels, device=device),
+        shares=torch.tensor(shares, device=device),
+        share_norms=torch.tensor(share_norms, device=device),
     )
-    return Resident(offsets, labels, starts, reach, *moved)

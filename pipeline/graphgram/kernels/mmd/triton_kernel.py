@@ -1,14 +1,15 @@
-"""The MMD tile in one Triton kernel: distances, every bandwidth and the sums over graphs never leave the chip.
+"""An MMD tile in one Triton kernel, so that distances, Gaussians and sums never leave the chip.
 
-A program is one warp. Its threads hold a block of column nodes in registers, and stream some runs of row nodes past
-them. A run is part of one graph. Sums are in fixed point, so the order of the atomic additions changes no bit.
+A program is one warp. Its threads hold a block of column nodes in registers, and stream some runs
+of row nodes past them. A run is part of one graph. Sums are in fixed point, so the order of the
+atomic additions changes no bit.
 """
 
 import triton
 import triton.language as tl
 
-ONE = 1 << 23
-LONGEST_RUN = 255  # How many Gaussians an int32 can sum.
+ONE = 1 << 23  # This is 1.0 in fixed point.
+LONGEST_RUN = 255  # An int32 can sum this many Gaussians.
 
 _BITS_OF_ONE = tl.constexpr(0x3F800000)
 
@@ -24,40 +25,40 @@ _BITS_OF_ONE = tl.constexpr(0x3F800000)
     ]
 )
 def sum_gaussians(
-    rows: tl.tensor,  # Nodes x FEATURES, and if SPLIT as many again for what float32 lost of them.
-    run_offsets: tl.tensor,
-    run_graphs: tl.tensor,
-    columns: tl.tensor,  # Likewise, but transposed.
-    column_owners: tl.tensor,
-    rates: tl.tensor,
+    rows: tl.tensor,  # Nodes x FEATURES. If SPLIT, as many again hold what float32 lost of them.
+    run_offsets: tl.tensor,  # Where each run of row nodes starts.
+    run_graphs: tl.tensor,  # Each run's graph.
+    columns: tl.tensor,  # These are like `rows`, but transposed.
+    column_owners: tl.tensor,  # Each column node's graph.
+    rates: tl.tensor,  # For each bandwidth h, -log2(e) / h.
     sums: tl.tensor,  # BANDWIDTHS x row graphs x column graphs, int64 and zeroed.
     row_graphs: tl.tensor,
     column_graphs: tl.tensor,
     column_count: tl.tensor,
     run_count: tl.tensor,
-    runs_each: tl.tensor,
-    upper_only: tl.tensor,
+    runs_each: tl.tensor,  # How many runs each program takes.
+    upper_only: tl.tensor,  # If this is not 0, sums below the diagonal may be left out.
     FEATURES: tl.constexpr,
     SPLIT: tl.constexpr,
     BANDWIDTHS: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
+    """Add the Gaussians between each row graph's nodes and each column graph's to `sums`."""
     WIDTH: tl.constexpr = FEATURES * (1 + SPLIT)
     lanes = tl.arange(0, BLOCK)
     nodes = tl.program_id(0) * BLOCK + lanes
-    real = nodes < column_count
-    owners = tl.load(column_owners + nodes, mask=real, other=0)
-    following = tl.load(
-        column_owners + nodes + 1, mask=(nodes + 1 < column_count) & (lanes + 1 < BLOCK), other=-1
-    )
-    ends = real & (owners != following)
+    in_range = nodes < column_count
+    owners = tl.load(column_owners + nodes, mask=in_range, other=0)
+    has_next = (nodes + 1 < column_count) & (lanes + 1 < BLOCK)
+    next_owners = tl.load(column_owners + nodes + 1, mask=has_next, other=-1)
+    ends_graph = in_range & (owners != next_owners)
     last_graph = tl.where(upper_only != 0, tl.max(owners), row_graphs)
 
+    # These tuples are unrolled at compile time, which keeps their items in registers.
     held: tl.tuple = ()
     for feature in tl.static_range(WIDTH):
-        held += (
-            tl.load(columns + feature * column_count.to(tl.int64) + nodes, mask=real, other=0.0),
-        )
+        addresses = columns + feature * column_count.to(tl.int64) + nodes
+        held += (tl.load(addresses, mask=in_range, other=0.0),)
     scales: tl.tuple = ()
     for bandwidth in tl.static_range(BANDWIDTHS):
         scales += (tl.load(rates + bandwidth),)
@@ -67,7 +68,9 @@ def sum_gaussians(
         graph = tl.load(run_graphs + run)
         if graph <= last_graph:
             start, stop = tl.load(run_offsets + run), tl.load(run_offsets + run + 1)
-            totals: tl.tuple = ()  # They wrap around on the way, and end as the sums without the added ones.
+            # Each term below comes with the bits of 1.0 added, so the totals start that much
+            # lower. They wrap around on the way, and end as the true sums.
+            totals: tl.tuple = ()
             for _ in tl.static_range(BANDWIDTHS):
                 totals += (tl.full((BLOCK,), (start - stop) * _BITS_OF_ONE, tl.int32),)
             row = rows + start.to(tl.int64) * WIDTH
@@ -78,7 +81,8 @@ def sum_gaussians(
                     if SPLIT:
                         difference += held[FEATURES + feature] - tl.load(row + FEATURES + feature)
                     distances += difference * difference
-                # Between 1 and 2 a float's bits are fixed point. A conversion would compete with the exponentials.
+                # Between 1 and 2 a float's bits are fixed point. Converting to an integer instead
+                # would compete with the exponentials for the same hardware.
                 added: tl.tuple = ()
                 for bandwidth in tl.static_range(BANDWIDTHS):
                     bits = (tl.exp2(distances * scales[bandwidth]) + 1.0).to(tl.int32, bitcast=True)
@@ -86,11 +90,15 @@ def sum_gaussians(
                 totals = added
                 row += WIDTH
 
-            # The running sum at a graph's last node belongs to it and to those before, so the next gives it back.
+            # At a graph's last node, the running sum covers that graph and those before it. So it
+            # is added to that graph, and taken off the next.
             for bandwidth in tl.static_range(BANDWIDTHS):
                 running = tl.cumsum(totals[bandwidth].to(tl.int64), axis=0)
                 line = sums + (bandwidth * row_graphs.to(tl.int64) + graph) * column_graphs
-                tl.atomic_add(line + owners, running, mask=ends, sem="relaxed")
+                tl.atomic_add(line + owners, running, mask=ends_graph, sem="relaxed")
                 tl.atomic_add(
-                    line + following, -running, mask=ends & (following >= 0), sem="relaxed"
+                    line + next_owners,
+                    -running,
+                    mask=ends_graph & (next_owners >= 0),
+                    sem="relaxed",
                 )

@@ -1,4 +1,8 @@
-"""Lanes to and from arrays."""
+"""Moving lanes to and from arrays.
+
+An array must be C-contiguous, and whatever its shape it is taken as rows of LANES numbers. Bounds
+are not checked.
+"""
 
 from itertools import product
 from typing import Any
@@ -10,53 +14,64 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
-from graphgram.kernels.simd.lanes import LANES, ROWS, Lanes
+from graphgram.kernels.simd.lanes import LANES, ROWS, Lanes, call_llvm, shuffle
 from graphgram.support.arrays import Array
 
 _CACHE_LINE = 64
+# These arguments of llvm.prefetch mean: for reading, into every level of the cache, and as data.
+_PREFETCH_OPTIONS = (0, 3, 1)
+# These shuffles interleave the first halves of two vectors of 8, and their second halves.
+_INTERLEAVINGS = ((0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
 
 
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
-    """Zeros of `shape` x LANES, placed so that no load straddles two cache lines."""
+    """Return zeros of `shape` x LANES, placed so that no load straddles two cache lines."""
     size = int(np.prod(shape)) * LANES * np.dtype(dtype).itemsize
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(*shape, LANES)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(*shape, LANES)
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
-    """Row `row` of a C-contiguous array, taken as rows of LANES. Bounds are not checked."""
+    """Return one row of an array."""
+    if array.layout != "C":
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=1)
 
-    return (Lanes(array.dtype)(array, types.intp), emit) if array.layout == "C" else None
+    return Lanes(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
 def load_rows(_: Any, array: Any, row: Any) -> Any:
-    """ROWS rows as one value. Its instructions then take turns, which hides how long a chain of them takes."""
+    """Return ROWS consecutive rows as one value.
+
+    The rows' instructions then take turns, which hides how long a chain of them takes.
+    """
+    if array.layout != "C":
+        return None
     lanes = Lanes(array.dtype, ROWS * LANES)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = builder.bitcast(
-            _address(context, builder, array, *values), context.get_value_type(lanes).as_pointer()
-        )
-        return builder.load(address, align=1)
+        address = _address(context, builder, array, *values)
+        wide_address = builder.bitcast(address, context.get_value_type(lanes).as_pointer())
+        return builder.load(wide_address, align=1)
 
-    return (lanes(array, types.intp), emit) if array.layout == "C" else None
+    return lanes(array, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
-    """The reverse of `load`."""
+    """Write lanes to one row of an array."""
+    if array.layout != "C":
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
 
-    return (
-        (types.none(array, types.intp, Lanes(array.dtype)), emit) if array.layout == "C" else None
-    )
+    return types.none(array, types.intp, Lanes(array.dtype)), emit
 
 
 @intrinsic
@@ -65,55 +80,56 @@ def prefetch(_: Any, array: Any, row: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         start = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
-        shape = ir.FunctionType(ir.VoidType(), [start.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        for offset in range(0, LANES * array.dtype.bitwidth // 8, _CACHE_LINE):
-            builder.call(
-                function,
-                [builder.gep(start, [cgutils.int32_t(offset)]), *map(cgutils.int32_t, (0, 3, 1))],
-            )
+        options = [cgutils.int32_t(option) for option in _PREFETCH_OPTIONS]
+        row_bytes = LANES * array.dtype.bitwidth // 8
+        for offset in range(0, row_bytes, _CACHE_LINE):
+            line = builder.gep(start, [cgutils.int32_t(offset)])
+            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), [line, *options])
 
     return types.none(array, types.intp), emit
 
 
 @intrinsic
 def transpose(_: Any, square: Any, target: Any, first: Any) -> Any:
-    """Store the columns of LANES x LANES as the rows of `target` from `first` on. It goes by blocks of 8 x 8."""
+    """Store the columns of `square`, LANES x LANES, as the rows of `target` from `first` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        eight, zero = ir.VectorType(context.get_value_type(square.dtype), 8), values[2].type(0)
-        source, goal = (
-            builder.bitcast(_address(context, builder, kind, array, row), eight.as_pointer())
-            for kind, array, row in ((square, values[0], zero), (target, values[1], values[2]))
-        )
-        halves = [
-            ir.VectorType(cgutils.int32_t, 8)([n // 2 + 8 * (n % 2) + half for n in range(8)])
-            for half in (0, 4)
-        ]
-        for down, across in product(range(LANES // 8), repeat=2):
+        square_value, target_value, first_value = values
+        index_type = first_value.type
+        eight_numbers = ir.VectorType(context.get_value_type(square.dtype), 8)
+        blocks_per_row = LANES // 8
+        source = _address(context, builder, square, square_value, index_type(0))
+        destination = _address(context, builder, target, target_value, first_value)
+
+        def address_in(matrix: Any, row: int, block: int) -> Any:
+            start = builder.bitcast(matrix, eight_numbers.as_pointer())
+            return builder.gep(start, [index_type(row * blocks_per_row + block)])
+
+        # It goes by blocks of 8 x 8, which fit in registers.
+        for down, across in product(range(blocks_per_row), repeat=2):
             rows = [
-                builder.load(
-                    builder.gep(source, [zero.type((8 * down + n) * LANES // 8 + across)]), align=1
-                )
-                for n in range(8)
+                builder.load(address_in(source, 8 * down + row, across), align=1)
+                for row in range(8)
             ]
-            for _ in range(3):
-                rows = [
-                    builder.shuffle_vector(rows[n], rows[n + 4], half)
-                    for n in range(4)
-                    for half in halves
-                ]
-            for n, row in enumerate(rows):
-                builder.store(
-                    row,
-                    builder.gep(goal, [zero.type((8 * across + n) * LANES // 8 + down)]),
-                    align=1,
-                )
+            for row, vector in enumerate(_transposed_block(builder, rows)):
+                builder.store(vector, address_in(destination, 8 * across + row, down), align=1)
 
     return types.none(square, target, types.intp), emit
 
 
+def _transposed_block(builder: Any, rows: list[Any]) -> list[Any]:
+    """Emit the transpose of 8 x 8 numbers, by interleaving the upper and lower rows three times."""
+    for _ in range(3):
+        rows = [
+            shuffle(builder, upper, lower, positions)
+            for upper, lower in zip(rows[:4], rows[4:], strict=True)
+            for positions in _INTERLEAVINGS
+        ]
+    return rows
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
+    """Emit a pointer to one row of an array."""
     data = context.make_array(array_type)(context, builder, array).data
     first = builder.gep(data, [builder.mul(row, row.type(LANES))])
     return builder.bitcast(first, context.get_value_type(Lanes(array_type.dtype)).as_pointer())

@@ -1,4 +1,7 @@
-"""The two ends of a power of two. With AVX-512 each is one instruction."""
+"""The first and last steps of computing 2^x, which is 2^fraction(x) shifted by floor(x) bits.
+
+With AVX-512 each step is one instruction.
+"""
 
 from typing import Any
 
@@ -7,76 +10,73 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from graphgram.kernels.simd.lanes import Lanes, as_lanes, has_avx512
+from graphgram.kernels.simd.lanes import Lanes, as_lanes, call_llvm, has_avx512, shuffle
 
-_ROUND_DOWN, _USUAL_ROUNDING = 9, 4
+# These are the codes by which AVX-512 instructions are told how to round.
+_ROUND_DOWN = 9
+_USUAL_ROUNDING = 4
+_FLOATS_PER_REGISTER = 16
 
 
 @intrinsic
 def fraction(_: Any, exponents: Any) -> Any:
-    """x - floor(x), for float32 exponents that are not positive. Under -31 it is anything in [0, 1]."""
+    """Return x - floor(x), for float32 exponents that are not positive.
+
+    For an exponent under -31, the result is anything in [0, 1].
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if has_avx512(context):
             return _avx512(builder, "reduce", values, cgutils.int32_t(_ROUND_DOWN))
-        return builder.fsub(*_halvings(context, builder, values[0], exponents))
+        rounded_up, halvings = _halvings(context, builder, values[0], exponents)
+        return builder.fsub(rounded_up, halvings)
 
     return exponents(exponents), emit
 
 
 @intrinsic
-def halved(_: Any, lanes: Any, exponents: Any) -> Any:
-    """The int32 part of lanes * 2^floor(exponents), for lanes from 0 to 2^31."""
-    whole = Lanes(types.int32, lanes.count)
+def shift_down(_: Any, lanes: Any, exponents: Any) -> Any:
+    """Return the whole part of lanes * 2^floor(exponents) as int32, for lanes from 0 to 2^31."""
+    result = Lanes(types.int32, lanes.count)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        integers = context.get_value_type(whole)
+        integers = context.get_value_type(result)
         if has_avx512(context):
             return builder.fptosi(_avx512(builder, "scalef", values), integers)
-        shifts = builder.fptosi(_halvings(context, builder, values[1], exponents)[0], integers)
+        rounded_up, _ = _halvings(context, builder, values[1], exponents)
+        shifts = builder.fptosi(rounded_up, integers)
         return builder.lshr(builder.fptosi(values[0], integers), shifts)
 
-    return whole(lanes, exponents), emit
+    return result(lanes, exponents), emit
 
 
 def _halvings(context: Any, builder: Any, exponents: Any, lanes: Lanes) -> tuple[Any, Any]:
-    """-exponents up to 31, rounded up and as they are. The sign folds into the product that made them."""
-    value, most = (
-        builder.fneg(exponents),
-        as_lanes(context, builder, ir.FloatType()(31), types.float32, lanes),
-    )
-    value = builder.select(builder.fcmp_ordered("<", value, most), value, most)
-    shape = ir.FunctionType(value.type, [value.type])
-    ceiling = cgutils.get_or_insert_function(builder.module, shape, f"llvm.ceil.v{lanes.count}f32")
-    return builder.call(ceiling, [value]), value
+    """Emit min(-exponents, 31), both rounded up and as it is.
+
+    The change of sign is free, as LLVM folds it into the product that made the exponents.
+    """
+    halvings = builder.fneg(exponents)
+    most = as_lanes(context, builder, ir.FloatType()(31), types.float32, lanes)
+    halvings = builder.select(builder.fcmp_ordered("<", halvings, most), halvings, most)
+    rounded_up = call_llvm(builder, f"llvm.ceil.v{lanes.count}f32", halvings.type, [halvings])
+    return rounded_up, halvings
 
 
-def _avx512(builder: Any, name: str, operands: Any, *constants: Any) -> Any:
-    """An instruction that LLVM would not choose by itself, on one register of float32 after another."""
-
-    def pick(first: Any, second: Any, places: range) -> Any:
-        return builder.shuffle_vector(
-            first, second, ir.VectorType(cgutils.int32_t, len(places))(list(places))
-        )
-
+def _avx512(builder: Any, instruction: str, operands: Any, *constants: Any) -> Any:
+    """Emit an instruction that LLVM would not choose, for one register of float32 after another."""
+    name = f"llvm.x86.avx512.mask.{instruction}.ps.512"
+    every_lane = ir.IntType(_FLOATS_PER_REGISTER)(-1)
+    rounding = cgutils.int32_t(_USUAL_ROUNDING)
     parts = []
-    for start in range(0, operands[0].type.count, 16):
-        registers = [pick(operand, operand, range(start, start + 16)) for operand in operands]
-        arguments = [
-            *registers,
-            *constants,
-            registers[0],
-            ir.IntType(16)(-1),
-            cgutils.int32_t(_USUAL_ROUNDING),
-        ]
-        shape = ir.FunctionType(registers[0].type, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(
-            builder.module, shape, f"llvm.x86.avx512.mask.{name}.ps.512"
-        )
-        parts.append(builder.call(function, arguments))
+    for start in range(0, operands[0].type.count, _FLOATS_PER_REGISTER):
+        positions = range(start, start + _FLOATS_PER_REGISTER)
+        registers = [shuffle(builder, operand, operand, positions) for operand in operands]
+        # The instruction wants values for the lanes that its mask leaves out, though none is.
+        unused = registers[0]
+        arguments = [*registers, *constants, unused, every_lane, rounding]
+        parts.append(call_llvm(builder, name, registers[0].type, arguments))
+    # The results are joined in pairs until they are one vector again.
     while len(parts) > 1:
-        parts = [
-            pick(a, b, range(2 * a.type.count))
-            for a, b in zip(parts[::2], parts[1::2], strict=True)
-        ]
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [shuffle(builder, low, high, range(2 * low.type.count)) for low, high in pairs]
     return parts[0]
