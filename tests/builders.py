@@ -9,22 +9,26 @@ from graphgram.store.shards import write_graphs
 
 
 def make_graphs(specs, **columns):
-    """From (node count, edge list) pairs."""
+    """Build graphs from (node count, edge list) pairs. Their ids are g0, g1 and so on."""
+    ids = [f"g{n}" for n in range(len(specs))]
+    node_counts = [nodes for nodes, _ in specs]
     owners = [graph for graph, (_, edges) in enumerate(specs) for _ in edges]
     ends = [edge for _, edges in specs for edge in edges]
-    return pack(
-        [f"g{n}" for n in range(len(specs))], [nodes for nodes, _ in specs], owners, ends, **columns
-    )[0]
+    graphs, _ = pack(ids, node_counts, owners, ends, **columns)
+    return graphs
 
 
 def random_graphs(seed, count=12, most_nodes=9, labels=3, attributes=2):
-    """Includes single nodes, graphs with no edges, isolated nodes and disconnected graphs."""
+    """Draw graphs, some of them single nodes, edgeless, disconnected or with isolated nodes."""
     rng = np.random.default_rng(seed)
     specs = []
     for nodes in rng.integers(1, most_nodes + 1, count):
-        linked = np.triu(rng.random((nodes, nodes)) < rng.choice([0, 2, 3, 5]) / nodes, 1)
+        draws = rng.random((nodes, nodes))
+        mean_degree = rng.choice([0, 2, 3, 5])
+        linked = np.triu(draws < mean_degree / nodes, 1)
         specs.append((nodes, np.argwhere(linked).tolist()))
-    nodes, edges = sum(n for n, _ in specs), sum(len(e) for _, e in specs)
+    nodes = sum(node_count for node_count, _ in specs)
+    edges = sum(len(edge_list) for _, edge_list in specs)
     return make_graphs(
         specs,
         node_labels=rng.integers(-1, labels - 1, nodes) if labels else None,
@@ -35,7 +39,7 @@ def random_graphs(seed, count=12, most_nodes=9, labels=3, attributes=2):
 
 
 def renumbered(graphs, seed):
-    """The same graphs with their nodes in another order."""
+    """Return the same graphs with their nodes in another order."""
     rng = np.random.default_rng(seed)
     new = np.concatenate([rng.permutation(nodes) for nodes in graphs.node_counts])
     old = np.argsort(new + np.repeat(graphs.node_offsets[:-1], graphs.node_counts))
@@ -51,22 +55,25 @@ def renumbered(graphs, seed):
 
 
 def to_networkx(graphs):
-    converted = []
-    for graph in graphs:
-        converted.append(other := nx.Graph())
-        other.add_nodes_from(range(graph.node_counts[0]))
-        other.add_edges_from(edges := [tuple(edge) for edge in graph.edges.tolist()])
-        for key, values in (("label", graph.node_labels), ("attributes", graph.node_attributes)):
-            if values is not None:
-                nx.set_node_attributes(other, dict(enumerate(values.tolist())), key)
-        if graph.edge_labels is not None:
-            nx.set_edge_attributes(
-                other, dict(zip(edges, graph.edge_labels.tolist(), strict=True)), "label"
-            )
+    return [_one_to_networkx(graph) for graph in graphs]
+
+
+def _one_to_networkx(graph):
+    edges = [tuple(edge) for edge in graph.edges.tolist()]
+    converted = nx.Graph()
+    converted.add_nodes_from(range(graph.node_counts[0]))
+    converted.add_edges_from(edges)
+    for key, values in (("label", graph.node_labels), ("attributes", graph.node_attributes)):
+        if values is not None:
+            nx.set_node_attributes(converted, dict(enumerate(values.tolist())), key)
+    if graph.edge_labels is not None:
+        labels = dict(zip(edges, graph.edge_labels.tolist(), strict=True))
+        nx.set_edge_attributes(converted, labels, "label")
     return converted
 
 
 def write_tu(folder, graphs):
+    """Write the graphs as a TU dataset, and return its folder."""
     folder.mkdir(parents=True, exist_ok=True)
     files = {
         "A": graphs.endpoints() + 1,
@@ -83,15 +90,14 @@ def write_tu(folder, graphs):
 
 
 def write_named(path, graphs):
-    """As a shard, which keeps the ids."""
+    """Write the graphs as a Parquet shard, which keeps their ids, and return its path."""
     write_graphs(Objects(path.parent), path.name, graphs)
     return path
 
 
 def blobs(sizes, seed=0, spread=0.3, gap=2.0):
-    """A Gaussian kernel on well separated groups of points, and each point's group."""
+    """Return a Gaussian kernel on well separated groups of points, and each point's group."""
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    points = gap * np.eye(len(sizes))[groups] + np.random.default_rng(seed).normal(
-        0, spread, (len(groups), len(sizes))
-    )
+    centres = gap * np.eye(len(sizes))[groups]
+    points = centres + np.random.default_rng(seed).normal(0, spread, centres.shape)
     return np.exp(-np.square(points[:, None] - points).sum(axis=2)), groups

@@ -21,9 +21,10 @@ def adjacency(graph):
 
 
 def labels(graph):
-    return (
-        adjacency(graph).sum(axis=1) if graph.node_labels is None else graph.node_labels
-    ).tolist()
+    """Return the node labels, or else the degrees."""
+    if graph.node_labels is None:
+        return adjacency(graph).sum(axis=1).tolist()
+    return graph.node_labels.tolist()
 
 
 def node_vectors(graphs, features, levels, standardize=False):
@@ -37,9 +38,8 @@ def node_vectors(graphs, features, levels, standardize=False):
             attributes = graph.node_attributes
             if standardize:
                 spread = graphs.node_attributes.std(axis=0)
-                attributes = (attributes - graphs.node_attributes.mean(axis=0)) / np.where(
-                    spread > 1e-12, spread, 1
-                )
+                scale = np.where(spread > 1e-12, spread, 1)
+                attributes = (attributes - graphs.node_attributes.mean(axis=0)) / scale
             parts.append(attributes)
         looped = adjacency(graph) + np.eye(len(parts[0]))
         degrees = looped.sum(axis=1)
@@ -63,9 +63,11 @@ def mmd_d2(
 
 
 def wl_colours(graph, iterations, edge_labels):
-    """Colours are whole unfolding trees, so no two can collide."""
-    use = edge_labels and graph.edge_labels is not None
-    bonds = graph.edge_labels.tolist() if use else [0] * len(graph.edges)
+    """Yield each round's colours. They are whole unfolding trees, so no two can collide."""
+    if edge_labels and graph.edge_labels is not None:
+        bonds = graph.edge_labels.tolist()
+    else:
+        bonds = [0] * len(graph.edges)
     colours = labels(graph)
     yield colours
     for _ in range(iterations):
@@ -93,6 +95,7 @@ def intersection(a, b):
 
 
 def normalised(items, kernel):
+    """Return the cosine-normalised Gram matrix. Items with k_ii = 0 match only each other."""
     raw = np.array([[kernel(a, b) for b in items] for a in items], dtype=float)
     own = raw.diagonal()
     scale = np.sqrt(np.outer(own, own))
@@ -105,7 +108,7 @@ def calibrated(kernel):
 
 
 def umklg_loss(stack, weights, power):
-    """On torch tensors, so that autograd can differentiate it."""
+    """Return the loss from torch tensors, so that autograd can differentiate it."""
     combined = (weights[:, None, None] * stack).sum(dim=0).clamp(min=1e-12)
     q = combined / combined.sum(dim=1, keepdim=True)
     p = combined**power / (combined**power).sum(dim=1, keepdim=True)
@@ -140,54 +143,53 @@ def graphlet_counts(graph, size):
 
 def random_walk(a, b, series, rate):
     product = rate * np.kron(adjacency(a), adjacency(b))
-    return (
-        expm(product) if series == "exponential" else np.linalg.inv(np.eye(len(product)) - product)
-    ).sum()
+    if series == "exponential":
+        return expm(product).sum()
+    return np.linalg.inv(np.eye(len(product)) - product).sum()
 
 
 def wasserstein(costs):
-    """Between uniform masses, as an assignment between equally many copies of the nodes."""
+    """Return W1 between uniform masses, by assigning equally many copies of both sides' nodes."""
     copies = np.repeat(np.repeat(costs, costs.shape[1], axis=0), costs.shape[0], axis=1)
     return copies[linear_sum_assignment(copies)].mean()
 
 
 def wwl_on_labels(a, b, iterations, edge_labels):
-    mine, theirs = (
-        list(zip(*wl_colours(graph, iterations, edge_labels), strict=True)) for graph in (a, b)
-    )
-    return wasserstein(
-        np.array(
-            [[np.mean([p != q for p, q in zip(x, y, strict=True)]) for y in theirs] for x in mine]
-        )
-    )
+    def colours_by_node(graph):
+        return list(zip(*wl_colours(graph, iterations, edge_labels), strict=True))
+
+    def hamming(x, y):
+        return np.mean([p != q for p, q in zip(x, y, strict=True)])
+
+    rows, columns = colours_by_node(a), colours_by_node(b)
+    return wasserstein(np.array([[hamming(x, y) for y in columns] for x in rows]))
 
 
 def wwl_on_attributes(a, b, iterations):
     def embed(graph):
-        matrix, rounds = adjacency(graph), [graph.node_attributes]
+        rounds = [graph.node_attributes]
         for _ in range(iterations):
             last = rounds[-1]
-            rounds.append(
-                [
-                    (x + np.mean(np.compress(row, last, 0), 0)) / 2 if row.any() else x
-                    for x, row in zip(last, matrix, strict=True)
-                ]
-            )
+            averaged = last.copy()
+            for node, links in enumerate(adjacency(graph)):
+                if links.any():
+                    averaged[node] = (last[node] + last[links > 0].mean(axis=0)) / 2
+            rounds.append(averaged)
         return np.hstack(rounds)
 
     return wasserstein(cdist(embed(a), embed(b)))
 
 
 def has_simple_spectrum(graph):
+    """Return whether no eigenvalue repeats, which makes the eigenvectors unique up to sign."""
     return bool(np.all(np.diff(np.linalg.eigvalsh(adjacency(graph))) > 1e-4))
 
 
 def pyramid_match(a, b, dimensions, levels):
     def cells(graph, level):
         values, vectors = np.linalg.eigh(adjacency(graph))
-        leading = sorted(range(len(values)), key=lambda n: (-round(abs(values[n]), 8), -values[n]))[
-            :dimensions
-        ]
+        order = sorted(range(len(values)), key=lambda n: (-round(abs(values[n]), 8), -values[n]))
+        leading = order[:dimensions]
         return Counter(
             (label, axis, min(int(round(abs(x), 8) * 2**level), 2**level - 1))
             for label, point in zip(labels(graph), vectors[:, leading], strict=True)
@@ -201,7 +203,7 @@ def pyramid_match(a, b, dimensions, levels):
 
 
 def combined(stack, weights, scales):
-    """The weighted sum of the calibrated kernels. Each argument is by name."""
+    """Return the weighted sum of the calibrated kernels. Each argument is keyed by kernel name."""
     total = 0
     for name, kernel in stack.items():
         kernel = np.asarray(kernel, float)

@@ -14,14 +14,13 @@ from graphgram.support.hashing import label_code
 
 @st.composite
 def collections(draw):
-    """Node counts, and edges as (graph, source, target, label) with loops and repeats among them."""
+    """Draw node counts, and edges as (graph, source, target, label) with loops and repeats."""
     sizes = draw(st.lists(st.integers(1, 4), min_size=1, max_size=6))
     edges = []
     for graph, size in enumerate(sizes):
         node = st.integers(0, size - 1)
-        edges += draw(
-            st.lists(st.tuples(st.just(graph), node, node, st.integers(-2, 2)), max_size=8)
-        )
+        edge = st.tuples(st.just(graph), node, node, st.integers(-2, 2))
+        edges += draw(st.lists(edge, max_size=8))
     return sizes, draw(st.permutations(edges))
 
 
@@ -40,7 +39,7 @@ def packed(sizes, edges):
 
 
 def unpacked(graphs):
-    """One plain tuple for each graph, made without the indexing under test."""
+    """Return a plain tuple for each graph, made without the indexing under test."""
     nodes = [slice(*graphs.node_offsets[graph : graph + 2]) for graph in range(len(graphs))]
     edges = [slice(*graphs.edge_offsets[graph : graph + 2]) for graph in range(len(graphs))]
     return [
@@ -71,15 +70,11 @@ def test_pack_keeps_each_edge_once_with_its_smallest_label(collection):
     for graph, source, target, label in proper:
         labels.setdefault((graph, *sorted([source, target])), []).append(label)
 
-    found = np.column_stack(
-        [owners(graphs.edge_offsets), graphs.edges, graphs.edge_labels]
-    ).tolist()
-    assert found == [[*edge, min(labels[edge])] for edge in sorted(labels)]
+    found = np.column_stack([owners(graphs.edge_offsets), graphs.edges, graphs.edge_labels])
+    assert found.tolist() == [[*edge, min(labels[edge])] for edge in sorted(labels)]
     assert graphs.node_counts.tolist() == sizes
-    assert dropped[:2] == (
-        len(edges) - len(proper),
-        len(proper) - len({edge[:3] for edge in proper}),
-    )
+    assert dropped.self_loops == len(edges) - len(proper)
+    assert dropped.repeats == len(proper) - len({edge[:3] for edge in proper})
 
 
 @given(collections())
@@ -92,7 +87,8 @@ def test_digests_ignore_the_order_and_direction_of_edges(collection):
 @given(collections(), st.data())
 def test_indexing_agrees_with_a_list(collection, data):
     graphs, _ = packed(*collection)
-    plain, count = unpacked(graphs), len(graphs)
+    plain = unpacked(graphs)
+    count = len(graphs)
     span = data.draw(st.slices(count))
     positions = data.draw(st.lists(st.integers(-count, count - 1), min_size=1))
     mask = np.array(data.draw(st.lists(st.booleans(), min_size=count, max_size=count)))
@@ -100,11 +96,8 @@ def test_indexing_agrees_with_a_list(collection, data):
     assert unpacked(graphs[span]) == plain[span]
     assert unpacked(graphs[positions]) == [plain[position] for position in positions]
     assert unpacked(graphs[mask]) == [plain[position] for position in np.flatnonzero(mask)]
-    assert (
-        unpacked(graphs[positions[0]])
-        == unpacked(graphs[np.int64(positions[0])])
-        == [plain[positions[0]]]
-    )
+    assert unpacked(graphs[positions[0]]) == [plain[positions[0]]]
+    assert unpacked(graphs[np.int64(positions[0])]) == [plain[positions[0]]]
     assert graphs[positions].digests().tolist() == graphs.digests()[positions].tolist()
 
 
@@ -122,24 +115,16 @@ def test_an_index_out_of_range(graphs):
 
 def test_no_graphs_at_all():
     graphs, dropped = pack([], [], [], [], node_labels=[], edge_labels=[])
-    assert (len(graphs), graphs.edges.shape, graphs.digests().shape, dropped) == (
-        0,
-        (0, 2),
-        (0,),
-        (0, 0, 0),
-    )
+    assert len(graphs) == 0
+    assert graphs.edges.shape == (0, 2)
+    assert graphs.digests().shape == (0,)
+    assert dropped == (0, 0, 0)
 
 
 def test_structure_across_the_batch(graphs):
     assert graphs.endpoints().tolist() == [[0, 1], [1, 2], [4, 5]]
-    assert np.argwhere(graphs.adjacency().toarray()).tolist() == [
-        [0, 1],
-        [1, 0],
-        [1, 2],
-        [2, 1],
-        [4, 5],
-        [5, 4],
-    ]
+    links = np.argwhere(graphs.adjacency().toarray())
+    assert links.tolist() == [[0, 1], [1, 0], [1, 2], [2, 1], [4, 5], [5, 4]]
     assert graphs.labels_or_degrees().tolist() == [0, 1, 2, 3, 4, 5]
     assert replace(graphs, node_labels=None).labels_or_degrees().tolist() == [1, 2, 1, 0, 1, 1]
     assert repr(graphs) == "<Graphs: 3 graphs, node labels, 2 node attributes, edge labels>"
@@ -154,17 +139,13 @@ def test_a_digest_changes_with_its_own_graph_only(graphs, field):
 
 
 def test_digests_ignore_ids_and_classes(graphs):
-    assert (
-        replace(graphs, ids=graphs.ids[::-1], classes=None).digests().tolist()
-        == graphs.digests().tolist()
-    )
+    renamed = replace(graphs, ids=graphs.ids[::-1], classes=None)
+    assert renamed.digests().tolist() == graphs.digests().tolist()
 
 
 def test_concatenate_fills_in_classes_but_not_contents(graphs):
-    assert concatenate([graphs[0], replace(graphs[1], classes=None)]).classes.tolist() == [
-        "c0",
-        None,
-    ]
+    joined = concatenate([graphs[0], replace(graphs[1], classes=None)])
+    assert joined.classes.tolist() == ["c0", None]
     with pytest.raises(InputError, match="no edge labels"):
         concatenate([graphs, replace(graphs, edge_labels=None)])
 

@@ -71,9 +71,8 @@ def test_shortest_path(seed, labels, node_labels):
     counts = [oracles.path_counts(graph, node_labels) for graph in graphs]
     estimator = graphgram.ShortestPathKernel(node_labels=node_labels)
     assert_gives(estimator, graphs, oracles.normalised(counts, oracles.dot))
-    largest = graphs[
-        graphs.node_counts.argmax()
-    ]  # Alone, its many kinds of path outgrow the first room made.
+    # Encoded alone, the largest graph has more distinct paths than the first arrays can hold.
+    largest = graphs[graphs.node_counts.argmax()]
     assert_gives(estimator, largest, [[1]])
 
 
@@ -98,14 +97,14 @@ def test_exact_graphlet_counts_survive_a_hub_beyond_64_bits():
 
 
 def test_graphlet_classes_are_the_isomorphism_classes():
-    """Every graph on n nodes extends one on n - 1. A hash that ignores order and gives the known count is exact."""
+    """Every graph on n nodes extends one on n - 1, so this meets every class.
+
+    A hash that ignores the nodes' order and gives the known number of classes is exact.
+    """
 
     def word(matrix):
-        return int.from_bytes(
-            np.packbits(matrix, axis=1, bitorder="little").tobytes(),
-            "little",
-            signed=len(matrix) == 8,
-        )
+        rows = np.packbits(matrix, axis=1, bitorder="little").tobytes()
+        return int.from_bytes(rows, "little", signed=len(matrix) == 8)
 
     rng = np.random.default_rng(0)
     for size, known in {5: 34, 6: 156, 7: 1044, 8: 12346}.items():
@@ -125,15 +124,10 @@ def test_sampled_graphlets_approach_the_full_count(size):
     graphs = random_graphs(1, count=40, most_nodes=19)
     graphs = graphs[graphs.node_counts > 16]
     full = graphgram.GraphletKernel(size=size, samples=80_000).fit_transform(graphs)
-    errors = [
-        np.abs(
-            graphgram.GraphletKernel(size=size, samples=samples).fit_transform(
-                renumbered(graphs, 0)
-            )
-            - full
-        ).max()
-        for samples in (100, 6000)
-    ]
+    errors = []
+    for samples in (100, 6000):
+        estimator = graphgram.GraphletKernel(size=size, samples=samples)
+        errors.append(np.abs(estimator.fit_transform(renumbered(graphs, 0)) - full).max())
     assert 0 < errors[1] < min(errors[0], 0.04)
     first, second = (
         graphgram.GraphletKernel(size=size, seed=seed).fit_transform(graphs) for seed in (0, 1)
@@ -169,12 +163,12 @@ def test_a_geometric_walk_close_to_its_limit():
 def test_an_exponential_walk_whose_counts_overflow_floats():
     dense = [nx.gnp_random_graph(60, 0.9, seed=seed) for seed in range(4)]
     spectra = [np.linalg.eigh(nx.to_numpy_array(graph)) for graph in dense]
-    logs = pairwise(
-        spectra,
-        lambda a, b: logsumexp(
-            0.8 * np.outer(a[0], b[0]), b=np.outer(a[1].sum(axis=0), b[1].sum(axis=0)) ** 2
-        ),
-    )
+
+    def log_kernel(a, b):
+        weights = np.outer(a.eigenvectors.sum(axis=0), b.eigenvectors.sum(axis=0)) ** 2
+        return logsumexp(0.8 * np.outer(a.eigenvalues, b.eigenvalues), b=weights)
+
+    logs = pairwise(spectra, log_kernel)
     assert logs.min() > 2000
     expected = np.exp(logs - (logs.diagonal()[:, None] + logs.diagonal()) / 2)
     assert_gives(graphgram.RandomWalkKernel(lambda_=0.8), dense, expected)

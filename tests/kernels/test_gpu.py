@@ -1,4 +1,4 @@
-"""The GPU paths without a GPU: Triton's interpreter and compiler, and the rest on torch's CPU tensors."""
+"""The GPU paths without a GPU: in Triton's interpreter and compiler, and on CPU tensors."""
 
 import re
 import subprocess
@@ -27,12 +27,13 @@ from services import ROOT, execute
 def pretended_gpu(monkeypatch):
     monkeypatch.setattr(devices, "_gpu_obstacle", lambda: None)
     monkeypatch.setattr(devices, "_GPU", "cuda" if torch.cuda.is_available() else "cpu")
-    monkeypatch.setattr(devices, "_WORTH_A_TRIP", 0)
+    monkeypatch.setattr(devices, "_FEWEST_GPU_OPERATIONS", 0)
 
 
 def calls_of(monkeypatch, owner, name, most=np.inf, size=lambda *_: 0):
-    """Notes each call's size, and runs out of memory above `most`."""
-    calls, function = [], getattr(owner, name)
+    """Return a list that gets each call's size. A call larger than `most` runs out of memory."""
+    calls = []
+    function = getattr(owner, name)
 
     def watched(*arguments):
         calls.append(size(*arguments))
@@ -57,13 +58,12 @@ def test_the_fused_kernel_matches_float64_in_the_interpreter_with_few_packages()
         "obstore",
         "typer",
     ]
-    script = f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); runpy.run_path('gpu.py', run_name='__main__')"
-    assert (
-        execute(sys.executable, "-c", script, "--interpret", cwd=ROOT / "benchmarks").count(
-            "of float64\n"
-        )
-        == 6
+    script = (
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({absent})); "
+        "runpy.run_path('gpu.py', run_name='__main__')"
     )
+    printed = execute(sys.executable, "-c", script, "--interpret", cwd=ROOT / "benchmarks")
+    assert printed.count("of float64\n") == 6
 
 
 @pytest.mark.slow
@@ -76,30 +76,20 @@ def test_the_fused_kernel_compiles_for_sm_90_and_stays_in_registers(
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
-    shape, kernel = fused.Shape.of(features, split, 5)._asdict(), fused.sum_gaussians
-    kinds = [
-        "*fp32",
-        "*i32",
-        "*i32",
-        "*fp32",
-        "*i32",
-        "*fp32",
-        "*i64",
-        *["i32"] * 6,
-        *["constexpr"] * 4,
-    ]
-    aligned = {
-        (place,): [["tt.divisibility", 16]] for place in range(7)
-    }  # As torch's tensors are at a launch.
-    source = triton.compiler.ASTSource(
-        kernel, dict(zip(kernel.arg_names, kinds, strict=True)), shape, aligned
-    )
+    kernel = fused.sum_gaussians
+    shape = fused.Shape.of(features, split, 5)._asdict()
+    pointers = ["*fp32", "*i32", "*i32", "*fp32", "*i32", "*fp32", "*i64"]
+    kinds = pointers + ["i32"] * 6 + ["constexpr"] * 4
+    signature = dict(zip(kernel.arg_names, kinds, strict=True))
+    # The pointers are aligned, as torch's tensors are at a launch.
+    aligned = {(place,): [["tt.divisibility", 16]] for place in range(len(pointers))}
+    source = triton.compiler.ASTSource(kernel, signature, shape, aligned)
     compiled = triton.compile(source, GPUTarget("cuda", 90, 32), dict(fused.OPTIONS))
-    assert (compiled.asm["ptx"].count("ex2.approx"), ".target sm_90" in compiled.asm["ptx"]) == (
-        5 * shape["BLOCK"] // 32,
-        True,
-    )
-    (cubin := tmp_path / "kernel.cubin").write_bytes(compiled.asm["cubin"])
+    assert ".target sm_90" in compiled.asm["ptx"]
+    assert compiled.asm["ptx"].count("ex2.approx") == 5 * shape["BLOCK"] // 32
+
+    cubin = tmp_path / "kernel.cubin"
+    cubin.write_bytes(compiled.asm["cubin"])
     usage = subprocess.check_output(
         [triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin], text=True
     )
@@ -107,12 +97,11 @@ def test_the_fused_kernel_compiles_for_sm_90_and_stays_in_registers(
 
 
 def test_features_move_to_the_device_once_and_blocks_shrink_to_fit(monkeypatch):
-    kernel = MMD(features="both").fit([graphs := random_graphs(3, count=30)])
+    graphs = random_graphs(3, count=30)
+    kernel = MMD(features="both").fit([graphs])
     features = kernel.encode(graphs)
-    expected, moves = (
-        kernel.squared_distances(features[:20], features[20:]),
-        calls_of(monkeypatch, resident, "_move"),
-    )
+    expected = kernel.squared_distances(features[:20], features[20:])
+    moves = calls_of(monkeypatch, resident, "_move")
     resident.release()
     for _ in range(3):
         kernel.squared_distances(features[:20], features[20:], "cpu")
@@ -147,10 +136,9 @@ def test_both_sides_shrink_however_the_lack_of_memory_is_reported(words, monkeyp
 
 
 def test_equal_graphs_are_at_no_distance_however_the_device_rounds(monkeypatch):
-    kernel, exact = (
-        MMD(features="both").fit([graphs := random_graphs(3, count=10)]),
-        gpu._mean_gaussians,
-    )
+    graphs = random_graphs(3, count=10)
+    kernel = MMD(features="both").fit([graphs])
+    exact = gpu._mean_gaussians
     monkeypatch.setattr(gpu, "_mean_gaussians", lambda *arguments: exact(*arguments) - 1e-6)
     features = kernel.encode(graphs)
     np.testing.assert_array_equal(
@@ -165,23 +153,20 @@ def test_vectors_too_long_for_two_float32s_are_not_fused():
 
 def test_small_work_stays_on_the_cpu_and_few_workers_share_a_gpu(monkeypatch):
     monkeypatch.setattr(devices, "_gpu_obstacle", lambda: None)
-    assert [devices.gpu_for(*ask) for ask in (("auto", 1e6), ("auto", 1e9), ("cuda", 1))] == [
-        None,
-        "cuda",
-        "cuda",
-    ]
+    assert devices.gpu_for("auto", 1e6) is None
+    assert devices.gpu_for("auto", 1e9) == "cuda"
+    assert devices.gpu_for("cuda", 1) == "cuda"
     monkeypatch.setattr("graphgram.compute.settings.usable_cores", lambda: 64)
-    assert [
-        ComputeSettings(**said).local_workers() for said in ({}, {"device": "cpu"}, {"workers": 9})
-    ] == [4, 64, 9]
+    assert ComputeSettings().local_workers() == 4
+    assert ComputeSettings(device="cpu").local_workers() == 64
+    assert ComputeSettings(workers=9).local_workers() == 9
 
 
 def test_a_small_run_never_asks_for_a_gpu(tmp_path, monkeypatch):
     monkeypatch.setattr(devices, "_gpu_obstacle", lambda: pytest.fail("That loads torch."))
     monkeypatch.setattr("graphgram.stages.workers.SECONDS_NOT_WORTH_A_CLUSTER", 1e9)
-    (source := tmp_path / "few.smi").write_text(
-        "\n".join("C" * size + "O" for size in range(1, 20))
-    )
+    source = tmp_path / "few.smi"
+    source.write_text("\n".join("C" * size + "O" for size in range(1, 20)))
     assert len(run(source, tmp_path / "store", {"compute.workers": None}).clusters) == 19
 
 
@@ -194,13 +179,13 @@ def test_a_fused_kernel_that_cannot_run_gives_way_to_torch(monkeypatch, caplog):
 @pytest.mark.usefixtures("pretended_gpu")
 @pytest.mark.parametrize("kind", ["wl", "wl-oa", "minmax", "shortest-path"])
 def test_histograms(kind, monkeypatch):
-    ((_, kernel),) = expand(
-        [{"kind": kind} | ({} if kind == "shortest-path" else {"iterations": [0, 2]})]
-    )
-    features, calls = (
-        kernel.fit([graphs := random_graphs(4, count=40)]).encode(graphs),
-        calls_of(monkeypatch, tensors, "_by_blocks"),
-    )
+    entry = {"kind": kind}
+    if kind != "shortest-path":
+        entry["iterations"] = [0, 2]
+    ((_, kernel),) = expand([entry])
+    graphs = random_graphs(4, count=40)
+    features = kernel.fit([graphs]).encode(graphs)
+    calls = calls_of(monkeypatch, tensors, "_by_blocks")
     for a, b in ((features, features), (features[:25], features[25:])):
         np.testing.assert_array_equal(kernel.compare(a, b, "auto"), kernel.compare(a, b, "cpu"))
     assert calls
@@ -208,10 +193,8 @@ def test_histograms(kind, monkeypatch):
 
 @pytest.mark.parametrize(("power", "most_rows"), [(2, 30), (4, 8)])
 def test_umklg_whether_or_not_its_sample_fits(power, most_rows, monkeypatch):
-    kernels, weights = (
-        np.random.default_rng(0).random((3, 30, 30), np.float32),
-        np.array([0.2, 0.5, 0.3]),
-    )
+    kernels = np.random.default_rng(0).random((3, 30, 30), np.float32)
+    weights = np.array([0.2, 0.5, 0.3])
     kernels[:, 0, 1] = 0
     calls_of(
         monkeypatch,
@@ -228,10 +211,8 @@ def test_umklg_whether_or_not_its_sample_fits(power, most_rows, monkeypatch):
 @pytest.mark.usefixtures("pretended_gpu")
 @pytest.mark.parametrize("mode", ["exact", "lowrank", "lowrank-kmeans"])
 def test_a_whole_run(mode, tmp_path, monkeypatch):
-    source, settings = (
-        write_named(tmp_path / "in.parquet", random_graphs(7, count=40)),
-        MODES[mode] | {"kernels": SEMIDEFINITE},
-    )
+    source = write_named(tmp_path / "in.parquet", random_graphs(7, count=40))
+    settings = MODES[mode] | {"kernels": SEMIDEFINITE}
     used = [
         calls_of(monkeypatch, *place)
         for place in ((gpu, "_mean_gaussians"), (umklg_gpu.Objective, "_totals"))
@@ -240,6 +221,7 @@ def test_a_whole_run(mode, tmp_path, monkeypatch):
     on_cpu = run(source, tmp_path / "cpu", settings | {"compute.device": "cpu"})
     assert not any([*used, products])
     on_gpu = run(source, tmp_path / "gpu", settings | {"compute.device": "cuda"})
-    assert (all(used), bool(products)) == (True, mode != "exact")
+    assert all(used)
+    assert bool(products) == (mode != "exact")
     np.testing.assert_allclose(matrices(on_gpu), matrices(on_cpu), atol=2e-5)
     assert on_gpu.clusters["cluster"] == on_cpu.clusters["cluster"]

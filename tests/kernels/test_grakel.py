@@ -24,31 +24,38 @@ PAIRS = {
 
 
 def for_grakel(path):
+    """Read a zipped TU dataset as GraKeL's [adjacency, node labels, edge labels] for each graph."""
+    files = {}
     with zipfile.ZipFile(path) as archive:
-        files = {
-            name.rpartition(f"{path.stem}_")[2]: np.loadtxt(
-                archive.read(name).splitlines(), delimiter=","
-            ).astype(int)
-            for name in archive.namelist()
-            if name.endswith(("_A.txt", "_labels.txt", "_indicator.txt"))
-        }
-    owner = dict(enumerate(files["graph_indicator.txt"] - 1, 1))
-    graphs = [({}, {}, {}) for _ in files["graph_labels.txt"]]
+        for name in archive.namelist():
+            if name.endswith(("_A.txt", "_labels.txt", "_indicator.txt")):
+                short_name = name.rpartition(f"{path.stem}_")[2]
+                lines = archive.read(name).splitlines()
+                files[short_name] = np.loadtxt(lines, delimiter=",").astype(int)
+
+    graphs = [[{}, {}, {}] for _ in files["graph_labels.txt"]]
+    graph_of = {node: graphs[n - 1] for node, n in enumerate(files["graph_indicator.txt"], 1)}
     for node, label in enumerate(files["node_labels.txt"].tolist(), 1):
-        graphs[owner[node]][0][node], graphs[owner[node]][1][node] = {}, label
+        adjacency, node_labels, _ = graph_of[node]
+        adjacency[node] = {}
+        node_labels[node] = label
     bonds = files.get("edge_labels.txt", np.zeros(len(files["A.txt"])))
     for (a, b), bond in zip(files["A.txt"].tolist(), bonds.tolist(), strict=True):
-        graphs[owner[a]][0][a][b], graphs[owner[a]][2][a, b] = 1.0, bond
-    return [list(graph) for graph in graphs]
+        adjacency, _, edge_labels = graph_of[a]
+        adjacency[a][b] = 1.0
+        edge_labels[a, b] = bond
+    return graphs
 
 
 @pytest.mark.parametrize(
     ("name", "kind"),
     [
-        pytest.param(name, kind, marks=[pytest.mark.slow] * (name == "ENZYMES"))
-        for name in ("MUTAG", "PTC_FM", "ENZYMES")
-        for kind in PAIRS
-        if (name, kind) != ("ENZYMES", "edge")
+        *[(name, kind) for name in ("MUTAG", "PTC_FM") for kind in PAIRS],
+        *[
+            pytest.param("ENZYMES", kind, marks=pytest.mark.slow)
+            for kind in PAIRS
+            if kind != "edge"
+        ],
     ],
 )
 def test_agrees_with_grakel(data, name, kind):

@@ -56,9 +56,9 @@ few = settings(max_examples=10)
 
 def fitted(entry, graphs):
     kernel = expand([entry])[0].kernel.fit([graphs])
-    return (
-        kernel.with_checkpoint(kernel.first_checkpoint()) if entry["kind"] == "deep-mmd" else kernel
-    )
+    if entry["kind"] == "deep-mmd":
+        return kernel.with_checkpoint(kernel.first_checkpoint())
+    return kernel
 
 
 def is_semidefinite(entry):
@@ -82,9 +82,8 @@ def test_every_kind_is_held_to_the_laws():
 def test_features_do_not_depend_on_the_batch(entry, seed):
     graphs = random_graphs(seed)
     kernel = fitted(entry, graphs)
-    assert pa.concat_tables([kernel.encode(graph) for graph in graphs]).equals(
-        kernel.encode(graphs)
-    )
+    one_by_one = pa.concat_tables([kernel.encode(graph) for graph in graphs])
+    assert one_by_one.equals(kernel.encode(graphs))
 
 
 @every_kernel
@@ -152,7 +151,8 @@ def test_each_member_alone_gives_its_plane_from_the_shared_features(entry):
     "specs", [[(1, [])], [(3, [])] * 2, [(1, []), (2, []), (4, [(0, 1)]), (4, [(0, 1), (2, 3)])]]
 )
 def test_awkward_graphs_with_no_labels_have_defined_values(entry, specs):
-    graphs, ring = make_graphs(specs), make_graphs([(9, [(n, (n + 1) % 9) for n in range(9)])])
+    graphs = make_graphs(specs)
+    ring = make_graphs([(9, [(n, (n + 1) % 9) for n in range(9)])])
     kernel = fitted(entry, graphs)
     for matrix in whole(kernel, graphs):
         np.testing.assert_array_equal(matrix.diagonal(), 1)

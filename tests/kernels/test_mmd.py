@@ -2,6 +2,7 @@ import json
 import os
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -100,19 +101,19 @@ def test_the_repeated_vector_shortcut_changes_no_bit(mutag, reduce, monkeypatch)
     for graphs in (mutag, path):
         routes = []
         for shortcut in (True, False):
-            monkeypatch.setattr(repeats, "pay", lambda *_, shortcut=shortcut: shortcut)
+            monkeypatch.setattr(repeats, "is_quicker", lambda *_, shortcut=shortcut: shortcut)
             routes.append(d2(graphs, reduce=reduce))
         np.testing.assert_array_equal(*routes)
     np.testing.assert_allclose(routes[0], oracles.mmd_d2(path, reduce=reduce), atol=1e-6)
 
 
 def test_the_shortcut_is_taken_for_labels_and_not_for_attributes(mutag, monkeypatch):
-    taken, shortcut = [], repeats.sums
-    monkeypatch.setattr(repeats, "sums", lambda *arguments: taken.append(1) or shortcut(*arguments))
+    shortcut = Mock(wraps=repeats.sum_gaussians)
+    monkeypatch.setattr(repeats, "sum_gaussians", shortcut)
     d2(random_graphs(0, count=100), features="attributes")
-    assert not taken
+    assert not shortcut.called
     d2(mutag)
-    assert taken
+    assert shortcut.called
 
 
 @every_back_end
@@ -135,7 +136,7 @@ def test_distance_and_gamma(distance, form):
 
 @pytest.mark.parametrize("offset", [0, 30, 1e5])
 def test_float32_distances_give_way_pair_by_pair(offset):
-    """Single nodes, so that no error averages out, in clumps from far apart to nearly equal."""
+    """The graphs are single nodes, so no error averages out. They range from far apart to near."""
     rng = np.random.default_rng(0)
     centres = np.repeat(offset + rng.normal(size=(10, 5)), 8, axis=0)
     graphs = make_graphs(
@@ -143,9 +144,8 @@ def test_float32_distances_give_way_pair_by_pair(offset):
         node_attributes=centres + rng.normal(size=(80, 5)) * np.logspace(-4, 0, 80)[:, None],
     )
     settings = {"bandwidths": [1e-6, 1e-4, 0.01, 1]}
-    np.testing.assert_allclose(
-        whole := d2(graphs, **settings), oracles.mmd_d2(graphs, "attributes", **settings), atol=3e-6
-    )
+    whole = d2(graphs, **settings)
+    np.testing.assert_allclose(whole, oracles.mmd_d2(graphs, "attributes", **settings), atol=3e-6)
     order = rng.permutation(80)
     np.testing.assert_array_equal(d2(graphs[order], **settings), whole[np.ix_(order, order)])
 
@@ -157,7 +157,10 @@ def test_a_processor_without_avx512(tmp_path):
         "NUMBA_CPU_FEATURES": "",
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
-    script = "import graphgram, builders; print(graphgram.MMDKernel().fit_transform(builders.random_graphs(3)).tolist())"
+    script = (
+        "import graphgram, builders; "
+        "print(graphgram.MMDKernel().fit_transform(builders.random_graphs(3)).tolist())"
+    )
     printed = execute(sys.executable, "-c", script, env=env, cwd=ROOT / "tests")
     np.testing.assert_allclose(
         json.loads(printed), graphgram.MMDKernel().fit_transform(random_graphs(3)), atol=1e-6
