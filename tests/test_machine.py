@@ -1,17 +1,39 @@
-import os
+"""A process gets only its share of the machine, which the libraries read from the cgroup."""
 
+import builtins
+import os
+from types import SimpleNamespace
+
+import psutil
 import pytest
 
 from graphgram.support import machine
 
+CGROUP = "/sys/fs/cgroup/"
 CPU_V1 = {"cpu/cpu.cfs_period_us": "100000\n"}
 
 
 @pytest.fixture
 def limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
+    """Pretend to have 64 cores and 1 MB. Return a function that writes the cgroup's files."""
+    # The libraries are loaded first, so that what they note on loading is of the real machine.
+    machine.usable_cores()
+    machine.usable_memory()
+
+    def redirected(function):
+        def call(path, *arguments, **options):
+            if isinstance(path, str) and path.startswith(CGROUP):
+                path = tmp_path / path.removeprefix(CGROUP)
+            return function(path, *arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(builtins, "open", redirected(open))
+    monkeypatch.setattr(os.path, "exists", redirected(os.path.exists))
+    monkeypatch.setattr(os, "cpu_count", lambda: 128)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
-    monkeypatch.setattr(os, "sysconf", lambda _: 1000)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=1_000_000))
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
 
     def write(files):
         for name, text in files.items():

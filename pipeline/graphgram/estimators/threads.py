@@ -2,11 +2,11 @@
 
 from contextlib import AbstractContextManager, closing
 
+import joblib
 import numpy as np
 
 from graphgram.errors import InputError
 from graphgram.support.executors import IN_PROCESS, Executor, Threads
-from graphgram.support.machine import usable_cores
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -18,7 +18,7 @@ def thread_count(n_jobs: int | None) -> int:
         )
     if n_jobs > 0:
         return n_jobs
-    return max(1, usable_cores() + 1 + n_jobs)
+    return max(1, joblib.cpu_count() + 1 + n_jobs)
 
 
 def threads_for(n_jobs: int | None) -> AbstractContextManager[Executor]:
