@@ -10,7 +10,7 @@ import oracles
 from builders import blobs
 from graphgram.learn.clustering.spectral import ClusterSettings, cluster
 from graphgram.learn.evaluation.scores import cluster_scores
-from graphgram.learn.weights.simplex import project
+from graphgram.learn.weights.simplex import project_onto_simplex
 from graphgram.learn.weights.umklg_loss import loss_and_gradient, strips_of
 from graphgram.matrix import Dense
 from graphgram.support.executors import IN_PROCESS
@@ -72,7 +72,7 @@ def test_the_optimiser_follows_torch_adam(wl_stack, calibrate):
         adam.zero_grad()
         oracles.umklg_loss(seen, weights, 2).backward()
         adam.step()
-        weights.data = torch.tensor(project(weights.detach().numpy()))
+        weights.data = torch.tensor(project_onto_simplex(weights.detach().numpy()))
 
     umkl = graphgram.UMKLG(calibrate=calibrate, steps=60).fit(stack)
     np.testing.assert_allclose(umkl.weights_, weights.detach(), atol=1e-8)
@@ -93,7 +93,7 @@ def test_projection_finds_the_nearest_point_of_the_simplex(point):
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
         tol=1e-12,
     )
-    np.testing.assert_allclose(project(point), nearest.x, atol=1e-5)
+    np.testing.assert_allclose(project_onto_simplex(point), nearest.x, atol=1e-5)
 
 
 def test_a_sample_gives_near_weights_and_the_true_loss(wl_stack):

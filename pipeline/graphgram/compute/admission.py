@@ -13,45 +13,50 @@ from graphgram.errors import GraphgramError, InputError
 if TYPE_CHECKING:
     from distributed import Client
 
-_admitted: set[str] = set()
+_admitted: set[str] = set()  # The keys of the admissions that this process has passed.
 
 
 @dataclass(frozen=True)
 class Admission:
-    """Goes with every task, so that a worker which joins later is examined too."""
+    """The checks on a worker. They go with every task, so one that joins later is examined too."""
 
     reach_store: Callable[[], None]
     version: str = _version.__version__
     key: str = field(default_factory=lambda: uuid4().hex)
 
     def examine_all(self, client: "Client") -> None:
+        """Examine the workers that the cluster has now."""
+
         def version() -> str:
-            # Nested, so that it is sent whole and runs where there is no graphgram.
+            # A nested function is sent whole, so it runs even where there is no graphgram.
             try:
                 return str(import_module("graphgram").__version__)
             except ImportError:
                 return "none"
 
-        for worker, theirs in client.run(version).items():
-            self._compare(worker, theirs)
+        for worker, its_version in client.run(version).items():
+            self._check_version(worker, its_version)
         client.run(self.examine_here)
 
     def examine_here(self) -> None:
+        """Examine the worker that runs this, unless it has already passed."""
         if self.key in _admitted:
             return
-        self._compare(f"on {socket.gethostname()}", _version.__version__)
+        host = socket.gethostname()
+        self._check_version(f"on {host}", _version.__version__)
         try:
             self.reach_store()
         except GraphgramError as error:
             raise InputError(
-                f"The worker on {socket.gethostname()} cannot use the store. Every worker needs the same folder at "
+                f"The worker on {host} cannot use the store. Every worker needs the same folder at "
                 f"the same path, or credentials for the same bucket. {error}"
             ) from None
         _admitted.add(self.key)
 
-    def _compare(self, worker: str, theirs: str) -> None:
-        if theirs != self.version:
-            has = "no graphgram" if theirs == "none" else f"graphgram {theirs}"
+    def _check_version(self, worker: str, its_version: str) -> None:
+        if its_version != self.version:
+            installed = "no graphgram" if its_version == "none" else f"graphgram {its_version}"
             raise InputError(
-                f"The worker {worker} has {has}, and this is {self.version}. Install the same on both."
+                f"The worker {worker} has {installed}, and this is {self.version}. "
+                "Install the same on both."
             )

@@ -25,17 +25,21 @@ _SECONDS_BETWEEN_COUNTS = 1.0
 _GPU = "GPU"
 
 
-class _Census(NamedTuple):
+class _Capacity(NamedTuple):
     threads: int
     gpus: int
 
 
 class DaskExecutor(Executor):
-    """A local cluster starts when the first work arrives."""
+    """Works on a Dask cluster. A local one starts when the first work arrives."""
 
     def __init__(self, settings: ComputeSettings, admission: Admission | None = None) -> None:
-        self._settings, self._admission, self._resources = settings, admission, ExitStack()
-        self._census, self._counted, self._routes_to_gpus = _Census(0, 0), 0.0, False
+        self._settings = settings
+        self._admission = admission
+        self._resources = ExitStack()
+        self._capacity = _Capacity(threads=0, gpus=0)
+        self._counted_at = 0.0
+        self._routes_to_gpus = False
 
     @property
     def has_gpus(self) -> bool:
@@ -43,21 +47,21 @@ class DaskExecutor(Executor):
 
     def examine_workers(self) -> None:
         """Before any work, wait for a first worker, and refuse a cluster that will not do."""
-        settings = self._settings
-        census = self._await_workers(gpu=False)
-        self._routes_to_gpus = settings.device != "cpu" and census.gpus > 0
-        if settings.device == "cuda" and not census.gpus:
+        device = self._settings.device
+        capacity = self._await_workers(needs_gpu=False)
+        self._routes_to_gpus = device != "cpu" and capacity.gpus > 0
+        if device == "cuda" and not capacity.gpus:
             raise InputError(
-                "compute.device is 'cuda', but no worker offers a GPU. Start those that have one with "
-                "'--resources GPU=1' (or set compute.slurm.gpu), or use the device 'auto' or 'cpu'."
+                "compute.device is 'cuda', but no worker offers a GPU. Start those that have one "
+                "with '--resources GPU=1' (or set compute.slurm.gpu), or use the device 'auto' or "
+                "'cpu'."
             )
         if self._admission:
-            with self._losing_the_scheduler_explained():
+            with self._explaining_lost_scheduler():
                 self._admission.examine_all(self._client)
-        gpus = f", of which {census.gpus} offer a GPU" if census.gpus else ", and no GPU"
-        log.info(
-            "the cluster has %d worker thread%s%s", census.threads, "s" * (census.threads > 1), gpus
-        )
+        noun = "threads" if capacity.threads > 1 else "thread"
+        gpus = f"of which {capacity.gpus} offer a GPU" if capacity.gpus else "and no GPU"
+        log.info("the cluster has %d worker %s, %s", capacity.threads, noun, gpus)
 
     def map(
         self,
@@ -73,7 +77,7 @@ class DaskExecutor(Executor):
         return (result for _, result in self._stream(function, items, never, ordered=True))
 
     def close(self) -> None:
-        with suppress(OSError):  # From a scheduler that has gone.
+        with suppress(OSError):  # The scheduler may have gone.
             self._resources.close()
 
     def _stream(
@@ -83,88 +87,101 @@ class DaskExecutor(Executor):
         on_gpu: Callable[[Item], bool],
         ordered: bool,
     ) -> Iterator[tuple[int, Result]]:
+        """Yield positions and results, keeping a few tasks in flight for each worker thread."""
         waiting: Iterator[tuple[int, Item]] = enumerate(items)
-        if not (first := list(islice(waiting, 1))):
+        first = next(waiting, None)
+        if first is None:  # No cluster is started for nothing.
             return
-        waiting, needs_gpu = chain(first, waiting), False
-        positions: dict[Future[Result], int] = {}
-        finished, ready = SimpleQueue["Future[Result]"](), dict["Future[Result]", None]()
+        waiting = chain([first], waiting)
+        needs_gpu = False
+        in_flight: dict[Future[Result], int] = {}  # Positions, in order of submission.
+        arrivals: SimpleQueue[Future[Result]] = SimpleQueue()  # Dask's thread fills this.
+        finished: dict[Future[Result], None] = {}  # A set, in order of arrival.
         try:
             while True:
                 window = _TASKS_PER_THREAD * self._await_workers(needs_gpu).threads
-                for position, item in islice(waiting, max(0, window - len(positions))):
-                    needs_gpu |= (gpu := self._routes_to_gpus and on_gpu(item))
-                    positions[future := self._submit(function, item, gpu)] = position
-                    future.add_done_callback(finished.put)
-                if not positions:
+                for position, item in islice(waiting, max(0, window - len(in_flight))):
+                    use_gpu = self._routes_to_gpus and on_gpu(item)
+                    needs_gpu = needs_gpu or use_gpu
+                    future = self._submit(function, item, use_gpu)
+                    in_flight[future] = position
+                    future.add_done_callback(arrivals.put)
+                if not in_flight:
                     return
-                if (future := next(iter(positions if ordered or not ready else ready))) in ready:
-                    del ready[future]
-                    yield positions.pop(future), self._result(future)
+
+                candidates = finished if finished and not ordered else in_flight
+                future = next(iter(candidates))
+                if future in finished:
+                    del finished[future]
+                    yield in_flight.pop(future), self._result(future)
                 else:
+                    # The wait is short, so that workers which come or go are noticed.
                     with suppress(Empty):
-                        ready[finished.get(timeout=_SECONDS_BETWEEN_COUNTS)] = None
+                        finished[arrivals.get(timeout=_SECONDS_BETWEEN_COUNTS)] = None
         finally:
-            if positions and self._client.status == "running":
+            if in_flight and self._client.status == "running":
                 with suppress(OSError):
-                    self._client.cancel(list(positions))
+                    self._client.cancel(list(in_flight))
 
     def _submit(
-        self, function: Callable[[Item], Result], item: Item, gpu: bool
+        self, function: Callable[[Item], Result], item: Item, use_gpu: bool
     ) -> "Future[Result]":
-        # Sealed, since Dask would otherwise search the arguments for tasks of its own.
-        with self._losing_the_scheduler_explained():
-            call = _Call(function, item, self._admission)
-            return self._client.submit(call, pure=False, resources={_GPU: 1} if gpu else None)
+        call = _SealedCall(function, item, self._admission)
+        with self._explaining_lost_scheduler():
+            return self._client.submit(call, pure=False, resources={_GPU: 1} if use_gpu else None)
 
     def _result(self, future: "Future[Result]") -> Result:
         from distributed import KilledWorker
 
         try:
-            if future.status == "error":
+            if future.status == "error":  # The task's own OSError is no sign of a lost scheduler.
                 return future.result()
-            with self._losing_the_scheduler_explained():
+            with self._explaining_lost_scheduler():
                 return future.result()
         except KilledWorker:
             raise GraphgramError(
-                "Workers died repeatedly on the same task, most likely for lack of memory. Finished work is "
-                "kept. Run again with fewer workers (compute.workers) or smaller tiles (gram.tile)."
+                "Workers died repeatedly on the same task, most likely for lack of memory. "
+                "Finished work is kept. Run again with fewer workers (compute.workers) or smaller "
+                "tiles (gram.tile)."
             ) from None
 
-    def _await_workers(self, gpu: bool) -> _Census:
-        client, started, what = (
-            self._client,
-            time.monotonic(),
-            "worker with a GPU" if gpu else "worker",
-        )
+    def _await_workers(self, needs_gpu: bool) -> _Capacity:
+        """Return the cluster's capacity, as soon as it has a worker of the kind that is needed."""
+        client = self._client  # Starting the cluster does not count towards the wait.
+        started = time.monotonic()
+        wanted = "worker with a GPU" if needs_gpu else "worker"
         announced = False
         while True:
-            if time.monotonic() - self._counted > _SECONDS_BETWEEN_COUNTS:
-                with self._losing_the_scheduler_explained():
-                    if client.scheduler is None:
-                        raise ConnectionError
-                    workers = client.sync(client.scheduler.identity, n_workers=-1)[
-                        "workers"
-                    ].values()
-                gpus = sum(worker["resources"].get(_GPU, 0) >= 1 for worker in workers)
-                self._census, self._counted = (
-                    _Census(sum(w["nthreads"] for w in workers), gpus),
-                    time.monotonic(),
-                )
-            if self._census.gpus if gpu else self._census.threads:
-                return self._census
+            if time.monotonic() - self._counted_at > _SECONDS_BETWEEN_COUNTS:
+                self._capacity = self._count_workers(client)
+                self._counted_at = time.monotonic()
+            available = self._capacity.gpus if needs_gpu else self._capacity.threads
+            if available:
+                return self._capacity
             if time.monotonic() - started > self._settings.seconds_to_wait:
                 raise GraphgramError(
-                    f"The cluster has had no {what} for {self._settings.seconds_to_wait:g} s. Start one, or raise "
-                    "compute.wait, then run again: finished work is kept."
+                    f"The cluster has had no {wanted} for {self._settings.seconds_to_wait:g} s. "
+                    "Start one, or raise compute.wait, then run again: finished work is kept."
                 )
             if not announced:
-                log.info("waiting for a %s", what)
-            announced = True
+                log.info("waiting for a %s", wanted)
+                announced = True
             time.sleep(_SECONDS_BETWEEN_COUNTS / 4)
 
+    def _count_workers(self, client: "Client") -> _Capacity:
+        with self._explaining_lost_scheduler():
+            if client.scheduler is None:
+                raise ConnectionError
+            identity = client.sync(client.scheduler.identity, n_workers=-1)
+        workers = identity["workers"].values()
+        return _Capacity(
+            threads=sum(worker["nthreads"] for worker in workers),
+            gpus=sum(worker["resources"].get(_GPU, 0) >= 1 for worker in workers),
+        )
+
     @contextmanager
-    def _losing_the_scheduler_explained(self) -> Iterator[None]:
+    def _explaining_lost_scheduler(self) -> Iterator[None]:
+        """Turn the various errors that follow from a lost scheduler into one with a remedy."""
         client = self._client
         try:
             yield
@@ -173,8 +190,10 @@ class DaskExecutor(Executor):
         except Exception as error:
             if client.status == "running" and not isinstance(error, OSError | CancelledError):
                 raise
+            address = self._settings.scheduler
+            where = f" at {address}" if address else ""
             raise GraphgramError(
-                f"Lost the Dask scheduler{f' at {self._settings.scheduler}' * bool(self._settings.scheduler)}. "
+                f"Lost the Dask scheduler{where}. "
                 "When it is back, run again: finished work is kept."
             ) from None
 
@@ -185,11 +204,16 @@ class DaskExecutor(Executor):
         return connect(self._settings, self._resources)
 
 
-class _Call:
+class _SealedCall:
+    """A function with its argument inside, where Dask does not search it for tasks of its own."""
+
     def __init__(
         self, function: Callable[[Any], Any], item: Any, admission: Admission | None
     ) -> None:
-        self.function, self.item, self.admission = function, item, admission
+        self.function = function
+        self.item = item
+        self.admission = admission
+        # Dask names the task after this. A `partial` keeps the named function in `func`.
         self.__name__ = getattr(function, "func", function).__name__.strip("_")
 
     def __call__(self) -> Any:

@@ -14,7 +14,7 @@ _MOST_SHARING_A_GPU = 4  # Each process takes some of its memory before doing an
 
 
 class TlsSettings(Settings):
-    """Paths of PEM files."""
+    """The paths of the PEM files that a client needs to reach a scheduler over TLS."""
 
     ca: str
     cert: str
@@ -22,7 +22,11 @@ class TlsSettings(Settings):
 
 
 class SlurmSettings(Settings):
-    interface: str  # No default: the scheduler listens there, and only the user knows which network is private.
+    """The SLURM jobs in which workers are started."""
+
+    # The scheduler listens on this interface. It has no default, because only the user knows
+    # which network is private.
+    interface: str
     jobs: PositiveInt = 2
     cores: PositiveInt = 1
     gpu: bool = False
@@ -39,6 +43,8 @@ class SlurmSettings(Settings):
 
 
 class ComputeSettings(Settings):
+    """Where the work runs: on local workers, on a running cluster, or in SLURM jobs."""
+
     workers: NonNegativeInt | None = None
     memory: Annotated[Bytes, Field(gt=0)] | None = None
     scheduler: str | None = None
@@ -65,14 +71,15 @@ class ComputeSettings(Settings):
         return bool(self.scheduler or self.slurm)
 
     def local_workers(self, operations: float = inf) -> int:
-        """A job of few `operations` does not wait for torch to say whether there is a GPU."""
+        """Return how many workers to start on this machine.
+
+        A job of few `operations` does not wait for torch to say whether there is a GPU.
+        """
         if self.workers is not None:
             return self.workers
-        return (
-            min(usable_cores(), _MOST_SHARING_A_GPU)
-            if gpu_if_any(self.device, operations)
-            else usable_cores()
-        )
+        if gpu_if_any(self.device, operations):
+            return min(usable_cores(), _MOST_SHARING_A_GPU)
+        return usable_cores()
 
     @property
     def on_demand(self) -> bool:
@@ -81,5 +88,5 @@ class ComputeSettings(Settings):
 
     @property
     def seconds_to_wait(self) -> float:
-        """For a worker, when there is none. A queue can take much longer than a pod."""
+        """How long to wait when there is no worker. A queue can take much longer than a pod."""
         return self.wait or (86_400 if self.slurm else 300)

@@ -13,7 +13,10 @@ from graphgram.support.executors import IN_PROCESS, Executor
 
 
 class KernelMatrix(ABC):
-    """Picklable, so that each pass over it runs on an executor, one strip of rows to a task."""
+    """A symmetric matrix, divided into square tiles. A strip is one row of tiles.
+
+    It is picklable, so that each pass over it runs on an executor, with one strip to a task.
+    """
 
     @property
     @abstractmethod
@@ -26,44 +29,49 @@ class KernelMatrix(ABC):
 
     @abstractmethod
     def block(self, rows: slice, columns: slice) -> Floats:
-        """The entries in two ranges, each with a start and a stop. Callers must not write to it."""
+        """Return the entries in two ranges, each with a start and a stop.
+
+        Callers must not write to the result.
+        """
 
     def strips(self) -> list[slice]:
+        """Return the rows of each strip."""
         return list(spans(self.shape[0], self.tile))
 
     def matmat(self, vectors: Floats, executor: Executor = IN_PROCESS) -> Floats:
+        """Return this matrix times the columns of `vectors`, in float64."""
         with self._shared(vectors) as fetch:
-            return np.vstack(executor.gather(partial(self._multiply_strip, fetch), self.strips()))
+            products = executor.gather(partial(self._multiply_strip, fetch), self.strips())
+        return np.vstack(products)
 
     def diagonal(self, executor: Executor = IN_PROCESS) -> Floats:
         return np.concatenate(executor.gather(self._diagonal_of_strip, self.strips()))
 
     def take(self, rows: Ints, columns: Ints, executor: Executor = IN_PROCESS) -> Floats:
-        """The entries at any rows and columns, reading only the tiles that hold them."""
+        """Return the entries at any rows and columns, reading only the tiles that hold them."""
         if not len(rows) or not len(columns):
             return np.empty((len(rows), len(columns)), np.float32)
         groups = list(self._by_strip(rows))
-        work = [(strip, rows[places] - strip.start) for strip, places in groups]
-        parts = executor.gather(partial(self._take_from_strip, columns), work)
+        tasks = [(strip, rows[places] - strip.start) for strip, places in groups]
+        parts = executor.gather(partial(self._take_from_strip, columns), tasks)
         taken = np.empty((len(rows), len(columns)), parts[0].dtype)
         for (_, places), part in zip(groups, parts, strict=True):
             taken[places] = part
         return taken
 
     def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Floats:
-        """Each row's sum over the columns of its own group."""
+        """Return each row's sum over the columns of its own group."""
         with self._shared(groups) as fetch:
-            return np.concatenate(
-                executor.gather(partial(self._sum_strip_within, fetch), self.strips())
-            )
+            sums = executor.gather(partial(self._sum_strip_within, fetch), self.strips())
+        return np.concatenate(sums)
 
     @contextmanager
     def _shared(self, vectors: Array) -> Iterator[Callable[[], Array]]:
-        """A picklable function through which a task gets `vectors`."""
+        """Yield a picklable function through which a task gets `vectors`."""
         yield partial(np.asarray, vectors)
 
     def _multiply_strip(self, fetch: Callable[[], Floats], rows: slice) -> Floats:
-        # In float64: a flat kernel's structure lies far below its leading eigenvalue.
+        # This needs float64, as a flat kernel's structure lies far below its leading eigenvalue.
         vectors = fetch()
         product = np.zeros((rows.stop - rows.start, vectors.shape[1]))
         for columns in self.strips():
@@ -71,30 +79,33 @@ class KernelMatrix(ABC):
         return product
 
     def _sum_strip_within(self, fetch: Callable[[], Ints], rows: slice) -> Floats:
-        groups, sums = fetch(), np.zeros(rows.stop - rows.start)
+        groups = fetch()
+        sums = np.zeros(rows.stop - rows.start)
         for columns in self.strips():
-            sums += (self.block(rows, columns) * (groups[rows, None] == groups[columns])).sum(
-                axis=1, dtype=np.float64
-            )
+            same_group = groups[rows, None] == groups[columns]
+            sums += (self.block(rows, columns) * same_group).sum(axis=1, dtype=np.float64)
         return sums
 
     def _diagonal_of_strip(self, rows: slice) -> Floats:
         return self.block(rows, rows).diagonal().copy()
 
-    def _take_from_strip(self, columns: Ints, work: tuple[slice, Ints]) -> Floats:
-        strip, rows = work
-        groups = list(self._by_strip(columns))
-        parts = [
-            self.block(strip, other)[rows][:, columns[places] - other.start]
-            for other, places in groups
-        ]
-        return np.hstack(parts)[:, np.argsort(np.concatenate([places for _, places in groups]))]
+    def _take_from_strip(self, columns: Ints, task: tuple[slice, Ints]) -> Floats:
+        strip, rows_in_strip = task
+        parts = []
+        places_taken = []
+        for span, places in self._by_strip(columns):
+            parts.append(self.block(strip, span)[rows_in_strip][:, columns[places] - span.start])
+            places_taken.append(places)
+        original_order = np.argsort(np.concatenate(places_taken))
+        return np.hstack(parts)[:, original_order]
 
     def _by_strip(self, indices: Ints) -> Iterator[tuple[slice, Ints]]:
-        """The strips that hold some of `indices`, each with the places of those."""
-        order = np.argsort(indices // self.tile, kind="stable")
-        for places in np.split(order, np.flatnonzero(np.diff(indices[order] // self.tile)) + 1):
-            start = int(indices[places[0]]) // self.tile * self.tile
+        """Yield each strip that holds some of `indices`, with their places in `indices`."""
+        strip_numbers = indices // self.tile
+        order = np.argsort(strip_numbers, kind="stable")
+        boundaries = np.flatnonzero(np.diff(strip_numbers[order])) + 1
+        for places in np.split(order, boundaries):
+            start = int(strip_numbers[places[0]]) * self.tile
             yield slice(start, min(start + self.tile, self.shape[0])), places
 
 

@@ -14,10 +14,14 @@ from graphgram.support.executors import IN_PROCESS, Executor
 
 _ROWS_PER_TASK = 16_384
 _Result = TypeVar("_Result")
+_Task = tuple[slice, list[Array]]  # Some rows, and those rows of the arrays beside the factor.
 
 
 class LowRank(KernelMatrix):
-    """Passes over the factor hold a strip at a time, and their results do not depend on the workers."""
+    """A kernel matrix that is held as its factor.
+
+    A pass over the factor holds one strip at a time, and its result does not depend on the workers.
+    """
 
     @property
     @abstractmethod
@@ -25,27 +29,28 @@ class LowRank(KernelMatrix):
 
     @abstractmethod
     def rows(self, span: slice) -> Floats:
-        """Of the factor. Callers must not write to them."""
+        """Return a range of the factor's rows. Callers must not write to them."""
 
     def strips_of_rows(self, span: slice) -> Iterator[Floats]:
-        for strip, inside in cover(span, self.tile):
-            yield self.rows(
-                slice(strip * self.tile + inside.start, strip * self.tile + inside.stop)
-            )
+        """Yield a range of the factor's rows, one strip at a time."""
+        for number, inside in cover(span, self.tile):
+            first = number * self.tile
+            yield self.rows(slice(first + inside.start, first + inside.stop))
 
     def sweep(
         self, function: Callable[..., _Result], executor: Executor, *beside: Array, start: int = 0
     ) -> Iterator[_Result]:
-        """`function` of each strip of the factor from row `start` on, and of the same rows of the arrays `beside`."""
-        return chain.from_iterable(
-            executor.in_order(partial(self._sweep, function), self._tasks(beside, start))
-        )
+        """Yield `function` of each strip of the factor, in order, from row `start` on.
+
+        The function also gets the same rows of each of the arrays `beside`.
+        """
+        results = executor.in_order(partial(self._sweep, function), self._tasks(beside, start))
+        return chain.from_iterable(results)
 
     def total(self, function: Callable[..., Floats], executor: Executor, *beside: Array) -> Floats:
-        """The sum of what `sweep` would give."""
-        return np.asarray(
-            sum(executor.in_order(partial(self._total, function), self._tasks(beside, 0)))
-        )
+        """Return the sum of what `sweep` would yield."""
+        subtotals = executor.in_order(partial(self._total, function), self._tasks(beside, 0))
+        return np.asarray(sum(subtotals))
 
     def rows_at(
         self,
@@ -53,16 +58,20 @@ class LowRank(KernelMatrix):
         executor: Executor = IN_PROCESS,
         through: Callable[[Floats], Floats] = np.asarray,
     ) -> Floats:
-        """Any rows of the factor, reading only the strips that hold them. The workers put them `through` a function."""
+        """Return any rows of the factor, reading only the strips that hold them.
+
+        The workers apply the function `through` to the rows before they send them.
+        """
         distinct, places = np.unique(positions, return_inverse=True)
-        work = np.split(distinct, np.flatnonzero(np.diff(distinct // self._rows_per_task)) + 1)
-        return np.vstack(executor.gather(partial(self._rows_at, through), work))[places]
+        boundaries = np.flatnonzero(np.diff(distinct // self._rows_per_task)) + 1
+        parts = executor.gather(partial(self._rows_at, through), np.split(distinct, boundaries))
+        return np.vstack(parts)[places]
 
     def block(self, rows: slice, columns: slice) -> Floats:
         return self.rows(rows) @ self.rows(columns).T
 
     def take(self, rows: Ints, columns: Ints, executor: Executor = IN_PROCESS) -> Floats:
-        if len(rows) > len(columns):
+        if len(rows) > len(columns):  # Only the shorter side is held in memory.
             return self.take(columns, rows, executor).T
         taken = np.empty((len(rows), len(columns)), np.float32)
         if taken.size:
@@ -72,48 +81,49 @@ class LowRank(KernelMatrix):
         return taken
 
     def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Floats:
-        sums = self.total(partial(sums_by_group, int(groups.max()) + 1), executor, groups).astype(
-            np.float32
-        )
-        return np.concatenate(list(self.sweep(partial(_dot_with_own, sums), executor, groups)))
+        group_count = int(groups.max()) + 1
+        group_sums = self.total(partial(sums_by_group, group_count), executor, groups)
+        dot_with_own_group = partial(_dot_with_own_group, group_sums.astype(np.float32))
+        return np.concatenate(list(self.sweep(dot_with_own_group, executor, groups)))
 
     @property
     def _rows_per_task(self) -> int:
-        return self.tile * max(1, min(_ROWS_PER_TASK, self.shape[0] // 8) // self.tile)
+        """A whole number of strips, small enough that a pass has about eight tasks or more."""
+        most_rows = min(_ROWS_PER_TASK, self.shape[0] // 8)
+        return self.tile * max(1, most_rows // self.tile)
 
-    def _tasks(self, beside: tuple[Array, ...], start: int) -> Iterator[tuple[slice, list[Array]]]:
+    def _tasks(self, beside: tuple[Array, ...], start: int) -> Iterator[_Task]:
         for span in spans(self.shape[0], self._rows_per_task):
             if span.stop > start:
                 rows = slice(max(span.start, start), span.stop)
                 yield rows, [array[rows] for array in beside]
 
-    def _apply(
-        self, function: Callable[..., _Result], task: tuple[slice, list[Array]]
-    ) -> Iterator[_Result]:
-        (span, beside), done = task, 0
+    def _apply(self, function: Callable[..., _Result], task: _Task) -> Iterator[_Result]:
+        span, beside = task
+        done = 0
         for rows in self.strips_of_rows(span):
-            yield function(rows, *(array[done : done + len(rows)] for array in beside))
+            same_rows = slice(done, done + len(rows))
+            yield function(rows, *(array[same_rows] for array in beside))
             done += len(rows)
 
-    def _sweep(
-        self, function: Callable[..., _Result], task: tuple[slice, list[Array]]
-    ) -> list[_Result]:
+    def _sweep(self, function: Callable[..., _Result], task: _Task) -> list[_Result]:
         return list(self._apply(function, task))
 
-    def _total(self, function: Callable[..., Floats], task: tuple[slice, list[Array]]) -> Floats:
+    def _total(self, function: Callable[..., Floats], task: _Task) -> Floats:
         return np.asarray(sum(self._apply(function, task)))
 
     def _rows_at(self, through: Callable[[Floats], Floats], positions: Ints) -> Floats:
-        groups = self._by_strip(positions)
-        return np.vstack(
-            [through(self.rows(strip)[positions[places] - strip.start]) for strip, places in groups]
-        )
+        parts = [
+            through(self.rows(strip)[positions[places] - strip.start])
+            for strip, places in self._by_strip(positions)
+        ]
+        return np.vstack(parts)
 
 
 def leading_columns(count: int, rows: Floats) -> Floats:
-    """A copy, which does not keep the other columns in memory."""
+    """Return a copy of the first columns. A view would keep the other columns in memory."""
     return rows[:, :count].copy()
 
 
-def _dot_with_own(sums: Floats, rows: Floats, groups: Ints) -> Floats:
-    return np.einsum("ij,ij->i", rows, sums[groups], dtype=np.float64)
+def _dot_with_own_group(group_sums: Floats, rows: Floats, groups: Ints) -> Floats:
+    return np.einsum("ij,ij->i", rows, group_sums[groups], dtype=np.float64)

@@ -1,12 +1,16 @@
-"""Nystrom's approximation K = C W^+ C^T, where C compares each graph with some landmarks, and W only those."""
+"""Nystrom's approximation, K = C W^+ C^T.
+
+C compares each graph with some landmarks, and W compares the landmarks with each other.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.support.arrays import Floats
+from graphgram.support.arrays import Floats, with_fixed_signs
 
-LARGE_ERROR, _SLIGHT_ERROR = 0.05, 0.01
+LARGE_ERROR = 0.05
+_SLIGHT_ERROR = 0.01
 _LARGE_NEGATIVE_SHARE = 0.002
 _ROUNDING = 1e-7
 
@@ -17,45 +21,56 @@ class Projection(NamedTuple):
 
 
 def project(among_landmarks: Floats) -> Projection:
-    values, vectors = (
-        part[..., ::-1] for part in np.linalg.eigh(among_landmarks.astype(np.float64))
-    )
-    if values[0] <= 0:
-        return Projection(np.zeros((len(values), 1), np.float32), float(values[-1] < 0))
-    # Positive eigenvalues as small as the negative ones are as much an artefact, and dividing by them magnifies it.
-    kept = values >= min(values[0], max(_ROUNDING * values[0], -values[-1]))
-    matrix = vectors[:, kept] / np.sqrt(values[kept])
-    matrix *= np.sign(matrix[np.abs(matrix).argmax(axis=0), np.arange(matrix.shape[1])])
+    """Return the projection from similarities to the landmarks onto the factor, given W."""
+    values, vectors = np.linalg.eigh(among_landmarks.astype(np.float64))
+    values = values[::-1]
+    vectors = vectors[:, ::-1]
+    largest, smallest = values[0], values[-1]
+    if largest <= 0:
+        return Projection(np.zeros((len(values), 1), np.float32), float(smallest < 0))
+    # Positive eigenvalues as small as the negative ones are just as much an artefact, and
+    # dividing by them would magnify it.
+    noise_level = max(_ROUNDING * largest, -smallest)
+    kept = values >= min(largest, noise_level)
+    matrix = with_fixed_signs(vectors[:, kept] / np.sqrt(values[kept]))
     negative = np.linalg.norm(np.minimum(values, 0)) / np.linalg.norm(values)
     return Projection(np.ascontiguousarray(matrix, np.float32), float(negative))
 
 
 def relative_error(exact: Floats, factor: Floats, size: int) -> float:
-    """In Frobenius norm over a matrix of `size` graphs, estimated from the block of a sample of them."""
+    """Estimate the relative error, in Frobenius norm, over a matrix of `size` graphs.
+
+    `exact` is the Gram matrix of a sample of the graphs, and `factor` holds their rows.
+    """
     # The diagonal, where the error is largest, is a greater share of the sample than of the whole.
     weights = np.full(exact.shape, (size - 1) / max(1, len(exact) - 1))
     np.fill_diagonal(weights, 1)
     errors = exact - factor.astype(np.float64) @ factor.T
-    norm = np.sum(weights * np.square(exact, dtype=np.float64))
-    return float(np.sqrt(np.sum(weights * errors**2) / norm)) if norm else 0.0
+    squared_norm = np.sum(weights * np.square(exact, dtype=np.float64))
+    if not squared_norm:
+        return 0.0
+    return float(np.sqrt(np.sum(weights * errors**2) / squared_norm))
 
 
 def warnings_of(error: float, negative: float, error_since_fit: float | None) -> list[str]:
-    found = []
+    """Return a warning, with its remedy, for each way in which the approximation is poor."""
+    warnings = []
     if negative > _LARGE_NEGATIVE_SHARE and error > _SLIGHT_ERROR:
-        found.append(
-            f"The low-rank approximation has an error of {error:.1%} that more landmarks will hardly lower: the "
-            f"combined kernel is not semidefinite, with {negative:.1%} of its norm in negative eigenvalues. "
-            "Use semidefinite kernels, as mmd is with 'reduce: mean', or exact matrices."
+        warnings.append(
+            f"The low-rank approximation has an error of {error:.1%} that more landmarks will "
+            f"hardly lower: the combined kernel is not semidefinite, with {negative:.1%} of its "
+            "norm in negative eigenvalues. Use semidefinite kernels, as mmd is with "
+            "'reduce: mean', or exact matrices."
         )
     elif error > LARGE_ERROR:
-        found.append(
+        warnings.append(
             f"The low-rank approximation has a large error, {error:.1%} on held-out entries. "
             "Raise gram.landmarks, or use broader kernels."
         )
     if error_since_fit is not None and error_since_fit > max(LARGE_ERROR, 2 * error):
-        found.append(
-            f"The low-rank error is {error_since_fit:.1%} among the appended graphs, against {error:.1%} among the "
-            "others, so the landmarks do not cover them. Choose new ones with 'graphgram append --refit'."
+        warnings.append(
+            f"The low-rank error is {error_since_fit:.1%} among the appended graphs, against "
+            f"{error:.1%} among the others, so the landmarks do not cover them. Choose new ones "
+            "with 'graphgram append --refit'."
         )
-    return found
+    return warnings

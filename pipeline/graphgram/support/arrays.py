@@ -1,4 +1,8 @@
-"""Array types, and helpers for ragged data held as flat values with offsets."""
+"""Array types, and helpers for ragged data.
+
+Ragged data is a flat array of values, divided into runs. Run i is
+`values[offsets[i] : offsets[i + 1]]`.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,58 +18,68 @@ Ints = NDArray[np.integer[Any]]
 
 
 def offsets_of(counts: ArrayLike) -> NDArray[np.int64]:
-    """Where each run of the given lengths starts, and where the last one ends."""
+    """Return where each run of the given lengths starts, and where the last one ends."""
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(counts, dtype=np.int64)])
 
 
 def owners(offsets: Ints) -> Ints:
-    """For each value, the run that holds it."""
+    """Return, for each value, the number of the run that holds it."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def take_runs(offsets: Ints, runs: Ints) -> tuple[Ints, Ints]:
-    """The offsets of the chosen runs laid end to end, and the positions of their values."""
+    """Return the offsets of the chosen runs laid end to end, and the positions of their values."""
     counts = offsets[runs + 1] - offsets[runs]
-    taken = offsets_of(counts)
-    return taken, np.repeat(offsets[runs] - taken[:-1], counts) + np.arange(taken[-1])
+    new_offsets = offsets_of(counts)
+    shifts = offsets[runs] - new_offsets[:-1]
+    return new_offsets, np.repeat(shifts, counts) + np.arange(new_offsets[-1])
 
 
 def cut_runs(offsets: Ints, longest: int) -> tuple[Ints, Ints]:
-    """The offsets of the runs once none is longer than `longest`, and the run that each was cut from."""
-    firsts = offsets_of(-(-np.diff(offsets) // longest))
-    origins = owners(firsts)
-    return np.append(
-        offsets[origins] + longest * (np.arange(len(origins)) - firsts[origins]), offsets[-1]
-    ), origins
+    """Cut runs into pieces of at most `longest`. Return the pieces' offsets, and each one's run."""
+    piece_counts = (np.diff(offsets) + longest - 1) // longest
+    first_pieces = offsets_of(piece_counts)
+    runs = owners(first_pieces)
+    number_within_run = np.arange(len(runs)) - first_pieces[runs]
+    starts = offsets[runs] + longest * number_within_run
+    return np.append(starts, offsets[-1]), runs
 
 
 def sums_by_group(count: int, rows: Floats, groups: Ints) -> Floats:
-    """The sum of the rows in each of `count` groups, in float64."""
-    members = csr_array(
-        (np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=(count, len(groups))
-    )
-    return np.asarray(members @ rows)
+    """Return the sum of the rows in each of `count` groups, in float64."""
+    size = len(groups)
+    membership = csr_array((np.ones(size), (groups, np.arange(size))), shape=(count, size))
+    return np.asarray(membership @ rows)
+
+
+def with_fixed_signs(vectors: Floats) -> Floats:
+    """Flip columns so that each one's largest entry is positive, as eigenvectors have no sign."""
+    largest_entries = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return vectors * np.sign(largest_entries)
 
 
 def spans(size: int, step: int) -> Iterator[slice]:
-    """Consecutive slices of at most `step` that cover `range(size)`."""
+    """Yield consecutive slices of at most `step` that cover `range(size)`."""
     return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 
 def cover(span: slice, step: int) -> Iterator[tuple[int, slice]]:
-    """The blocks of `step` that a range touches, each by its number, with the part of it that is inside."""
-    for block in range(span.start // step, -(-span.stop // step)):
+    """Yield the number of each block of `step` that a range touches, and the part that it covers.
+
+    The part is counted from the start of its block.
+    """
+    for block in range(span.start // step, (span.stop + step - 1) // step):
         first = block * step
         yield block, slice(max(span.start - first, 0), min(span.stop - first, step))
 
 
 def to_lists(offsets: Ints, values: Array | pa.Array) -> pa.Array:
-    """An Arrow column with one list for each run."""
+    """Return an Arrow column with one list for each run."""
     return pa.LargeListArray.from_arrays(pa.array(offsets, pa.int64()), values)
 
 
 def from_lists(column: pa.ChunkedArray) -> tuple[Ints, Array]:
-    """The offsets and the flat values of an Arrow list column, which may be a slice. The values are read-only."""
+    """Return the offsets and the read-only values of an Arrow list column, or of a slice of one."""
     lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     offsets = np.asarray(lists.offsets, dtype=np.int64)
     values = lists.values[offsets[0] : offsets[-1]].to_numpy(zero_copy_only=False)

@@ -10,11 +10,12 @@ Result = TypeVar("Result")
 
 
 def never(item: object) -> bool:
+    """Choose no item. This is the default for `on_gpu`."""
     return False
 
 
 class Executor:
-    """Works through the items in this process, one at a time."""
+    """Maps a function over items. This base class does so in this process, one at a time."""
 
     @property
     def has_gpus(self) -> bool:
@@ -27,17 +28,20 @@ class Executor:
         items: Iterable[Item],
         on_gpu: Callable[[Item], bool] = never,
     ) -> Iterator[tuple[int, Result]]:
-        """Each item's position and result, as it finishes. `on_gpu` picks those that a worker with a GPU should get."""
+        """Yield each item's position and result, as it finishes.
+
+        `on_gpu` picks the items that a worker with a GPU should get.
+        """
         return enumerate(map(function, items))
 
     def in_order(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
-        """The results in the items' order, with only a few items ahead of the one that is awaited."""
+        """Yield the results in the items' order, working only a few items ahead."""
         return map(function, items)
 
     def gather(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """The results in the items' order, so that sums over them do not depend on timing."""
+        """Return the results in the items' order, so that their sum does not depend on timing."""
         results = dict(self.map(function, items))
         return [results[position] for position in range(len(results))]
 
@@ -46,7 +50,7 @@ class Executor:
 
 
 class Threads(Executor):
-    """For compiled work that releases the GIL."""
+    """Works on a pool of threads, which suits compiled work that releases the GIL."""
 
     def __init__(self, count: int) -> None:
         self._pool = ThreadPoolExecutor(count)
@@ -67,7 +71,8 @@ class CheckedExecutor(Executor):
     """Hands out no further item once `check` raises."""
 
     def __init__(self, executor: Executor, check: Callable[[], None]) -> None:
-        self._executor, self._check = executor, check
+        self._executor = executor
+        self._check = check
 
     @property
     def has_gpus(self) -> bool:
@@ -92,10 +97,11 @@ class CheckedExecutor(Executor):
 
 
 class LocalFirst(Executor):
-    """Works in this process for some seconds in all, and only then turns to an executor that is slow to start."""
+    """Works in this process for some seconds in all, then turns to one that is slow to start."""
 
     def __init__(self, executor: Executor, seconds: float) -> None:
-        self._executor, self._seconds = executor, seconds
+        self._executor = executor
+        self._seconds_left = seconds
 
     def map(
         self,
@@ -103,31 +109,36 @@ class LocalFirst(Executor):
         items: Iterable[Item],
         on_gpu: Callable[[Item], bool] = never,
     ) -> Iterator[tuple[int, Result]]:
-        waiting, done = iter(items), 0
-        for done, result in enumerate(self._here(function, waiting), 1):
-            yield done - 1, result
-        yield from (
-            (done + position, result)
-            for position, result in self._executor.map(function, waiting, on_gpu)
-        )
+        waiting = iter(items)
+        done_locally = 0
+        for result in self._work_locally(function, waiting):
+            yield done_locally, result
+            done_locally += 1
+        for position, result in self._executor.map(function, waiting, on_gpu):
+            yield done_locally + position, result
 
     def in_order(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
-        yield from self._here(function, waiting := iter(items))
+        waiting = iter(items)
+        yield from self._work_locally(function, waiting)
         yield from self._executor.in_order(function, waiting)
 
     def close(self) -> None:
         self._executor.close()
 
-    def _here(
+    def _work_locally(
         self, function: Callable[[Item], Result], waiting: Iterator[Item]
     ) -> Iterator[Result]:
-        for item in waiting if self._seconds > 0 else ():
-            started, result = time.monotonic(), function(item)
-            self._seconds -= time.monotonic() - started
+        """Take items from `waiting` until the time is used up, and leave the rest in it."""
+        if self._seconds_left <= 0:
+            return
+        for item in waiting:
+            started = time.monotonic()
+            result = function(item)
+            self._seconds_left -= time.monotonic() - started
             yield result
-            if self._seconds <= 0:
+            if self._seconds_left <= 0:
                 return
 
 

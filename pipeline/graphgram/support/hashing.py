@@ -10,16 +10,17 @@ _INT64 = np.iinfo(np.int64)
 
 
 def digest(*parts: object) -> str:
-    """A 128-bit key for JSON-like values."""
+    """Return a 128-bit key for JSON-like values, in hexadecimal."""
     return digest_bytes(json.dumps(parts, sort_keys=True).encode())
 
 
 def digest_bytes(data: bytes) -> str:
+    """Return a 128-bit key for bytes, in hexadecimal."""
     return blake2b(data, digest_size=16).hexdigest()
 
 
 def label_code(label: object) -> int:
-    """The 64-bit integer that stands for a label, so that no vocabulary is needed.
+    """Return the 64-bit integer that stands for a label, so that no vocabulary is needed.
 
     Whole numbers stand for themselves, whether written 3 or 3.0. Anything else is hashed.
     """
@@ -30,7 +31,8 @@ def label_code(label: object) -> int:
 
 
 def _plain(label: object) -> object:
-    if hasattr(label, "tolist"):  # NumPy and torch values.
+    """Return a label as JSON can hold it, in one form for all the ways of writing it."""
+    if hasattr(label, "tolist"):  # NumPy and torch values have this method.
         return _plain(label.tolist())
     if isinstance(label, tuple | list):
         return _plain(label[0]) if len(label) == 1 else [_plain(part) for part in label]

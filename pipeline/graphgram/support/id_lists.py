@@ -1,5 +1,6 @@
 """A user's text file of ids, one to a line."""
 
+import codecs
 import re
 from collections.abc import Callable
 
@@ -7,12 +8,19 @@ from graphgram.errors import InputError
 
 
 def read_id_list(file: str, read: Callable[[], bytes]) -> list[str]:
+    """Return the ids in the bytes that `read` gives. `file` names them in an error.
+
+    The text is UTF-8, or UTF-16 with a byte order mark. Blank lines are skipped.
+    """
     try:
         data = read()
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
     except (OSError, UnicodeError) as error:
-        reason = getattr(error, "strerror", "it is not UTF-8")
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise InputError(
             f"{file}: cannot read the ids ({reason}). Give a text file with an id on each line."
         ) from None
-    return list(filter(None, map(str.strip, re.split(r"[\r\n]", text))))
+    # str.splitlines would also split at characters that an id may hold, such as a form feed.
+    lines = (line.strip() for line in re.split(r"[\r\n]", text))
+    return [line for line in lines if line]

@@ -13,7 +13,8 @@ def jit(
 ) -> Callable[[Function], Function]:
     """Compile serially and without the GIL: parallelism comes from workers and threads outside.
 
-    A function that never allocates needs no reference counting, which would dominate a short loop.
+    A function that never allocates needs no reference counting, which would dominate a short
+    loop. `reorder_sums` lets the compiler add in any order, so that sums can be vectorised.
     """
     options = {
         "nogil": True,

@@ -14,7 +14,7 @@ _SECONDS_BETWEEN_LINES = 10
 
 Advance = Callable[[int], None]
 Listener = Callable[[str, int, int | None], None]
-"""Takes what is counted, the count, and its total if that is known."""
+"""A listener takes what is counted, the count, and the total if that is known."""
 
 bars_allowed = ContextVar("bars_allowed", default=True)
 _listeners = ContextVar[tuple[Listener, ...]]("listeners", default=())
@@ -22,6 +22,7 @@ _listeners = ContextVar[tuple[Listener, ...]]("listeners", default=())
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
+    """Tell `listener` of all the progress that is tracked within this block."""
     token = _listeners.set((*_listeners.get(), listener))
     try:
         yield
@@ -31,8 +32,9 @@ def listening(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def track(what: str, total: int | None = None) -> Iterator[Advance]:
-    """Yield a function to call with each amount done. Silent unless graphgram logs at INFO."""
-    done, listeners = 0, _listeners.get()
+    """Yield a function to call with each amount done. It is shown if graphgram logs at INFO."""
+    done = 0
+    listeners = _listeners.get()
     with _display(what, total) as show:
 
         def advance(amount: int) -> None:
@@ -46,11 +48,15 @@ def track(what: str, total: int | None = None) -> Iterator[Advance]:
 
 
 def describe(what: str, done: int, total: int | None) -> str:
-    return f"{what}: {done:,}" + (f" of {total:,}" if total else "")
+    """Return progress in words, such as "gram: tiles: 3 of 24"."""
+    if total:
+        return f"{what}: {done:,} of {total:,}"
+    return f"{what}: {done:,}"
 
 
 @contextmanager
 def _display(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yield a function that shows the count so far."""
     if not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty() and bars_allowed.get()):
         yield _log_lines(what, total)
         return
@@ -59,22 +65,27 @@ def _display(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
     from rich.console import Console
 
     columns = [progress.TextColumn(what), progress.BarColumn(), progress.MofNCompleteColumn()]
-    columns += [progress.TimeRemainingColumn(), progress.TextColumn("left")] if total else []
+    if total:
+        columns += [progress.TimeRemainingColumn(), progress.TextColumn("left")]
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(what, total=total)
         yield lambda done: bar.update(task, completed=done)
 
 
 def _log_lines(what: str, total: int | None) -> Callable[[int], None]:
-    started = reported = time.monotonic()
+    """Return a function that logs the count so far, if it has not done so for a while."""
+    started = last_logged = time.monotonic()
 
     def show(done: int) -> None:
-        nonlocal reported
-        if not done or time.monotonic() - reported < _SECONDS_BETWEEN_LINES:
+        nonlocal last_logged
+        now = time.monotonic()
+        if not done or now - last_logged < _SECONDS_BETWEEN_LINES:
             return
-        reported, line = time.monotonic(), describe(what, done, total)
+        last_logged = now
+        line = describe(what, done, total)
         if total:
-            line += f", about {timedelta(seconds=round((reported - started) * (total - done) / done))} left"
+            seconds_left = round((now - started) * (total - done) / done)
+            line += f", about {timedelta(seconds=seconds_left)} left"
         log.info(line, extra={"fields": {"progress": what, "done": done, "total": total}})
 
     return show

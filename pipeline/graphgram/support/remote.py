@@ -15,15 +15,20 @@ from obstore.store import AzureStore, GCSStore, S3Store
 
 from graphgram.errors import GraphgramError, InputError
 
-PATIENCE = 45.0  # Seconds for which a request is tried again.
+PATIENCE = 45.0  # A request is tried again for this many seconds.
 
-_SILENCE = 15.0  # Seconds after which a connection that says nothing is given up.
-_VARIABLES = {"s3": "AWS_", "gs": "GOOGLE_", "az": "AZURE_"}
+_SILENCE = 15.0  # A connection that says nothing is given up after this many seconds.
+_FIRST_PAUSE = 0.4
+_LONGEST_PAUSE = 5.0
+_VARIABLE_PREFIXES = {"s3": "AWS_", "gs": "GOOGLE_", "az": "AZURE_"}
 _URL = re.compile(r"(\w+)://([^/]*)/*(.*?)/*", re.DOTALL)
-_CREDENTIALS = re.compile(r"\w+://(?:[^/]*@|[^/]*:.*@|.*\?[\w-]+=)")
+_URL_WITH_CREDENTIALS = re.compile(r"\w+://(?:[^/]*@|[^/]*:.*@|.*\?[\w-]+=)")
+_ENDPOINT = re.compile(r"https?://[^/\s]+\S*")
 _SECRET_NAME = re.compile("KEY|SECRET|TOKEN|PASSWORD|SAS|CONNECTION")
-_PASSING = re.compile(
-    r"error decoding response body|request or response body error|connection (reset|closed)", re.I
+_XML_ERROR = re.compile(r"<Code>(.*?)</Code>.*?<Message>(.*?)(?:\n|</Message>)", re.DOTALL)
+_BROKEN_RESPONSE = re.compile(
+    r"error decoding response body|request or response body error|connection (reset|closed)",
+    re.IGNORECASE,
 )
 _Result = TypeVar("_Result")
 
@@ -32,25 +37,34 @@ Backend = S3Store | GCSStore | AzureStore
 
 @dataclass(frozen=True)
 class Url:
+    """An address in object storage, such as `s3://bucket/path`."""
+
     scheme: str
     bucket: str
     path: str = ""
 
     @classmethod
     def parse(cls, name: str) -> "Url | None":
-        """None for a local path, or a `file://` address."""
+        """Return the address in `name`, or None if it is a local path or a `file://` address."""
         refuse_credentials(name)
-        if (found := _URL.fullmatch(name)) is None or found[1] == "file":
+        match = _URL.fullmatch(name)
+        if match is None:
             return None
-        if found[1] not in _VARIABLES:
+        scheme, bucket, path = match.groups()
+        if scheme == "file":
+            return None
+        if scheme not in _VARIABLE_PREFIXES:
             raise InputError(
-                f"{name}: graphgram reads local paths, and s3://, gs:// and az:// addresses. Use one."
+                f"{name}: graphgram reads local paths, and s3://, gs:// and az:// addresses. "
+                "Use one."
             )
-        if not found[2] or (found[3] and {"", ".", ".."} & set(found[3].split("/"))):
+        steps = path.split("/") if path else []
+        if not bucket or any(step in ("", ".", "..") for step in steps):
             raise InputError(
-                f"{name}: the address should read {found[1]}://BUCKET/PATH, with no empty, . or .. step."
+                f"{name}: the address should read {scheme}://BUCKET/PATH, "
+                "with no empty, . or .. step."
             )
-        return cls(*found.groups())
+        return cls(scheme, bucket, path)
 
     def __truediv__(self, path: str) -> "Url":
         return replace(self, path=f"{self.path}/{path}".strip("/"))
@@ -64,98 +78,113 @@ class Url:
 
     @property
     def backend(self) -> Backend:
-        """The objects below this address. Credentials come from this process's environment, and go nowhere else."""
-        prefix = _VARIABLES[self.scheme]
-        return _connect(
-            self, tuple((name, os.environ[name]) for name in os.environ if name.startswith(prefix))
-        )
+        """The objects below this address.
+
+        Credentials come from this process's environment, and go nowhere else.
+        """
+        prefix = _VARIABLE_PREFIXES[self.scheme]
+        names = [name for name in os.environ if name.startswith(prefix)]
+        return _connect(self, tuple((name, os.environ[name]) for name in names))
 
     @property
     def advice(self) -> str:
-        return f"Check that the bucket exists, and the {_VARIABLES[self.scheme]}* variables of credentials and endpoint"
+        """What a user should check when this address cannot be reached."""
+        prefix = _VARIABLE_PREFIXES[self.scheme]
+        return (
+            f"Check that the bucket exists, and the {prefix}* variables of credentials and endpoint"
+        )
 
     def read(self) -> bytes:
+        """Return the whole object at this address."""
         with explained("read", self):
             return retried(lambda: self.whole_bucket.backend.get(self.path).bytes().to_bytes())
 
 
 def refuse_credentials(name: str) -> None:
-    if _CREDENTIALS.match(name):
+    """Raise InputError, without repeating the address, if it holds credentials or a query."""
+    if _URL_WITH_CREDENTIALS.match(name):
+        scheme = name.partition("://")[0]
         raise InputError(
-            f"An address that starts with {name.partition('://')[0]}:// holds credentials or a query, which would end "
-            "up in logs. Give only the bucket and the path, and put credentials in the environment."
+            f"An address that starts with {scheme}:// holds credentials or a query, which would "
+            "end up in logs. Give only the bucket and the path, and put credentials in the "
+            "environment."
         )
 
 
 def retried(request: Callable[[], _Result]) -> _Result:
-    """obstore retries a request that fails, but not a response that breaks off."""
-    deadline, pause = time.monotonic() + PATIENCE, 0.2
+    """Repeat a request whose response breaks off. obstore retries only those that fail outright."""
+    deadline = time.monotonic() + PATIENCE
+    pause = _FIRST_PAUSE
     while True:
         try:
             return request()
         except GenericError as error:
-            if time.monotonic() > deadline or not _PASSING.search(str(error)):
+            # obstore has no narrower type for a broken response, so only the text tells.
+            if time.monotonic() > deadline or not _BROKEN_RESPONSE.search(str(error)):
                 raise
-        time.sleep(pause := min(2 * pause, 5))
+        time.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 @contextmanager
 def explained(action: str, url: Url) -> Iterator[None]:
+    """Turn a storage error into one of ours, which has a remedy and holds no secret."""
     try:
         yield
     except (BaseError, OSError) as error:
-        kind = InputError if isinstance(error, FileNotFoundError) else GraphgramError
-        raise kind(
-            f"Cannot {action} {url}: {_reason(error)}. {url.advice}, then try again."
+        error_type = InputError if isinstance(error, FileNotFoundError) else GraphgramError
+        reason = _without_secrets(_reason(error)).rstrip(". ")
+        raise error_type(
+            f"Cannot {action} {url}: {reason}. {url.advice}, then try again."
         ) from None
 
 
 def _reason(error: Exception) -> str:
+    """Return the one line of a storage error that says what went wrong."""
     text = str(error).partition("\n\nDebug source")[0]
-    if code := re.search(r"<Code>(.*?)</Code>.*?<Message>(.*?)(?:\n|</Message>)", text, re.DOTALL):
-        text = f"{code[1]}: {code[2]}"
-    text = re.sub(
-        r"\?\S+", "", text.splitlines()[0] if text else type(error).__name__
-    )  # A query may be a signature.
+    from_server = _XML_ERROR.search(text)
+    if from_server:
+        code, message = from_server.groups()
+        text = f"{code}: {message}"
+    return text.splitlines()[0] if text else type(error).__name__
+
+
+def _without_secrets(text: str) -> str:
+    text = re.sub(r"\?\S+", "", text)  # A query may be a signature.
     text = re.sub(r"://[^/\s]*@", "://", text)
+    prefixes = tuple(_VARIABLE_PREFIXES.values())
     for name, value in os.environ.items():
-        if (
-            name.startswith(tuple(_VARIABLES.values()))
-            and _SECRET_NAME.search(name)
-            and len(value) > 3
-        ):
+        if name.startswith(prefixes) and _SECRET_NAME.search(name) and len(value) > 3:
             text = text.replace(value, f"${name}")
-    return text.rstrip(". ")
+    return text
 
 
 @lru_cache(maxsize=16)
 def _connect(url: Url, environment: tuple[tuple[str, str], ...]) -> Backend:
+    """Open a backend. `environment` is part of the cache's key, so new credentials take effect."""
     for name, value in environment:
-        if (
-            "_ENDPOINT" in name
-            and "USE_" not in name
-            and not re.fullmatch(r"https?://[^/\s]+\S*", value)
-        ):
+        names_endpoint = "_ENDPOINT" in name and "USE_" not in name
+        if names_endpoint and not _ENDPOINT.fullmatch(value):
             raise InputError(
                 f"{name} is not an address. It should read http://HOST:PORT or https://HOST."
             )
-    backoff = {
-        "init_backoff": timedelta(seconds=0.1),
-        "max_backoff": timedelta(seconds=4),
-        "base": 2,
-    }
     options: dict[str, Any] = {
         "prefix": url.path or None,
         "retry_config": {
             "max_retries": 100,
             "retry_timeout": timedelta(seconds=PATIENCE),
-            "backoff": backoff,
+            "backoff": {
+                "init_backoff": timedelta(seconds=0.1),
+                "max_backoff": timedelta(seconds=4),
+                "base": 2,
+            },
         },
         "client_options": {
             "timeout": timedelta(hours=1),
             "read_timeout": timedelta(seconds=_SILENCE),
-            # Only where the user has named such an endpoint.
+            # Plain HTTP is allowed only where the user has named such an endpoint.
             "allow_http": any(value.startswith("http://") for _, value in environment),
         },
     }
-    return {"s3": S3Store, "gs": GCSStore, "az": AzureStore}[url.scheme](url.bucket, **options)
+    backend_type = {"s3": S3Store, "gs": GCSStore, "az": AzureStore}[url.scheme]
+    return backend_type(url.bucket, **options)

@@ -37,38 +37,40 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
-        known = [
-            field.alias or name for name, field in cls.model_fields.items() if not field.exclude
-        ]
-        for key in values if isinstance(values, Mapping) else ():
+        if not isinstance(values, Mapping):
+            return values
+        fields = cls.model_fields
+        known = [field.alias or name for name, field in fields.items() if not field.exclude]
+        for key in values:
             if key not in known:
                 raise UnknownKey(str(key), cls._keys_in_sections(str(key)) or known)
         return values
 
     @classmethod
     def _keys_in_sections(cls, key: str) -> list[str]:
-        sections = {name: field.default for name, field in cls.model_fields.items()}
+        """Return the full key, such as `compute.workers`, in each section that has `key`."""
         return [
-            f"{name}.{key}"
-            for name, part in sections.items()
-            if key in getattr(type(part), "model_fields", ())
+            f"{section}.{key}"
+            for section, field in cls.model_fields.items()
+            if key in getattr(type(field.default), "model_fields", ())
         ]
 
     @field_validator("*", mode="before")
     @classmethod
     def _plain_value(cls, value: Any, info: ValidationInfo) -> Any:
-        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        """Convert NumPy's values, and refuse a boolean, which pydantic would take for a number."""
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
         is_switch = cls.model_fields[str(info.field_name)].annotation is bool
-        if not is_switch and any(
-            isinstance(part, bool) for part in (value if isinstance(value, list) else [value])
-        ):
+        entries = value if isinstance(value, list) else [value]
+        if not is_switch and any(isinstance(entry, bool) for entry in entries):
             raise ValueError(
                 f"got {value}, but this is no on/off setting. If you mean text, put it in quotes."
             )
         return value
 
 
-def _with_unit(value: Any) -> Any:
+def _parse_size(value: Any) -> Any:
     try:
         return TypeAdapter(ByteSize).validate_python(value)
     except ValidationError:
@@ -77,33 +79,46 @@ def _with_unit(value: Any) -> Any:
         ) from None
 
 
-Bytes = Annotated[ByteSize, BeforeValidator(_with_unit)]
+Bytes = Annotated[ByteSize, BeforeValidator(_parse_size)]
 
 
 class UnknownKey(ValueError):
+    """A key that no setting has. Pydantic's location omits it, so the error carries it."""
+
     def __init__(self, key: str, known: list[str]) -> None:
         super().__init__(f"no such setting. {suggest(key, known)}")
         self.key = key
 
 
 def _explain(error: ValidationError, where: str) -> str:
-    problems: dict[str, list[Any]] = {}
+    """Return one line for each setting that is wrong."""
+    problems_by_key: dict[str, list[Any]] = {}
     for problem in error.errors():
-        cause = problem.get("ctx", {}).get("error")
-        # Pydantic also puts list positions and the branches of a union in a location.
-        keys = [key for key in problem["loc"] if isinstance(key, str) and _is_setting(key)]
-        keys += [cause.key] if isinstance(cause, UnknownKey) else []
-        problems.setdefault(".".join(filter(None, [where, *keys])), []).append(problem)
-    return "\n".join(
-        f"{key}: {_describe(found)}".removeprefix(": ") for key, found in problems.items()
-    )
+        problems_by_key.setdefault(_full_key(problem, where), []).append(problem)
+    lines = []
+    for key, problems in problems_by_key.items():
+        description = _describe(problems)
+        lines.append(f"{key}: {description}" if key else description)
+    return "\n".join(lines)
 
 
-def _is_setting(key: str) -> bool:
-    return key.isidentifier() and key not in ("int", "float", "str", "bool")
+def _full_key(problem: Any, where: str) -> str:
+    """Return the dotted key of the setting that a problem concerns."""
+    keys = [where, *filter(_names_a_setting, problem["loc"])]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownKey):
+        keys.append(cause.key)
+    return ".".join(key for key in keys if key)
+
+
+def _names_a_setting(step: str | int) -> bool:
+    # Pydantic also puts list positions and the branches of a union in a location.
+    is_name = isinstance(step, str) and step.isidentifier()
+    return is_name and step not in ("int", "float", "str", "bool")
 
 
 def _describe(problems: list[Any]) -> str:
+    """Say what is wrong with one setting. A union has a problem for each of its branches."""
     first = problems[0]
     if first["type"] == "value_error":
         return str(first["ctx"]["error"])
@@ -113,11 +128,17 @@ def _describe(problems: list[Any]) -> str:
         return f"got {first['input']!r}, but it should be a mapping of settings."
     # An entry that fails also leaves its list too short, which is not worth saying.
     problems = [first, *(problem for problem in problems[1:] if problem["type"] != "too_short")]
-    wanted = dict.fromkeys(
-        p["msg"].partition(" should ")[2].partition(", unable")[0] for p in problems
-    )
-    advice = ""
+    requirements = dict.fromkeys(_requirement(problem["msg"]) for problem in problems)
+    description = f"got {first['input']!r}, but it should {' or '.join(requirements)}."
     if first["type"] == "literal_error" and len(problems) == 1:
-        offer = suggest(str(first["input"]), first["ctx"]["expected"].split("'")[1::2])
-        advice = f" {offer}" if offer.endswith("?") else ""
-    return f"got {first['input']!r}, but it should {' or '.join(wanted).replace(' after validation', '')}.{advice}"
+        choices = first["ctx"]["expected"].split("'")[1::2]
+        suggestion = suggest(str(first["input"]), choices)
+        if suggestion.endswith("?"):  # Any other suggestion would only list the choices again.
+            description += f" {suggestion}"
+    return description
+
+
+def _requirement(message: str) -> str:
+    """Cut pydantic's "Input should be X, unable to ..." down to "be X"."""
+    requirement = message.partition(" should ")[2].partition(", unable")[0]
+    return requirement.replace(" after validation", "")

@@ -11,23 +11,31 @@ from graphgram.support.settings import Settings
 
 
 class ClusterSettings(Settings):
+    """The `cluster` group of settings."""
+
     method: Literal["spectral", "kmeans"] = "spectral"
     k: PositiveInt | Literal["auto"] = "auto"
     max_k: int = Field(default=20, ge=2)
     representatives: PositiveInt = 3
 
     def check_k(self) -> None:
-        """Apart from validation, since a refit takes `k` from the store if it is not given."""
+        """Refuse k-means without a number of clusters.
+
+        This is no part of validation, since a refit takes `k` from the store if it is not given.
+        """
         if self.method == "kmeans" and self.k == "auto":
             raise InputError(
-                "cluster.k: 'kmeans' cannot choose the number of clusters. Give it, as with --clusters."
+                "cluster.k: 'kmeans' cannot choose the number of clusters. "
+                "Give it, as with --clusters."
             )
 
     @property
     def most(self) -> int:
+        """The largest number of clusters that these settings can give."""
         return self.max_k if self.k == "auto" else self.k
 
     def check_size(self, graphs: int) -> None:
+        """Refuse a collection that is too small for these settings."""
         self.check_k()
         if graphs < 2:
             raise InputError("Clustering takes at least two graphs. Add more.")
@@ -35,53 +43,66 @@ class ClusterSettings(Settings):
             raise InputError(f"{graphs:,} graphs cannot make {self.k:,} clusters. Ask for fewer.")
 
     def choose_k(self, eigenvalues: Floats) -> int:
+        """Return `k`, or for "auto" the number of descending eigenvalues before the widest gap."""
         if self.k != "auto":
             return min(self.k, len(eigenvalues))
         # The first gap is left out: it is nearly always the widest, and means one cluster.
         gaps = -np.diff(eigenvalues[1:])
-        return 2 + int(gaps.argmax()) if gaps.size else 2
+        if not gaps.size:
+            return 2
+        return 2 + int(gaps.argmax())
 
     def shortfall(self, found: int) -> list[str]:
+        """Return a warning if fewer clusters were found than were asked for."""
         if self.k == "auto" or found >= self.k:
             return []
         return [f"The graphs fall into only {found} of the {self.k} clusters asked for."]
 
 
 class Placement(NamedTuple):
-    """Where a clustering puts some graphs."""
+    """Where a clustering puts some graphs.
+
+    An outlier is a graph with no neighbours. It sits at the origin, in the largest cluster.
+    """
 
     points: Floats
     clusters: Ints
-    outliers: (
-        Array  # Whether each has no neighbours. Those sit at the origin, in the largest cluster.
-    )
+    outliers: Array  # Whether each graph is an outlier.
 
 
 def choose_representatives(
     clusters: Ints, centrality: Floats, identities: Array, count: int
 ) -> tuple[Ints, Ints]:
-    """The positions of each cluster's most central distinct graphs, cluster by cluster, and their ranks from 1."""
-    order, bounds = np.lexsort((-centrality, clusters)), offsets_of(np.bincount(clusters))
-    chosen = []
-    for members in np.split(order, bounds[1:-1]):
-        chosen.append(first_distinct(members, identities, count))
-    return np.concatenate(chosen), np.concatenate([np.arange(1, len(part) + 1) for part in chosen])
+    """Choose the `count` most central distinct graphs of each cluster.
+
+    Return their positions, cluster by cluster, and their ranks within the cluster, from 1.
+    """
+    order = np.lexsort((-centrality, clusters))
+    boundaries = offsets_of(np.bincount(clusters))[1:-1]
+    chosen = [first_distinct(members, identities, count) for members in np.split(order, boundaries)]
+    ranks = [np.arange(1, len(positions) + 1) for positions in chosen]
+    return np.concatenate(chosen), np.concatenate(ranks)
 
 
 def first_distinct(positions: Ints, identities: Array, count: int) -> Ints:
-    """The first `count` of `positions` that are not copies of earlier ones."""
-    considered = 4 * count
+    """Return the first `count` of `positions` whose identities differ from all earlier ones."""
+    considered = 4 * count  # A short prefix is usually enough, and saves sorting them all.
     while True:
-        firsts = np.sort(np.unique(identities[positions[:considered]], return_index=True)[1])
+        _, firsts = np.unique(identities[positions[:considered]], return_index=True)
         if len(firsts) >= count or considered >= len(positions):
-            return positions[firsts[:count]]
+            return positions[np.sort(firsts)[:count]]
         considered *= 4
 
 
 def match_numbers(clusters: Ints, earlier: Ints) -> Ints:
-    """A number for each cluster, such that as many of the first graphs as possible keep their `earlier` one."""
+    """Return a new number for each cluster, so that as many graphs as possible keep their old one.
+
+    `earlier` holds the old cluster numbers of the first graphs.
+    """
     from scipy.optimize import linear_sum_assignment
 
-    shared = np.zeros((clusters.max() + 1, max(clusters.max(), earlier.max()) + 1), np.int32)
-    np.add.at(shared, (clusters[: len(earlier)], earlier), 1)
-    return np.asarray(linear_sum_assignment(shared, maximize=True)[1])
+    cluster_count = clusters.max() + 1
+    overlaps = np.zeros((cluster_count, max(cluster_count, earlier.max() + 1)), np.int32)
+    np.add.at(overlaps, (clusters[: len(earlier)], earlier), 1)
+    _, numbers = linear_sum_assignment(overlaps, maximize=True)
+    return np.asarray(numbers)

@@ -17,7 +17,7 @@ _BLOCKS_HELD = 8
 
 
 class Eigenpairs(NamedTuple):
-    values: Floats  # Descending.
+    values: Floats  # The largest comes first.
     vectors: Floats
     passes: int
     converged: bool
@@ -33,37 +33,42 @@ def leading_eigenpairs(
     """Iterate from `guess`, one vector, until each residual is within `tolerances(values)`."""
     size = len(guess)
     width = min(size, count + _SPARE_VECTORS)
-    basis, images = np.empty((size, 0)), np.empty((size, 0))
-    block = _orthonormal(np.column_stack([guess, rng.standard_normal((size, width - 1))]), basis)
+    basis = np.empty((size, 0))
+    images = np.empty((size, 0))  # The operator times the basis.
+    start = np.column_stack([guess, rng.standard_normal((size, width - 1))])
+    block = _new_directions(start, basis)
     passes = 0
     while True:
-        basis, images = np.hstack([basis, block]), np.hstack([images, multiply(block)])
+        images = np.hstack([images, multiply(block)])
+        basis = np.hstack([basis, block])
         passes += 1
+
         values, rotation = np.linalg.eigh(basis.T @ images)
-        values, rotation = values[::-1][:width], rotation[:, ::-1]
+        values = values[::-1][:width]
+        rotation = rotation[:, ::-1]
         vectors = basis @ rotation[:, :width]
         residuals = images @ rotation[:, :width] - vectors * values
+        errors = np.linalg.norm(residuals[:, :count], axis=0)
+        converged = bool(np.all(errors <= tolerances(values[:count])))
 
-        converged = bool(
-            np.all(np.linalg.norm(residuals[:, :count], axis=0) <= tolerances(values[:count]))
-        )
-        block = _orthonormal(residuals, basis)
+        block = _new_directions(residuals, basis)
         if converged or passes == MOST_PASSES or not block.size:
             return Eigenpairs(values[:count], vectors[:, :count], passes, converged)
-        if basis.shape[1] >= _BLOCKS_HELD * width:
+        if basis.shape[1] >= _BLOCKS_HELD * width:  # Restart with the better half of the basis.
             kept = rotation[:, : _BLOCKS_HELD * width // 2]
-            basis, images = basis @ kept, images @ kept
+            basis = basis @ kept
+            images = images @ kept
 
 
-def _orthonormal(vectors: Floats, basis: Floats) -> Floats:
-    """An orthonormal basis of what `vectors` add to `basis`."""
+def _new_directions(vectors: Floats, basis: Floats) -> Floats:
+    """Return an orthonormal basis of what `vectors` add to `basis`."""
     norms = np.linalg.norm(vectors, axis=0)
-    vectors = vectors[:, norms > 1e-13] / norms[norms > 1e-13]
-    for least in (
-        1e-12,
-        0.25,
-    ):  # The second round removes the rounding errors that the first magnifies.
+    nonzero = norms > 1e-13
+    vectors = vectors[:, nonzero] / norms[nonzero]
+    # The second round removes the rounding errors that the first magnifies.
+    for least_square in (1e-12, 0.25):
         vectors = vectors - basis @ (basis.T @ vectors)
         squares, directions = np.linalg.eigh(vectors.T @ vectors)
-        vectors = vectors @ (directions[:, squares > least] / np.sqrt(squares[squares > least]))
+        kept = squares > least_square
+        vectors = vectors @ (directions[:, kept] / np.sqrt(squares[kept]))
     return vectors

@@ -1,8 +1,8 @@
-"""Clusters from a factor F of the kernel, in passes over its strips: spectral, or k-means on its rows.
+"""Clusters from a factor F of the kernel, in passes over its strips: spectral, or k-means.
 
-The degrees d are the row sums of F F^T less its diagonal. With G = D^-1/2 F, the normalised affinity is
-G G^T - H, where H is the diagonal of G G^T. Its eigenvectors are sought among G's columns, by Rayleigh and
-Ritz, which takes only the r x r matrices G^T G and G^T H G.
+The degrees d are the row sums of F F^T less its diagonal. With G = D^-1/2 F, the normalised
+affinity is G G^T - H, where H is the diagonal of G G^T. Its eigenvectors are sought among G's
+columns, by Rayleigh and Ritz, which takes only the r x r matrices G^T G and G^T H G.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,54 +19,64 @@ from graphgram.learn.clustering import kmeans
 from graphgram.learn.clustering.clusters import ClusterSettings, Placement
 from graphgram.matrix import LowRank
 from graphgram.matrix.low_rank import leading_columns
-from graphgram.support.arrays import Array, Floats, Ints
+from graphgram.support.arrays import Array, Floats, Ints, with_fixed_signs
 from graphgram.support.executors import Executor
 
-_ISOLATED = (
-    1e-4  # Of the mean degree. The approximation's error can take a smaller one to zero, or below.
-)
+# A graph with less than this share of the mean degree is an outlier, since the approximation's
+# error can take such a degree to zero, or below.
+_ISOLATED_SHARE = 1e-4
+# Smaller entries of H are ignored. In a large collection nearly all are, which halves the work.
+_NEGLIGIBLE = 1e-5
 _WEIGHTLESS = 1e-7
-_NEGLIGIBLE = 1e-5  # An entry of H. In a large collection nearly all are, which halves the work.
-_DISCONNECTED = 1 - 1e-5
-_FEWEST_SAMPLED, _SAMPLED_PER_CLUSTER = 16_384, 16
-_COLUMNS_SEEDED, _COLUMNS_SHOWN = 128, 16
+_DISCONNECTED = 1 - 1e-5  # Each connected group has one eigenvalue above this.
+_FEWEST_SAMPLED = 16_384
+_SAMPLED_PER_CLUSTER = 16
+_COLUMNS_SEEDED = 128
+_COLUMNS_SHOWN = 16
 
 
 @dataclass(frozen=True)
 class FactorClusters:
-    """Places any graph by its row of the factor. For k-means there are no `directions`: the row is the point."""
+    """Places any graph by its row of the factor.
+
+    For k-means there are no `directions`, and the row itself is the graph's point.
+    """
 
     centroids: Floats
-    directions: Floats
-    column_sums: Floats
-    least_degree: float  # For k-means, the least squared norm.
+    directions: Floats  # A row times these, divided by its degree, is the graph's point.
+    column_sums: Floats  # The factor's column sums, which give any row's degree.
+    least_degree: float  # An outlier has no more. For k-means it bounds the row's squared norm.
 
     def place(self, rows: Floats, device: Device = "cpu") -> Placement:
+        """Return the points and the clusters of the graphs that have these rows."""
         points, linked = self._embed(rows)
-        clusters = np.where(linked, kmeans.nearest(points, self.centroids, device), 0).astype(
-            np.int32
-        )
-        return Placement(
-            points if self.directions.size else leading_columns(_COLUMNS_SHOWN, points),
-            clusters,
-            ~linked,
-        )
+        clusters = np.where(linked, kmeans.nearest(points, self.centroids, device), 0)
+        if not self.directions.size:
+            points = leading_columns(_COLUMNS_SHOWN, points)
+        return Placement(points, clusters.astype(np.int32), ~linked)
 
     def points(self, rows: Floats) -> Floats:
-        return self._embed(rows)[0]
+        """Return a point for each row."""
+        points, _ = self._embed(rows)
+        return points
 
     def linked_points(self, rows: Floats) -> Floats:
+        """Return a point for each row that is not an outlier's."""
         points, linked = self._embed(rows)
         return points if linked.all() else points[linked]
 
     def _embed(self, rows: Floats) -> tuple[Floats, Array]:
+        """Return each row's point, and whether it is linked to other graphs."""
         if not self.directions.size:
-            return rows, _squares(rows) > self.least_degree
-        degrees = _degrees(rows := rows.astype(np.float64), self.column_sums, self.least_degree)
+            return rows, _squared_norms(rows) > self.least_degree
+        rows = rows.astype(np.float64)
+        degrees = _degrees(rows, self.column_sums, self.least_degree)
         return rows @ self.directions / degrees[:, None], np.isfinite(degrees)
 
 
-class Found(NamedTuple):
+class FactorFit(NamedTuple):
+    """The outcome of clustering a factor."""
+
     model: FactorClusters
     eigenvalues: Floats
     passes: int
@@ -80,94 +90,126 @@ def cluster(
     seed: int,
     executor: Executor,
     device: Device,
-) -> Found:
-    """`shuffled` is a seeded order of the graphs, whose start seeds k-means."""
+) -> FactorFit:
+    """Cluster the graphs. `shuffled` is a seeded order of them, whose start seeds k-means."""
     sampled = shuffled[: max(_FEWEST_SAMPLED, _SAMPLED_PER_CLUSTER * settings.most)]
-    points_of: Callable[[Floats], Floats]
+
+    def sample_points(points_of: Callable[[Floats], Floats]) -> Floats:
+        points = factor.rows_at(sampled, executor, points_of)
+        return points[points.any(axis=1)]  # Outliers sit at the origin.
+
     if settings.method == "kmeans":
-        found = Found(
-            FactorClusters(np.zeros((1, 1)), np.empty(0), np.empty(0), 0.0), np.empty(0), 0, []
-        )
-        k, points_of = settings.most, partial(leading_columns, _COLUMNS_SEEDED)
+        sample = sample_points(partial(leading_columns, _COLUMNS_SEEDED))
+        model, eigenvalues, passes, warnings = _without_embedding(sample)
+        k = settings.most
     else:
-        found = _spectral(factor, settings, executor, device)
-        k, points_of = found.model.directions.shape[1], found.model.points
-    sample = factor.rows_at(sampled, executor, points_of)
-    sample = sample[sample.any(axis=1)]  # Outliers sit at the origin.
-    if settings.method == "kmeans" and len(sample):
-        found = found._replace(
-            model=replace(found.model, least_degree=_ISOLATED**2 * float(_squares(sample).mean()))
+        model, eigenvalues, passes, warnings = _with_embedding(factor, settings, executor, device)
+        sample = sample_points(model.points)
+        k = model.directions.shape[1]
+
+    if k > 1 and len(sample):
+        centroids, kmeans_passes = kmeans.over_strips(
+            factor, model.linked_points, sample, k, seed, executor, device
         )
-    if k == 1 or not len(sample):
-        return found._replace(warnings=found.warnings + settings.shortfall(1))
-    centroids, passes = kmeans.over_strips(
-        factor, found.model.linked_points, sample, k, seed, executor, device
-    )
-    return found._replace(
-        model=replace(found.model, centroids=centroids),
-        passes=found.passes + 1 + passes,
-        warnings=found.warnings + settings.shortfall(len(centroids)),
-    )
+        model = replace(model, centroids=centroids)
+        passes += 1 + kmeans_passes  # Reading the sample counts as one.
+    warnings = warnings + settings.shortfall(len(model.centroids))
+    return FactorFit(model, eigenvalues, passes, warnings)
 
 
 def outlier_warnings(names: Sequence[str], cluster: int) -> list[str]:
+    """Return a warning that names the outliers, if there are any."""
     if not names:
         return []
     return [
-        f"Outliers, isolated from every other graph or unlike every landmark: {name_some(names)}. They did not shape "
-        f"the clusters; they are placed in cluster {cluster} and marked as outliers. If they are many, raise "
-        "gram.landmarks."
+        f"Outliers, isolated from every other graph or unlike every landmark: {name_some(names)}. "
+        f"They did not shape the clusters; they are placed in cluster {cluster} and marked as "
+        "outliers. If they are many, raise gram.landmarks."
     ]
 
 
-def _spectral(
-    factor: LowRank, settings: ClusterSettings, executor: Executor, device: Device
-) -> Found:
-    """The embedding, with one centroid for now."""
-    size, sums = factor.shape[0], factor.total(partial(np.sum, axis=0, dtype=np.float64), executor)
-    least_degree = _ISOLATED * float(sums @ sums) / size
-    gram, own = factor.total(partial(_scaled_grams, sums, least_degree, device), executor)
-    squares, axes = np.linalg.eigh(gram)
-    squares, axes = squares[squares > _WEIGHTLESS], axes[:, squares > _WEIGHTLESS]
-    basis = axes / np.sqrt(squares)  # G times this is orthonormal.
-    values, vectors = np.linalg.eigh(np.diag(squares) - basis.T @ own @ basis)
-    values, vectors = values[::-1][: settings.most + 1], vectors[:, ::-1]
+def _without_embedding(sample: Floats) -> FactorFit:
+    """Return a model whose points are the factor's own rows, with one centroid for now."""
+    mean_square = float(_squared_norms(sample).mean()) if len(sample) else 0.0
+    model = FactorClusters(
+        centroids=np.zeros((1, 1)),
+        directions=np.empty(0),
+        column_sums=np.empty(0),
+        least_degree=_ISOLATED_SHARE**2 * mean_square,
+    )
+    return FactorFit(model, eigenvalues=np.empty(0), passes=0, warnings=[])
 
-    k, notes = min(settings.choose_k(values), len(values)), []
-    if k < 2 or (k < size and values[1] < 1e-6 - 1 / (size - 1)):
-        k = 1
-        notes += [
-            "The factor tells no graphs apart, so all are in one cluster. Try other kernels or more landmarks."
-        ]
-    elif (groups := int(np.sum(values > _DISCONNECTED))) > 1:
-        notes.append(
-            f"The affinity is disconnected: at least {groups} groups have no similarity to each other, which "
-            "decides the first clusters. If some are just a few odd graphs, ask for more clusters."
-        )
+
+def _with_embedding(
+    factor: LowRank, settings: ClusterSettings, executor: Executor, device: Device
+) -> FactorFit:
+    """Return a model whose points are the spectral embedding, with one centroid for now."""
+    size = factor.shape[0]
+    column_sums = factor.total(partial(np.sum, axis=0, dtype=np.float64), executor)
+    least_degree = _ISOLATED_SHARE * float(column_sums @ column_sums) / size
+    grams_of = partial(_scaled_grams, column_sums, least_degree, device)
+    gram, weighted_gram = factor.total(grams_of, executor)
+
+    squares, axes = np.linalg.eigh(gram)
+    kept = squares > _WEIGHTLESS
+    squares = squares[kept]
+    basis = axes[:, kept] / np.sqrt(squares)  # G times this is orthonormal.
+    values, vectors = np.linalg.eigh(np.diag(squares) - basis.T @ weighted_gram @ basis)
+    values = values[::-1][: settings.most + 1]
+    vectors = vectors[:, ::-1]
+
+    k, warnings = _choose_dimensions(values, size, settings)
     directions = basis @ vectors[:, :k] if len(values) else np.zeros((factor.rank, 1))
-    directions *= np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(k)])
-    model = FactorClusters(np.zeros((1, k)), directions, sums, least_degree)
-    return Found(model, values, 2, notes * (settings.k != 1))
+    model = FactorClusters(
+        np.zeros((1, k)), with_fixed_signs(directions), column_sums, least_degree
+    )
+    return FactorFit(model, values, passes=2, warnings=warnings)
+
+
+def _choose_dimensions(
+    eigenvalues: Floats, size: int, settings: ClusterSettings
+) -> tuple[int, list[str]]:
+    """Return the number of eigenvectors to use, and any warnings about the spectrum."""
+    if settings.k == 1:
+        return 1, []
+    k = min(settings.choose_k(eigenvalues), len(eigenvalues))
+    # The trace is zero, so only equal similarities bring the second eigenvalue this low.
+    if k < 2 or (k < size and eigenvalues[1] < 1e-6 - 1 / (size - 1)):
+        return 1, [
+            "The factor tells no graphs apart, so all are in one cluster. "
+            "Try other kernels or more landmarks."
+        ]
+    groups = int(np.sum(eigenvalues > _DISCONNECTED))
+    if groups > 1:
+        return k, [
+            f"The affinity is disconnected: at least {groups} groups have no similarity to each "
+            "other, which decides the first clusters. If some are just a few odd graphs, ask for "
+            "more clusters."
+        ]
+    return k, []
 
 
 def _scaled_grams(column_sums: Floats, least_degree: float, device: Device, rows: Floats) -> Floats:
-    # In float64: a flat kernel's structure lies far below its leading eigenvalue.
-    rows = rows.astype(np.float64)
-    rows /= np.sqrt(_degrees(rows, column_sums, least_degree))[:, None]
-    own = _squares(rows)
-    weighted = rows[own > _NEGLIGIBLE] * np.sqrt(own[own > _NEGLIGIBLE, None])
-    grams = np.zeros((2, rows.shape[1], rows.shape[1]))
-    for gram, part in zip(grams, (rows, weighted), strict=True):
+    """Return what some rows of the factor add to G^T G and to G^T H G."""
+    # This needs float64, as a flat kernel's structure lies far below its leading eigenvalue.
+    scaled = rows.astype(np.float64)
+    scaled /= np.sqrt(_degrees(scaled, column_sums, least_degree))[:, None]
+    diagonal = _squared_norms(scaled)
+    significant = diagonal > _NEGLIGIBLE
+    weighted = scaled[significant] * np.sqrt(diagonal[significant, None])
+    rank = rows.shape[1]
+    grams = np.zeros((2, rank, rank))
+    for gram, part in zip(grams, (scaled, weighted), strict=True):
         if len(part):
             gram[:] = multiply(part.T, part, device)
     return grams
 
 
-def _degrees(rows: Floats, column_sums: Floats, least: float) -> Floats:
-    """Infinite for an outlier, which takes it to the origin."""
-    degrees = rows @ column_sums - _squares(rows)
-    return np.where(degrees > least, degrees, np.inf)
+def _degrees(rows: Floats, column_sums: Floats, least_degree: float) -> Floats:
+    """Return each row's degree. An outlier's is infinite, which takes its point to the origin."""
+    degrees = rows @ column_sums - _squared_norms(rows)
+    return np.where(degrees > least_degree, degrees, np.inf)
 
 
-def _squares(rows: Floats) -> Floats:
+def _squared_norms(rows: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", rows, rows))

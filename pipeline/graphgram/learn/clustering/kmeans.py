@@ -1,4 +1,4 @@
-"""k-means over the strips of a factor: seeded on a sample, then Lloyd's steps, each one pass on the workers."""
+"""k-means, in memory or over the strips of a factor."""
 
 import warnings
 from collections.abc import Callable
@@ -20,24 +20,26 @@ _MOST_CLUSTERS_RESTARTED = 64
 
 
 class Centroids(NamedTuple):
-    points: Floats  # From the largest cluster down, with none that is empty.
+    points: Floats  # The largest cluster's comes first, and no cluster is empty.
     passes: int
 
 
 def in_memory(points: Floats, k: int, seed: int, starts: int = 10) -> tuple[Ints, Floats]:
-    """Each point's cluster, numbered from the largest down, and the centroids of those that are not empty."""
+    """Return each point's cluster, and the centroids of the clusters that are not empty.
+
+    The clusters are numbered from the largest down.
+    """
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # The caller reports it.
+    # The caller warns if there are fewer clusters than were asked for.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = KMeans(k, n_init=starts, random_state=seed).fit(points)
     sizes = np.bincount(model.labels_)
     by_size = np.argsort(-sizes, kind="stable")
-    return np.argsort(by_size)[model.labels_], model.cluster_centers_[
-        by_size[: np.count_nonzero(sizes)]
-    ]
+    new_numbers = np.argsort(by_size)
+    occupied = by_size[: np.count_nonzero(sizes)]
+    return new_numbers[model.labels_], model.cluster_centers_[occupied]
 
 
 def over_strips(
@@ -49,27 +51,35 @@ def over_strips(
     executor: Executor,
     device: Device,
 ) -> Centroids:
-    """Of the points that `points_of` makes from the factor's rows. The `sample` may have only their first columns."""
+    """Return the centroids of the points that `points_of` makes from the factor's rows.
+
+    They are seeded on `sample`, which may have only the points' first columns. Each of Lloyd's
+    steps after that is one pass on the workers.
+    """
     k = min(k, len(np.unique(sample, axis=0)))
-    centroids = in_memory(sample, k, seed, starts=10 if k <= _MOST_CLUSTERS_RESTARTED else 1)[1]
-    before, passes = np.inf, 0
+    _, centroids = in_memory(sample, k, seed, starts=10 if k <= _MOST_CLUSTERS_RESTARTED else 1)
+    previous_inertia = np.inf
+    passes = 0
     with track("cluster: k-means passes") as advance:
         while True:
             totals = factor.total(partial(_totals, points_of, centroids, device), executor)
             passes += 1
             advance(1)
-            sums, sizes, squares = totals[:, :-2], totals[:, -2], totals[:, -1]
-            held = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-            means = (sums[held] / sizes[held, None]).astype(sample.dtype)
-            spread = squares.sum() - np.sum(np.square(sums[held]).sum(axis=1) / sizes[held])
-            # The sizes belong to the centroids that went into the pass, so those are the ones returned.
-            if passes == MOST_PASSES or before - spread <= _LEAST_GAIN * abs(spread):
-                return Centroids(centroids[held], passes)
-            centroids, before = means, spread
+            all_sizes = totals[:, -2]
+            occupied = np.argsort(-all_sizes, kind="stable")[: np.count_nonzero(all_sizes)]
+            sizes = all_sizes[occupied]
+            sums = totals[occupied, :-2]
+            squared_norms = totals[:, -1].sum()
+            inertia = squared_norms - np.sum(np.square(sums).sum(axis=1) / sizes)
+            if passes == MOST_PASSES or previous_inertia - inertia <= _LEAST_GAIN * abs(inertia):
+                # The sizes belong to the centroids that went into this pass, so those are returned.
+                return Centroids(centroids[occupied], passes)
+            centroids = (sums / sizes[:, None]).astype(sample.dtype)
+            previous_inertia = inertia
 
 
 def nearest(points: Floats, centroids: Floats, device: Device = "cpu") -> Ints:
-    """Columns that the centroids lack are alike for all of them."""
+    """Return each point's nearest centroid. Columns that the centroids lack favour none of them."""
     closeness = multiply(points[:, : centroids.shape[1]], centroids.T, device)
     closeness -= np.square(centroids).sum(axis=1) / 2
     return closeness.argmax(axis=1)
@@ -78,9 +88,8 @@ def nearest(points: Floats, centroids: Floats, device: Device = "cpu") -> Ints:
 def _totals(
     points_of: Callable[[Floats], Floats], centroids: Floats, device: Device, rows: Floats
 ) -> Floats:
-    """For each centroid: the sum of its points, their number, and the sum of their squared norms."""
+    """Return a row for each centroid: its points' sum, number, and sum of squared norms."""
     points = points_of(rows)
-    columns = np.column_stack(
-        [points, np.ones(len(points)), np.einsum("ij,ij->i", points, points, dtype=np.float64)]
-    )
+    squared_norms = np.einsum("ij,ij->i", points, points, dtype=np.float64)
+    columns = np.column_stack([points, np.ones(len(points)), squared_norms])
     return sums_by_group(len(centroids), columns, nearest(points, centroids, device))

@@ -17,81 +17,87 @@ from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import Executor
 
 Scores = dict[str, dict[str, float]]
-"""The `mean` and `std` of `acc`, `nmi`, `ari` and `svm`."""
+"""Scores hold the `mean` and `std` of each of `acc`, `nmi`, `ari` and `svm`."""
 
 
 @dataclass(frozen=True)
 class Judge:
-    classes: Ints  # Numbered from 0.
-    scored: (
-        Array  # The graphs that count. The others are clustered too, and an SVM may train on them.
-    )
-    seeds: Sequence[int]
+    """Scores kernels and baselines against the same classes, with the same seeds.
+
+    Only the `scored` graphs count. The others are clustered too, and an SVM may train on them.
+    """
+
+    classes: Ints  # The classes are numbered from 0.
+    scored: Array
+    seeds: Sequence[int]  # A seed for each clustering.
     repeats: Sequence[int]  # A seed for each cross-validation.
     threads: Executor
 
     @property
     def k(self) -> int:
+        """The number of classes, and so of clusters."""
         return int(self.classes.max()) + 1
 
     def kernel(self, values: Floats) -> Scores:
+        """Score spectral clustering and an SVM on a Gram matrix."""
         affinity = values
-        if values.min() < 0:
-            affinity = calibrate(
-                values, values.diagonal(), values.diagonal(), distance_scale(values) or 1
-            )
+        if values.min() < 0:  # An affinity cannot be negative, and calibration makes it positive.
+            diagonal = values.diagonal()
+            affinity = calibrate(values, diagonal, diagonal, distance_scale(values) or 1)
         settings = ClusterSettings(k=self.k)
         clusterings = (
             spectral.cluster(Dense(affinity), settings, seed).clusters for seed in self.seeds
         )
-        return self._clusterings(clusterings) | self._svm(values)
+        return self._score_clusterings(clusterings) | self._score_svm(values)
 
     def majority(self) -> Scores:
-        """One cluster, and a classifier that always names the largest class."""
-        scores = self._clusterings([np.zeros(len(self.classes), int)])
-        return scores | ({"svm": scores["acc"]} if self.repeats else {})
+        """Score one cluster for all, and a classifier that always names the largest class."""
+        scores = self._score_clusterings([np.zeros(len(self.classes), int)])
+        if self.repeats:
+            scores["svm"] = scores["acc"]
+        return scores
 
     def size_alone(self, node_counts: Ints) -> Scores:
-        """K-means, and an SVM with a Gaussian kernel, on the logarithm of the number of nodes."""
+        """Score k-means, and an SVM with a Gaussian kernel, on the logarithm of the node count."""
         from sklearn.cluster import KMeans
 
-        sizes, k = np.log(node_counts)[:, None], min(self.k, len(np.unique(node_counts)))
+        sizes = np.log(node_counts)[:, None]
+        k = min(self.k, len(np.unique(node_counts)))
         clusterings = (
             KMeans(k, n_init=10, random_state=seed).fit_predict(sizes) for seed in self.seeds
         )
-        return self._clusterings(clusterings) | self._svm(
-            np.exp(-np.square(sizes - sizes.T) / (sizes.var() or 1))
-        )
+        gaussian = np.exp(-np.square(sizes - sizes.T) / (sizes.var() or 1))
+        return self._score_clusterings(clusterings) | self._score_svm(gaussian)
 
-    def _clusterings(self, clusterings: Iterable[Ints]) -> Scores:
-        runs = [
-            cluster_scores(self.classes[self.scored], clusters[self.scored])
-            for clusters in clusterings
-        ]
-        return {name: _spread([run[name] for run in runs]) for name in runs[0]}
+    def _score_clusterings(self, clusterings: Iterable[Ints]) -> Scores:
+        classes = self.classes[self.scored]
+        runs = [cluster_scores(classes, clusters[self.scored]) for clusters in clusterings]
+        return {measure: _mean_and_std([run[measure] for run in runs]) for measure in runs[0]}
 
-    def _svm(self, values: Floats) -> Scores:
-        values = values / (
-            np.abs(values.diagonal()).mean() or 1
-        )  # The grid of C suits a unit diagonal.
-        runs = [
+    def _score_svm(self, values: Floats) -> Scores:
+        if not self.repeats:
+            return {}
+        # The grid of C suits a unit diagonal.
+        values = values / (np.abs(values.diagonal()).mean() or 1)
+        accuracies = [
             nested_accuracy(values, self.classes, self.scored, seed, executor=self.threads)
             for seed in self.repeats
         ]
-        return {"svm": _spread(runs)} if runs else {}
+        return {"svm": _mean_and_std(accuracies)}
 
 
 def best_of(kernels: Mapping[str, Scores]) -> list[dict[str, Any]]:
-    """The kernels that the classes would pick, for clustering and for the SVM."""
+    """Return the kernels that the classes would pick, for clustering and for the SVM."""
     rows = []
     for measure in ("nmi", "svm"):
-        if means := {
+        means = {
             name: scores[measure]["mean"] for name, scores in kernels.items() if measure in scores
-        }:
+        }
+        if means:
             best = max(means, key=means.__getitem__)
             rows.append({"name": best, "chosen_by": measure, **kernels[best]})
     return rows
 
 
-def _spread(values: Sequence[float]) -> dict[str, float]:
+def _mean_and_std(values: Sequence[float]) -> dict[str, float]:
     return {"mean": float(np.mean(values)), "std": float(np.std(values))}

@@ -8,16 +8,18 @@ import numpy as np
 from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import IN_PROCESS, Executor
 
-FOLDS, INNER_FOLDS = 10, 3
+FOLDS = 10
+INNER_FOLDS = 3
 PENALTIES = (0.1, 1.0, 10.0, 100.0, 1000.0)
 _ALWAYS_TRAINED_ON = -1
 
 
 def stratified_folds(classes: Ints, testable: Array, count: int, seed: int) -> Ints:
-    """Each graph's fold, dealt out class by class. A graph that is not testable is in none."""
+    """Return each graph's fold, dealt out class by class. One that is not testable is in none."""
     shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(testable))
+    by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
     folds = np.full(len(classes), _ALWAYS_TRAINED_ON)
-    folds[shuffled[np.argsort(classes[shuffled], kind="stable")]] = np.arange(len(shuffled)) % count
+    folds[by_class] = np.arange(len(by_class)) % count
     return folds
 
 
@@ -29,13 +31,11 @@ def nested_accuracy(
     penalties: Sequence[float] = PENALTIES,
     executor: Executor = IN_PROCESS,
 ) -> float:
-    """The share of the testable graphs that are classified right, each by an SVM that never saw it."""
+    """Return the share of the testable graphs that an SVM which never saw them classifies right."""
     folds = stratified_folds(classes, testable, FOLDS, seed)
-    in_fold = partial(tuned_hits, kernel, classes, testable, seed, penalties)
-    return float(
-        sum(executor.gather(in_fold, [folds == fold for fold in range(folds.max() + 1)]))
-        / testable.sum()
-    )
+    test_sets = [folds == fold for fold in range(folds.max() + 1)]
+    hits_in = partial(tuned_hits, kernel, classes, testable, seed, penalties)
+    return float(sum(executor.gather(hits_in, test_sets)) / testable.sum())
 
 
 def tuned_hits(
@@ -46,25 +46,30 @@ def tuned_hits(
     penalties: Sequence[float],
     test: Array,
 ) -> int:
-    """How many of the graphs in `test` are classified right, with C chosen on the others alone."""
-    inner = stratified_folds(classes, testable & ~test, INNER_FOLDS, seed)
-    hits = np.zeros(len(penalties))
-    for fold in range(inner.max() + 1):
-        hits += _hits(kernel, classes, ~test & (inner != fold), inner == fold, penalties)
-    return _hits(kernel, classes, ~test, test, [penalties[int(hits.argmax())]])[0]
+    """Count the graphs in `test` that are classified right, with C chosen on the others alone."""
+    inner_folds = stratified_folds(classes, testable & ~test, INNER_FOLDS, seed)
+    inner_hits = np.zeros(len(penalties))
+    for fold in range(inner_folds.max() + 1):
+        held_out = inner_folds == fold
+        inner_hits += _count_hits(kernel, classes, ~test & ~held_out, held_out, penalties)
+    best_penalty = penalties[int(inner_hits.argmax())]
+    (hits,) = _count_hits(kernel, classes, ~test, test, [best_penalty])
+    return hits
 
 
-def _hits(
+def _count_hits(
     kernel: Floats, classes: Ints, train: Array, test: Array, penalties: Sequence[float]
 ) -> list[int]:
+    """Return, for each value of C, how many of the test graphs are classified right."""
     from sklearn.svm import SVC
 
-    if len(present := np.unique(classes[train])) < 2:
-        return [int(np.isin(classes[test], present).sum())] * len(penalties)
-    within, across = (
-        kernel[rows][:, train].astype(np.float64, order="C") for rows in (train, test)
-    )
-    models = (
-        SVC(kernel="precomputed", C=penalty).fit(within, classes[train]) for penalty in penalties
-    )
-    return [int(np.sum(model.predict(across) == classes[test])) for model in models]
+    trained_classes = np.unique(classes[train])
+    if len(trained_classes) < 2:  # No SVM can be fitted, and the one class is the prediction.
+        return [int(np.isin(classes[test], trained_classes).sum())] * len(penalties)
+    train_block = kernel[train][:, train].astype(np.float64, order="C")
+    test_block = kernel[test][:, train].astype(np.float64, order="C")
+    hits = []
+    for penalty in penalties:
+        model = SVC(kernel="precomputed", C=penalty).fit(train_block, classes[train])
+        hits.append(int(np.sum(model.predict(test_block) == classes[test])))
+    return hits

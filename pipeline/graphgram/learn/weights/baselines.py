@@ -1,4 +1,4 @@
-"""The earlier unsupervised combinations that UMKL-G is compared with, on kernels held in memory."""
+"""The earlier unsupervised methods that UMKL-G is compared with, on kernels held in memory."""
 
 from collections.abc import Sequence
 
@@ -13,47 +13,65 @@ _SETTLED = 1e-6
 
 
 def sparse_umkl(kernels: Sequence[Floats], neighbors: int) -> tuple[Floats, list[float]]:
-    """Weights under which the kernels' common neighbours have close rows (Mariette and Villa-Vialaneix 2018)."""
-    votes = csr_array(
-        sum(_mutual_neighbours(kernel, neighbors).astype(np.float32) for kernel in kernels),
-        dtype=float,
-    )
-    laplacian = diags_array(votes.sum(axis=1)) - votes
+    """Learn weights under which graphs have close rows if many kernels call them neighbours.
+
+    This is sparse UMKL (Mariette and Villa-Vialaneix 2018). Return the weights, and the objective
+    at each step.
+    """
+    votes = (_mutual_neighbours(kernel, neighbors).astype(np.float32) for kernel in kernels)
+    consensus = csr_array(sum(votes), dtype=float)
+    laplacian = diags_array(consensus.sum(axis=1)) - consensus
     smoothed = (laplacian @ kernel for kernel in kernels)
     form = np.array([[2 * np.vdot(kernel, product) for kernel in kernels] for product in smoothed])
-    return minimise_quadratic(form, np.zeros(len(kernels)), np.full(len(kernels), 1 / len(kernels)))
+    count = len(kernels)
+    return minimise_quadratic(form, np.zeros(count), np.full(count, 1 / count))
 
 
 def _mutual_neighbours(kernel: Floats, count: int) -> Array:
-    """Graphs that tie for the last place all count, so that their order does not matter."""
+    """Return whether each two graphs are among each other's `count` nearest.
+
+    Graphs that tie for the last place all count, so that their order does not matter.
+    """
     others = kernel.copy()
     np.fill_diagonal(others, -np.inf)
-    chosen = others >= np.sort(others, axis=1)[:, -min(count, len(kernel) - 1), None]
+    count = min(count, len(kernel) - 1)
+    chosen = others >= np.sort(others, axis=1)[:, -count, None]
     return chosen & chosen.T
 
 
 class LocalReconstruction:
-    """UMKL (Zhuang et al. 2011): each graph's vector is rebuilt from a few others, weighted by the kernel.
+    """UMKL (Zhuang et al. 2011), which rebuilds each graph's vector from a few others.
 
-    With a binary mask D, the objective is the sum over graphs i of
-    |x_i - sum_j D_ij k_ij x_j|^2 / 2 + locality sum_j D_ij k_ij |x_i - x_j|^2 + sparsity sum_j D_ij.
+    With the combined kernel k and a binary mask D, the objective is the sum over graphs i of
+
+        |x_i - sum_j D_ij k_ij x_j|^2 / 2
+        + locality sum_j D_ij k_ij |x_i - x_j|^2
+        + sparsity sum_j D_ij
+
+    `products` holds the vectors' dot products. They are scaled, so their units do not matter.
     """
 
     def __init__(
         self, kernels: Sequence[Floats], products: Floats, locality: float, sparsity: float
     ) -> None:
-        """`products` holds the vectors' dot products, which are scaled so that their units do not matter."""
-        self._kernels, self._sparsity = kernels, sparsity
+        self._kernels = kernels
+        self._sparsity = sparsity
         self._products = products / (products.diagonal().mean() or 1)
-        self._norms = self._products.diagonal()
-        self._penalties = locality * (self._norms[:, None] + self._norms - 2 * self._products)
+        self._squared_norms = self._products.diagonal()
+        squared_distances = self._squared_norms[:, None] + self._squared_norms - 2 * self._products
+        self._penalties = locality * squared_distances
 
     def fit(self, neighbors: int) -> tuple[Floats, list[float]]:
-        """Alternates between the mask and the weights. Returns the weights, and the objective after each round."""
-        weights, curve = np.full(len(self._kernels), 1 / len(self._kernels)), list[float]()
-        combined, mask = self._combined(weights), np.zeros(self._products.shape, bool)
+        """Improve the mask and the weights in turn, and keep the last mask as `mask`.
+
+        Return the weights, and the objective after each round.
+        """
+        weights = np.full(len(self._kernels), 1 / len(self._kernels))
+        combined = self._combined(weights)
+        mask = np.zeros(self._products.shape, bool)
+        curve: list[float] = []
         for _ in range(_MOST_ROUNDS):
-            # Greedy masks are not the best ones, so a row keeps its old one unless the new is better.
+            # A greedy mask may not be the best, so a row keeps its old one unless this is better.
             greedy = self._greedy_mask(combined, neighbors)
             better = self.row_costs(combined, greedy) < self.row_costs(combined, mask)
             mask = np.where(better[:, None], greedy, mask)
@@ -66,33 +84,41 @@ class LocalReconstruction:
         return weights, curve
 
     def row_costs(self, combined: Floats, mask: Array) -> Floats:
+        """Return each graph's term of the objective."""
         shares = csr_array(combined * mask)
-        linear = self._penalties - self._products + shares @ self._products / 2
-        return self._norms / 2 + (shares * linear).sum(axis=1) + self._sparsity * mask.sum(axis=1)
+        cost_per_share = self._penalties - self._products + shares @ self._products / 2
+        share_costs = (shares * cost_per_share).sum(axis=1)
+        return self._squared_norms / 2 + share_costs + self._sparsity * mask.sum(axis=1)
 
     def _combined(self, weights: Floats) -> Floats:
-        return np.asarray(
-            sum(weight * kernel for weight, kernel in zip(weights, self._kernels, strict=True))
-        )
+        terms = (weight * kernel for weight, kernel in zip(weights, self._kernels, strict=True))
+        return np.asarray(sum(terms))
 
     def _greedy_mask(self, combined: Floats, neighbors: int) -> Array:
-        mask, residual_products = np.zeros(combined.shape, bool), self._products.copy()
-        costs = combined * (combined * self._norms / 2 + self._penalties) + self._sparsity
+        """Give each row up to `neighbors` entries, each time the one that lowers its cost most."""
+        mask = np.zeros(combined.shape, bool)
+        residual_products = self._products.copy()  # What is left of each x_i, times each x_j.
+        costs = combined * (combined * self._squared_norms / 2 + self._penalties) + self._sparsity
         np.fill_diagonal(costs, np.inf)
         rows = np.arange(len(combined))
         for _ in range(neighbors):
             changes = costs[rows] - combined[rows] * residual_products[rows]
-            gains = changes.min(axis=1, initial=0) < 0
-            rows, best = rows[gains], changes.argmin(axis=1)[gains]
-            mask[rows, best], costs[rows, best] = True, np.inf
+            improvable = changes.min(axis=1, initial=0) < 0
+            best = changes.argmin(axis=1)[improvable]
+            rows = rows[improvable]
+            mask[rows, best] = True
+            costs[rows, best] = np.inf
             residual_products[rows] -= combined[rows, best, None] * self._products[best]
         return mask
 
     def _best_weights(self, mask: Array, start: Floats) -> Floats:
+        """Return the best weights for a fixed mask, for which the objective is quadratic."""
         places = np.nonzero(mask)
         entries = np.array([kernel[places] for kernel in self._kernels], float)
         rebuilt = [
             (csr_array((values, places), mask.shape) @ self._products)[places] for values in entries
         ]
+        form = entries @ np.transpose(rebuilt) / 2
         linear = entries @ (self._penalties - self._products)[places]
-        return minimise_quadratic(entries @ np.transpose(rebuilt) / 2, linear, start)[0]
+        weights, _ = minimise_quadratic(form, linear, start)
+        return weights

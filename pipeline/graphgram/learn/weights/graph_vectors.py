@@ -11,16 +11,23 @@ _LEVELS = 2
 
 
 def mean_feature_products(graphs: Graphs) -> Floats:
-    """Dot products between the graphs' mean level-2 node vectors, of labels and standardised attributes."""
-    graph_of, step = owners(graphs.node_offsets), smoothing(graphs)
-    means = csr_array((1 / graphs.node_counts[graph_of], (graph_of, np.arange(len(graph_of)))))
+    """Return the dot products between the graphs' mean node vectors.
+
+    A node's vector holds its label and its standardised attributes, smoothed to level 2.
+    """
+    graph_of_node = owners(graphs.node_offsets)
+    node_count = len(graph_of_node)
+    shares = 1 / graphs.node_counts[graph_of_node]
+    averaging = csr_array((shares, (graph_of_node, np.arange(node_count))))
+    smoothing_step = smoothing(graphs)
     for _ in range(_LEVELS):
-        means = means @ step
-    vectors = means @ one_hot(graphs.labels_or_degrees(), len(graph_of))[1]
-    products = (vectors @ vectors.T).toarray()
-    if (attributes := graphs.node_attributes) is not None:
+        averaging = averaging @ smoothing_step
+    _, labels = one_hot(graphs.labels_or_degrees(), node_count)
+    label_means = averaging @ labels
+    products = (label_means @ label_means.T).toarray()
+    if graphs.node_attributes is not None:
         from sklearn.preprocessing import StandardScaler
 
-        vectors = means @ StandardScaler().fit_transform(attributes)
-        products += vectors @ vectors.T
+        attribute_means = averaging @ StandardScaler().fit_transform(graphs.node_attributes)
+        products += attribute_means @ attribute_means.T
     return products

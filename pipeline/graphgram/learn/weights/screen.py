@@ -23,7 +23,7 @@ _STANDARD_ERRORS = 6
 
 
 def distance_scale(sample: Floats) -> float | None:
-    """The median squared distance between graphs that differ, or None if the kernel is constant."""
+    """Return the median squared distance between graphs that differ, or None if none do."""
     diagonal = sample.diagonal()
     distances = squared_distances(sample, diagonal, diagonal)
     positive = distances[distances > _ROUNDING * np.abs(diagonal).max()]
@@ -31,49 +31,56 @@ def distance_scale(sample: Floats) -> float | None:
 
 
 def values_of(sample: Floats) -> dict[str, float]:
-    """The spread of a kernel between different graphs."""
+    """Return statistics of a kernel's values between different graphs, and its mean diagonal."""
     between = sample[np.tri(len(sample), k=-1, dtype=bool)] if len(sample) > 1 else sample
-    found = {
-        "least": between.min(),
-        "greatest": between.max(),
-        "diagonal": sample.diagonal().mean(dtype=np.float64),
+    return {
+        "least": float(between.min()),
+        "greatest": float(between.max()),
+        "diagonal": float(sample.diagonal().mean(dtype=np.float64)),
+        "mean": float(between.mean(dtype=np.float64)),
+        "deviation": float(between.std(dtype=np.float64)),
+        "graphs": len(sample),
     }
-    found |= {"mean": between.mean(dtype=np.float64), "deviation": between.std(dtype=np.float64)}
-    return {name: float(value) for name, value in found.items()} | {"graphs": len(sample)}
 
 
 def structureless(calibrated: Mapping[str, Floats]) -> dict[str, str]:
-    """The faults of those calibrated kernels that are flat or noise, by name."""
+    """Return the faults of those calibrated kernels that are flat or noise, by name."""
     size = min((len(sample) for sample in calibrated.values()), default=0)
     if size < _FEWEST_GRAPHS:
         return {}
-    faults, patterns = {}, {}
+    faults = {}
+    patterns = {}
     for name, sample in calibrated.items():
         if sample[np.triu_indices(size, 1)].std() < _LEAST_SPREAD:
             faults[name] = EQUIDISTANT
         else:
             patterns[name] = pattern_of(sample)
 
-    flat = np.array([pattern.ravel() for pattern in patterns.values()]).reshape(
-        len(patterns), size * size
-    )
-    agreement = flat @ flat.T - np.eye(len(patterns))
-    # The standard error of this correlation between independent kernels (Szekely and Rizzo 2013).
-    chance = _STANDARD_ERRORS * np.sqrt(2 / (size * (size - 3)))
-    for (name, pattern), others in zip(patterns.items(), agreement, strict=True):
-        alone = len(patterns) > 1 and pattern.any() and others.max() < chance
-        if alone and np.linalg.eigvalsh(pattern)[-1] ** 2 < _LEADING_SHARE:
+    if len(patterns) < 2:  # A lone kernel has no other to agree with.
+        return faults
+
+    flattened = np.array([pattern.ravel() for pattern in patterns.values()])
+    agreement = flattened @ flattened.T - np.eye(len(patterns))
+    # This is the correlation's standard error for independent kernels (Szekely and Rizzo 2013).
+    standard_error = np.sqrt(2 / (size * (size - 3)))
+    for (name, pattern), correlations in zip(patterns.items(), agreement, strict=True):
+        agrees_with_none = pattern.any() and correlations.max() < _STANDARD_ERRORS * standard_error
+        if agrees_with_none and np.linalg.eigvalsh(pattern)[-1] ** 2 < _LEADING_SHARE:
             faults[name] = NOISE
     return faults
 
 
 def pattern_of(sample: Floats) -> Floats:
-    """The off-diagonal entries less their row and column effects, with unit norm, or zero if that is all."""
-    size, pattern = len(sample), sample.astype(np.float64)
+    """Return the off-diagonal entries less their row and column effects, scaled to unit norm.
+
+    The result is zero if those effects explain everything.
+    """
+    size = len(sample)
+    pattern = sample.astype(np.float64)
     np.fill_diagonal(pattern, 0)
     effects = pattern.sum(axis=1) / (size - 2) - pattern.sum() / (2 * (size - 1) * (size - 2))
     pattern -= effects[:, None] + effects
     np.fill_diagonal(pattern, 0)
-    return (
-        pattern / np.linalg.norm(pattern) if pattern.std() > _ROUNDING else np.zeros_like(pattern)
-    )
+    if pattern.std() > _ROUNDING:
+        return pattern / np.linalg.norm(pattern)
+    return np.zeros_like(pattern)

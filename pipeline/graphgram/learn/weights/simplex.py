@@ -9,23 +9,33 @@ from graphgram.support.arrays import Floats
 from graphgram.support.progress import track
 
 Objective = Callable[[Floats], tuple[float, Floats]]
+"""An objective takes weights, and returns the loss and its gradient."""
 
-_RATE, _WEIGHT_DECAY, _BETA_1, _BETA_2, _EPSILON = 1e-3, 1e-4, 0.9, 0.999, 1e-8
-_TOLERANCE, _QUADRATIC_STEPS = 1e-12, 1000
+# These are the settings of Adam in UMKL-G's published optimiser.
+_LEARNING_RATE = 1e-3
+_WEIGHT_DECAY = 1e-4
+_BETA_1 = 0.9
+_BETA_2 = 0.999
+_EPSILON = 1e-8
+
+_TOLERANCE = 1e-12
+_QUADRATIC_STEPS = 1000
 
 
-def project(point: Floats) -> Floats:
-    """The nearest point of the simplex."""
+def project_onto_simplex(point: Floats) -> Floats:
+    """Return the nearest point whose entries are non-negative and sum to one."""
     shifts = (np.cumsum(np.sort(point)[::-1]) - 1) / np.arange(1, len(point) + 1)
     return np.maximum(point - shifts.max(), 0)
 
 
 def projected_adam(objective: Objective, weights: Floats, steps: int) -> tuple[Floats, list[float]]:
-    """UMKL-G's published optimiser. Returns the weights, and the loss at the start and after each step.
+    """Run UMKL-G's published optimiser.
 
-    It stops at `steps` on purpose: the loss's true minimiser is merely the flattest kernel.
+    Return the weights, and the loss at the start and after each step. It stops at `steps` on
+    purpose: the loss's true minimiser is merely the flattest kernel.
     """
-    mean, variance = np.zeros_like(weights), np.zeros_like(weights)
+    mean = np.zeros_like(weights)
+    variance = np.zeros_like(weights)
     loss, gradient = objective(weights)
     curve = [loss]
     with track("combine: steps", steps) as advance:
@@ -33,10 +43,10 @@ def projected_adam(objective: Objective, weights: Floats, steps: int) -> tuple[F
             gradient = gradient + _WEIGHT_DECAY * weights
             mean = _BETA_1 * mean + (1 - _BETA_1) * gradient
             variance = _BETA_2 * variance + (1 - _BETA_2) * gradient**2
-            direction = (
-                mean / (1 - _BETA_1**step) / (np.sqrt(variance / (1 - _BETA_2**step)) + _EPSILON)
-            )
-            weights = project(weights - _RATE * direction)
+            unbiased_mean = mean / (1 - _BETA_1**step)
+            unbiased_variance = variance / (1 - _BETA_2**step)
+            direction = unbiased_mean / (np.sqrt(unbiased_variance) + _EPSILON)
+            weights = project_onto_simplex(weights - _LEARNING_RATE * direction)
             loss, gradient = objective(weights)
             curve.append(loss)
             advance(1)
@@ -44,34 +54,50 @@ def projected_adam(objective: Objective, weights: Floats, steps: int) -> tuple[F
 
 
 def minimise(objective: Objective, weights: Floats, steps: int) -> tuple[Floats, list[float]]:
-    """Sequential quadratic programming, to a local minimum or for `steps`. Returns what `projected_adam` does."""
+    """Run sequential quadratic programming, to a local minimum or for `steps`.
+
+    Return the weights, and the loss at the start and after each step.
+    """
     from scipy.optimize import minimize
 
-    evaluate = lru_cache(maxsize=2)(lambda point: objective(np.array(point)))
-    loss, gradient = evaluate(tuple(weights))
-    # The solver's tolerance is absolute, and its first step as long as the gradient.
-    scale, curve = np.ptp(gradient), [loss]
+    @lru_cache(maxsize=2)  # The solver and the curve ask for the same points.
+    def evaluate(*point: float) -> tuple[float, Floats]:
+        return objective(np.array(point))
+
+    first_loss, first_gradient = evaluate(*weights)
+    # The solver's tolerance is absolute, and its first step is as long as the gradient, so the
+    # objective is scaled.
+    scale = np.ptp(first_gradient)
     if not steps or not scale:
-        return weights, curve
-    found = minimize(
-        lambda point: tuple(part / scale for part in evaluate(tuple(point))),
+        return weights, [first_loss]
+
+    def scaled_objective(point: Floats) -> tuple[float, Floats]:
+        loss, gradient = evaluate(*point)
+        return loss / scale, gradient / scale
+
+    step_losses = []
+    solution = minimize(
+        scaled_objective,
         weights,
         jac=True,
         method="SLSQP",
         bounds=[(0, None)] * len(weights),
         constraints={"type": "eq", "fun": lambda point: point.sum() - 1, "jac": np.ones_like},
         options={"maxiter": steps, "ftol": _TOLERANCE},
-        callback=lambda point: curve.append(evaluate(tuple(point))[0]),
+        callback=lambda point: step_losses.append(evaluate(*point)[0]),
     )
-    kept = np.where(found.x > _TOLERANCE, found.x, 0)
+    # Tiny weights become zero, and the loss of the result replaces that of the last step.
+    kept = np.where(solution.x > _TOLERANCE, solution.x, 0)
     weights = kept / kept.sum()
-    return weights, [*(curve[:-1] or curve), evaluate(tuple(weights))[0]]
+    last_loss, _ = evaluate(*weights)
+    return weights, [first_loss, *step_losses[:-1], last_loss]
 
 
 def minimise_quadratic(form: Floats, linear: Floats, start: Floats) -> tuple[Floats, list[float]]:
-    """Of w' form w + linear' w."""
-    return minimise(
-        lambda w: (float(w @ form @ w + linear @ w), (form + form.T) @ w + linear),
-        start,
-        _QUADRATIC_STEPS,
-    )
+    """Minimise w' form w + linear' w, and return what `minimise` does."""
+
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        loss = float(weights @ form @ weights + linear @ weights)
+        return loss, (form + form.T) @ weights + linear
+
+    return minimise(objective, start, _QUADRATIC_STEPS)

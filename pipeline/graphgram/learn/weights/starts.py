@@ -17,6 +17,7 @@ _NO_GAP = 1e-9
 def starting_weights(
     start: Start, kernels: Sequence[Floats], clusters: ClusterSettings, seed: int
 ) -> Floats:
+    """Return weights that sum to one: equal, random, or after each kernel's eigengap."""
     shares = np.ones(len(kernels))
     if start == "dirichlet":
         shares = np.random.default_rng(seed).dirichlet(shares)
@@ -28,11 +29,14 @@ def starting_weights(
 
 
 def eigengap(kernel: Floats, clusters: ClusterSettings) -> float:
-    """Between the normalised Laplacian's eigenvalues k and k + 1, with the diagonal ignored as in clustering."""
+    """Return the gap between the normalised Laplacian's eigenvalues k and k + 1.
+
+    The kernel's diagonal is ignored, as it is in clustering.
+    """
     affinity = kernel.astype(np.float64)
     np.fill_diagonal(affinity, 0)
     degrees = affinity.sum(axis=1)
-    roots = np.sqrt(np.where(degrees > 0, degrees, 1))
-    values = eigvalsh(affinity / roots / roots[:, None])[::-1]
-    k = clusters.choose_k(values[: clusters.max_k + 1] if clusters.k == "auto" else values)
+    root_degrees = np.sqrt(np.where(degrees > 0, degrees, 1))
+    values = eigvalsh(affinity / root_degrees / root_degrees[:, None])[::-1]
+    k = clusters.choose_k(values[: clusters.most + 1])
     return float(values[k - 1] - values[k]) if k < len(values) else 0.0
