@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of public datasets. Its absence skips a test, except in CI."""
+    """Return the folder of public datasets. Its absence skips a test, except in CI."""
     folder = os.environ.get("GRAPHGRAM_DATA")
     if folder and Path(folder).is_dir():
         return Path(folder).resolve()
@@ -29,7 +29,7 @@ def mutag(data):
 
 @pytest.fixture(scope="module")
 def beside_arrays(tmp_path_factory):
-    """Work in a folder with embeddings and their Gram matrix for the graphs g0 to g99, in another order."""
+    """Work in a folder with vectors and their Gram matrix for the graphs g0 to g99, shuffled."""
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(100, 4))
     with contextlib.chdir(tmp_path_factory.mktemp("arrays")):

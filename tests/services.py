@@ -19,14 +19,19 @@ SECRET = "not-a-real-secret-7c41"
 
 
 def unavailable(reason):
-    """Skips the test, except in CI."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    """Skip the test, or fail it in CI."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
 
 
 def program(name):
+    """Return the path of a program that the test needs."""
     folders = [Path(sys.executable).parent, ROOT / ".services/bin", os.environ["PATH"], "/usr/sbin"]
     found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
-    return found or unavailable(f"{name} is not installed; .ci/services installs it")
+    if found is None:
+        unavailable(f"{name} is not installed; .ci/services installs it")
+    return found
 
 
 def need_root():
@@ -40,6 +45,7 @@ def free_port():
 
 
 def execute(*command, **options):
+    """Run a command that must succeed, and return what it printed."""
     ran = subprocess.run(
         list(map(str, command)), capture_output=True, text=True, timeout=300, **options
     )
@@ -48,10 +54,12 @@ def execute(*command, **options):
 
 
 class Server:
-    """A process group with a folder of its own."""
+    """A process group with a folder of its own. It is up once its log holds the text `ready`."""
 
     def __init__(self, folder, *command, env=None, ready=None):
-        self.folder, self.command, self.ready = folder, list(map(str, command)), ready
+        self.folder = folder
+        self.command = list(map(str, command))
+        self.ready = ready
         self.env = os.environ | {"TMPDIR": str(folder)} | (env or {})
         folder.mkdir(parents=True, exist_ok=True)
         self.start()
@@ -84,6 +92,8 @@ class Server:
 
 
 class Minio(Server):
+    """An S3 server with one bucket. `client` holds the environment that reaches it."""
+
     def __init__(self, folder, host="127.0.0.1", within=()):
         address = f"{host}:{free_port()}"
         (folder / "data/bucket").mkdir(parents=True, exist_ok=True)
@@ -94,17 +104,8 @@ class Minio(Server):
             "HOME": str(folder),
         }
         env = quiet | {"MINIO_ROOT_USER": "test-user", "MINIO_ROOT_PASSWORD": SECRET}
-        super().__init__(
-            folder,
-            *within,
-            program("minio"),
-            "server",
-            "data",
-            "--address",
-            address,
-            env=env,
-            ready="API:",
-        )
+        command = [*within, program("minio"), "server", "data", "--address", address]
+        super().__init__(folder, *command, env=env, ready="API:")
         self.client = {
             "AWS_ENDPOINT_URL": f"http://{address}",
             "AWS_ACCESS_KEY_ID": "test-user",
@@ -115,6 +116,7 @@ class Minio(Server):
 
     @staticmethod
     def place():
+        """Return a new address in the bucket."""
         return f"s3://bucket/{uuid4().hex}"
 
 
@@ -123,9 +125,13 @@ class Cluster(ExitStack):
 
     def __init__(self, folder, env=None, host="127.0.0.1", within=(), certificates=None):
         super().__init__()
-        self.folder, self.env, self.workers, port = folder, env or {}, [], free_port()
+        self.folder = folder
+        self.env = env or {}
+        self.workers = []
+        port = free_port()
+        protocol = "tls" if certificates else "tcp"
         self.options = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-        self.settings = {"compute.scheduler": f"{'tls' if certificates else 'tcp'}://{host}:{port}"}
+        self.settings = {"compute.scheduler": f"{protocol}://{host}:{port}"}
         if certificates:
             ca, cert, key = (str(certificates / name) for name in ("ca.crt", "tls.crt", "tls.key"))
             self.options += [
@@ -135,34 +141,16 @@ class Cluster(ExitStack):
                 f"--tls-key={key}",
             ]
             self.settings["compute.tls"] = {"ca": ca, "cert": cert, "key": key}
-        command = [
-            *within,
-            program("dask"),
-            "scheduler",
-            f"--host={host}",
-            f"--port={port}",
-            *self.options,
-        ]
-        self.scheduler = self.enter_context(
-            Server(folder / "scheduler", *command, ready="Scheduler at")
-        )
+        command = [*within, program("dask"), "scheduler", f"--host={host}", f"--port={port}"]
+        scheduler = Server(folder / "scheduler", *command, *self.options, ready="Scheduler at")
+        self.scheduler = self.enter_context(scheduler)
 
     def add_worker(self, *options, env=None, host="127.0.0.1", within=()):
-        command = [
-            *within,
-            program("dask"),
-            "worker",
-            self.settings["compute.scheduler"],
-            f"--host={host}",
-        ]
-        command += ["--nthreads=1", "--no-nanny", *self.options, *options]
+        command = [*within, program("dask"), "worker", self.settings["compute.scheduler"]]
+        command += [f"--host={host}", "--nthreads=1", "--no-nanny", *self.options, *options]
         folder = self.folder / f"worker{len(self.workers)}"
-        worker = Server(
-            folder,
-            *command,
-            env=self.env | {"OMP_NUM_THREADS": "1"} | (env or {}),
-            ready="Registered to",
-        )
+        env = self.env | {"OMP_NUM_THREADS": "1"} | (env or {})
+        worker = Server(folder, *command, env=env, ready="Registered to")
         self.workers.append(self.enter_context(worker))
         return worker
 
@@ -174,35 +162,28 @@ class Cluster(ExitStack):
 
 @contextmanager
 def network(hosts):
-    """Namespaces joined by a bridge in the first, with no way out. Yields each one's address and command prefix."""
+    """Make namespaces that are joined by a bridge in the first, with no way out.
+
+    Yield each one's address, and the prefix that runs a command within it.
+    """
     need_root()
-    ip, names = program("ip"), [f"gg{uuid4().hex[:8]}" for _ in range(hosts)]
+    ip = program("ip")
+    names = [f"gg{uuid4().hex[:8]}" for _ in range(hosts)]
+    hub = names[0]
+    places = []
     with ExitStack() as stack:
-        for number, name in enumerate(names):
+        for number, name in enumerate(names, 1):
             execute(ip, "netns", "add", name)
             stack.callback(execute, ip, "netns", "delete", name)
-            if number == 0:
-                execute(ip, "-n", name, "link", "add", "eth0", "type", "bridge")
+            if name == hub:
+                execute(ip, "-n", hub, "link", "add", "eth0", "type", "bridge")
             else:
-                execute(
-                    ip,
-                    "-n",
-                    names[0],
-                    "link",
-                    "add",
-                    name,
-                    "type",
-                    "veth",
-                    "peer",
-                    "eth0",
-                    "netns",
-                    name,
-                )
-                execute(ip, "-n", names[0], "link", "set", name, "master", "eth0", "up")
-            execute(ip, "-n", name, "address", "add", f"10.77.0.{number + 1}/24", "dev", "eth0")
+                far_end = ["peer", "eth0", "netns", name]
+                execute(ip, "-n", hub, "link", "add", name, "type", "veth", *far_end)
+                execute(ip, "-n", hub, "link", "set", name, "master", "eth0", "up")
+            address = f"10.77.0.{number}"
+            execute(ip, "-n", name, "address", "add", f"{address}/24", "dev", "eth0")
             for link in ("lo", "eth0"):
                 execute(ip, "-n", name, "link", "set", link, "up")
-        yield [
-            {"host": f"10.77.0.{n + 1}", "within": [ip, "netns", "exec", name]}
-            for n, name in enumerate(names)
-        ]
+            places.append({"host": address, "within": [ip, "netns", "exec", name]})
+        yield places

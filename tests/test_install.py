@@ -28,12 +28,10 @@ def git_url(folder):
         shutil.copytree(ROOT / name, folder / name)
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
-    for arguments in (
-        ["init"],
-        ["add", "."],
-        ["-c", "user.name=t", "-c", "user.email=t@t.invalid", "commit", "-m."],
-    ):
-        call("git", *arguments, cwd=folder)
+    author = ["-c", "user.name=t", "-c", "user.email=t@t.invalid"]
+    call("git", "init", cwd=folder)
+    call("git", "add", ".", cwd=folder)
+    call("git", *author, "commit", "-m.", cwd=folder)
     return f"git+{folder.as_uri()}"
 
 
@@ -41,28 +39,17 @@ def git_url(folder):
 def test_it_runs_mutag_once_installed(data, tmp_path, distribute):
     home = tmp_path / "env"
     venv.create(home)
-    python, packages = home / "bin/python", next(home.glob("lib/*/site-packages"))
-    call(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "--no-deps",
-        distribute(tmp_path / "dist"),
-    )
-    assert {path.name for path in packages.iterdir() if "dist-info" not in path.name} == {
-        "graphgram",
-        "graphgram_flows",
-    }
-    # Borrows the dependencies. The checkout's own path file is not followed from here.
+    python = home / "bin/python"
+    packages = next(home.glob("lib/*/site-packages"))
+    distribution = distribute(tmp_path / "dist")
+    call(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", distribution)
+    installed = {path.name for path in packages.iterdir() if "dist-info" not in path.name}
+    assert installed == {"graphgram", "graphgram_flows"}
+    # This borrows the dependencies. The checkout's own path file is not followed from here.
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
-    assert str(packages) in call(
-        python, "-c", "import graphgram; print(graphgram.__file__)", cwd=tmp_path
-    )
-    printed = call(
-        home / "bin/graphgram", "run", data / "tu/MUTAG.zip", "--store", "out", cwd=tmp_path
-    )
+    location = call(python, "-c", "import graphgram; print(graphgram.__file__)", cwd=tmp_path)
+    assert str(packages) in location
+    mutag = data / "tu/MUTAG.zip"
+    printed = call(home / "bin/graphgram", "run", mutag, "--store", "out", cwd=tmp_path)
     assert "188 kept" in printed

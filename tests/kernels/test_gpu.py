@@ -198,12 +198,12 @@ def test_umklg_whether_or_not_its_sample_fits(power, most_rows, monkeypatch):
     kernels[:, 0, 1] = 0
     calls_of(
         monkeypatch,
-        umklg_gpu.Objective,
+        umklg_gpu.DeviceLoss,
         "_strip",
         most_rows,
         lambda _, rows: rows.stop - rows.start,
     )
-    loss, gradient = umklg_gpu.Objective(list(kernels), power, "cpu")(weights)
+    loss, gradient = umklg_gpu.DeviceLoss(list(kernels), power, "cpu")(weights)
     expected = loss_and_gradient([[kernels]], weights, power, IN_PROCESS)
     np.testing.assert_allclose([loss, *gradient], [expected[0], *expected[1]], rtol=1e-9)
 
@@ -215,7 +215,7 @@ def test_a_whole_run(mode, tmp_path, monkeypatch):
     settings = MODES[mode] | {"kernels": SEMIDEFINITE}
     used = [
         calls_of(monkeypatch, *place)
-        for place in ((gpu, "_mean_gaussians"), (umklg_gpu.Objective, "_totals"))
+        for place in ((gpu, "_mean_gaussians"), (umklg_gpu.DeviceLoss, "_totals"))
     ]
     products = calls_of(monkeypatch, tensors, "product")
     on_cpu = run(source, tmp_path / "cpu", settings | {"compute.device": "cpu"})

@@ -11,7 +11,8 @@ from graphgram.support.arrays import spans
 @given(seed=st.integers(0, 10_000), k=st.integers(1, 11), step=st.integers(1, 12))
 def test_lists_are_those_of_a_stable_sort_however_the_entries_arrive(seed, k, step):
     rng = np.random.default_rng(seed)
-    values, nearest = rng.integers(4, size=(12, 12)).astype(np.float32), Nearest.empty(12, k)
+    values = rng.integers(4, size=(12, 12)).astype(np.float32)
+    nearest = Nearest.empty(12, k)
     for columns in rng.permutation(2 * list(spans(12, step))):
         nearest.offer_block(values[:, columns], columns.start, own=np.arange(12))
     np.fill_diagonal(values, -1)
@@ -22,9 +23,8 @@ def test_an_index_with_cells_gives_as_many_as_are_asked_for():
     rows = np.random.default_rng(0).normal(size=(9000, 5)).astype(np.float32)
     index = Index.train(rows[: Index.sample_size(9000)], 9000)
     index.add(rows)
-    np.testing.assert_array_equal(
-        np.sort(Index.from_bytes(index.to_bytes()).search(rows[:1], 9000)[0]), np.arange(9000)
-    )
+    (found,) = Index.from_bytes(index.to_bytes()).search(rows[:1], 9000)
+    np.testing.assert_array_equal(np.sort(found), np.arange(9000))
 
 
 def test_matched_numbers_with_more_or_fewer_clusters():

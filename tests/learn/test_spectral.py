@@ -16,9 +16,8 @@ def clustered(kernel, k, seed=0):
     return cluster(Dense(kernel), ClusterSettings(k=k), seed)
 
 
-@pytest.mark.parametrize(
-    ("k", "agreement"), [(2, 1), (3, 1), (5, 0.98)]
-)  # At 5, k-means has near ties.
+# With five clusters, k-means has near ties.
+@pytest.mark.parametrize(("k", "agreement"), [(2, 1), (3, 1), (5, 0.98)])
 def test_agrees_with_scikit_learn(mutag, k, agreement):
     kernel = graphgram.MMDKernel().fit_transform(mutag).astype(float)
     theirs = SpectralClustering(k, affinity="precomputed", random_state=0).fit_predict(kernel)
@@ -38,9 +37,8 @@ def test_the_embedding_is_the_dense_eigensolvers():
     values, vectors = np.linalg.eigh(affinity / np.outer(roots, roots))
     found = clustered(kernel, 4)
     np.testing.assert_allclose(found.eigenvalues[:4], values[::-1][:4], atol=1e-10)
-    np.testing.assert_allclose(
-        np.abs(found.embedding), np.abs(vectors[:, ::-1][:, :4] / roots[:, None]), atol=1e-6
-    )
+    expected = vectors[:, ::-1][:, :4] / roots[:, None]
+    np.testing.assert_allclose(np.abs(found.embedding), np.abs(expected), atol=1e-6)
 
 
 def test_the_solver_restarts_on_a_slowly_falling_spectrum():
@@ -73,9 +71,8 @@ def test_the_eigengap_finds_the_groups_and_numbers_them_by_size(sizes):
 def test_the_order_of_the_graphs_does_not_matter():
     kernel, _ = blobs([150], spread=1)  # No true clusters, so k-means has many local optima.
     order = np.random.default_rng(1).permutation(150)
-    np.testing.assert_array_equal(
-        clustered(kernel[order][:, order], 9).clusters, clustered(kernel, 9).clusters[order]
-    )
+    shuffled = clustered(kernel[order][:, order], 9)
+    np.testing.assert_array_equal(shuffled.clusters, clustered(kernel, 9).clusters[order])
 
 
 @pytest.mark.parametrize("k", [3, "auto"])
@@ -126,7 +123,6 @@ def test_equal_graphs_are_never_split():
 
 
 def test_accuracy_matches_clusters_to_classes_one_to_one():
-    assert (
-        cluster_scores(np.array([-1, -1, -1, 1, 1, 1]), np.array([2, 2, 0, 1, 1, 1]))["acc"]
-        == 5 / 6
-    )
+    classes = np.array([-1, -1, -1, 1, 1, 1])
+    clusters = np.array([2, 2, 0, 1, 1, 1])
+    assert cluster_scores(classes, clusters)["acc"] == 5 / 6

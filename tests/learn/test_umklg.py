@@ -38,17 +38,15 @@ def test_the_published_result(published, steps, loss, scores):
     umkl = graphgram.UMKLG(power=2, calibrate=False, steps=steps)
     found = cluster(Dense(umkl.fit_transform(published["kernels"])), ClusterSettings(k=2), seed=0)
     assert umkl.loss_ == pytest.approx(loss, rel=1e-3)
-    assert tuple(cluster_scores(published["labels"], found.clusters).values()) == pytest.approx(
-        scores, abs=5e-5
-    )
+    found_scores = cluster_scores(published["labels"], found.clusters)
+    assert tuple(found_scores.values()) == pytest.approx(scores, abs=5e-5)
 
 
 @pytest.mark.parametrize("power", [2, 3, 4])
 def test_loss_and_gradient_match_autograd_across_tiles(power):
     rng = np.random.default_rng(power)
-    stack = rng.random((3, 600, 600)) ** 8 * (
-        rng.random((600, 600)) < 0.9
-    )  # The zeros meet the floor.
+    stack = rng.random((3, 600, 600)) ** 8
+    stack *= rng.random((600, 600)) < 0.9  # The zeros meet the floor.
     weights = torch.tensor([0.2, 0.5, 0.3], dtype=torch.float64, requires_grad=True)
     expected = oracles.umklg_loss(torch.tensor(stack), weights, power)
     expected.backward()
@@ -98,9 +96,8 @@ def test_projection_finds_the_nearest_point_of_the_simplex(point):
 
 def test_a_sample_gives_near_weights_and_the_true_loss(wl_stack):
     stack = np.array(list(wl_stack.values()), dtype=float)
-    sampled, full = (
-        graphgram.UMKLG(calibrate=False, sample=sample).fit(stack) for sample in (90, "all")
-    )
+    sampled = graphgram.UMKLG(calibrate=False, sample=90).fit(stack)
+    full = graphgram.UMKLG(calibrate=False, sample="all").fit(stack)
     np.testing.assert_allclose(sampled.weights_, full.weights_, atol=0.05)
     true_loss = oracles.umklg_loss(torch.tensor(stack), torch.tensor(sampled.weights_), 2).item()
     assert sampled.loss_ == pytest.approx(true_loss, rel=1e-9)

@@ -61,7 +61,8 @@ class ComputeSettings(Settings):
             )
         if self.tls and not (self.scheduler or "").startswith("tls://"):
             raise ValueError(
-                "'tls' is for a 'scheduler' whose address starts with tls://. Give one, or remove it."
+                "'tls' is for a 'scheduler' whose address starts with tls://. "
+                "Give one, or remove it."
             )
         return self
 

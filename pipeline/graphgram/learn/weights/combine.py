@@ -162,7 +162,7 @@ def _objective_in_memory(
 
     from graphgram.learn.weights import umklg_gpu  # This imports torch.
 
-    return umklg_gpu.Objective(kernels, settings.power, gpu)
+    return umklg_gpu.DeviceLoss(kernels, settings.power, gpu)
 
 
 def _optimise_umklg(

@@ -10,7 +10,7 @@ from graphgram.learn.weights.umklg_loss import FLOOR
 from graphgram.support.arrays import Floats
 
 
-class Objective:
+class DeviceLoss:
     """Computes what `umklg_loss.loss_and_gradient` does, in float64, on kernels held in memory."""
 
     def __init__(self, kernels: Sequence[Floats], power: int, device: str) -> None:
