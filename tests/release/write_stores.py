@@ -2,8 +2,8 @@
 
 Run this from the repository's root, with a checkout of the release first on the path:
 
-    git worktree add ../release COMMIT
-    PYTHONPATH=../release/pipeline:tests python -m release.write_stores tests/release/format-1
+    export RELEASE=$PWD/../release && git worktree add $RELEASE COMMIT
+    PYTHONPATH=$RELEASE/pipeline:tests python -m release.write_stores tests/release/format-1
 
 Once committed, a format's zips are never written again. A new format gets a folder of its own.
 
