@@ -67,7 +67,7 @@ def minimise(objective: Objective, weights: Floats, steps: int) -> tuple[Floats,
     first_loss, first_gradient = evaluate(*weights)
     # The solver's tolerance is absolute, and its first step is as long as the gradient, so the
     # objective is scaled.
-    scale = np.ptp(first_gradient)
+    scale = float(np.ptp(first_gradient))
     if not steps or not scale:
         return weights, [first_loss]
 
