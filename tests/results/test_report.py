@@ -122,7 +122,8 @@ def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
     np.testing.assert_allclose(np.abs(sample.points), np.abs(expected), atol=1e-4)
     ids = sample.in_heat_map["id"].to_pylist()
     np.testing.assert_allclose(sample.combined, store.kernel("combined").loc[ids, ids], atol=1e-6)
-    assert sample.in_heat_map["cluster"].to_pylist() == sorted(store.clusters["cluster"].to_pylist())
+    in_order = sorted(store.clusters["cluster"].to_pylist())
+    assert sample.in_heat_map["cluster"].to_pylist() == in_order
 
 
 def test_what_is_read_is_bounded(store, monkeypatch):
