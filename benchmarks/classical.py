@@ -1,4 +1,4 @@
-"""NCI1's Gram matrix beside GraKeL, on one thread each. Fails if a target for speed or memory is missed.
+"""Compute NCI1's Gram matrix beside GraKeL, on one thread each. Fails if a target is missed.
 
 Each contender has a process of its own, so that its peak memory is its own.
 Name kinds to run only those.
@@ -6,43 +6,55 @@ Name kinds to run only those.
 
 import sys
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import graphgram
-from harness import dataset, peak_megabytes, race
+from harness import fresh_processes, peak_megabytes, race, read_tu
 
-ROUNDS = 5
-# Each kind's least speed-up, and how many graphs GraKeL is given. We always compute the whole matrix.
-TARGETS = {"wl": (20, None), "shortest-path": (20, None), "wl-oa": (100, 1500)}
+ITERATIONS = 5
+WARM_UP_GRAPHS = 20
+
+# A function that computes a Gram matrix, and the graphs to give it.
+Contender = tuple[Callable[[Any], Any], Any]
 
 
-def ours(kind: str, count: int | None) -> tuple[Callable[[Any], Any], Any]:
-    estimator = {
-        "wl": graphgram.WeisfeilerLehmanKernel(iterations=ROUNDS),
-        "wl-oa": graphgram.WeisfeilerLehmanOAKernel(iterations=ROUNDS),
+class Target(NamedTuple):
+    speedup: int
+    grakel_graphs: int | None = None  # GraKeL may be given only some. We always compute them all.
+
+
+TARGETS = {"wl": Target(20), "shortest-path": Target(20), "wl-oa": Target(100, grakel_graphs=1500)}
+
+
+def prepare_graphgram(kind: str, count: int | None) -> Contender:
+    estimators = {
+        "wl": graphgram.WeisfeilerLehmanKernel(iterations=ITERATIONS),
+        "wl-oa": graphgram.WeisfeilerLehmanOAKernel(iterations=ITERATIONS),
         "shortest-path": graphgram.ShortestPathKernel(),
-    }[kind]
-    return estimator.fit_transform, graphgram.read_graphs(dataset("tu/NCI1.zip"))[:count]
+    }
+    return estimators[kind].fit_transform, read_tu("NCI1")[:count]
 
 
-def theirs(kind: str, graphs: list[Any]) -> tuple[Callable[[Any], Any], Any]:
+def prepare_grakel(kind: str, graphs: list[Any]) -> Contender:
     import grakel
 
-    make = {
-        "wl": lambda: grakel.WeisfeilerLehman(n_iter=ROUNDS, normalize=True),
-        "wl-oa": lambda: grakel.WeisfeilerLehmanOptimalAssignment(n_iter=ROUNDS, normalize=True),
-        "shortest-path": lambda: grakel.ShortestPath(normalize=True),
+    estimator, settings = {
+        "wl": (grakel.WeisfeilerLehman, {"n_iter": ITERATIONS}),
+        "wl-oa": (grakel.WeisfeilerLehmanOptimalAssignment, {"n_iter": ITERATIONS}),
+        "shortest-path": (grakel.ShortestPath, {}),
     }[kind]
-    return lambda some: make().fit_transform(some), graphs
+
+    def compute(some_graphs: list[Any]) -> Any:
+        return estimator(normalize=True, **settings).fit_transform(some_graphs)
+
+    return compute, graphs
 
 
-def for_grakel(graphs: "graphgram.Graphs") -> list[Any]:
+def to_grakel(graphs: "graphgram.Graphs") -> list[Any]:
     converted = []
     for graph in graphs:
         labels = dict(enumerate(graph.node_labels.tolist()))
@@ -54,47 +66,59 @@ def for_grakel(graphs: "graphgram.Graphs") -> list[Any]:
 
 
 def measure(
-    prepare: Callable[..., Any], kind: str, given: Any, rounds: int, result: Path
+    prepare: Callable[..., Contender], kind: str, given: Any, rounds: int, matrix_file: Path
 ) -> tuple[float, float]:
-    """Median seconds, and the process's peak megabytes, imports and input included."""
+    """Save a contender's matrix, and return its median seconds and the process's peak megabytes.
+
+    The peak includes the imports and the input.
+    """
     compute, graphs = prepare(kind, given)
-    timing = race({kind: lambda: compute(graphs)}, rounds, warm_up=lambda: compute(graphs[:20]))[
-        kind
-    ]
+    timings = race(
+        {kind: lambda: compute(graphs)}, rounds, warm_up=lambda: compute(graphs[:WARM_UP_GRAPHS])
+    )
     peak = peak_megabytes()
-    np.save(result, timing.result)
-    return timing.seconds, peak
+    np.save(matrix_file, timings[kind].result)
+    return timings[kind].seconds, peak
 
 
-def in_new_process(*arguments: Any) -> tuple[float, float]:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+def measure_in_new_process(*arguments: Any) -> tuple[float, float]:
+    with fresh_processes(1) as pool:
         return pool.submit(measure, *arguments).result()
 
 
-def main() -> None:
-    graphs, missed = for_grakel(graphgram.read_graphs(dataset("tu/NCI1.zip"))), False
-    for kind, (target, count) in TARGETS.items():
-        if sys.argv[1:] and kind not in sys.argv:
-            continue
-        with TemporaryDirectory() as folder:
-            mine, peers = Path(folder) / "ours.npy", Path(folder) / "theirs.npy"
-            in_new_process(ours, kind, 20, 1, mine)  # Fills the cache of compiled code.
-            seconds, memory = in_new_process(ours, kind, None, 7, mine)
-            peer_seconds, peer_memory = in_new_process(
-                theirs, kind, graphs[:count], 1 if count else 3, peers
-            )
-            np.testing.assert_allclose(
-                np.load(mine)[:count, :count], np.load(peers), rtol=0, atol=1e-6
-            )
-        print(
-            f"{kind:<14}{seconds:.3f} s against {peer_seconds:.1f} s for {len(graphs[:count]):,} graphs, "
-            f"{peer_seconds / seconds:.0f}x (target {target}x); {memory:,.0f} MB against {peer_memory:,.0f} MB, "
-            f"{memory / peer_memory:.2f} (target 0.5)",
-            flush=True,
+def compare(kind: str, grakel_graphs: list[Any]) -> bool:
+    """Print one kernel's figures, and return whether a target was missed."""
+    target, count = TARGETS[kind]
+    grakel_graphs = grakel_graphs[:count]
+    grakel_rounds = 3 if count is None else 1
+    with TemporaryDirectory() as folder:
+        our_file = Path(folder, "graphgram.npy")
+        peer_file = Path(folder, "grakel.npy")
+        # The first process only fills the cache of compiled code.
+        measure_in_new_process(prepare_graphgram, kind, WARM_UP_GRAPHS, 1, our_file)
+        seconds, megabytes = measure_in_new_process(prepare_graphgram, kind, None, 7, our_file)
+        peer_seconds, peer_megabytes = measure_in_new_process(
+            prepare_grakel, kind, grakel_graphs, grakel_rounds, peer_file
         )
-        missed |= peer_seconds < target * seconds or memory > peer_memory / 2
-    sys.exit(missed)
+        shared_corner = np.load(our_file)[:count, :count]
+        np.testing.assert_allclose(shared_corner, np.load(peer_file), rtol=0, atol=1e-6)
+    print(
+        f"{kind:<14}{seconds:.3f} s against {peer_seconds:.1f} s "
+        f"for {len(grakel_graphs):,} graphs, {peer_seconds / seconds:.0f}x (target {target}x); "
+        f"{megabytes:,.0f} MB against {peer_megabytes:,.0f} MB, "
+        f"{megabytes / peer_megabytes:.2f} (target 0.5)",
+        flush=True,
+    )
+    return peer_seconds < target * seconds or megabytes > peer_megabytes / 2
+
+
+def main() -> bool:
+    grakel_graphs = to_grakel(read_tu("NCI1"))
+    missed = False
+    for kind in sys.argv[1:] or TARGETS:
+        missed |= compare(kind, grakel_graphs)
+    return missed
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,4 +1,4 @@
-"""A training step of Deep MMD-GK on 128 PROTEINS graphs, beside a torch loop over graph pairs.
+"""Time a training step of Deep MMD-GK on 128 PROTEINS graphs, beside a torch loop over pairs.
 
 Fails below 50x, or above 2 GB.
 """
@@ -16,77 +16,79 @@ from graphgram.learn.deep.losses import batch_loss
 from graphgram.learn.deep.network import node_vectors
 from graphgram.learn.deep.training import backpropagate
 from graphgram.support.arrays import Floats
-from harness import dataset, peak_megabytes, race
+from harness import peak_megabytes, race, read_tu
 
-BATCH, TARGET, MOST_MEGABYTES = 128, 50, 2000
-
-
-def layers_of(kernel: DeepMMD) -> list[torch.Tensor]:
-    return [
-        torch.tensor(layer, requires_grad=True)
-        for layer in kernel.with_checkpoint(kernel.first_checkpoint()).layers()
-    ]
+BATCH_SIZE = 128
+LEAST_SPEEDUP = 50
+MOST_MEGABYTES = 2000
+MOST_GRADIENT_ERROR = 1e-2
 
 
-def ours(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:
-    layers = layers_of(kernel)
+def starting_layers(kernel: DeepMMD) -> list[torch.Tensor]:
+    layers = kernel.with_checkpoint(kernel.first_checkpoint()).layers()
+    return [torch.tensor(layer, requires_grad=True) for layer in layers]
+
+
+def graphgram_gradient(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:
+    """Return the first layer's gradient, as training computes it."""
+    layers = starting_layers(kernel)
     backpropagate(kernel, layers, graphs, None)
     return layers[0].grad.numpy()
 
 
-def pair_loop(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:
-    """In float32, with each pair once and all bandwidths at a time."""
-    layers = layers_of(kernel)
-    clouds = (
-        node_vectors(kernel, layers, graphs, on_host=True)
-        .float()
-        .split(graphs.node_counts.tolist())
-    )
-    rates, count = -1 / torch.tensor(kernel.bandwidths)[:, None, None], len(graphs)
+def pair_loop_gradient(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:
+    """Return the same gradient from a float32 loop: each pair once, all bandwidths at a time."""
+    layers = starting_layers(kernel)
+    vectors = node_vectors(kernel, layers, graphs, on_host=True).float()
+    clouds = vectors.split(graphs.node_counts.tolist())
+    rates = -1 / torch.tensor(kernel.bandwidths)[:, None, None]
+    count = len(graphs)
     means = {}
     for i, j in combinations_with_replacement(range(count), 2):
         distances = torch.cdist(clouds[i], clouds[j]).square()
         means[i, j] = means[j, i] = (distances * rates).clamp(min=-40).exp().mean(dim=(1, 2))
-    cross = torch.stack([means[i, j] for i in range(count) for j in range(count)]).T.reshape(
-        -1, count, count
-    )
+    by_pair = torch.stack([means[i, j] for i in range(count) for j in range(count)])
+    cross = by_pair.T.reshape(-1, count, count)
     own = cross.diagonal(dim1=1, dim2=2)
-    d2 = (own[:, :, None] + own[:, None] - 2 * cross).max(dim=0).values
-    batch_loss(kernel, -kernel.gamma[0] * d2, None).backward()
+    squared_mmd = (own[:, :, None] + own[:, None] - 2 * cross).max(dim=0).values
+    batch_loss(kernel, -kernel.gamma[0] * squared_mmd, None).backward()
     return layers[0].grad.numpy()
 
 
-def main() -> None:
+def compare(name: str, kernel: DeepMMD, batch: "graphgram.Graphs") -> bool:
+    """Print one dataset's figures, and return whether a target was missed."""
+    contenders = {
+        "graphgram": partial(graphgram_gradient, kernel, batch),
+        "pair loop": partial(pair_loop_gradient, kernel, batch),
+    }
+    ours, peer = race(contenders, rounds=5).values()
+    error = np.linalg.norm(ours.result - peer.result) / np.linalg.norm(ours.result)
+    speedup = peer.seconds / ours.seconds
+    print(
+        f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.shapes()[0][1]}: "
+        f"{ours.seconds:.3f} s against {peer.seconds:.2f} s, "
+        f"{speedup:.0f}x (target {LEAST_SPEEDUP}x); gradients differ by {error:.0e}"
+    )
+    return bool(speedup < LEAST_SPEEDUP or error > MOST_GRADIENT_ERROR)
+
+
+def main() -> bool:
     torch.set_num_threads(1)
     cases = {}
     for name in ("PROTEINS", "PROTEINS_full"):
-        graphs = graphgram.read_graphs(dataset(f"tu/{name}.zip"))
+        graphs = read_tu(name)
         kernel = DeepMMD(features="both", standardize=True, loss="kl").fit([graphs])
-        cases[name] = kernel, graphs[np.random.default_rng(0).permutation(len(graphs))[:BATCH]]
-        ours(*cases[name])
-    peak = peak_megabytes()  # Before the peer has run.
+        batch = graphs[np.random.default_rng(0).permutation(len(graphs))[:BATCH_SIZE]]
+        graphgram_gradient(kernel, batch)
+        cases[name] = kernel, batch
+    peak = peak_megabytes()  # The peer has not run yet.
     print(f"{peak:,.0f} MB at most, imports included (target {MOST_MEGABYTES:,} MB)")
 
     missed = peak > MOST_MEGABYTES
     for name, (kernel, batch) in cases.items():
-        timings = race(
-            {step.__name__: partial(step, kernel, batch) for step in (ours, pair_loop)}, rounds=5
-        )
-        seconds, gradients = (
-            {name: timing[part] for name, timing in timings.items()} for part in (0, 2)
-        )
-        error = np.linalg.norm(gradients["ours"] - gradients["pair_loop"]) / np.linalg.norm(
-            gradients["ours"]
-        )
-        ratio = seconds["pair_loop"] / seconds["ours"]
-        print(
-            f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.shapes()[0][1]}: "
-            f"{seconds['ours']:.3f} s against {seconds['pair_loop']:.2f} s, {ratio:.0f}x (target {TARGET}x); "
-            f"gradients differ by {error:.0e}"
-        )
-        missed |= ratio < TARGET or error > 1e-2
-    sys.exit(bool(missed))
+        missed |= compare(name, kernel, batch)
+    return missed
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,7 +1,8 @@
-"""The MMD tile on a GPU: its values against float64, and its speed beside batched torch. Fails on a miss.
+"""Check the MMD tile on a GPU: its values against float64, and its speed beside batched torch.
 
-It runs from a bare checkout, with only torch, Triton, numba, NumPy, SciPy, scikit-learn and pyarrow. With `--interpret`
-it needs no GPU, and only checks the values, in Triton's interpreter.
+Fails if a target is missed. It runs from a bare checkout, with only torch, Triton, numba, NumPy,
+SciPy, scikit-learn and pyarrow. With `--interpret` it needs no GPU, and only checks the values,
+in Triton's interpreter.
 """
 
 import os
@@ -30,7 +31,10 @@ from mmd_peers import BANDWIDTHS, batched_torch, in_float64, points_of  # noqa: 
 from synthetic import random_graphs  # noqa: E402
 
 DEVICE = "cpu" if INTERPRET else "cuda"
-LEAST_RATE, LEAST_RATIO, MOST_ERROR = 2e11, 10, 1e-5
+LEAST_PAIRS_PER_SECOND = 2e11
+LEAST_SPEEDUP = 10
+MOST_ERROR = 1e-5
+TILE = 1024
 BLOCKS = (64, 128, 256)  # Graphs to a block. Batched torch is credited with its best.
 
 
@@ -39,90 +43,101 @@ def encode(graphs: Graphs, bandwidths: Floats) -> pa.Table:
     return cpu.with_own_means(vectors, bandwidths, len(bandwidths))
 
 
+def report(line: str, met: bool) -> None:
+    print(line if met else f"{line} MISSED")
+
+
 def check_values() -> bool:
-    """On and off the diagonal."""
-    small = partial(random_graphs, 9 if INTERPRET else 60, nodes=(1, 30))
-    near = small(2)
+    """Check tiles on and off the diagonal, and return whether one was wrong."""
+    small_graphs = partial(random_graphs, 9 if INTERPRET else 60, nodes=(1, 30))
+    plain = small_graphs(2)
+    far_away = replace(plain, node_attributes=1e5 + plain.node_attributes / 10)
+    with_a_large_one = concatenate([plain, random_graphs(1, 2, (300, 300))])
     cases = {
-        "attributes": (small(3), BANDWIDTHS),
-        "labels and attributes": (small(2, labels=11), BANDWIDTHS),
-        "near nodes far from the origin": (
-            replace(near, node_attributes=1e5 + near.node_attributes / 10),
-            BANDWIDTHS,
-        ),
-        "a graph of several runs and blocks": (
-            concatenate([near, random_graphs(1, 2, (300, 300))]),
-            (1e4,),
-        ),
-        "forty features": (small(40), (10.0, 100.0)),
-        "ten bandwidths": (small(1), tuple(np.logspace(-1, 2, 10))),
+        "attributes": (small_graphs(3), BANDWIDTHS),
+        "labels and attributes": (small_graphs(2, labels=11), BANDWIDTHS),
+        "near nodes far from the origin": (far_away, BANDWIDTHS),
+        "a graph of several runs and blocks": (with_a_large_one, (1e4,)),
+        "forty features": (small_graphs(40), (10.0, 100.0)),
+        "ten bandwidths": (small_graphs(1), tuple(np.logspace(-1, 2, 10))),
     }
     missed = False
     for name, (graphs, bandwidths) in cases.items():
-        features, planes = encode(graphs, widths := np.array(bandwidths)), len(bandwidths)
+        widths = np.array(bandwidths)
+        features = encode(graphs, widths)
         expected = in_float64(points_of(features), graphs.node_counts, bandwidths)
-        whole = gpu.squared_distances(features, features, widths, planes, DEVICE)
-        corner = gpu.squared_distances(features[5:], features[:7], widths, planes, DEVICE)
+        whole = gpu.squared_distances(features, features, widths, len(widths), DEVICE)
+        corner = gpu.squared_distances(features[5:], features[:7], widths, len(widths), DEVICE)
         error = max(np.abs(whole - expected).max(), np.abs(corner - expected[5:, :7]).max())
-        missed |= not (
-            good := error <= MOST_ERROR
-            and fused.can_serve(*[resident(features, DEVICE)] * 2, widths)
-        )
-        print(f"{name}: d2 is within {error:.1e} of float64{'' if good else ' MISSED'}")
+        on_device = resident(features, DEVICE)
+        met = error <= MOST_ERROR and fused.can_serve(on_device, on_device, widths)
+        report(f"{name}: d2 is within {error:.1e} of float64", met)
+        missed |= not met
     return missed
 
 
-def seconds_of(work: Callable[[], object]) -> float:
-    """The median of five, after a warm-up. The result reaches the host, so the device has finished."""
-    taken = []
-    for _ in range(6):
+def median_seconds(work: Callable[[], object]) -> float:
+    """Return the median of five timings, after a warm-up."""
+    work()
+    seconds = []
+    for _ in range(5):
         started = time.perf_counter()
-        work()
-        taken.append(time.perf_counter() - started)
-    return statistics.median(taken[1:])
+        work()  # Its result reaches the host, so the device has finished.
+        seconds.append(time.perf_counter() - started)
+    return statistics.median(seconds)
 
 
 def pairs_in_blocks(sizes: Ints, block: int) -> float:
-    """The peer does both halves of a block on the diagonal, and is credited with them."""
+    """Count the peer's node pairs. It does both halves of a diagonal block, and gets the credit."""
     nodes = np.add.reduceat(sizes, np.arange(0, len(sizes), block), dtype=float)
     return (nodes.sum() ** 2 + nodes @ nodes) / 2
 
 
 def check_speed() -> bool:
-    """A whole tile, from features in Arrow to d2 on the host."""
-    missed, widths = False, np.array(BANDWIDTHS)
-    for width in (3, 8, 16):
-        graphs = random_graphs(2048, width, nodes=(30, 50))
-        features, middle = encode(graphs, widths), graphs.node_offsets[1024]
-        ours = partial(
-            gpu.squared_distances, features[:1024], features[1024:], widths, len(widths), DEVICE
-        )
+    """Time a whole tile, from features in Arrow to d2 on the host. Return whether it was slow."""
+    widths = np.array(BANDWIDTHS)
+    missed = False
+    for feature_count in (3, 8, 16):
+        graphs = random_graphs(2 * TILE, feature_count, nodes=(30, 50))
+        features = encode(graphs, widths)
+        rows, columns = features[:TILE], features[TILE:]
+        ours = partial(gpu.squared_distances, rows, columns, widths, len(widths), DEVICE)
         points = torch.tensor(points_of(features), dtype=torch.float32, device=DEVICE)
         sizes = torch.tensor(graphs.node_counts)
         peers = {size: partial(batched_torch, points, sizes, BANDWIDTHS, size) for size in BLOCKS}
-        np.testing.assert_allclose(ours(), peers[BLOCKS[0]]()[:1024, 1024:], atol=2e-3)
+        np.testing.assert_allclose(ours(), peers[BLOCKS[0]]()[:TILE, TILE:], atol=2e-3)
+
         torch.cuda.reset_peak_memory_stats()
-        rate, peak = (
-            middle * (len(points) - middle) / seconds_of(ours),
-            torch.cuda.max_memory_allocated() / 1e6,
-        )
-        ratio = rate / max(
-            pairs_in_blocks(graphs.node_counts, size) / seconds_of(peer)
+        row_nodes = graphs.node_offsets[TILE]
+        rate = row_nodes * (len(points) - row_nodes) / median_seconds(ours)
+        megabytes = torch.cuda.max_memory_allocated() / 1e6
+        peer_rate = max(
+            pairs_in_blocks(graphs.node_counts, size) / median_seconds(peer)
             for size, peer in peers.items()
         )
-        missed |= not (good := rate >= LEAST_RATE and ratio >= LEAST_RATIO)
-        print(
-            f"{width} features: {rate:.2e} node pairs a second, {ratio:.1f}x batched torch, {peak:,.0f} MB",
-            end="",
+        speedup = rate / peer_rate
+        met = rate >= LEAST_PAIRS_PER_SECOND and speedup >= LEAST_SPEEDUP
+        report(
+            f"{feature_count} features: {rate:.2e} node pairs a second, "
+            f"{speedup:.1f}x batched torch, {megabytes:,.0f} MB "
+            f"(at least {LEAST_PAIRS_PER_SECOND:.0e} and {LEAST_SPEEDUP}x)",
+            met,
         )
-        print(f" (at least {LEAST_RATE:.0e} and {LEAST_RATIO}x){'' if good else ' MISSED'}")
+        missed |= not met
     return missed
 
 
-if __name__ == "__main__":
+def main() -> bool:
     if not (INTERPRET or torch.cuda.is_available()):
         sys.exit("There is no CUDA GPU. --interpret checks the values without one.")
     print("Triton's interpreter" if INTERPRET else torch.cuda.get_device_name())
     fused.try_out(DEVICE)
     gpu.fuses_on = lambda device: True  # A fallback must not pass for the kernel.
-    sys.exit(check_values() | (not INTERPRET and check_speed()))
+    missed = check_values()
+    if not INTERPRET:
+        missed |= check_speed()
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,14 +1,15 @@
-"""The gram stage beside bare `compare` calls on the same tiles, and its workers' idle time on DD. Fails on a miss."""
+"""Time the gram stage beside bare `compare` calls on the same tiles. Fails if a target is missed.
+
+It also measures how long the workers stand idle on DD, whose graphs differ much in size.
+"""
 
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import combinations_with_replacement
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -20,19 +21,21 @@ from graphgram.stages.sequence import encode, gram, ingest, train
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
 from graphgram.support.arrays import spans
-from harness import Targets, dataset
+from harness import Targets, dataset, fresh_processes
 from synthetic import random_graphs
 
-GRAPHS, TILE = 14_336, 1024
+GRAPHS = 14_336
+TILE = 1024
 
 
-def bare(source: Path, share: int, shares: int) -> float:
-    """Seconds for one process's share of the tiles, from features in memory, with nothing written."""
+def time_bare_tiles(source: Path, share: int, shares: int) -> float:
+    """Return the seconds for one share of the tiles, with features in memory and no writing."""
     graphs = graphgram.read_graphs(source)
     kernel = MMD().fit([graphs])
     strips = [kernel.encode(graphs[rows]) for rows in spans(len(graphs), TILE)]
+    # The cheaper tiles on the diagonal come last, so that they are dealt out evenly.
     tiles = sorted(combinations_with_replacement(strips, 2), key=lambda tile: tile[0] is tile[1])
-    kernel.compare(strips[0][:8], strips[1][:8])
+    kernel.compare(strips[0][:8], strips[1][:8])  # Loads the compiled code.
     with threadpool_limits(1):
         started = time.perf_counter()
         for rows, columns in tiles[share::shares]:
@@ -40,52 +43,67 @@ def bare(source: Path, share: int, shares: int) -> float:
         return time.perf_counter() - started
 
 
-def in_processes(source: Path, count: int) -> float:
-    with ProcessPoolExecutor(count, get_context("spawn")) as pool:
-        return max(pool.map(bare, [source] * count, range(count), [count] * count))
+def time_bare_processes(source: Path, count: int) -> float:
+    """Return the seconds that the slowest of `count` processes takes for its share."""
+    with fresh_processes(count) as pool:
+        return max(pool.map(partial(time_bare_tiles, source, shares=count), range(count)))
 
 
-def stage(source: Path, workers: int, **settings: Any) -> tuple[float, list[float]]:
-    """Its seconds, and those for which each worker was busy."""
+def time_stage(source: Path, workers: int, tile: int | str = "auto") -> tuple[float, list[float]]:
+    """Return the gram stage's seconds, and those for which each worker was busy."""
     from distributed import Scheduler
     from distributed.diagnostics.task_stream import TaskStreamPlugin
 
-    settings |= {"kernels": ["mmd"], "compute.workers": workers, "compute.device": "cpu"}
+    settings = {
+        "kernels": ["mmd"],
+        "gram.tile": tile,
+        "compute.workers": workers,
+        "compute.device": "cpu",
+    }
     with (
         TemporaryDirectory() as store,
         start(load_config([str(source)], store, overrides=settings)) as run,
     ):
         for earlier in (ingest, train, encode):
             run.perform(earlier)
-        (scheduler,) = (
-            one for one in Scheduler._instances if one.workers
-        )  # It lives in the driver's process.
-        scheduler.add_plugin(stream := TaskStreamPlugin(scheduler))
+        # The scheduler lives in the driver's process.
+        (scheduler,) = (instance for instance in Scheduler._instances if instance.workers)
+        stream = TaskStreamPlugin(scheduler)
+        scheduler.add_plugin(stream)
         run.perform(gram)
         busy = dict.fromkeys(scheduler.workers, 0.0)
         for task in stream.buffer:
-            busy[task["worker"]] += sum(
-                s["stop"] - s["start"] for s in task["startstops"] if s["action"] == "compute"
-            )
+            for period in task["startstops"]:
+                if period["action"] == "compute":
+                    busy[task["worker"]] += period["stop"] - period["start"]
         return run.record.seconds["gram"], list(busy.values())
 
 
+def compare(source: Path, workers: int, rounds: int, least_share: float, targets: Targets) -> None:
+    bare_seconds = []
+    stage_seconds = []
+    for _ in range(rounds):
+        bare_seconds.append(time_bare_processes(source, workers))
+        seconds, _ = time_stage(source, workers, TILE)
+        stage_seconds.append(seconds)
+    bare = median(bare_seconds)
+    staged = median(stage_seconds)
+    who = "1 worker" if workers == 1 else f"{workers} workers"
+    what = f"{who}: {staged:.1f} s against {bare:.1f} s for bare processes"
+    targets.at_least(what, bare / staged, least_share, ".0%")
+
+
 def main(folder: Path) -> bool:
-    targets, source = Targets(), folder / "graphs.parquet"
+    source = folder / "graphs.parquet"
     write_graphs(Objects(folder), source.name, random_graphs(GRAPHS, features=3, nodes=(15, 35)))
-    bare(source, 0, 1000)  # Compiles the kernel.
-    for count, rounds, target in ((1, 1, 0.85), (2, 3, 0.9)):
-        turns = [
-            (in_processes(source, count), stage(source, count, **{"gram.tile": TILE})[0])
-            for _ in range(rounds)
-        ]
-        alone, staged = map(median, zip(*turns, strict=True))
-        what = f"{count} worker{'s' * (count > 1)}: {staged:.1f} s against {alone:.1f} s for bare processes"
-        targets.at_least(what, alone / staged, target, ".0%")
-    seconds, busy = stage(dataset("tu/DD.zip"), 2)
-    targets.at_most(
-        f"DD in {seconds:.1f} s: the idler worker's idle share", 1 - min(busy) / seconds, 0.1, ".1%"
-    )
+    time_bare_tiles(source, share=0, shares=1000)  # Compiles the kernel.
+
+    targets = Targets()
+    compare(source, workers=1, rounds=1, least_share=0.85, targets=targets)
+    compare(source, workers=2, rounds=3, least_share=0.9, targets=targets)
+    seconds, busy = time_stage(dataset("tu/DD.zip"), workers=2)
+    idle_share = 1 - min(busy) / seconds
+    targets.at_most(f"DD in {seconds:.1f} s: the idler worker's idle share", idle_share, 0.1, ".1%")
     return targets.missed
 
 

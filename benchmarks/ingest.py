@@ -1,13 +1,13 @@
-"""Ingest's speed on SMILES beside bare RDKit, and its memory at ten times the size. Fails if a target is missed."""
+"""Measure ingest's speed on SMILES beside bare RDKit, and its memory at ten times the size.
 
-import gzip
+Fails if a target is missed.
+"""
+
 import os
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from itertools import islice
-from multiprocessing import get_context
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -15,16 +15,22 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from harness import SMILES, dataset
+from harness import all_smiles, fresh_processes, megabytes_by_process, write_zinc
 
-PER_CORE, ROUNDS, LEAST_SHARE, MOST_GROWTH = 100_000, 3, 0.85, 1.5
+MOLECULES_PER_CORE = 100_000
+ROUNDS = 3
+LEAST_SHARE = 0.85
+MOST_GROWTH = 1.5
+RING_SIZE = 20
+NODES_AT_ONCE = 1_000_000
 
 
-def bare_rdkit(path: Path, share: slice) -> float:
-    """Seconds to parse, and to list the atoms and bonds. Nothing is kept."""
+def time_bare_rdkit(path: Path, share: slice) -> float:
+    """Return the seconds to parse some lines, and list their atoms and bonds. Nothing is kept."""
     from rdkit import Chem
 
-    lines, started = path.read_text().split()[share], time.perf_counter()
+    lines = path.read_text().split()[share]
+    started = time.perf_counter()
     for molecule in map(Chem.MolFromSmiles, lines):
         [atom.GetAtomicNum() for atom in molecule.GetAtoms()]
         [
@@ -34,106 +40,107 @@ def bare_rdkit(path: Path, share: slice) -> float:
     return time.perf_counter() - started
 
 
-def ingest(paths: list[Path], workers: int) -> tuple[float, int]:
-    """Seconds from the files to written shards, starting the workers included, and how many records were read."""
+def time_ingest(paths: list[Path], workers: int) -> tuple[float, int]:
+    """Return the seconds from the files to written shards, and how many records were read.
+
+    The time includes starting the workers.
+    """
     from graphgram.config import load_config
     from graphgram.stages.reading import write_dataset
     from graphgram.stages.run import start
 
     with TemporaryDirectory() as store:
         started = time.perf_counter()
-        with start(
-            load_config(list(map(str, paths)), store, overrides={"compute.workers": workers})
-        ) as run:
+        config = load_config(list(map(str, paths)), store, overrides={"compute.workers": workers})
+        with start(config) as run:
             found = write_dataset(run.objects, "", run.sources, run.sources.batches(run.executor))
             return time.perf_counter() - started, found.graphs + found.rejected
 
 
-def processes(count: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(count, get_context("spawn"))
-
-
-def peak_megabytes(paths: list[Path], workers: int) -> tuple[float, int]:
-    """Summed over the driver and its workers."""
-    with processes(1) as pool:
-        driver, peak = psutil.Process(pool.submit(os.getpid).result()), 0
-        future = pool.submit(ingest, paths, workers)
+def measure_memory(paths: list[Path], workers: int) -> tuple[float, int]:
+    """Return the peak megabytes of the driver and its workers together, and the records read."""
+    with fresh_processes(1) as pool:
+        driver = psutil.Process(pool.submit(os.getpid).result())
+        future = pool.submit(time_ingest, paths, workers)
+        peak = 0.0
         while not future.done():
             with suppress(psutil.NoSuchProcess):
-                peak = max(
-                    peak,
-                    sum(p.memory_info().rss for p in [driver, *driver.children(recursive=True)]),
-                )
+                peak = max(peak, sum(megabytes_by_process(driver)))
             time.sleep(0.1)
-        return peak / 1e6, future.result()[1]
+        _, records = future.result()
+        return peak, records
 
 
-def zinc(folder: Path, count: int) -> Path:
-    with gzip.open(dataset("smiles/zinc250k.smi.gz"), "rt") as lines:
-        (path := folder / f"{count}.smi").write_text("".join(islice(lines, count)))
-    return path
-
-
-def rings(folder: Path, count: int) -> Path:
-    """A TU dataset of labelled rings of 20 nodes."""
-    (folder := folder / str(count)).mkdir()
-    for start in range(0, 20 * count, 1_000_000):
-        nodes = np.arange(start, min(start + 1_000_000, 20 * count))
-        following = nodes + 1 - 20 * (nodes % 20 == 19)
-        columns = {
+def write_rings(parent: Path, count: int) -> Path:
+    """Write a TU dataset of labelled rings, and return its folder."""
+    folder = parent / f"rings-{count}"
+    folder.mkdir()
+    total = RING_SIZE * count
+    for start in range(0, total, NODES_AT_ONCE):
+        nodes = np.arange(start, min(start + NODES_AT_ONCE, total))
+        rings, places = np.divmod(nodes, RING_SIZE)
+        following = rings * RING_SIZE + (places + 1) % RING_SIZE
+        tables = {
             "A": [nodes + 1, following + 1],
-            "graph_indicator": [nodes // 20 + 1],
+            "graph_indicator": [rings + 1],
             "node_labels": [nodes % 7],
         }
-        for name, values in columns.items():
+        for name, columns in tables.items():
+            rows = np.transpose(columns).tolist()
             with (folder / f"RINGS_{name}.txt").open("a") as file:
-                file.writelines(
-                    ", ".join(map(str, row)) + "\n" for row in np.transpose(values).tolist()
-                )
+                file.writelines(", ".join(map(str, row)) + "\n" for row in rows)
     return folder
 
 
-def main() -> None:
-    missed = False
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        for cores in (1, 2):
-            count, ours, theirs = cores * PER_CORE, [], []
-            path = zinc(folder, count)
-            for _ in range(ROUNDS):
-                with processes(cores) as pool:
-                    theirs.append(
-                        max(
-                            pool.map(
-                                bare_rdkit,
-                                [path] * cores,
-                                [slice(n, None, cores) for n in range(cores)],
-                            )
-                        )
-                    )
-                    ours.append(pool.submit(ingest, [path], 0 if cores == 1 else cores).result()[0])
-            share = median(theirs) / median(ours)
-            print(
-                f"{cores} core{'s' * (cores > 1)}: {count / median(ours):,.0f} molecules a second against "
-                f"{count / median(theirs):,.0f}, {share:.0%} (target {LEAST_SHARE:.0%})",
-                flush=True,
-            )
-            missed |= share < LEAST_SHARE
+def compare_speed(folder: Path, cores: int) -> bool:
+    """Print the speed on some cores beside RDKit's, and return whether the target was missed."""
+    count = cores * MOLECULES_PER_CORE
+    path = write_zinc(folder, count)
+    shares = [slice(core, None, cores) for core in range(cores)]
+    workers = 0 if cores == 1 else cores
+    our_seconds = []
+    rdkit_seconds = []
+    for _ in range(ROUNDS):
+        with fresh_processes(cores) as pool:
+            rdkit_seconds.append(max(pool.map(partial(time_bare_rdkit, path), shares)))
+            seconds, _ = pool.submit(time_ingest, [path], workers).result()
+            our_seconds.append(seconds)
+    our_rate = count / median(our_seconds)
+    rdkit_rate = count / median(rdkit_seconds)
+    share = our_rate / rdkit_rate
+    where = "1 core" if cores == 1 else f"{cores} cores"
+    print(
+        f"{where}: {our_rate:,.0f} molecules a second against {rdkit_rate:,.0f}, "
+        f"{share:.0%} (target {LEAST_SHARE:.0%})",
+        flush=True,
+    )
+    return share < LEAST_SHARE
 
-        cases = {
-            "SMILES": ([zinc(folder, 89_000)], [dataset(f"smiles/{name}") for name in SMILES]),
-            "TU": ([rings(folder, 100_000)], [rings(folder, 1_000_000)]),
-        }
-        for name, sizes in cases.items():
-            (small, few), (large, many) = (peak_megabytes(paths, workers=2) for paths in sizes)
-            print(
-                f"{name}: {small:,.0f} MB for {few:,} records and {large:,.0f} MB for {many:,}, "
-                f"{large / small:.2f}x (target {MOST_GROWTH}x)",
-                flush=True,
-            )
-            missed |= large > MOST_GROWTH * small
-    sys.exit(missed)
+
+def compare_memory(name: str, small: list[Path], large: list[Path]) -> bool:
+    """Print the memory for two sizes of input, and return whether it grew too much."""
+    small_megabytes, small_records = measure_memory(small, workers=2)
+    large_megabytes, large_records = measure_memory(large, workers=2)
+    growth = large_megabytes / small_megabytes
+    print(
+        f"{name}: {small_megabytes:,.0f} MB for {small_records:,} records "
+        f"and {large_megabytes:,.0f} MB for {large_records:,}, "
+        f"{growth:.2f}x (target {MOST_GROWTH}x)",
+        flush=True,
+    )
+    return growth > MOST_GROWTH
+
+
+def main(folder: Path) -> bool:
+    missed = [
+        compare_speed(folder, cores=1),
+        compare_speed(folder, cores=2),
+        compare_memory("SMILES", [write_zinc(folder, 89_000)], all_smiles()),
+        compare_memory("TU", [write_rings(folder, 100_000)], [write_rings(folder, 1_000_000)]),
+    ]
+    return any(missed)
 
 
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as temporary:
+        sys.exit(main(Path(temporary)))

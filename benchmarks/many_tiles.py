@@ -1,69 +1,77 @@
-"""The driver's memory and the scheduler's load through gram stages of 5,050 and 500,500 tiles. Fails if they grow."""
+"""Watch the driver's memory and the scheduler's load in gram stages of 5,050 and 500,500 tiles.
 
-import gzip
+Fails if they grow.
+"""
+
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from itertools import islice
-from multiprocessing import get_context
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import psutil
 
 from graphgram.config import load_config
 from graphgram.stages.run import start
 from graphgram.stages.sequence import encode, gram, ingest, train
-from harness import Targets, dataset
+from harness import Targets, fresh_processes, write_zinc
 
-TILE, MOST_GROWTH = 2, 1.2
+TILE = 2
+MOST_GROWTH = 1.2
+SETTINGS = {"kernels": ["vertex"], "gram.tile": TILE, "gram.mode": "exact", "compute.workers": 2}
 
 
-def gram_stage(strips: int) -> tuple[int, float, list[float], int]:
-    """The tiles computed, the seconds, the driver's MB as time went by, and the most tasks that the scheduler held."""
-    with (
-        TemporaryDirectory() as folder,
-        gzip.open(dataset("smiles/zinc250k.smi.gz"), "rt") as lines,
-    ):
-        (source := Path(folder, "zinc.smi")).write_text("".join(islice(lines, strips * TILE)))
-        settings = {
-            "kernels": ["vertex"],
-            "gram.tile": TILE,
-            "gram.mode": "exact",
-            "compute.workers": 2,
-        }
-        with start(load_config([str(source)], f"{folder}/store", overrides=settings)) as run:
-            for stage in (ingest, train, encode):
-                run.perform(stage)
-            from distributed import Scheduler
+class Load(NamedTuple):
+    tiles: int
+    seconds: float
+    megabytes: list[float]  # The driver's, as time went by.
+    most_tasks: int  # The most that the scheduler held at once.
 
-            (scheduler,), megabytes, tasks = (
-                Scheduler._instances,
-                [],
-                0,
-            )  # It lives in the driver's process.
+
+def watch_gram_stage(strips: int) -> Load:
+    from distributed import Scheduler
+
+    with TemporaryDirectory() as folder:
+        source = write_zinc(Path(folder), strips * TILE)
+        with start(load_config([str(source)], f"{folder}/store", overrides=SETTINGS)) as run:
+            for earlier in (ingest, train, encode):
+                run.perform(earlier)
+            (scheduler,) = Scheduler._instances  # It lives in the driver's process.
+            megabytes = []
+            most_tasks = 0
             with ThreadPoolExecutor(1) as thread:
                 stage = thread.submit(run.perform, gram)
                 while not stage.done():
                     megabytes.append(psutil.Process().memory_info().rss / 1e6)
-                    tasks = max(tasks, len(scheduler.tasks))
+                    most_tasks = max(most_tasks, len(scheduler.tasks))
                     time.sleep(0.2)
                 stage.result()
-            return run.record.tiles_computed, run.record.seconds["gram"], megabytes, tasks
+            seconds = run.record.seconds["gram"]
+            return Load(run.record.tiles_computed, seconds, megabytes, most_tasks)
+
+
+def measure(strips: int) -> Load:
+    """Watch a gram stage in a process of its own, and print what was seen."""
+    with fresh_processes(1) as pool:
+        load = pool.submit(watch_gram_stage, strips).result()
+    quarter_ends = [len(load.megabytes) * quarter // 4 - 1 for quarter in range(1, 5)]
+    quarters = ", ".join(f"{load.megabytes[end]:.0f}" for end in quarter_ends)
+    print(
+        f"{load.tiles:,} tiles in {load.seconds:.0f} s: {quarters} MB after each quarter; "
+        f"at most {load.most_tasks} tasks"
+    )
+    return load
 
 
 def main() -> bool:
-    targets, peaks = Targets(), []
-    for strips in (100, 1000):
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            tiles, seconds, megabytes, tasks = fresh.submit(gram_stage, strips).result()
-        quarters = ", ".join(f"{megabytes[len(megabytes) * n // 4 - 1]:.0f}" for n in range(1, 5))
-        print(
-            f"{tiles:,} tiles in {seconds:.0f} s: {quarters} MB after each quarter; at most {tasks} tasks"
-        )
-        peaks.append((max(megabytes), tasks))
-    targets.at_most("Growth of the driver's memory", peaks[1][0] / peaks[0][0], MOST_GROWTH)
-    targets.at_most("Growth of the scheduler's tasks", peaks[1][1] / peaks[0][1], MOST_GROWTH)
+    small = measure(strips=100)
+    large = measure(strips=1000)
+    memory_growth = max(large.megabytes) / max(small.megabytes)
+    task_growth = large.most_tasks / small.most_tasks
+    targets = Targets()
+    targets.at_most("Growth of the driver's memory", memory_growth, MOST_GROWTH)
+    targets.at_most("Growth of the scheduler's tasks", task_growth, MOST_GROWTH)
     return targets.missed
 
 

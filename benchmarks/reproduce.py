@@ -1,6 +1,7 @@
-"""The papers' tables, and the default recipe's, as Markdown. Fails if a target is missed.
+"""Print the papers' tables, and the default recipe's, as Markdown. Fails if a target is missed.
 
-Each job's result is kept in --out, so repeating the command resumes it. Delete that folder after changing the code.
+Each job's result is kept in --out, so repeating the command resumes it. Delete that folder after
+changing the code.
 """
 
 import argparse
@@ -20,17 +21,20 @@ def main() -> None:
     parser.add_argument(
         "--datasets", nargs="+", help="Leave out the others, and the targets that need them."
     )
-    arguments, missed = parser.parse_args(), []
-    for part in map(PARTS.get, arguments.only):
-        jobs = [
-            job
-            for job in part.jobs()
-            if not arguments.datasets or job.dataset in arguments.datasets
-        ]
-        if rows := run_jobs(jobs, arguments.out):
+    arguments = parser.parse_args()
+
+    missed = []
+    for name in arguments.only:
+        part = PARTS[name]
+        jobs = list(part.jobs())
+        if arguments.datasets:
+            jobs = [job for job in jobs if job.dataset in arguments.datasets]
+        rows = run_jobs(jobs, arguments.out)
+        if rows:
             print(*part.tables(rows), sep="\n\n", end="\n\n", flush=True)
             missed += part.missed_targets(rows)
-    sys.exit("\n".join(missed) or 0)
+    if missed:
+        sys.exit("\n".join(missed))
 
 
 if __name__ == "__main__":

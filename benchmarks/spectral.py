@@ -1,4 +1,7 @@
-"""Spectral clustering of 10,000 molecules beside scikit-learn's default, on one thread. Fails on a miss."""
+"""Time spectral clustering of 10,000 molecules beside scikit-learn's default, on one thread.
+
+Fails if a target is missed.
+"""
 
 import sys
 
@@ -7,41 +10,46 @@ from sklearn.cluster import SpectralClustering
 
 import graphgram
 from graphgram.support.arrays import Floats, Ints
-from harness import Targets, race, zinc
+from harness import Targets, race, read_zinc
 
-GRAPHS, CLUSTERS = 10_000, 10
+GRAPHS = 10_000
+CLUSTERS = 10
 
 
 def normalised_cut(matrix: Floats, clusters: Ints) -> float:
-    members = np.eye(CLUSTERS)[clusters]
-    links = matrix @ members - matrix.diagonal()[:, None] * members
-    return float(np.sum(1 - (links * members).sum(axis=0) / (links.sum(axis=1) @ members)))
+    membership = np.eye(CLUSTERS)[clusters]
+    links = matrix @ membership - matrix.diagonal()[:, None] * membership
+    within = (links * membership).sum(axis=0)
+    volumes = links.sum(axis=1) @ membership
+    return float(np.sum(1 - within / volumes))
+
+
+def main() -> bool:
+    matrix = graphgram.MinMaxKernel(iterations=1).fit_transform(read_zinc(GRAPHS))
+    ours = graphgram.SpectralClustering(CLUSTERS)
+    peer = SpectralClustering(CLUSTERS, affinity="precomputed", random_state=0)
+
+    def warm_up() -> None:
+        ours.fit(matrix[:500, :500])
+        peer.fit(matrix[:500, :500])
+
+    contenders = {
+        "graphgram": lambda: ours.fit_predict(matrix),
+        "scikit-learn": lambda: peer.fit_predict(matrix),
+    }
+    timings = race(contenders, rounds=3, warm_up=warm_up)
+    cuts = {}
+    for name, (seconds, megabytes, clusters) in timings.items():
+        cuts[name] = normalised_cut(matrix, clusters)
+        print(f"{name:<14}{seconds:6.2f} s{megabytes:7,.0f} MB, normalised cut {cuts[name]:.5f}")
+
+    targets = Targets()
+    speedup = timings["scikit-learn"].seconds / timings["graphgram"].seconds
+    targets.at_least("Times scikit-learn", speedup, 3, ".1f")
+    cut_ratio = cuts["graphgram"] / cuts["scikit-learn"]
+    targets.at_most("Cut against scikit-learn's", cut_ratio, 1.001, ".5f")
+    return targets.missed
 
 
 if __name__ == "__main__":
-    matrix, targets = graphgram.MinMaxKernel(iterations=1).fit_transform(zinc(GRAPHS)), Targets()
-    ours, theirs = (
-        graphgram.SpectralClustering(CLUSTERS),
-        SpectralClustering(CLUSTERS, affinity="precomputed", random_state=0),
-    )
-    timings = race(
-        {
-            "graphgram": lambda: ours.fit_predict(matrix),
-            "scikit-learn": lambda: theirs.fit_predict(matrix),
-        },
-        rounds=3,
-        warm_up=lambda: [model.fit(matrix[:500, :500]) for model in (ours, theirs)],
-    )
-    cuts = [normalised_cut(matrix, timing.result) for timing in timings.values()]
-    for (name, timing), cut in zip(timings.items(), cuts, strict=True):
-        print(
-            f"{name:<14}{timing.seconds:6.2f} s{timing.megabytes:7,.0f} MB, normalised cut {cut:.5f}"
-        )
-    targets.at_least(
-        "Times scikit-learn",
-        timings["scikit-learn"].seconds / timings["graphgram"].seconds,
-        3,
-        ".1f",
-    )
-    targets.at_most("Cut against scikit-learn's", cuts[0] / cuts[1], 1.001, ".5f")
-    sys.exit(targets.missed)
+    sys.exit(main())

@@ -1,1 +1,4 @@
-"""The experiments behind docs/reproduction.md. Each part has `jobs`, `tables` and `missed_targets`."""
+"""The experiments behind docs/reproduction.md.
+
+Each part is a module with the functions `jobs`, `tables` and `missed_targets`.
+"""

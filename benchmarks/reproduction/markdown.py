@@ -1,4 +1,4 @@
-"""Measured beside published, a method to a row and a dataset to a column."""
+"""Tables of measured beside published scores, with a method to a row and a dataset to a column."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -9,13 +9,13 @@ Published = Mapping[str, Mapping[str, float]]  # By method, then by dataset.
 
 
 def best(rows: Sequence[Row], method: str, dataset: str, measure: str) -> float | None:
-    """Over the method's settings, if it has several."""
-    found = [
+    """Return a method's best score over its settings, or None if it was not measured."""
+    scores = [
         row[measure]
         for row in rows
-        if (row["method"], row["dataset"]) == (method, dataset) and measure in row
+        if row["method"] == method and row["dataset"] == dataset and measure in row
     ]
-    return max(found, default=None)
+    return max(scores, default=None)
 
 
 def table(
@@ -26,27 +26,38 @@ def table(
     published: Published | None = None,
     with_mean: bool = False,
 ) -> str:
+    """Return a Markdown table of one measure, with any published score in brackets."""
     datasets = list(dict.fromkeys(row["dataset"] for row in rows if row["method"] in methods))
-    lines = [
-        [title, *datasets, *["Mean"] * with_mean],
-        ["---", *["--:"] * (len(datasets) + with_mean)],
-    ]
+    columns = [*datasets, "Mean"] if with_mean else datasets
+    lines = [[title, *columns], ["---", *("--:" for _ in columns)]]
     for method in methods:
+        published_scores = (published or {}).get(method, {})
         ours = [best(rows, method, dataset, measure) for dataset in datasets]
-        theirs = [(published or {}).get(method, {}).get(dataset) for dataset in datasets]
-        for values in (ours, theirs) if with_mean else ():
-            values.append(None if None in values or not values else fmean(values))
-        cells = [
-            _number(a) + f" ({_number(b)})" * (b is not None)
-            for a, b in zip(ours, theirs, strict=True)
-        ]
-        lines.append([method, *cells])
+        theirs = [published_scores.get(dataset) for dataset in datasets]
+        if with_mean:
+            ours.append(_mean_if_complete(ours))
+            theirs.append(_mean_if_complete(theirs))
+        lines.append([method, *map(_cell, ours, theirs)])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def by_dataset(datasets: Sequence[str], values: Mapping[str, Sequence[float]]) -> Published:
+    """Name each method's scores, which are listed in the order of `datasets`."""
     return {method: dict(zip(datasets, row, strict=True)) for method, row in values.items()}
 
 
+def _mean_if_complete(scores: list[float | None]) -> float | None:
+    if not scores or None in scores:
+        return None
+    return fmean(scores)
+
+
+def _cell(measured: float | None, published: float | None) -> str:
+    if published is None:
+        return _number(measured)
+    return f"{_number(measured)} ({_number(published)})"
+
+
 def _number(value: float | None) -> str:
+    """Return a score with three decimals and no leading zero."""
     return "" if value is None else f"{value:z.3f}".replace("0.", ".", 1)

@@ -1,4 +1,7 @@
-"""Tables 2 and 3 of Sun and Fan (2024). As there, each figure is the best of a grid, chosen with the classes."""
+"""Tables 2 and 3 of Sun and Fan (2024).
+
+As there, each figure is the best of a grid, chosen with the classes.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -11,11 +14,19 @@ from graphgram.kernels.mmd.kernel import MMD
 from graphgram.learn.evaluation.svm import stratified_folds, tuned_hits
 from reproduction.jobs import Job, Row
 from reproduction.markdown import best, by_dataset, table
-from reproduction.scoring import PAPER_PENALTIES, classes_of, classified, clustered, stack_of
+from reproduction.scoring import (
+    PAPER_PENALTIES,
+    all_scores,
+    classes_of,
+    clustering_scores,
+    stack_of,
+    svm_score,
+)
 
 DATASETS = ("BZR", "DHFR", "MUTAG", "PTC_FM", "PROTEINS_full")
 WITH_ATTRIBUTES = ("BZR", "DHFR", "PROTEINS_full")
-TARGET_DATASETS, TOLERANCE = ("MUTAG", "PTC_FM", "PROTEINS_full"), 0.02
+TARGET_DATASETS = ("MUTAG", "PTC_FM", "PROTEINS_full")
+TOLERANCE = 0.02
 
 BASELINES = {
     "Graphlet": {"kind": "graphlet", "size": [3, 4, 5, 6]},
@@ -28,12 +39,15 @@ BASELINES = {
         "lambda": [0.1, 1, 10],
     },
 }
-LEVELS, BANDWIDTHS, GAMMAS = (1, 2, 3, 4, 6, 10), (0.01, 0.1, 1, 10, 100), (0.1, 1, 10)
-STATED, AS_CODED, WIDENED = (
-    "MMD-GK, as stated",
-    "MMD-GK, as the authors' code",
-    "MMD-GK, widened grid",
-)
+LEVELS = (1, 2, 3, 4, 6, 10)
+BANDWIDTHS = (0.01, 0.1, 1, 10, 100)
+DISTANCES = ("squared", "root")
+GAMMAS = (0.1, 1, 10)
+STATED = "MMD-GK, as stated"
+AS_CODED = "MMD-GK, as the authors' code"
+WIDENED = "MMD-GK, widened grid"
+# The bandwidth and the distance that each of the two narrower methods keeps to.
+NARROW_METHODS = {("max", "squared"): STATED, (BANDWIDTHS[-1], "root"): AS_CODED}
 
 EPOCHS = {"BZR": 100, "DHFR": 30, "MUTAG": 300, "PTC_FM": 300, "PROTEINS_full": 15}
 READINGS = {
@@ -52,11 +66,9 @@ UNSUPERVISED_GRID = (
 )
 SUPERVISED_GRID = ({"levels": 1, "gamma": 10, "alpha": 10}, {"levels": 2, "gamma": 10, "alpha": 1})
 SUPERVISED_FOLDS = 5
-UNSUPERVISED, IN_FOLD, LEAKING = (
-    "Deep, unsupervised",
-    "Deep, `scl` trained in each fold",
-    "Deep, `scl` shown all classes",
-)
+UNSUPERVISED = "Deep, unsupervised"
+IN_FOLD = "Deep, `scl` trained in each fold"
+LEAKING = "Deep, `scl` shown all classes"
 
 PUBLISHED = {
     "svm": {
@@ -94,86 +106,78 @@ PUBLISHED = {
 
 def jobs() -> Iterator[Job]:
     for dataset in DATASETS:
-        yield from (
-            Job(baseline, dataset, {"method": method, "entry": entry})
-            for method, entry in BASELINES.items()
-        )
+        for method, entry in BASELINES.items():
+            yield Job(baseline, dataset, {"method": method, "entry": entry})
         choices = ("labels", "attributes", "both") if dataset in WITH_ATTRIBUTES else ("labels",)
-        yield from (
-            Job(vanilla, dataset, {"features": f, "levels": n}) for f, n in product(choices, LEVELS)
-        )
+        for features, levels in product(choices, LEVELS):
+            yield Job(vanilla, dataset, {"features": features, "levels": levels})
         common = {"features": choices[-1], "epochs": EPOCHS[dataset]}
         for (reading, loss), point in product(READINGS.items(), UNSUPERVISED_GRID):
             yield Job(unsupervised, dataset, {"reading": reading} | common | loss | point)
-        yield from (Job(supervised, dataset, common | point) for point in SUPERVISED_GRID)
+        for point in SUPERVISED_GRID:
+            yield Job(supervised, dataset, common | point)
 
 
 def baseline(graphs: "graphgram.Graphs", method: str, entry: dict[str, Any]) -> Iterator[Row]:
+    """Score a classical kernel under each of its settings."""
     for name, kernel in stack_of(graphs, [entry]).items():
-        yield (
-            {"method": method, "setting": name}
-            | clustered(kernel, graphs)
-            | classified(kernel, graphs)
-        )
+        yield {"method": method, "setting": name} | all_scores(kernel, graphs)
 
 
 def vanilla(graphs: "graphgram.Graphs", features: str, levels: int) -> Iterator[Row]:
-    by_bandwidth = {}
+    """Score MMD-GK without a network, over the grid of bandwidths, distances and gammas."""
+    squared_mmds = {}
     for bandwidth in BANDWIDTHS:
         kernel = MMD(features=features, levels=levels, bandwidths=bandwidth).fit([graphs])
         encoded = kernel.encode(graphs)
-        by_bandwidth[bandwidth] = kernel.squared_distances(encoded, encoded)
-    by_bandwidth["max"] = np.max(list(by_bandwidth.values()), axis=0)
+        squared_mmds[bandwidth] = kernel.squared_distances(encoded, encoded)
+    squared_mmds["max"] = np.max(list(squared_mmds.values()), axis=0)
 
-    for (bandwidth, d2), distance, gamma in product(
-        by_bandwidth.items(), ("squared", "root"), GAMMAS
-    ):
-        values = np.exp(-gamma * (np.sqrt(d2) if distance == "root" else d2)).astype(np.float32)
-        row = {
-            "setting": f"{features}, L {levels}, h {bandwidth}, {distance}, gamma {gamma}"
-        } | clustered(values, graphs)
+    for bandwidth, distance, gamma in product(squared_mmds, DISTANCES, GAMMAS):
+        distances = squared_mmds[bandwidth]
+        if distance == "root":
+            distances = np.sqrt(distances)
+        matrix = np.exp(-gamma * distances).astype(np.float32)
+        setting = f"{features}, L {levels}, h {bandwidth}, {distance}, gamma {gamma}"
+        row = {"setting": setting} | clustering_scores(matrix, graphs)
         yield {"method": WIDENED} | row
-        if method := {("max", "squared"): STATED, (BANDWIDTHS[-1], "root"): AS_CODED}.get(
-            (bandwidth, distance)
-        ):
-            yield {"method": method} | row | classified(values, graphs)
+        if (bandwidth, distance) in NARROW_METHODS:
+            yield {"method": NARROW_METHODS[bandwidth, distance]} | row | svm_score(matrix, graphs)
 
 
 def unsupervised(graphs: "graphgram.Graphs", reading: str, **settings: Any) -> Iterator[Row]:
+    """Score Deep MMD-GK under one reading of the paper's unsupervised loss."""
     kernel = graphgram.DeepMMDKernel(**settings).fit_transform(graphs)
-    row = {"setting": settings} | clustered(kernel, graphs) | classified(kernel, graphs)
+    row = {"setting": settings} | all_scores(kernel, graphs)
     yield {"method": reading} | row
     if settings["epochs"]:
         yield {"method": UNSUPERVISED} | row
 
 
 def supervised(graphs: "graphgram.Graphs", **settings: Any) -> Iterator[Row]:
-    model, classes = graphgram.DeepMMDKernel(loss="scl", **settings), classes_of(graphs)
-    everyone, hits = np.ones(len(graphs), bool), 0
-    folds = stratified_folds(classes, everyone, SUPERVISED_FOLDS, 0)
-    for test in (folds == fold for fold in range(SUPERVISED_FOLDS)):
+    """Score Deep MMD-GK trained without each test fold's classes, and then with all of them."""
+    model = graphgram.DeepMMDKernel(loss="scl", **settings)
+    classes = classes_of(graphs)
+    every_graph = np.ones(len(graphs), bool)
+    folds = stratified_folds(classes, every_graph, SUPERVISED_FOLDS, 0)
+    hits = 0
+    for fold in range(SUPERVISED_FOLDS):
+        test = folds == fold
         kernel = model.fit_transform(graphs, np.where(test, None, classes))
-        hits += tuned_hits(kernel, classes, everyone, 0, PAPER_PENALTIES, test)
+        hits += tuned_hits(kernel, classes, every_graph, 0, PAPER_PENALTIES, test)
     yield {"method": IN_FOLD, "setting": settings, "svm": hits / len(graphs)}
+
     kernel = model.fit_transform(graphs, classes)
-    yield (
-        {"method": LEAKING, "setting": settings}
-        | clustered(kernel, graphs)
-        | classified(kernel, graphs)
-    )
+    yield {"method": LEAKING, "setting": settings} | all_scores(kernel, graphs)
 
 
 def tables(rows: Sequence[Row]) -> Iterator[str]:
     published = {measure: by_dataset(DATASETS, values) for measure, values in PUBLISHED.items()}
     classifiers = [*BASELINES, STATED, AS_CODED, UNSUPERVISED, IN_FOLD, LEAKING]
     yield table("SVM accuracy", rows, "svm", classifiers, published["svm"])
-    yield table(
-        "NMI",
-        rows,
-        "nmi",
-        [*list(BASELINES)[:3], STATED, AS_CODED, WIDENED, UNSUPERVISED, LEAKING],
-        published["nmi"],
-    )
+    baselines = [method for method in BASELINES if method in PUBLISHED["nmi"]]
+    clusterers = [*baselines, STATED, AS_CODED, WIDENED, UNSUPERVISED, LEAKING]
+    yield table("NMI", rows, "nmi", clusterers, published["nmi"])
     for measure in ("ari", "acc"):
         yield table(measure.upper(), rows, measure, list(published[measure]), published[measure])
     yield table("NMI by reading", rows, "nmi", list(READINGS))
@@ -182,9 +186,10 @@ def tables(rows: Sequence[Row]) -> Iterator[str]:
 
 def missed_targets(rows: Sequence[Row]) -> Iterator[str]:
     for dataset in TARGET_DATASETS:
-        ours, theirs = (
-            best(rows, WIDENED, dataset, "nmi"),
-            PUBLISHED["nmi"][WIDENED][DATASETS.index(dataset)],
-        )
-        if ours is not None and ours < theirs - TOLERANCE:
-            yield f"MMD-GK's NMI on {dataset} is {ours:.3f}, more than {TOLERANCE} below the published {theirs}."
+        measured = best(rows, WIDENED, dataset, "nmi")
+        published = PUBLISHED["nmi"][WIDENED][DATASETS.index(dataset)]
+        if measured is not None and measured < published - TOLERANCE:
+            yield (
+                f"MMD-GK's NMI on {dataset} is {measured:.3f}, "
+                f"more than {TOLERANCE} below the published {published}."
+            )

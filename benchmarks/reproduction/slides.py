@@ -1,4 +1,7 @@
-"""The comparison table of Sun and Kok (2025), and their held-out and noise checks. Nothing is chosen with classes."""
+"""The comparison table of Sun and Kok (2025), and their held-out and noise checks.
+
+Nothing is chosen with the classes.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +10,7 @@ import numpy as np
 import graphgram
 from reproduction.jobs import Job, Row
 from reproduction.markdown import by_dataset, table
-from reproduction.scoring import clustered, stack_of
+from reproduction.scoring import clustering_scores, stack_of
 
 DATASETS = ("BZR", "COX2", "DD", "DHFR", "ENZYMES", "IMDB-BINARY", "MUTAG", "PTC_FM")
 STACK = [
@@ -32,10 +35,8 @@ METHODS = {
 # In the stack that the authors published, the WL-OA matrices are copies of the WL ones.
 WITH_COPIES = {f"{method}, WL in WL-OA's place": method for method in ("Average", "UMKL-G")}
 TRAINING_SHARE = 0.8
-HELD_OUT, ALL_WITH_HELD_OUT = (
-    "Weights from 80%, the other 20% clustered",
-    "Weights from 80%, all clustered",
-)
+HELD_OUT = "Weights from 80%, the other 20% clustered"
+ALL_WITH_HELD_OUT = "Weights from 80%, all clustered"
 NOISES = {f"Noise of {deviation}": deviation for deviation in (0.01, 0.001)}
 
 PUBLISHED = {
@@ -79,42 +80,41 @@ def jobs() -> Iterator[Job]:
 def comparison(
     graphs: "graphgram.Graphs", entries: list[Row], held_out: bool, noisy: bool
 ) -> Iterator[Row]:
-    named, rng = stack_of(graphs, entries), np.random.default_rng(0)
-    stack = np.array(list(named.values()))
+    """Score each method of combining the stack, and then make the checks that are asked for."""
+    by_name = stack_of(graphs, entries)
+    stack = np.array(list(by_name.values()))
     for method, model in METHODS.items():
-        given = {"vectors": graphs} if method == "UMKL" else {}
-        scores = clustered(model.fit_transform(stack, **given), graphs)
-        yield {
-            "method": method,
-            "weights": dict(zip(named, model.weights_.tolist(), strict=True)),
-        } | scores
+        fit_arguments = {"vectors": graphs} if method == "UMKL" else {}
+        scores = clustering_scores(model.fit_transform(stack, **fit_arguments), graphs)
+        weights = dict(zip(by_name, model.weights_.tolist(), strict=True))
+        yield {"method": method, "weights": weights} | scores
 
-    copied = [named[name.replace("wl-oa", "wl")] for name in named]
+    with_copies = [by_name[name.replace("wl-oa", "wl")] for name in by_name]
     for variant, method in WITH_COPIES.items():
-        yield {"method": variant} | clustered(METHODS[method].fit_transform(copied), graphs)
+        combined = METHODS[method].fit_transform(with_copies)
+        yield {"method": variant} | clustering_scores(combined, graphs)
 
     model = METHODS["UMKL-G"]
+    rng = np.random.default_rng(0)
     if held_out:
         train, test = np.split(rng.permutation(len(graphs)), [round(TRAINING_SHARE * len(graphs))])
         combined = model.fit(stack[:, train][:, :, train]).transform(stack)
-        yield {"method": HELD_OUT} | clustered(combined[np.ix_(test, test)], graphs[test])
-        yield {"method": ALL_WITH_HELD_OUT} | clustered(combined, graphs)
-    for method, deviation in NOISES.items() if noisy else ():
-        noise = np.triu(rng.standard_normal(stack.shape, np.float32), 1) * deviation
-        yield {"method": method} | clustered(
-            model.fit_transform((stack + noise + noise.mT).clip(min=0)), graphs
-        )
+        yield {"method": HELD_OUT} | clustering_scores(combined[np.ix_(test, test)], graphs[test])
+        yield {"method": ALL_WITH_HELD_OUT} | clustering_scores(combined, graphs)
+    if noisy:
+        for method, deviation in NOISES.items():
+            noise = np.triu(rng.standard_normal(stack.shape, np.float32), 1) * deviation
+            combined = model.fit_transform((stack + noise + noise.mT).clip(min=0))
+            yield {"method": method} | clustering_scores(combined, graphs)
 
 
 def tables(rows: Sequence[Row]) -> Iterator[str]:
     for measure, values in PUBLISHED.items():
         methods = [*METHODS, *WITH_COPIES] if measure == "nmi" else list(values)
-        yield table(
-            measure.upper(), rows, measure, methods, by_dataset(DATASETS, values), with_mean=True
-        )
-    yield table(
-        "NMI of UMKL-G", rows, "nmi", [HELD_OUT, ALL_WITH_HELD_OUT, *NOISES], PUBLISHED_CHECKS
-    )
+        published = by_dataset(DATASETS, values)
+        yield table(measure.upper(), rows, measure, methods, published, with_mean=True)
+    checks = [HELD_OUT, ALL_WITH_HELD_OUT, *NOISES]
+    yield table("NMI of UMKL-G", rows, "nmi", checks, PUBLISHED_CHECKS)
 
 
 def missed_targets(rows: Sequence[Row]) -> list[str]:
