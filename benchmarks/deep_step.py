@@ -65,7 +65,7 @@ def compare(name: str, kernel: DeepMMD, batch: "graphgram.Graphs") -> bool:
     error = np.linalg.norm(ours.result - peer.result) / np.linalg.norm(ours.result)
     speedup = peer.seconds / ours.seconds
     print(
-        f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.shapes()[0][1]}: "
+        f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.layer_shapes()[0][1]}: "
         f"{ours.seconds:.3f} s against {peer.seconds:.2f} s, "
         f"{speedup:.0f}x (target {LEAST_SPEEDUP}x); gradients differ by {error:.0e}"
     )
