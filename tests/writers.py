@@ -55,19 +55,8 @@ def gin(folder, graphs):
     for graph, other in zip(graphs, to_networkx(graphs), strict=True):
         lines.append(f"{len(other)} {graph.classes[0]}")
         for node, data in other.nodes(data=True):
-            lines.append(
-                " ".join(
-                    map(
-                        str,
-                        [
-                            data["label"],
-                            other.degree[node],
-                            *other[node],
-                            *data.get("attributes", []),
-                        ],
-                    )
-                )
-            )
+            words = [data["label"], other.degree[node], *other[node], *data.get("attributes", [])]
+            lines.append(" ".join(map(str, words)))
     (folder / "graphs.txt").write_text("\n".join(lines) + "\n")
     return folder / "graphs.txt"
 
@@ -89,7 +78,7 @@ def ogb(folder, graphs):
 
 
 def karateclub(folder, graphs):
-    """A self loop keeps an isolated node in the list."""
+    # A self loop keeps an isolated node in the list.
     lists = {
         g.ids[0]: g.edges.tolist() + [[node, node] for node in range(g.node_counts[0])]
         for g in graphs
@@ -115,13 +104,12 @@ def graphml(folder, graphs):
 
 
 def gml(folder, graphs):
-    return _write_files(
-        folder, graphs, nx.write_gml, ".gml", "node_label"
-    )  # networkx puts a node's name in `label`.
+    # networkx puts a node's name in `label`.
+    return _write_files(folder, graphs, nx.write_gml, ".gml", "node_label")
 
 
 def _tables(graphs):
-    """The nodes of different graphs interleaved, and the edges shuffled."""
+    """Return the tables, with different graphs' nodes interleaved and the edges shuffled."""
     nodes, edges = [], []
     for name, graph in zip(graphs.ids, to_networkx(graphs), strict=True):
         for node, data in graph.nodes(data=True):

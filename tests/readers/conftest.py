@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture
 def save(tmp_path):
-    """Writes texts by their paths, and returns the folder."""
+    """Return a function that writes texts by their paths, and returns the folder."""
 
     def save(files):
         for name, text in files.items():

@@ -176,7 +176,8 @@ def test_graphml_defaults_several_graphs_and_flaws(save):
     body = (
         '<graph id="one"><edge source="a" target="b"/><node id="a"/>'
         '<node id="b"><data key="k">O</data></node></graph>\n'
-        '<graph id="twice"><node id="a"/><node id="a"/></graph>\n<graph/>\n<graph><node id="a"><graph/></node></graph>'
+        '<graph id="twice"><node id="a"/><node id="a"/></graph>\n<graph/>\n'
+        '<graph><node id="a"><graph/></node></graph>'
     )
     graphs, rejects, _ = read(save({"set.xml": graphml(body, key)}))
     assert (graphs.ids.tolist(), graphs.node_labels.tolist()) == (

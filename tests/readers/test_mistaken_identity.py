@@ -106,7 +106,8 @@ def test_gephis_names_and_drawing_are_no_features(tmp_path):
 
 def test_yeds_labels_and_a_default_class_are_read(save):
     nodes = "".join(
-        f'<node id="{n}"><data key="d"><y:Shape><y:NodeLabel>{e}<y:Model/></y:NodeLabel></y:Shape></data></node>'
+        f'<node id="{n}"><data key="d">'
+        f"<y:Shape><y:NodeLabel>{e}<y:Model/></y:NodeLabel></y:Shape></data></node>"
         for n, e in enumerate("COCO")
     )
     key = '<key id="c" for="graph" attr.name="class"><default>3</default></key>'

@@ -1,4 +1,10 @@
-"""Files in, batches of graphs out. Each format is one `Source`, listed in `discovery.FORMATS`."""
+"""Reading files and other libraries' objects as batches of graphs.
+
+`open_sources` lists the files (`listing`) and opens each with the `Source` of its format
+(`discovery.FORMATS`). A source splits into jobs, which parse records into parts on any worker
+(`records`). The parts are checked and cut into batches of one size (`batches`). Sources for an
+existing store are opened by `recorded`.
+"""
 
 from graphgram.readers.batches import Batch
 from graphgram.readers.in_memory import read_graphs

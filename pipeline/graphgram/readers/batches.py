@@ -1,4 +1,4 @@
-"""From parts of any size to batches of one size, with no id used twice and not too many rejects."""
+"""Turning parts of any size into batches of one size, and checking their ids and rejects."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -24,44 +24,51 @@ class RejectPolicy:
     """Stops a read whose rejects suggest that the file is not what it was taken for."""
 
     def __init__(self, settings: SourceSettings) -> None:
-        self._settings, self._kept, self._rejected, self._first = settings, 0, 0, ""
+        self._settings = settings
+        self._kept = 0
+        self._rejected = 0
+        self._first_reject = ""
 
     def note(self, kept: int, rejected: int, first: Reject | None) -> None:
-        self._kept, self._rejected = self._kept + kept, self._rejected + rejected
-        if first and not self._first:
-            self._first = f"{first.file}, line {first.line}: {first.reason.rstrip('.')}"
+        """Count one part's records. In strict mode, raise at the first reject."""
+        self._kept += kept
+        self._rejected += rejected
+        if first and not self._first_reject:
+            self._first_reject = f"{first.file}, line {first.line}: {first.reason.rstrip('.')}"
             if self._settings.strict:
                 raise RejectLimitError(
-                    f"{self._first}. Correct the record, or turn source.strict off to leave it out."
+                    f"{self._first_reject}. Correct the record, or turn source.strict off to leave "
+                    "it out."
                 )
 
     def finish(self) -> None:
+        """Raise if too large a share of all the records was rejected."""
         records = self._kept + self._rejected
         if self._rejected > self._settings.max_rejected * records:
             raise RejectLimitError(
-                f"{self._rejected:,} of {records:,} records give no usable graph, over the share of "
-                f"{self._settings.max_rejected:g} that source.max_rejected allows. The first is at {self._first}. "
-                "Check the file and the settings, or raise that share."
+                f"{self._rejected:,} of {records:,} records give no usable graph, over the share "
+                f"of {self._settings.max_rejected:g} that source.max_rejected allows. The first is "
+                f"at {self._first_reject}. Check the file and the settings, or raise that share."
             )
 
 
 def reject_repeats(part: Part, seen: IdIndex) -> Part:
-    """`part`, with each graph whose id was met before turned into a reject."""
-    ids, before = part.graphs.ids, len(seen)
+    """Return `part`, with each graph whose id was met before turned into a reject."""
+    ids = part.graphs.ids
+    seen_before = len(seen)
     numbers, firsts = np.unique(seen.number(ids.tolist()), return_index=True)
-    kept = firsts[numbers >= before]
+    kept = firsts[numbers >= seen_before]
     if len(kept) == len(ids):
         return part
     repeated = np.setdiff1d(np.arange(len(ids)), kept)
     repeats = [part.reject(position, "an earlier graph has the same id") for position in repeated]
     rejects = sorted(part.rejects + repeats, key=lambda reject: (reject.file, reject.line))
-    return Part(
-        part.graphs[kept], rejects, part.dropped, [part.places[position] for position in kept]
-    )
+    places = [part.places[position] for position in kept]
+    return Part(part.graphs[kept], rejects, part.dropped, places)
 
 
 def rebatch(parts: Iterable[Part], size: int) -> Iterator[Batch]:
-    """Batches of `size` graphs. The last may be shorter, and is empty if only rejects remain."""
+    """Yield batches of `size` graphs. The last may be shorter, or hold nothing but rejects."""
     graphs: Graphs | None = None
     rejects: list[Reject] = []
     dropped = DroppedEdges()
@@ -71,6 +78,8 @@ def rebatch(parts: Iterable[Part], size: int) -> Iterator[Batch]:
         dropped = DroppedEdges(*map(sum, zip(dropped, part.dropped, strict=True)))
         while len(graphs) >= size:
             yield Batch(graphs[:size], rejects, dropped)
-            graphs, rejects, dropped = graphs[size:], [], DroppedEdges()
+            graphs = graphs[size:]
+            rejects = []
+            dropped = DroppedEdges()
     if graphs is not None and (graphs or rejects):
         yield Batch(graphs, rejects, dropped)

@@ -6,7 +6,7 @@ _WINDOWS_FALLBACK = "graphgram-windows-1252"
 
 
 def decoding_of(start: bytes) -> tuple[str, str]:
-    """The encoding and the error handler for a file with these first four bytes."""
+    """Return the encoding and the error handler for a file with these first four bytes."""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16", "strict"
     # Without a byte order mark, UTF-16 shows in the zero half of each ASCII character.
@@ -18,8 +18,12 @@ def decoding_of(start: bytes) -> tuple[str, str]:
 
 
 def _decode_as_windows(error: UnicodeError) -> tuple[str, int]:
-    """Accented Windows-1252 is all but never valid UTF-8, so one pass can read either."""
-    assert isinstance(error, UnicodeDecodeError)
+    """Decode the bytes that were not UTF-8 as Windows-1252.
+
+    Accented Windows-1252 is all but never valid UTF-8, so one pass can read either.
+    """
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
 

@@ -1,4 +1,4 @@
-"""Sources in object storage, as copies in a temporary folder that lasts as long as the process."""
+"""Sources in object storage, copied to a temporary folder that lasts as long as the process."""
 
 import atexit
 import glob
@@ -20,51 +20,66 @@ from graphgram.support.remote import Url, explained, retried
 log = logging.getLogger(__name__)
 
 _COPY = re.compile(r".*/graphgram-sources-[^/]*/[^/]*/(\w+)/([^/]*)/?(.*)", re.DOTALL)
-_MAGIC = re.compile(r"[*?[]")
+_WILDCARD = re.compile(r"[*?[]")
+# One entry for each open `keeping_copies`. Appending and popping are safe across threads.
 _users: list[None] = []
 
 
 def fetch(url: Url) -> Path:
-    """The copy of an object or of all below a prefix. For a pattern, the same pattern over copies of its matches."""
-    pattern = _MAGIC.search(url.path)
-    prefix = url.path[: pattern.start()].rpartition("/")[0] if pattern else url.path
-    bucket = url.whole_bucket
-    with explained("read", url):
-        found = [] if pattern or not prefix else _head(url)
-        found = found or [entry for page in bucket.backend.list(prefix or None) for entry in page]
-    names = {entry["path"] for entry in found}
-    stores = tuple(
-        folder
-        for folder in (name.removesuffix("lease") for name in names if name.endswith("/lease"))
-        if f"{folder}manifest.json" in names and folder != f"{prefix}/"
-    )
-    found = [
-        e
-        for e in found
-        if not e["path"].startswith(stores) and (not pattern or _might_match(e["path"], url.path))
-    ]
-    # Some tools mark a folder with an empty object of its name.
-    folders = {str(parent) for entry in found for parent in Path(entry["path"]).parents}
-    if not (found := [entry for entry in found if entry["path"] not in folders]):
-        raise NoMatchError(f"{url}: no object has this name, prefix or pattern. {url.advice}.")
+    """Copy an object, or all below a prefix, and return the path of the copy.
 
+    For a pattern, copy its matches and return the same pattern over the copies.
+    """
+    found = _objects_at(url)
+    if not found:
+        raise NoMatchError(f"{url}: no object has this name, prefix or pattern. {url.advice}.")
     versions = digest([(entry["path"], entry["e_tag"], entry["size"]) for entry in found])
     root = Path(_folder().name, versions, url.scheme, url.bucket)
-    if missing := [entry for entry in found if not (root / entry["path"]).exists()]:
+    missing = [entry["path"] for entry in found if not (root / entry["path"]).exists()]
+    if missing:
         log.info("fetching %s", url)
-    for entry in missing:
-        _download(bucket / entry["path"], root / entry["path"])
-    return Path(glob.escape(str(root)) if pattern else root, url.path)
+    for path in missing:
+        _download(url.whole_bucket / path, root / path)
+    if _WILDCARD.search(url.path):
+        return Path(glob.escape(str(root)), url.path)
+    return root / url.path
+
+
+def _objects_at(url: Url) -> list[Any]:
+    """Return the entries of the objects that a name, a prefix or a pattern stands for."""
+    wildcard = _WILDCARD.search(url.path)
+    prefix = url.path[: wildcard.start()].rpartition("/")[0] if wildcard else url.path
+    with explained("read", url):
+        entries = _head(url) if prefix and not wildcard else []
+        if not entries:
+            entries = [
+                entry for page in url.whole_bucket.backend.list(prefix or None) for entry in page
+            ]
+
+    # A store that an earlier run wrote below the prefix is no part of the input.
+    names = {entry["path"] for entry in entries}
+    leased = [name.removesuffix("lease") for name in names if name.endswith("/lease")]
+    stores = tuple(
+        folder for folder in leased if f"{folder}manifest.json" in names and folder != f"{prefix}/"
+    )
+    entries = [entry for entry in entries if not entry["path"].startswith(stores)]
+    if wildcard:
+        entries = [entry for entry in entries if _might_match(entry["path"], url.path)]
+    # Some tools mark a folder with an empty object of its name.
+    folders = {str(parent) for entry in entries for parent in Path(entry["path"]).parents}
+    return [entry for entry in entries if entry["path"] not in folders]
 
 
 def address_of(path: Path) -> Url | None:
-    """Of the object that `path` is a copy of, if it is one."""
-    return Url(*found.groups()) if (found := _COPY.fullmatch(str(path))) else None
+    """Return the address of the object that `path` is a copy of, if it is one."""
+    match = _COPY.fullmatch(str(path))
+    return Url(*match.groups()) if match else None
 
 
 def fetch_if_there(path: Path) -> None:
-    """For a file that belongs beside a copy."""
-    if (url := address_of(path)) and url.path and not path.exists():
+    """Copy the object that belongs at `path`, beside another copy, if there is one."""
+    url = address_of(path)
+    if url and url.path and not path.exists():
         with explained("read", url):
             there = _head(url)
         if there:
@@ -73,7 +88,10 @@ def fetch_if_there(path: Path) -> None:
 
 @contextmanager
 def keeping_copies() -> Iterator[None]:
-    """For a process that may end by a signal, with no `atexit`. The last user to leave removes the copies."""
+    """Remove the copies when the last user leaves this block.
+
+    This is for a process that may end by a signal, and so without running `atexit`.
+    """
     _users.append(None)
     try:
         yield
@@ -92,6 +110,7 @@ def _folder() -> TemporaryDirectory[str]:
 
 
 def _head(url: Url) -> list[Any]:
+    """Return the object's entry in a list, which is empty if the object is missing or empty."""
     try:
         entry = url.whole_bucket.backend.head(url.path)
     except FileNotFoundError:
@@ -100,7 +119,10 @@ def _head(url: Url) -> list[Any]:
 
 
 def _might_match(path: str, pattern: str) -> bool:
-    """Here a star also crosses slashes. The pattern is applied to the copies too, as to any files."""
+    """Return whether the object is worth copying.
+
+    Here a star also crosses slashes. The pattern is later applied to the copies, as to any files.
+    """
     pattern = pattern.replace("**/", "*")
     return fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
 
@@ -108,7 +130,8 @@ def _might_match(path: str, pattern: str) -> bool:
 def _download(url: Url, path: Path) -> None:
     with explained("make a temporary copy of", url):
         path.parent.mkdir(parents=True, exist_ok=True)
-        retried(partial(_stream, url, unfinished := Path(_folder().name, uuid4().hex)))
+        unfinished = Path(_folder().name, uuid4().hex)
+        retried(partial(_stream, url, unfinished))
         unfinished.replace(path)
 
 

@@ -1,16 +1,21 @@
-"""GIN text: the count of graphs, then for each a line `nodes class` and a line `label degree neighbours...` a node."""
+"""GIN text.
+
+The first line counts the graphs. Each graph then has a line `nodes class`, followed by a line
+`label degree neighbours... attributes...` for each node.
+"""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
-from graphgram.readers.records import BadRecord, Parsed, Record, in_jobs
+from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Job, Source
 from graphgram.readers.values import as_number, class_name, record_id
@@ -19,15 +24,21 @@ from graphgram.support.hashing import label_code
 _START = re.compile(r"\s*\d+(\.0*)?[ \t]*\n\s*\d+(\.0*)?[ \t]+\S+[ \t]*(\n|$)")
 
 
+class _GraphLines(NamedTuple):
+    """The content of a record."""
+
+    class_words: list[str]  # Empty if the graph has no class.
+    nodes: list[tuple[int, str]]  # The number and the text of each node's line.
+
+
 class GinText(Source):
     format = "gin"
     description = "GIN text"
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
-        first = next((record for record in self._records("") if record.content[1]), None)
         self.contents = Contents(
-            True, len(_node(first, *first.content[1][0])[2]) if first else 0, False
+            node_labels=True, node_attributes=self._count_attributes(), edge_labels=False
         )
 
     @classmethod
@@ -35,25 +46,26 @@ class GinText(Source):
         return _START.match(file.head()) is not None
 
     def split(self, size: int) -> Iterator[Job]:
-        return in_jobs(
-            self._records(self.digest),
-            partial(_parse, self.contents.node_attributes),
-            self.contents,
-            size,
-        )
+        parse = partial(_parse, self.contents.node_attributes)
+        return in_jobs(self._records(self.digest), parse, self.contents, size)
+
+    def _count_attributes(self) -> int:
+        """Return how many attributes the file's first node has."""
+        for record in self._records(""):
+            if record.content.nodes:
+                _, _, attributes = _split_node(record, *record.content.nodes[0])
+                return len(attributes)
+        return 0
 
     def _records(self, digest: str) -> Iterator[Record]:
-        lines = (
-            (number, line) for number, line in enumerate(self.files[0].lines(), 1) if line.strip()
-        )
-        last, first_line = next(lines, (1, ""))
-        count = _whole(Record(self.name, last, "", None), first_line, "the number of graphs")
+        numbered = enumerate(self.files[0].lines(), 1)
+        lines = ((number, line) for number, line in numbered if line.strip())
+        last_line, text = next(lines, (1, ""))
+        count = _whole_number(Record(self.name, last_line, "", None), text, "the number of graphs")
         for position in range(1, count + 1):
-            last, heading = next(lines, (last, ""))
-            record, words = (
-                Record(self.name, last, record_id(digest, position), None),
-                heading.split(),
-            )
+            last_line, text = next(lines, (last_line, ""))
+            record = Record(self.name, last_line, record_id(digest, position), None)
+            words = text.split()
             if not words:
                 raise record.damaged(
                     f"the file ends after {position - 1:,} of {count:,} graphs. Restore the rest."
@@ -62,56 +74,77 @@ class GinText(Source):
                 raise record.damaged(
                     "expected a graph's count of nodes and its class. Check the count before it."
                 )
-            record.check_size(nodes := _whole(record, words[0], "a count of nodes"), 0)
-            record.content = words[1:], list(islice(lines, nodes))
-            if len(record.content[1]) < nodes:
+            nodes = _whole_number(record, words[0], "a count of nodes")
+            record.check_size(nodes, 0)
+            node_lines = list(islice(lines, nodes))
+            if len(node_lines) < nodes:
                 raise record.damaged(
                     f"the file ends before this graph's {nodes:,} nodes do. Restore the rest."
                 )
-            last = record.content[1][-1][0] if nodes else last
+            if node_lines:
+                last_line, _ = node_lines[-1]
+            record.content = _GraphLines(words[1:], node_lines)
             yield record
-        if extra := next(lines, None):
+        extra = next(lines, None)
+        if extra:
             raise InputError(
-                f"{self.name}, line {extra[0]}: the file goes on after its {count:,} graphs. Check the counts."
+                f"{self.name}, line {extra[0]}: the file goes on after its {count:,} graphs. "
+                "Check the counts."
             )
 
 
-def _parse(width: int, record: Record) -> Parsed:
-    (classes, lines), start = record.content, record.line
-    labels, edges, vectors = [], [], []
+def _parse(width: int, record: Record) -> ParsedGraph:
+    class_words, lines = record.content
+    first_line = record.line
+    labels = []
+    edges = []
+    vectors = []
     for node, (number, line) in enumerate(lines):
-        label, neighbours, words = _node(record, number, line)
-        if len(words) != width:
+        label, neighbours, attributes = _split_node(record, number, line)
+        if len(attributes) != width:
             raise record.damaged(
-                f"expected {width} attributes after the neighbours, not {len(words)}. Correct the line."
+                f"expected {width} attributes after the neighbours, not {len(attributes)}. "
+                "Correct the line."
             )
         if neighbours and max(neighbours) >= len(lines):
             raise record.damaged(
-                f"node {max(neighbours)} is out of range, as its graph has {len(lines):,} nodes. Number them from 0."
+                f"node {max(neighbours)} is out of range, as its graph has {len(lines):,} nodes. "
+                "Number them from 0."
             )
-        vectors.append(np.array([as_number(word.replace(",", ".")) for word in words], float))
-        if width and not np.isfinite(vectors[-1]).all():
+        vector = np.array([as_number(word.replace(",", ".")) for word in attributes], float)
+        if width and not np.isfinite(vector).all():
             raise BadRecord("a node attribute is not a finite number")
-        labels.append(label_code(label if (numeric := as_number(label)) is None else numeric))
+        vectors.append(vector)
+        numeric_label = as_number(label)
+        labels.append(label_code(label if numeric_label is None else numeric_label))
         edges += [(node, other) for other in neighbours]
-    record.line = start
-    return Parsed(
-        len(lines), np.array(edges, np.int64), labels, np.array(vectors), None, class_name(classes)
+    record.line = first_line
+    return ParsedGraph(
+        nodes=len(lines),
+        edges=np.array(edges, np.int64),
+        node_labels=labels,
+        node_attributes=np.array(vectors),
+        class_name=class_name(class_words),
     )
 
 
-def _node(record: Record, number: int, line: str) -> tuple[str, list[int], list[str]]:
-    record.line, words = number, line.split()
-    end = 2 + _whole(record, "".join(words[1:2]), "a node's label and its count of neighbours")
+def _split_node(record: Record, number: int, line: str) -> tuple[str, list[int], list[str]]:
+    """Return a node's label, neighbours and attributes, and point the record at its line."""
+    record.line = number
+    words = line.split()
+    second = words[1] if len(words) > 1 else ""
+    degree = _whole_number(record, second, "a node's label and its count of neighbours")
+    end = 2 + degree
     if len(words) < end:
         raise record.damaged(
-            f"the node has fewer than the {end - 2:,} neighbours that it claims. Correct the line."
+            f"the node has fewer than the {degree:,} neighbours that it claims. Correct the line."
         )
-    return words[0], [_whole(record, word, "a node's number") for word in words[2:end]], words[end:]
+    neighbours = [_whole_number(record, word, "a node's number") for word in words[2:end]]
+    return words[0], neighbours, words[end:]
 
 
-def _whole(record: Record, word: str, expected: str) -> int:
-    if word.isascii() and word.isdecimal() and len(word) < 19:
+def _whole_number(record: Record, word: str, expected: str) -> int:
+    if word.isascii() and word.isdecimal() and len(word) < 19:  # The usual case, and the quickest.
         return int(word)
     number = as_number(word)
     if number is None or not 0 <= number < 2**63 or number != int(number):

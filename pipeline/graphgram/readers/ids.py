@@ -8,16 +8,20 @@ from graphgram.support.arrays import Ints
 
 
 class IdIndex:
-    """Numbers ids as they first appear, at twelve bytes each. It serves one process, whose hashes are its own."""
+    """Numbers ids as they first appear, at twelve bytes each.
+
+    It keeps only their hashes, which differ between processes, so it serves one process.
+    """
 
     def __init__(self) -> None:
-        self._hashes = np.empty(0, np.int64)  # sorted
+        self._hashes = np.empty(0, np.int64)  # Kept sorted.
         self._numbers = np.empty(0, np.uint32)
 
     def __len__(self) -> int:
         return len(self._hashes)
 
     def number(self, ids: Sequence[str]) -> Ints:
+        """Return the number of each id, giving the next free numbers to those that are new."""
         distinct = {name: position for position, name in enumerate(dict.fromkeys(ids))}
         hashes = np.fromiter(map(hash, distinct), np.int64, len(distinct))
         places = np.searchsorted(self._hashes, hashes)

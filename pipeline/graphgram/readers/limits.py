@@ -1,19 +1,19 @@
-"""Limits on input, set far above real use, so that a damaged file is refused before it fills the memory."""
+"""Limits on input, far above real use, so that a damaged file is refused before it fills memory."""
 
 MOST_NODES = 1_000_000  # In one graph.
 MOST_EDGES = 20_000_000  # In one graph, as listed.
-LONGEST_LINE = 1 << 20  # Characters.
-LONGEST_RECORD = (
-    1 << 27
-)  # Characters of one graph's JSON, one SDF record, or one GraphML or GML file.
+LONGEST_LINE = 1 << 20  # In characters.
+# In characters, for one graph's JSON, one SDF record, or one GraphML or GML file.
+LONGEST_RECORD = 1 << 27
 DEEPEST_NESTING = 64
 
 # Columns of one value shrink a thousandfold, so a high ratio alone shows nothing.
-MOST_EXPANSION, EXPANSION_ALLOWANCE = 250, 1 << 28
+MOST_EXPANSION = 250  # The ratio of unpacked to packed size.
+EXPANSION_ALLOWANCE = 1 << 28  # Up to this many unpacked bytes, any ratio is accepted.
 
 
-def oversize(nodes: int, edges: int) -> str | None:
-    """What is wrong with a graph of this size, if anything."""
+def size_problem(nodes: int, edges: int) -> str | None:
+    """Return what is wrong with a graph of this size, or None if it is within the limits."""
     for count, limit, what in ((nodes, MOST_NODES, "nodes"), (edges, MOST_EDGES, "edges")):
         if count > limit:
             return (
@@ -23,5 +23,5 @@ def oversize(nodes: int, edges: int) -> str | None:
     return None
 
 
-def overexpands(unpacked: int, packed: int) -> bool:
+def expands_too_much(unpacked: int, packed: int) -> bool:
     return unpacked > max(EXPANSION_ALLOWANCE, MOST_EXPANSION * packed)

@@ -11,11 +11,14 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
-from graphgram.readers.records import BadRecord, Parsed
+from graphgram.readers.records import BadRecord, ParsedGraph
 from graphgram.support.arrays import Ints
 
 MOLECULE = Contents(node_labels=True, node_attributes=0, edge_labels=True)
-NOT_USED = "atoms by element, bonds by type, hydrogens implicit, salts kept; not used: charges, isotopes, stereochemistry"
+MOLECULE_NOTE = (
+    "atoms by element, bonds by type, hydrogens implicit, salts kept; "
+    "not used: charges, isotopes, stereochemistry"
+)
 LONGEST_SMILES = 20_000  # RDKit's ring perception takes minutes beyond this, or exhausts its stack.
 
 _MOST_USES_OF_A_NAME = 5
@@ -31,17 +34,22 @@ _LOG_NOISE = re.compile(r"^\[[\d:]+\] (SMILES Parse Error: )?| (while parsing|fo
 def require_rdkit(file: File) -> None:
     if find_spec("rdkit") is None:
         raise InputError(
-            f"{file}: reading molecules needs RDKit. Install graphgram's 'chem' extra, or: pip install rdkit"
+            f"{file}: reading molecules needs RDKit. Install graphgram's 'chem' extra, "
+            "or: pip install rdkit"
         )
 
 
-def seem_names(fields: Sequence[str]) -> bool:
-    """Classes in the place of names would have nearly every molecule rejected as a repeat."""
+def look_like_names(fields: Sequence[str]) -> bool:
+    """Return whether the fields repeat seldom enough to be names.
+
+    Classes in the place of names would have nearly every molecule rejected as a repeat.
+    """
     names = list(filter(None, fields))
     return len(names) <= _MOST_USES_OF_A_NAME * len(set(names))
 
 
-def parse_smiles(smiles: str) -> Parsed:
+def parse_smiles(smiles: str) -> ParsedGraph:
+    """Return the molecule's graph, or raise `BadRecord` with the reason that it has none."""
     from rdkit import Chem
 
     if not smiles:
@@ -51,23 +59,25 @@ def parse_smiles(smiles: str) -> Parsed:
     # RDKit would stop at a line break, and skip other such characters at either end.
     if not (smiles.isascii() and smiles.isprintable()):
         raise BadRecord(f"the SMILES {smiles[:60]!a} has a character that SMILES does not use")
-    if (molecule := _without_stereo(smiles)) is not None:
-        # With no hydrogen removed the atoms are as written, and reading them there is far quicker than asking.
+    molecule = _without_stereo(smiles)
+    if molecule is not None:
+        # With no hydrogen removed, the atoms are as written. Reading them from the text is far
+        # quicker than asking RDKit.
         return _as_graph(molecule, list(map(_atomic_number, _ATOM.findall(smiles))))
     cause = "it has a space in it" if " " in smiles and "|" not in smiles else None
-    return _parse(
-        partial(Chem.MolFromSmiles, smiles, _parser_options(sanitize=True)), "SMILES", cause
-    )
+    read = partial(Chem.MolFromSmiles, smiles, _parser_options(sanitize=True))
+    return _parse(read, "SMILES", cause)
 
 
-def parse_mol_block(block: str) -> Parsed:
+def parse_mol_block(block: str) -> ParsedGraph:
+    """Return the graph of an SDF record's connection table, or raise `BadRecord`."""
     from rdkit import Chem
 
     return _parse(partial(Chem.MolFromMolBlock, block), "connection table", None)
 
 
 def is_smiles(text: str) -> bool:
-    """Whether `text` has the syntax of a SMILES, whatever its chemistry."""
+    """Return whether `text` has the syntax of a SMILES, whatever its chemistry."""
     from rdkit import Chem, rdBase
 
     if not (text and text.isascii()) or len(text) > LONGEST_SMILES:
@@ -81,12 +91,13 @@ def _parser_options(sanitize: bool) -> Any:
     from rdkit import Chem
 
     options = Chem.SmilesParserParams()
-    options.sanitize = options.removeHs = sanitize
-    options.parseName = False  # or else "CC O" would be ethane, named O
+    options.sanitize = sanitize
+    options.removeHs = sanitize
+    options.parseName = False  # Otherwise "CC O" would be ethane, named O.
     return options
 
 
-def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> Parsed:
+def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> ParsedGraph:
     from rdkit import rdBase
 
     with rdBase.BlockLogs():
@@ -94,13 +105,15 @@ def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> Parse
     if molecule is None:
         raise BadRecord(f"the {what} does not parse: {known_cause or _cause_of_failure(read)}")
     # Indexing is several times faster than the GetAtoms and GetBonds iterators.
-    return _as_graph(
-        molecule, [molecule.GetAtomWithIdx(n).GetAtomicNum() for n in range(molecule.GetNumAtoms())]
-    )
+    atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
+    return _as_graph(molecule, [atom.GetAtomicNum() for atom in atoms])
 
 
 def _without_stereo(smiles: str) -> Any:
-    """The usual molecule less what no graph uses, or None if it fails or may have hydrogens to remove."""
+    """Parse quickly, by skipping the steps whose results no graph uses.
+
+    Return None if that fails, or if the molecule may have hydrogens to remove.
+    """
     from rdkit import Chem, rdBase
 
     if _NEEDS_FULL_PARSE.search(smiles):
@@ -113,6 +126,7 @@ def _without_stereo(smiles: str) -> Any:
 
 @cache
 def _graph_checks() -> int:
+    """Return the flags of those steps of sanitizing that can change or refuse a graph."""
     from rdkit import Chem
 
     unused = (
@@ -130,18 +144,18 @@ def _atomic_number(atom: str) -> int:
     return int(Chem.AtomFromSmiles(atom).GetAtomicNum())
 
 
-def _as_graph(molecule: Any, atomic_numbers: list[int]) -> Parsed:
+def _as_graph(molecule: Any, atomic_numbers: list[int]) -> ParsedGraph:
     ends, types = _bonds(molecule)
-    return Parsed(len(atomic_numbers), ends, atomic_numbers, None, types)
+    return ParsedGraph(len(atomic_numbers), ends, atomic_numbers, None, types)
 
 
 def _bonds(molecule: Any) -> tuple[Ints, Ints]:
-    """Each bond's ends and type, once in each direction."""
+    """Return each bond's ends and type, once in each direction."""
     from rdkit import Chem
 
     count = molecule.GetNumBonds()
     if 0 < molecule.GetNumAtoms() <= _MOST_ATOMS_FOR_MATRIX:
-        # One call for all bonds, in place of four calls for each.
+        # This is one call for all bonds, in place of four calls for each.
         orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
         ends = orders.nonzero()
         # Dative and unspecified bonds have no order at one end or both, so they show as missing.
@@ -154,6 +168,7 @@ def _bonds(molecule: Any) -> tuple[Ints, Ints]:
 
 
 def _cause_of_failure(read: Callable[[], Any]) -> str:
+    """Parse again with RDKit's log captured, and return the cause that it gives."""
     from rdkit import rdBase
 
     with rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
@@ -162,6 +177,7 @@ def _cause_of_failure(read: Callable[[], Any]) -> str:
         messages = log.messages.strip()
     except UnicodeError:  # RDKit quotes columns of bytes, which may split a character.
         messages = ""
-    cause = " ".join(_LOG_NOISE.sub("", messages.partition("\n")[0]).split()) or "syntax error"
+    first_message = _LOG_NOISE.sub("", messages.partition("\n")[0])
+    cause = " ".join(first_message.split()) or "syntax error"
     position = re.search(r"around position \d+", messages)
     return f"{cause} {position[0]}" if position else cause

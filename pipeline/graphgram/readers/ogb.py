@@ -1,24 +1,43 @@
-"""The Open Graph Benchmark's raw CSV files (Hu et al. 2020), in which nodes are numbered from 0 within each graph."""
+"""The raw CSV files of the Open Graph Benchmark (Hu et al. 2020).
+
+Nodes are numbered from 0 within each graph.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from graphgram.errors import InputError
-from graphgram.readers.features import SAMPLE_GRAPHS, Features
+from graphgram.readers.features import SAMPLE_GRAPHS, FeatureColumns
 from graphgram.readers.files import File
-from graphgram.readers.numbers import Rows, open_rows, read_blocks
-from graphgram.readers.records import Parsed, Record, in_jobs
+from graphgram.readers.numbers import NumberRows, open_optional_rows, open_rows, read_blocks
+from graphgram.readers.records import ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
 from graphgram.readers.source import Job, Source
 from graphgram.readers.values import class_name, record_id
 
-_NODE_COUNTS, _EDGE_COUNTS, _EDGES = "num-node-list.csv", "num-edge-list.csv", "edge.csv"
-_NODE_FEATURES, _EDGE_FEATURES, _CLASSES = "node-feat.csv", "edge-feat.csv", "graph-label.csv"
+_NODE_COUNTS = "num-node-list.csv"
+_EDGE_COUNTS = "num-edge-list.csv"
+_EDGES = "edge.csv"
+_NODE_FEATURES = "node-feat.csv"
+_EDGE_FEATURES = "edge-feat.csv"
+_CLASSES = "graph-label.csv"
+_REQUIRED = (_NODE_COUNTS, _EDGE_COUNTS, _EDGES)
+_OPTIONAL = (_NODE_FEATURES, _EDGE_FEATURES, _CLASSES)
+
+
+class _OgbGraph(NamedTuple):
+    """The content of a record: one graph's share of each file."""
+
+    nodes: int
+    edges: NumberRows
+    node_features: NumberRows | None
+    edge_features: NumberRows | None
+    class_name: str | None
 
 
 class OgbDataset(Source):
@@ -29,25 +48,26 @@ class OgbDataset(Source):
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
-        names = (_NODE_COUNTS, _EDGE_COUNTS, _EDGES, _NODE_FEATURES, _EDGE_FEATURES, _CLASSES)
-        self._files = {name: found for name in names if (found := file.beside(name))}
-        self.files, self.name = list(self._files.values()), file.folder
-        for name in names[:3]:
-            if name not in self._files:
+        self.name = file.folder
+        self._files: dict[str, File] = {}
+        for name in _REQUIRED + _OPTIONAL:
+            found = file.beside(name)
+            if found:
+                self._files[name] = found
+            elif name in _REQUIRED:
                 raise InputError(
                     f"{self.name}: {name}.gz, which every OGB dataset has, is missing. Restore it."
                 )
+        self.files = list(self._files.values())
+        self.reading = list(self._files)
+
         sample = [record.content for record in islice(self._records(), SAMPLE_GRAPHS)]
-        nodes, edges = (
-            [_columns(graph[part]) for graph in sample] for part in (_NODE_FEATURES, _EDGE_FEATURES)
-        )
-        self._features = Features.choose(nodes, edges, settings, self.name, named=False)
-        self.columns = self._features.columns
-        self.contents, self.notes, self.reading = (
-            self._features.contents,
-            list(self._features.notes),
-            list(self._files),
-        )
+        nodes = [_columns(graph.node_features) for graph in sample]
+        edges = [_columns(graph.edge_features) for graph in sample]
+        self._features = FeatureColumns.choose(nodes, edges, settings, self.name, named=False)
+        self.columns = self._features.by_setting
+        self.contents = self._features.contents
+        self.notes = list(self._features.notes)
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
@@ -55,45 +75,36 @@ class OgbDataset(Source):
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
-        return [cls(file, settings) for file in {file.folder: file for file in files}.values()]
+        one_in_each_folder = {file.folder: file for file in files}
+        return [cls(file, settings) for file in one_in_each_folder.values()]
 
     def split(self, size: int) -> Iterator[Job]:
         return in_jobs(self._records(), partial(_parse, self._features), self.contents, size)
 
     def _records(self) -> Iterator[Record]:
-        counts, classes = self._files[_NODE_COUNTS], self._files.get(_CLASSES)
-        each = {_EDGE_COUNTS: f"line of {counts}", _NODE_FEATURES: f"node that {counts} counts"}
-        each |= dict.fromkeys(
-            [_EDGES, _EDGE_FEATURES], f"edge that {self._files[_EDGE_COUNTS]} counts"
-        )
-        widths, class_lines = {_EDGE_COUNTS: 1, _EDGES: 2}, classes.lines() if classes else iter(())
+        files = self._files
+        counts = files[_NODE_COUNTS]
+        classes = files.get(_CLASSES)
+        # A blank line is a missing class, so these are not read as numbers.
+        class_lines = classes.lines() if classes else iter(())
+        each_graph = f"line of {counts}"
+        each_node = f"node that {counts} counts"
+        each_edge = f"edge that {files[_EDGE_COUNTS]} counts"
         with ExitStack() as stack:
-            readers = {
-                name: stack.enter_context(
-                    open_rows(self._files[name], each[name], widths.get(name))
-                )
-                for name in each
-                if name in self._files
-            }
-            for number, (nodes, line) in enumerate(_counts(counts), 1):
+            edge_counts = stack.enter_context(open_rows(files[_EDGE_COUNTS], each_graph, width=1))
+            node_features = open_optional_rows(stack, files.get(_NODE_FEATURES), each_node)
+            edge_ends = stack.enter_context(open_rows(files[_EDGES], each_edge, width=2))
+            edge_features = open_optional_rows(stack, files.get(_EDGE_FEATURES), each_edge)
+            for number, (nodes, line) in enumerate(_counts_with_lines(counts), 1):
                 record = Record(str(counts), line, record_id(self.digest, number), None)
-                edges = _non_negative(readers[_EDGE_COUNTS].take(1))[0]
+                (edges,) = _as_counts(edge_counts.take(1))
                 record.check_size(nodes, edges)
-                record.content = {"nodes": nodes, _NODE_FEATURES: None, _EDGE_FEATURES: None}
-                for name, count in {
-                    _EDGES: edges,
-                    _NODE_FEATURES: nodes,
-                    _EDGE_FEATURES: edges,
-                }.items():
-                    if name in readers:
-                        record.content[name] = readers[name].take(count)
-                # A blank line is a missing class, so these are not read as numbers.
-                if (text := next(class_lines, None)) is None and classes:
-                    raise InputError(
-                        f"{classes}, line {number}: the file ends too soon. It needs a line for each graph."
-                    )
-                record.content[_CLASSES] = class_name(
-                    (text or "").replace('"', "").replace(";", ",").replace("\t", ",").split(",")
+                record.content = _OgbGraph(
+                    nodes=nodes,
+                    edges=edge_ends.take(edges),
+                    node_features=node_features.take(nodes) if node_features else None,
+                    edge_features=edge_features.take(edges) if edge_features else None,
+                    class_name=_next_class(classes, class_lines, number) if classes else None,
                 )
                 yield record
         if any(line.strip() for line in class_lines):
@@ -102,33 +113,41 @@ class OgbDataset(Source):
             )
 
 
-def _counts(file: File) -> Iterator[tuple[int, int]]:
+def _next_class(file: File, lines: Iterator[str], number: int) -> str | None:
+    text = next(lines, None)
+    if text is None:
+        raise InputError(
+            f"{file}, line {number}: the file ends too soon. It needs a line for each graph."
+        )
+    return class_name(text.replace('"', "").replace(";", ",").replace("\t", ",").split(","))
+
+
+def _counts_with_lines(file: File) -> Iterator[tuple[int, int]]:
     for rows in read_blocks(file, width=1):
-        yield from zip(_non_negative(rows), rows.lines.tolist(), strict=True)
+        yield from zip(_as_counts(rows), rows.lines.tolist(), strict=True)
 
 
-def _non_negative(rows: Rows) -> list[int]:
+def _as_counts(rows: NumberRows) -> list[int]:
     rows.refuse(rows.values < 0, "a count cannot be {0}. Correct the line.")
     return rows.as_indices()[:, 0].tolist()
 
 
-def _columns(rows: Rows | None) -> dict[str, list[float]]:
-    return (
-        {str(number): values for number, values in enumerate(rows.values.T.tolist(), 1)}
-        if rows
-        else {}
-    )
+def _columns(rows: NumberRows | None) -> dict[str, list[float]]:
+    if rows is None:
+        return {}
+    return {str(number): values for number, values in enumerate(rows.values.T.tolist(), 1)}
 
 
-def _parse(features: Features, record: Record) -> Parsed:
-    graph = record.content
-    nodes, edges = graph["nodes"], graph[_EDGES].as_indices()
-    graph[_EDGES].refuse(
-        (edges < 0) | (edges >= nodes),
-        f"the edge {{0}}, {{1}} has a node out of range, as its graph has {nodes:,} nodes. Check the counts, and "
-        "that nodes are numbered from 0 within each graph.",
+def _parse(features: FeatureColumns, record: Record) -> ParsedGraph:
+    graph: _OgbGraph = record.content
+    edges = graph.edges.as_indices()
+    graph.edges.refuse(
+        (edges < 0) | (edges >= graph.nodes),
+        f"the edge {{0}}, {{1}} has a node out of range, as its graph has {graph.nodes:,} nodes. "
+        "Check the counts, and that nodes are numbered from 0 within each graph.",
     )
-    found = features.read(
-        record, _columns(graph[_NODE_FEATURES]), nodes, _columns(graph[_EDGE_FEATURES]), len(edges)
-    )
-    return Parsed(nodes, np.reshape(edges, (-1, 2)), **found, class_name=graph[_CLASSES])
+    node_columns = _columns(graph.node_features)
+    edge_columns = _columns(graph.edge_features)
+    values = features.read(record, node_columns, graph.nodes, edge_columns, len(edges))
+    pairs = np.reshape(edges, (-1, 2))
+    return ParsedGraph(graph.nodes, pairs, **values, class_name=graph.class_name)

@@ -1,4 +1,4 @@
-"""For formats that are read a graph at a time: records in, a packed part out."""
+"""Parsing records one graph at a time, and packing the results into a part."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from graphgram.readers import limits
 from graphgram.readers.source import Job, Part, Reject
 from graphgram.support.arrays import Array, Floats, Ints
 
-_RUN_CHARACTERS = 1 << 24
+_MOST_CHARACTERS_IN_A_GROUP = 1 << 24
 
 
 @dataclass(slots=True)
@@ -26,59 +26,65 @@ class Record:
     content: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Record, (
-            self.file,
-            self.line,
-            self.id,
-            self.content,
-        )  # Several times quicker than the default.
+        # This pickles several times quicker than the default.
+        return Record, (self.file, self.line, self.id, self.content)
 
     def damaged(self, problem: str) -> InputError:
-        """For a fault that casts doubt on the other records too."""
+        """Return the error for a fault that casts doubt on the other records too."""
         return InputError(f"{self.file}, line {self.line}: {problem}")
 
     def check_size(self, nodes: int, edges: int) -> None:
-        if problem := limits.oversize(nodes, edges):
+        problem = limits.size_problem(nodes, edges)
+        if problem:
             raise self.damaged(problem)
 
 
 class BadRecord(ValueError):
-    """The message is the reason for rejecting the record."""
+    """One record gives no graph. The message is the reason for rejecting it."""
 
 
-class Parsed(NamedTuple):
+class ParsedGraph(NamedTuple):
+    """One graph as its record gives it, before self loops and repeated edges are dropped."""
+
     nodes: int
-    edges: Ints  # E x 2, numbered from 0
+    edges: Ints  # E x 2, numbered from 0.
     node_labels: Sequence[int] | Ints | None = None
     node_attributes: Floats | None = None
     edge_labels: Sequence[int] | Ints | None = None
     class_name: str | None = None
 
 
-Parser = Callable[[Record], Parsed]
+Parser = Callable[[Record], ParsedGraph]
 
 
-def in_runs(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
-    """Of `size` records, or fewer if their texts are long."""
-    run, characters = [], 0
+def in_groups(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
+    """Yield groups of `size` records, or of fewer if their texts are long."""
+    group = []
+    characters = 0
     for record in records:
-        run.append(record)
-        characters += len(record.content) if isinstance(record.content, str) else 0
-        if len(run) == size or characters > _RUN_CHARACTERS:
-            yield run
-            run, characters = [], 0
-    if run:
-        yield run
+        group.append(record)
+        if isinstance(record.content, str):
+            characters += len(record.content)
+        if len(group) == size or characters > _MOST_CHARACTERS_IN_A_GROUP:
+            yield group
+            group = []
+            characters = 0
+    if group:
+        yield group
 
 
 def in_jobs(
     records: Iterable[Record], parse: Parser, contents: Contents, size: int
 ) -> Iterator[Job]:
-    return (partial(assemble, run, parse, contents) for run in in_runs(records, size))
+    """Return jobs that each assemble a group of the records."""
+    return (partial(assemble, group, parse, contents) for group in in_groups(records, size))
 
 
 def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Part:
-    kept, parsed, rejects = [], [], []
+    """Parse each record, and pack the graphs. A record that raises `BadRecord` becomes a reject."""
+    kept = []
+    parsed = []
+    rejects = []
     for record in records:
         try:
             parsed.append(_checked(record, parse(record)))
@@ -87,36 +93,45 @@ def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Pa
             rejects.append(Reject(record.file, record.line, record.id, str(error)))
 
     def joined(field: str, *shape: int, dtype: type = np.int64) -> Any:
+        """Return one field of all the graphs as an array, whose rows have the given shape."""
         parts: list[Array] = [
             np.asarray(getattr(graph, field), dtype).reshape(-1, *shape) for graph in parsed
         ]
         return np.concatenate([np.empty((0, *shape), dtype), *parts])
 
-    counts, edges = np.array([graph.nodes for graph in parsed], np.int64), joined("edges", 2)
+    node_counts = np.array([graph.nodes for graph in parsed], np.int64)
+    edges = joined("edges", 2)
     edge_graphs = np.repeat(np.arange(len(parsed)), [len(graph.edges) for graph in parsed])
-    if (outside := ((edges < 0) | (edges >= counts[edge_graphs, None])).any(axis=1)).any():
-        (source, target), graph = edges[outside.argmax()], edge_graphs[outside.argmax()]
-        raise kept[graph].damaged(
-            f"the edge {source}, {target} has a node out of range, as its graph has {counts[graph]:,} nodes. "
-            "Number the nodes from 0 within each graph."
-        )
+    _check_edges(kept, node_counts, edges, edge_graphs)
     classes = [graph.class_name for graph in parsed]
+    width = contents.node_attributes
     graphs, dropped = pack(
         [record.id for record in kept],
-        counts,
+        node_counts,
         edge_graphs,
         edges,
         node_labels=joined("node_labels") if contents.node_labels else None,
-        node_attributes=joined("node_attributes", width, dtype=float)
-        if (width := contents.node_attributes)
-        else None,
+        node_attributes=joined("node_attributes", width, dtype=float) if width else None,
         edge_labels=joined("edge_labels") if contents.edge_labels else None,
         classes=classes if any(classes) else None,
     )
     return Part(graphs, rejects, dropped, [(record.file, record.line) for record in kept])
 
 
-def _checked(record: Record, graph: Parsed) -> Parsed:
+def _check_edges(records: list[Record], node_counts: Ints, edges: Ints, edge_graphs: Ints) -> None:
+    """Raise for the first edge with a node that its graph does not have."""
+    outside = ((edges < 0) | (edges >= node_counts[edge_graphs, None])).any(axis=1)
+    if outside.any():
+        source, target = edges[outside.argmax()]
+        graph = edge_graphs[outside.argmax()]
+        raise records[graph].damaged(
+            f"the edge {source}, {target} has a node out of range, as its graph has "
+            f"{node_counts[graph]:,} nodes. Number the nodes from 0 within each graph."
+        )
+
+
+def _checked(record: Record, graph: ParsedGraph) -> ParsedGraph:
+    """Return the graph if it passes the checks that all formats share."""
     record.check_size(graph.nodes, len(graph.edges))
     if not graph.nodes:
         raise BadRecord("the graph has no nodes")
@@ -124,9 +139,9 @@ def _checked(record: Record, graph: Parsed) -> Parsed:
         raise BadRecord("a node attribute is missing, NaN or infinite")
     if not record.id:
         raise BadRecord("the id is empty")
-    if not record.id.isascii() and record.id != (
-        repaired := record.id.encode(errors="replace").decode()
-    ):
-        record.id = repaired
-        raise BadRecord("the id is not valid Unicode")
+    if not record.id.isascii():
+        repaired = record.id.encode(errors="replace").decode()
+        if repaired != record.id:
+            record.id = repaired  # The reject must be fit to store.
+            raise BadRecord("the id is not valid Unicode")
     return graph

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Self
+from typing import NamedTuple, Self
 
 from graphgram.errors import suggest
 from graphgram.readers import limits
@@ -13,14 +13,14 @@ from graphgram.readers.features import SAMPLE_GRAPHS
 from graphgram.readers.files import File
 from graphgram.readers.molecules import (
     MOLECULE,
-    NOT_USED,
+    MOLECULE_NOTE,
+    look_like_names,
     parse_mol_block,
     require_rdkit,
-    seem_names,
 )
-from graphgram.readers.records import Parsed, Record, in_jobs
+from graphgram.readers.records import ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Cells, Job, Source
+from graphgram.readers.source import Job, OtherCells, Source
 from graphgram.readers.values import class_name, fold_name, record_id
 
 _COUNTS_LINE = re.compile(r"^[ \d]{6}.*V[23]000[ \t]*$", re.MULTILINE)
@@ -29,90 +29,110 @@ _END = "M  END"
 _HEADER_LINES = 3
 
 
+class _SdfFields(NamedTuple):
+    """Where a record keeps its id and its class."""
+
+    id_field: str | None
+    class_field: str | None
+    titles_are_ids: bool
+
+    def id_of(self, record: Record, block: str, fields: dict[str, str]) -> str:
+        if self.id_field is not None:
+            return fields.get(self.id_field, "")
+        if self.titles_are_ids:
+            return _title(block) or record.id
+        return record.id
+
+
 class SdfFile(Source):
+    """One SDF file, or a group of .mol files with a molecule in each."""
+
     format = "sdf"
     description = "an SDF file"
     settings_used = ("id_column", "class_column")
     contents = MOLECULE
 
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
-        super().__init__(file := files[0], settings)
-        self.files, self.reading = files, [one.name for one in files if len(files) > 1]
-        require_rdkit(file)
+        super().__init__(files[0], settings)
+        require_rdkit(files[0])
+        is_group = len(files) > 1
+        self.files = files
+        self.reading = [file.name for file in files] if is_group else []
+
         sample = [_split(record.content) for record in islice(self._records(""), SAMPLE_GRAPHS)]
         names = {fold_name(name): name for _, fields in sample for name in fields}
-        self._fields = {}
-        for key, wanted in settings.given(*self.settings_used).items():
-            if fold_name(wanted) not in names:
-                advice = (
-                    suggest(wanted, names.values()) if names else "The first records have none."
-                )
-                raise UnmetSettingError(
-                    f"{file}: source.{key} is '{wanted}', but there is no such data field. {advice}",
-                    key,
-                )
-            self._fields[key] = names[fold_name(wanted)]
-        titles = [block.partition("\n")[0].strip() for block, _ in sample]
-        self._use_titles = (
-            len(files) == 1 and seem_names(titles) and (len(set(titles)) > 1 or len(titles) == 1)
+        titles = [_title(block) for block, _ in sample]
+        titles_differ = len(set(titles)) > 1 or len(titles) == 1
+        self._fields = _SdfFields(
+            id_field=self._named_field("id_column", names),
+            class_field=self._named_field("class_column", names),
+            titles_are_ids=not is_group and titles_differ and look_like_names(titles),
         )
-        self.has_own_ids = len(files) > 1 or self._use_titles or "id_column" in self._fields
-        self.notes.append(f"{NOT_USED}, coordinates")
+        self.has_own_ids = (
+            is_group or self._fields.titles_are_ids or self._fields.id_field is not None
+        )
+        self.notes.append(f"{MOLECULE_NOTE}, coordinates")
         if any(titles) and not self.has_own_ids:
             self.notes.append("not used as ids: the titles, which keep repeating")
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
-        return (
-            file.suffix in (".sdf", ".sd", ".mol") or _COUNTS_LINE.search(file.head()) is not None
-        )
+        return file.suffix in (".sdf", ".sd", ".mol") or bool(_COUNTS_LINE.search(file.head()))
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
-        """Files of one molecule each make one source, with their names as ids."""
-        singles = [file for file in files if file.suffix == ".mol"]
-        return [
-            cls(group, settings)
-            for group in [singles, *([f] for f in files if f.suffix != ".mol")]
-            if group
-        ]
+        """Return a source for each SDF file, and one for all .mol files, whose names are ids."""
+        mol_files = [file for file in files if file.suffix == ".mol"]
+        groups = [mol_files] if mol_files else []
+        groups += [[file] for file in files if file.suffix != ".mol"]
+        return [cls(group, settings) for group in groups]
 
     def split(self, size: int) -> Iterator[Job]:
-        return in_jobs(
-            self._records(self.digest),
-            partial(_parse, self._fields, self._use_titles),
-            MOLECULE,
-            size,
-        )
+        return in_jobs(self._records(self.digest), partial(_parse, self._fields), MOLECULE, size)
 
-    def other_columns(self) -> Iterator[Cells]:
+    def other_columns(self) -> Iterator[OtherCells]:
+        id_field = self._fields.id_field
         for record in self._records(self.digest):
             block, fields = _split(record.content)
-            name = _id_of(record, block, fields, self._fields, self._use_titles)
-            yield Cells(
-                record.line,
-                name,
-                {k: v for k, v in fields.items() if k and k != self._fields.get("id_column")},
-            )
+            cells = {name: value for name, value in fields.items() if name and name != id_field}
+            yield OtherCells(record.line, self._fields.id_of(record, block, fields), cells)
+
+    def _named_field(self, setting: str, names: dict[str, str]) -> str | None:
+        """Return the data field that a setting names. `names` holds all fields, by folded name."""
+        wanted = getattr(self.settings, setting)
+        if wanted is None:
+            return None
+        if fold_name(wanted) in names:
+            return names[fold_name(wanted)]
+        advice = suggest(wanted, names.values()) if names else "The first records have none."
+        raise UnmetSettingError(
+            f"{self.name}: source.{setting} is '{wanted}', but there is no such data field. "
+            f"{advice}",
+            setting,
+        )
 
     def _records(self, digest: str) -> Iterator[Record]:
         if len(self.files) > 1:
-            yield from (
-                Record(str(file), 1, file.name[: -len(".mol")], file.text()) for file in self.files
-            )
+            for file in self.files:
+                yield Record(str(file), 1, file.name[: -len(".mol")], file.text())
             return
-        lines, start, length, count = list[str](), 1, 0, 0
+        lines: list[str] = []
+        first_line = 1
+        characters = 0
+        position = 1
         for number, line in enumerate(self.files[0].lines(), 1):
             if line.rstrip() == "$$$$":
-                yield Record(
-                    self.name, start, record_id(digest, count := count + 1), "".join(lines)
-                )
-                lines, start, length = [], number + 1, 0
-            elif (length := length + len(line)) > limits.LONGEST_RECORD:
-                raise self.files[0].too_long(start, "record", limits.LONGEST_RECORD)
-            else:
-                lines.append(line)
-        last = Record(self.name, start, record_id(digest, count + 1), "".join(lines))
+                yield Record(self.name, first_line, record_id(digest, position), "".join(lines))
+                lines = []
+                first_line = number + 1
+                characters = 0
+                position += 1
+                continue
+            characters += len(line)
+            if characters > limits.LONGEST_RECORD:
+                raise self.files[0].too_long(first_line, "record", limits.LONGEST_RECORD)
+            lines.append(line)
+        last = Record(self.name, first_line, record_id(digest, position), "".join(lines))
         if _END in last.content:
             yield last
         elif last.content.strip():
@@ -122,31 +142,27 @@ class SdfFile(Source):
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:
-    """The connection table below exactly three lines of header, and the first line of each data field."""
+    """Return a record's connection table, and the first line of each of its data fields."""
     block, end, data = text.partition(_END)
-    # Editors add blank lines between records, and drop an empty title.
-    if counts := _COUNTS_LINE.search(block):
+    # RDKit needs exactly three lines of header, but editors add blank lines between records, and
+    # drop an empty title.
+    counts = _COUNTS_LINE.search(block)
+    if counts:
         header = block[: counts.start()].split("\n")[:-1]
         if not any(map(str.strip, header[:-_HEADER_LINES])):
-            block = "\n".join(
-                [*([""] * _HEADER_LINES + header)[-_HEADER_LINES:], block[counts.start() :]]
-            )
+            padded = [""] * _HEADER_LINES + header
+            block = "\n".join([*padded[-_HEADER_LINES:], block[counts.start() :]])
     return f"{block}{end}\n", {name: value.strip() for name, value in _FIELD.findall(data)}
 
 
-def _id_of(
-    record: Record, block: str, fields: dict[str, str], wanted: dict[str, str], use_titles: bool
-) -> str:
-    if "id_column" in wanted:
-        return fields.get(wanted["id_column"], "")
-    return (use_titles and block.partition("\n")[0].strip()) or record.id
+def _title(block: str) -> str:
+    return block.partition("\n")[0].strip()
 
 
-def _parse(wanted: dict[str, str], use_titles: bool, record: Record) -> Parsed:
+def _parse(wanted: _SdfFields, record: Record) -> ParsedGraph:
     block, fields = _split(record.content)
-    record.id = _id_of(record, block, fields, wanted, use_titles)
+    record.id = wanted.id_of(record, block, fields)
     if record.content.count(f"\n{_END}") > 1:
         raise record.damaged("two molecules have no line of $$$$ between them. Add it.")
-    return parse_mol_block(block)._replace(
-        class_name=class_name(fields.get(wanted.get("class_column", "\n")))
-    )
+    class_cell = None if wanted.class_field is None else fields.get(wanted.class_field)
+    return parse_mol_block(block)._replace(class_name=class_name(class_cell))

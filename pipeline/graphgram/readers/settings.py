@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator
 
-from graphgram.readers.values import Mark
+from graphgram.readers.values import DecimalMark
 from graphgram.support.settings import Settings
 
 Format = Literal[
@@ -23,7 +23,7 @@ Format = Literal[
     "smiles",
 ]
 
-_COLUMNS = (
+_COLUMN_SETTINGS = (
     "id_column",
     "class_column",
     "smiles_column",
@@ -48,7 +48,7 @@ class SourceSettings(Settings):
     node_labels: tuple[str, ...] | None = None
     node_attributes: tuple[str, ...] | None = None
     edge_labels: tuple[str, ...] | None = None
-    decimal: Mark = "auto"
+    decimal: DecimalMark = "auto"
     strict: bool = False
     max_rejected: float = Field(default=0.5, ge=0, le=1)
     shard_size: PositiveInt = 1024
@@ -56,11 +56,10 @@ class SourceSettings(Settings):
     @field_validator("paths", mode="before")
     @classmethod
     def _accept_one_path(cls, value: Any) -> Any:
-        return [
-            os.fspath(path) if isinstance(path, os.PathLike) else path for path in _listed(value)
-        ]
+        paths = _listed(value)
+        return [os.fspath(path) if isinstance(path, os.PathLike) else path for path in paths]
 
-    @field_validator(*_COLUMNS, mode="before")
+    @field_validator(*_COLUMN_SETTINGS, mode="before")
     @classmethod
     def _accept_a_number(cls, value: Any) -> Any:
         return str(value) if type(value) is int else value
@@ -68,19 +67,14 @@ class SourceSettings(Settings):
     @field_validator(*FEATURE_SETTINGS, mode="before")
     @classmethod
     def _accept_one_column(cls, value: Any) -> Any:
-        return (
-            value
-            if value is None
-            else [str(part) if type(part) is int else part for part in _listed(value)]
-        )
+        if value is None:
+            return None
+        return [str(column) if type(column) is int else column for column in _listed(value)]
 
     def given(self, *keys: str) -> dict[str, Any]:
-        """Those of `keys` that were set. By default, all that pick columns."""
-        return {
-            key: getattr(self, key)
-            for key in keys or (*_COLUMNS, *FEATURE_SETTINGS)
-            if getattr(self, key) is not None
-        }
+        """Return the values of those `keys` that are set. By default, all that pick columns."""
+        keys = keys or (*_COLUMN_SETTINGS, *FEATURE_SETTINGS)
+        return {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
 
 
 def _listed(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What every format provides."""
+"""The interface that every format implements, and the values that it hands back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ class Reject(NamedTuple):
     reason: str
 
 
-class Cells(NamedTuple):
+class OtherCells(NamedTuple):
     """What a record holds besides its graph and its id, by column."""
 
     line: int
@@ -29,7 +29,7 @@ class Cells(NamedTuple):
 
 
 class Part(NamedTuple):
-    """What a run of consecutive records gave: each is either a graph or a reject."""
+    """The result of parsing consecutive records. Each record is either a graph or a reject."""
 
     graphs: Graphs
     rejects: list[Reject]
@@ -37,53 +37,67 @@ class Part(NamedTuple):
     places: Sequence[tuple[str, int]] = ()  # The file and line of each graph.
 
     def reject(self, position: int, reason: str) -> Reject:
+        """Return a reject that stands for the graph at this position."""
         file, line = self.places[position]
         return Reject(file, line, self.graphs.ids[position], reason)
 
 
 Job = Callable[[], Part]
+"""A call that parses some records. It can be pickled, and needs no access to the files."""
 
 
 class Source(ABC):
-    """One file or dataset. Opening it checks whatever can be checked without parsing every record."""
+    """One file or dataset. Opening it checks whatever can be checked without parsing it all."""
 
     format: ClassVar[Format]
     description: ClassVar[str]
+    """The format in words, for messages."""
     settings_used: ClassVar[tuple[str, ...]] = ()
-    fills_folder: ClassVar[bool] = False  # Whether the other files in its folder are by-products.
+    """The settings that pick columns in this format."""
+    fills_folder: ClassVar[bool] = False
+    """Whether the other files in its folder are by-products, and not further sources."""
 
     files: Sequence[File]
-    ignored: Sequence[File] = ()  # Its own, but of no use here.
+    ignored: Sequence[File] = ()
+    """Files that belong to it, but hold nothing that is read."""
     contents: Contents
     has_own_ids = False
-    reading: object = (
-        None  # JSON-like: whatever else the format found that decides which graphs come out.
-    )
+    """Whether its ids come from the files, and so may repeat."""
+    reading: object = None
+    """Whatever else the format found that decides which graphs come out, as a JSON-like value.
+
+    It is hashed into `Sources.key`, so changing its shape makes existing stores read again.
+    """
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
-        self.files, self.name, self.settings = [file], str(file), settings
-        self.notes: list[str] = []  # What was chosen, changed or not used.
-        self.columns: dict[
-            str, list[str]
-        ] = {}  # Those of the labels and attributes, by setting, if there is a choice.
+        self.files = [file]
+        self.name = str(file)
+        self.settings = settings
+        # What was chosen, changed or not used, in words for the user.
+        self.notes: list[str] = []
+        # The columns of labels and attributes, by setting, in formats that offer a choice.
+        self.columns: dict[str, list[str]] = {}
 
     @classmethod
     @abstractmethod
-    def recognises(cls, file: File, settings: SourceSettings) -> bool: ...
+    def recognises(cls, file: File, settings: SourceSettings) -> bool:
+        """Return whether the file's name or first lines show it to be in this format."""
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
+        """Return the sources that these files make. By default each file is one."""
         return [cls(file, settings) for file in files]
 
     @abstractmethod
     def split(self, size: int) -> Iterator[Job]:
-        """Jobs that each parse up to `size` records. They can be pickled, and need no access to the files."""
+        """Yield jobs that each parse up to `size` records."""
 
-    def other_columns(self) -> Iterator[Cells]:
+    def other_columns(self) -> Iterator[OtherCells]:
+        """Yield each record's other cells, in formats that have any."""
         return iter(())
 
     @cached_property
     def digest(self) -> str:
-        """Of the content, however it is named or compressed."""
+        """Return a digest of the content, however it is named or compressed."""
         digests = [file.digest() for file in self.files]
         return digests[0] if len(digests) == 1 else digest(digests)

@@ -15,14 +15,14 @@ from graphgram.readers.graph_files import GraphFiles
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.listing import list_sources
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Part, Source
+from graphgram.readers.source import Job, Part, Source
 from graphgram.support.executors import IN_PROCESS, Executor
 from graphgram.support.hashing import digest
 
 # Raise this whenever the same files and settings come to give other graphs, ids or classes.
 READER_VERSION = 2
 
-_JOBS_WORTH_NO_WORKER = 4
+_MOST_JOBS_IN_PROCESS = 4  # So few are quicker to do here than to send to workers.
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,12 @@ class Sources:
 
     @property
     def key(self) -> str:
-        """Changes with the content and how it is read, and not with the paths or the shard size."""
+        """Return a digest of the content and how it is read, but not of the paths or shard size."""
         chosen = self.settings.model_dump(
             mode="json", exclude={"paths", "format", "shard_size", "strict", "max_rejected"}
         )
-        return digest(
-            READER_VERSION, chosen, [(s.format, s.digest, s.reading) for s in self.sources]
-        )
+        sources = [(source.format, source.digest, source.reading) for source in self.sources]
+        return digest(READER_VERSION, chosen, sources)
 
     @property
     def formats(self) -> list[str]:
@@ -50,7 +49,7 @@ class Sources:
 
     @property
     def notes(self) -> list[str]:
-        """What was chosen, changed or not used."""
+        """Return what was chosen, changed or not used, in words for the user."""
         return list(dict.fromkeys(note for source in self.sources for note in source.notes))
 
     @property
@@ -69,35 +68,47 @@ class Sources:
     def batches(
         self, executor: Executor = IN_PROCESS, sift: Callable[[Part], Part] | None = None
     ) -> Iterator[Batch]:
-        """All the graphs in order, `shard_size` at a time. `sift` may leave some out, or reject them."""
+        """Yield all the graphs in order, `shard_size` at a time.
+
+        `sift` is applied to each part, and may leave graphs out or reject them.
+        """
         return rebatch(self._parts(executor, sift), self.settings.shard_size)
 
     def _parts(self, executor: Executor, sift: Callable[[Part], Part] | None) -> Iterator[Part]:
-        jobs = chain.from_iterable(
-            source.split(self.settings.shard_size) for source in self.sources
-        )
-        first = list(islice(jobs, _JOBS_WORTH_NO_WORKER + 1))
-        executor = executor if len(first) > _JOBS_WORTH_NO_WORKER else IN_PROCESS
-        jobs, first = chain(iter(first), jobs), []
-        seen = IdIndex() if any(source.has_own_ids for source in self.sources) else None
+        size = self.settings.shard_size
+        jobs: Iterator[Job] = chain.from_iterable(source.split(size) for source in self.sources)
+        first_jobs = list(islice(jobs, _MOST_JOBS_IN_PROCESS + 1))
+        if len(first_jobs) <= _MOST_JOBS_IN_PROCESS:
+            executor = IN_PROCESS
+        jobs = chain(iter(first_jobs), jobs)
+        del first_jobs  # Jobs hold their records, which must be freed once they are parsed.
+
+        ids_may_repeat = any(source.has_own_ids for source in self.sources)
+        seen = IdIndex()
         policy = RejectPolicy(self.settings)
         for part in executor.in_order(call, jobs):
-            part = part if seen is None else reject_repeats(part, seen)
+            if ids_may_repeat:
+                part = reject_repeats(part, seen)
             records = len(part.graphs) + len(part.rejects)
-            part = sift(part) if sift else part
-            policy.note(
-                records - len(part.rejects), len(part.rejects), next(iter(part.rejects), None)
-            )
+            if sift:
+                part = sift(part)
+            first_reject = part.rejects[0] if part.rejects else None
+            policy.note(records - len(part.rejects), len(part.rejects), first_reject)
             yield part
         policy.finish()
 
 
 def open_sources(settings: SourceSettings, qualified: bool | None = None) -> Sources:
-    """Open every source, so that most mistakes show before any work starts."""
+    """Open every source, so that most mistakes show before any work starts.
+
+    `qualified` says whether the ids of graph files start with their folder's name. By default they
+    do if there are several such folders.
+    """
     if not settings.paths:
         raise InputError("There is nothing to read. Name a file or a folder, or set source.paths.")
-    found = [discover(listing, settings) for listing in list_sources(settings.paths)]
-    sources = tuple(source for one in found for source in one.sources)
+    discoveries = [discover(listing, settings) for listing in list_sources(settings.paths)]
+    sources = tuple(source for discovery in discoveries for source in discovery.sources)
+    unread = tuple(file for discovery in discoveries for file in discovery.unread)
     for key in settings.given():
         if not any(key in source.settings_used for source in sources):
             raise UnmetSettingError(
@@ -106,27 +117,32 @@ def open_sources(settings: SourceSettings, qualified: bool | None = None) -> Sou
                 key,
             )
     folders = [source for source in sources if isinstance(source, GraphFiles)]
-    if qualified := len(folders) > 1 if qualified is None else qualified:
+    if qualified is None:
+        qualified = len(folders) > 1
+    if qualified:
         for folder in folders:
             folder.qualify_ids()
     _check_together(sources)
-    return Sources(
-        sources, tuple(file for one in found for file in one.unread), settings, bool(qualified)
-    )
+    return Sources(sources, unread, settings, qualified)
 
 
 def _check_together(sources: tuple[Source, ...]) -> None:
+    """Raise if two sources are the same, or carry different kinds of data."""
     first = sources[0]
     by_content: dict[str, Source] = {}
     for source in sources:
-        if (twin := by_content.setdefault(source.digest, source)) is not source:
+        twin = by_content.setdefault(source.digest, source)
+        if twin is not source:
             raise InputError(
                 f"{twin.name} and {source.name} have the same content. Give only one of them."
             )
         if source.contents != first.contents:
-            raise InputError(
+            message = (
                 f"{first.name} has {first.contents}, but {source.name} has {source.contents}. "
                 "Their graphs cannot be compared, so read them into separate collections."
-                + " If they are alike, set source.node_labels, node_attributes and edge_labels."
-                * ("node_labels" in source.settings_used)
             )
+            if "node_labels" in source.settings_used:
+                message += (
+                    " If they are alike, set source.node_labels, node_attributes and edge_labels."
+                )
+            raise InputError(message)

@@ -1,4 +1,4 @@
-"""What a cell or a JSON value means: the rules for numbers, ids and classes that all formats share."""
+"""What a cell or JSON value means: the rules for numbers, ids and classes in every format."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from graphgram.errors import InputError
 
-Mark = Literal["auto", "point", "comma"]
+DecimalMark = Literal["auto", "point", "comma"]
 
 # An exponent needs a decimal point, since 1E3 may as well be a well on a plate.
 _CLASS_NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]*([eE][+-]?[0-9]{1,2})?)?")
@@ -23,28 +23,26 @@ _NOT_FINITE = {"inf", "-inf", "+inf", "infinity", "-infinity"}
 
 
 def fold_name(name: str) -> str:
-    """A column's name without regard to case, spaces, hyphens or underscores."""
+    """Return a name in a form that ignores case, spaces, hyphens and underscores."""
     return "".join(re.sub("[_-]", " ", name).casefold().split())
 
 
 def record_id(digest: str, number: int) -> str:
-    """The id of a record that has no name of its own."""
+    """Return the id of a record that has no name of its own."""
     return f"{digest[:12]}:{number}"
 
 
 def as_text(value: Any) -> str:
-    """A value from a typed file, as it would stand in a table."""
+    """Return a value from a typed file as it would stand in a table."""
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return (
-        ""
-        if value is None
-        else value.decode(errors="replace").strip()
-        if isinstance(value, bytes)
-        else str(value)
-    )
+    if value is None:
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace").strip()
+    return str(value)
 
 
 def is_missing(value: Any) -> bool:
@@ -52,51 +50,51 @@ def is_missing(value: Any) -> bool:
 
 
 def class_name(value: Any) -> str | None:
-    """One spelling for each class, so that 3 and 3.0 are the same. Several values make one class. None if missing."""
+    """Return the class that a value stands for, or None if it is missing.
+
+    Each class has one spelling, so that 3 and 3.0 are the same. Several values make one class.
+    """
     if isinstance(value, list | tuple):
         names = [class_name(part) for part in value]
         return ", ".join(name or "" for name in names) if any(names) else None
-    if is_missing(text := as_text(value)):
+    text = as_text(value)
+    if is_missing(text):
         return None
     if _WITH_COMMA.fullmatch(text) and not _THOUSANDS.fullmatch(text):
         text = text.replace(".", "").replace(",", ".")
-    if _CLASS_NUMBER.fullmatch(text) and (number := Decimal(text)) == int(number):
-        return str(int(number))
+    if _CLASS_NUMBER.fullmatch(text):
+        number = Decimal(text)
+        if number == int(number):
+            return str(int(number))
     return text
 
 
 def is_measurement(name: str) -> bool:
-    """Whether a class, or a part of it, is a number with a fraction."""
+    """Return whether a class, or a part of it, is a number with a fraction."""
     return any("." in part and _WITH_POINT.fullmatch(part) for part in name.split(", "))
 
 
 def as_number(value: Any, comma: bool = False) -> int | float | None:
-    """None for what is no number."""
+    """Return the value as a number, or None if it is not one. `comma` marks decimals if true."""
     if not isinstance(value, str):
-        return (
-            value
-            if isinstance(value, int | float)
-            else float(value)
-            if isinstance(value, Decimal)
-            else None
-        )
-    text = (
-        value if value.isascii() else normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")
-    ).strip()
+        if isinstance(value, (int, float)):
+            return value
+        return float(value) if isinstance(value, Decimal) else None
+    if not value.isascii():
+        value = normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")
+    text = value.strip()
     if comma and (_WITH_COMMA.fullmatch(text) or _DOTTED_THOUSANDS.fullmatch(text)):
         text = text.replace(".", "").replace(",", ".")
     elif _THOUSANDS.fullmatch(text):
         text = text.replace(",", "")
     if _WITH_POINT.fullmatch(text):
-        return (
-            int(text)
-            if len(text) <= _MOST_WHOLE_DIGITS and text.lstrip("+-").isdecimal()
-            else float(text)
-        )
+        is_whole = len(text) <= _MOST_WHOLE_DIGITS and text.lstrip("+-").isdecimal()
+        return int(text) if is_whole else float(text)
     return math.inf if text.casefold() in _NOT_FINITE else None
 
 
-def has_decimal_commas(columns: Iterable[Sequence[Any]], mark: Mark, where: str) -> bool:
+def has_decimal_commas(columns: Iterable[Sequence[Any]], mark: DecimalMark, where: str) -> bool:
+    """Return whether commas in these columns mark decimals. Raise if that cannot be told."""
     if mark != "auto":
         return mark == "comma"
     cells = [cell.strip() for column in columns for cell in column if isinstance(cell, str)]
@@ -104,9 +102,10 @@ def has_decimal_commas(columns: Iterable[Sequence[Any]], mark: Mark, where: str)
     with_point = any(
         "." in cell and not _DOTTED_THOUSANDS.fullmatch(cell) and as_number(cell) for cell in cells
     )
-    if with_comma and not with_point and all(map(_THOUSANDS.fullmatch, with_comma)):
+    may_be_thousands = all(map(_THOUSANDS.fullmatch, with_comma))
+    if with_comma and may_be_thousands and not with_point:
         raise InputError(
             f"{where}: the comma in {with_comma[0]} may mark decimals or thousands. "
             "Set source.decimal to 'comma' or to 'point'."
         )
-    return not all(map(_THOUSANDS.fullmatch, with_comma))
+    return not may_be_thousands

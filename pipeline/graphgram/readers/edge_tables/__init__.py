@@ -1,4 +1,4 @@
-"""A table of nodes with a table of edges, each with a column that says which graph a row belongs to."""
+"""Tables of nodes and edges, each with a column that says which graph a row belongs to."""
 
 from graphgram.readers.edge_tables.source import EdgeTables
 

@@ -1,4 +1,4 @@
-"""Graphs from the rows of a run."""
+"""Building graphs from the sorted rows of their tables."""
 
 import json
 import re
@@ -8,108 +8,130 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphgram.readers.features import Features
-from graphgram.readers.records import BadRecord, Parsed, Record, assemble
+from graphgram.readers.edge_tables.roles import Role
+from graphgram.readers.features import FeatureColumns
+from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
 from graphgram.readers.source import Part
 from graphgram.readers.tables import InputTable, Row
 from graphgram.readers.values import class_name
 
-_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")  # As pandas writes its row numbers.
-_Rows = list[tuple[InputTable, Row]]
+_PANDAS_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+_TableRows = list[tuple[InputTable, Row]]
 
 
-class Layout(NamedTuple):
-    tables: dict[str, list[InputTable]]  # By role.
-    class_column: tuple[str, str] | None
-    features: Features
+class ClassColumn(NamedTuple):
+    """The column that holds the graphs' classes, and the tables that have it."""
+
+    role: Role
+    name: str
 
 
-def columns_of(table: InputTable, rows: Sequence[Row]) -> dict[str, list[Any]]:
-    """Those that do not say where a row belongs."""
+class EdgeTableSchema(NamedTuple):
+    """The tables of a source, and what their columns mean."""
+
+    tables: dict[Role, list[InputTable]]
+    class_column: ClassColumn | None
+    features: FeatureColumns
+
+
+def data_columns(table: InputTable, rows: Sequence[Row]) -> dict[str, list[Any]]:
+    """Return the values of the columns that describe the rows, and do not just identify them."""
     places = {
-        name: n
-        for n, name in enumerate(table.names)
-        if n not in table.places.values() and not _INDEX.fullmatch(name)
+        name: place
+        for place, name in enumerate(table.names)
+        if place not in table.places.values() and not _PANDAS_INDEX.fullmatch(name)
     }
     return {
-        name: [row.cells[n] if n < len(row.cells) else None for row in rows]
-        for name, n in places.items()
+        name: [row.cells[place] if place < len(row.cells) else None for row in rows]
+        for name, place in places.items()
     }
 
 
-def assemble_run(layout: Layout, run: dict[str, str]) -> Part:
+def assemble_group(schema: EdgeTableSchema, group: dict[Role, str]) -> Part:
+    """Parse one group of graphs from `RowSorter.groups`."""
     records: dict[int, Record] = {}
-    for role, text in run.items():
-        for graph, position, line, cells in (
-            row for part in text.splitlines() for row in json.loads(part)
-        ):
-            table, row = layout.tables[role][position], Row(line, cells)
-            if graph not in records:
-                name = row.cell(table.places["id_column"])
-                records[graph] = Record(str(table.file), line, name, {role: [] for role in run})
-            records[graph].content[role].append((table, row))
-    return assemble(records.values(), partial(_parse, layout), layout.features.contents)
+    for role, text in group.items():
+        for block in text.splitlines():
+            for graph, table_number, line, cells in json.loads(block):
+                table = schema.tables[role][table_number]
+                row = Row(line, cells)
+                if graph not in records:
+                    name = row.cell(table.places["id_column"])
+                    rows_by_role: dict[Role, _TableRows] = {role: [] for role in group}
+                    records[graph] = Record(str(table.file), line, name, rows_by_role)
+                records[graph].content[role].append((table, row))
+    return assemble(records.values(), partial(_parse, schema), schema.features.contents)
 
 
-def _parse(layout: Layout, record: Record) -> Parsed:
+def _parse(schema: EdgeTableSchema, record: Record) -> ParsedGraph:
+    nodes = record.content["nodes"]
     # A row with neither end only says that its graph exists.
-    nodes, edges = (
-        record.content["nodes"],
-        [edge for edge in record.content["edges"] if any(_ends(*edge))],
-    )
-    numbers: dict[str, int] = {}
-    for table, row in nodes:
-        if not (name := row.cell(table.places["node_column"])) or name in numbers:
-            record.file, record.line = str(table.file), row.line
-            raise BadRecord(
-                f"the node '{name}' is listed twice" if name else "a node's id is empty"
-            )
-        numbers[name] = len(numbers)
+    edges = [edge for edge in record.content["edges"] if any(_ends(*edge))]
+    numbers = _number_nodes(record, nodes)
+    nodes_are_listed = bool(schema.tables["nodes"])
 
     ends = []
     for table, row in edges:
         for name in _ends(table, row):
-            if name and not layout.tables["nodes"]:
-                numbers.setdefault(name.removesuffix(".0"), len(numbers))
             # A column of whole numbers that passed through a data frame may come back as 3.0.
-            if (
-                number := numbers.get(
-                    name, numbers.get(name.removesuffix(".0"), numbers.get(f"{name}.0"))
-                )
-            ) is None:
-                raise Record(str(table.file), row.line, "", None).damaged(
-                    f"the edge has the node '{name}', which the graph '{record.id}' does not. An edge cannot join "
-                    "two graphs: check the ids, and that the table of nodes is complete."
+            if name and not nodes_are_listed:
+                numbers.setdefault(name.removesuffix(".0"), len(numbers))
+            number = numbers.get(name)
+            if number is None:
+                number = numbers.get(name.removesuffix(".0"), numbers.get(f"{name}.0"))
+            if number is None:
+                raise table.damaged(
+                    row.line,
+                    f"the edge has the node '{name}', which the graph '{record.id}' does not. An "
+                    "edge cannot join two graphs: check the ids, and that the table of nodes is "
+                    "complete.",
                 )
             ends.append(number)
-    found = layout.features.read(record, _columns(nodes), len(numbers), _columns(edges), len(edges))
-    return Parsed(
-        len(numbers),
-        np.array(ends, np.int64).reshape(-1, 2),
-        **found,
-        class_name=_class(layout, record),
+    features = schema.features.read(
+        record, _columns(nodes), len(numbers), _columns(edges), len(edges)
     )
+    pairs = np.array(ends, np.int64).reshape(-1, 2)
+    return ParsedGraph(len(numbers), pairs, **features, class_name=_class_of(schema, record))
+
+
+def _number_nodes(record: Record, nodes: _TableRows) -> dict[str, int]:
+    """Return each node's number within its graph, by its id."""
+    numbers: dict[str, int] = {}
+    for table, row in nodes:
+        name = row.cell(table.places["node_column"])
+        if not name or name in numbers:
+            record.file = str(table.file)
+            record.line = row.line
+            raise BadRecord(
+                f"the node '{name}' is listed twice" if name else "a node's id is empty"
+            )
+        numbers[name] = len(numbers)
+    return numbers
 
 
 def _ends(table: InputTable, row: Row) -> tuple[str, str]:
     return row.cell(table.places["source_column"]), row.cell(table.places["target_column"])
 
 
-def _class(layout: Layout, record: Record) -> str | None:
-    if not layout.class_column:
+def _class_of(schema: EdgeTableSchema, record: Record) -> str | None:
+    if not schema.class_column:
         return None
-    role, name = layout.class_column
-    classes = set(filter(None, map(class_name, _columns(record.content[role]).get(name, []))))
+    role, name = schema.class_column
+    cells = _columns(record.content[role]).get(name, [])
+    classes = set(filter(None, map(class_name, cells)))
     if len(classes) > 1:
         raise BadRecord(f"its rows give it several classes: {', '.join(sorted(classes)[:3])}")
     return classes.pop() if classes else None
 
 
-def _columns(rows: _Rows) -> dict[str, list[Any]]:
-    if rows and rows[0][0] is rows[-1][0]:
-        return columns_of(rows[0][0], [row for _, row in rows])
-    each = [columns_of(table, [row]) for table, row in rows]
-    return {
-        name: [one.get(name, [None])[0] for one in each]
-        for name in {name for one in each for name in one}
-    }
+def _columns(rows: _TableRows) -> dict[str, list[Any]]:
+    """Return the data columns of rows that may come from several tables."""
+    if not rows:
+        return {}
+    first_table = rows[0][0]
+    last_table = rows[-1][0]
+    if first_table is last_table:
+        return data_columns(first_table, [row for _, row in rows])
+    by_row = [data_columns(table, [row]) for table, row in rows]
+    names = {name for columns in by_row for name in columns}
+    return {name: [columns.get(name, [None])[0] for columns in by_row] for name in names}

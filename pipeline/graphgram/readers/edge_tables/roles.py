@@ -1,4 +1,4 @@
-"""Whether a table lists graphs, nodes or edges."""
+"""Telling whether a table lists graphs, nodes or edges."""
 
 import re
 from typing import Literal
@@ -9,7 +9,9 @@ from graphgram.readers.tables import InputTable, WantedColumn, find_by_header, o
 from graphgram.readers.values import fold_name
 
 Role = Literal["graphs", "nodes", "edges"]
+ROLES: tuple[Role, ...] = ("graphs", "nodes", "edges")
 
+# The usual names of each column, folded.
 _GRAPH = ("graphid", "graph", "gid", "graphidx", "graphindex", "graphname", "moleculeid", "molid")
 _SOURCE = ("source", "src", "from", "u", "sourceid", "srcid", "sourcenode", "fromnode", "node1")
 _TARGET = (
@@ -35,7 +37,7 @@ _WANTED: dict[Role, dict[str, WantedColumn]] = {
     "nodes": {"id_column": WantedColumn(_GRAPH), "node_column": WantedColumn(_NODE)},
     "graphs": {"id_column": WantedColumn((*_GRAPH, "id"))},
 }
-_BY_NAME: dict[Role, str] = {
+_WORDS_IN_FILE_NAMES: dict[Role, str] = {
     "edges": "edges?|edgelist|links",
     "nodes": "nodes?|nodelist|vertices",
     "graphs": "graphs|classes|labels|targets?",
@@ -43,37 +45,37 @@ _BY_NAME: dict[Role, str] = {
 _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
 
 
-def role_by_name(file: File) -> Role | None:
-    """From the last word of its name that tells, or else from its folder's name."""
+def role_of(file: File, settings: SourceSettings) -> Role | None:
+    """Return what the table lists, judged by its header and its name, or None if neither tells."""
+    is_detected = settings.format == "auto"
+    if is_detected and file.suffix not in _SUFFIXES and not parquet.is_parquet(file):
+        return None
+    by_name = _role_by_name(file)
+    as_edges = find_by_header(file, _WANTED["edges"], settings)
+    table = as_edges or find_by_header(file, _WANTED["nodes"], settings)
+    if not table:
+        return by_name
+    # A table of molecules may well have columns such as mol_id and name, or source and target.
+    has_smiles = settings.smiles_column or "smiles" in fold_name(" ".join(table.names))
+    if has_smiles and is_detected and not by_name:
+        return None
+    if as_edges or by_name == "edges":
+        return "edges"
+    # In a table of graphs, a column called id or name belongs to the graph and not to a node.
+    node_column = fold_name(table.names[table.places["node_column"]])
+    if by_name == "graphs" and node_column in ("id", "name"):
+        return "graphs"
+    return "nodes"
+
+
+def _role_by_name(file: File) -> Role | None:
+    """Return the role from the last word of the file's name that tells, or else its folder's."""
     folder = file.folder.rpartition("/")[2]
     for word in reversed([folder.lower(), *re.findall("[a-z]+", file.name.lower())]):
-        if role := next(
-            (role for role, words in _BY_NAME.items() if re.fullmatch(words, word)), None
-        ):
-            return role
+        for role, pattern in _WORDS_IN_FILE_NAMES.items():
+            if re.fullmatch(pattern, word):
+                return role
     return None
-
-
-def role_of(file: File, settings: SourceSettings) -> Role | None:
-    if file.suffix not in _SUFFIXES and not parquet.is_parquet(file) and settings.format == "auto":
-        return None
-    named = role_by_name(file)
-    edges, nodes = (find_by_header(file, _WANTED[role], settings) for role in ("edges", "nodes"))
-    if not (table := edges or nodes):
-        return named
-    if (
-        not named
-        and settings.format == "auto"
-        and (settings.smiles_column or "smiles" in fold_name(" ".join(table.names)))
-    ):
-        return None
-    if edges:
-        return "edges"
-    names_a_graph = named == "graphs" and fold_name(table.names[table.places["node_column"]]) in (
-        "id",
-        "name",
-    )
-    return "graphs" if names_a_graph else "edges" if named == "edges" else "nodes"
 
 
 def open_as(role: Role, file: File, settings: SourceSettings) -> InputTable:

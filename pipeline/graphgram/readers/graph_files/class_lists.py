@@ -1,4 +1,7 @@
-"""Classes for a folder NAME from NAME.label beside it, in the order of NAME.list or else of the files."""
+"""Classes for the files in a folder NAME, from a file NAME.label beside that folder.
+
+The classes are in the order of NAME.list if there is one, and otherwise of the files' names.
+"""
 
 import re
 from collections.abc import Sequence
@@ -12,38 +15,47 @@ from graphgram.readers.values import class_name
 
 
 def listed_classes(files: Sequence[File]) -> tuple[dict[str, str | None], list[File]]:
-    """The class of each file that has one, and the files that said so."""
+    """Return the class of each file that has one, and the files that list those classes."""
     folders: dict[Path, list[File]] = {}
     for file in in_natural_order(files):
         folders.setdefault(Path(file.folder).absolute(), []).append(file)
-    classes, used = dict[str, str | None](), list[File]()
+    classes: dict[str, str | None] = {}
+    lists: list[File] = []
     for folder, members in folders.items():
-        if labels := members[0].beside(f"{folder.name}.label", levels_up=1):
+        labels = members[0].beside(f"{folder.name}.label", levels_up=1)
+        if labels:
             order = members[0].beside(f"{folder.name}.list", levels_up=1)
-            names = (
-                [line.strip() for line in order.lines() if line.strip()]
-                if order
-                else [f.name for f in members]
+            classes |= _classes_of(folder, members, labels, order)
+            lists += [labels, order] if order else [labels]
+    return classes, lists
+
+
+def _classes_of(
+    folder: Path, members: list[File], labels: File, order: File | None
+) -> dict[str, str | None]:
+    if order:
+        names = [line.strip() for line in order.lines() if line.strip()]
+    else:
+        names = [file.name for file in members]
+    values = [word for line in labels.lines(limits.LONGEST_RECORD) for word in line.split()]
+    if len(values) != len(names):
+        raise InputError(
+            f"{labels}: it has {len(values):,} classes, but {order or folder} has {len(names):,} "
+            "files. Check that both are complete."
+        )
+    stems = [_stem(name, members[0].suffix) for name in names]
+    by_stem = dict(zip(stems, values, strict=True))
+    classes = {}
+    for file in members:
+        stem = _stem(file.name, file.suffix)
+        if stem not in by_stem:
+            raise InputError(
+                f"{order}: it does not list {file.name}, which so has no class. Add it."
             )
-            values = [word for line in labels.lines(limits.LONGEST_RECORD) for word in line.split()]
-            if len(values) != len(names):
-                raise InputError(
-                    f"{labels}: it has {len(values):,} classes, but {order or folder} has {len(names):,} files. "
-                    "Check that both are complete."
-                )
-            by_stem = {
-                _stem(name, members[0].suffix): value
-                for name, value in zip(names, values, strict=True)
-            }
-            for file in members:
-                if (stem := _stem(file.name, file.suffix)) not in by_stem:
-                    raise InputError(
-                        f"{order}: it does not list {file.name}, which so has no class. Add it."
-                    )
-                classes[str(file)] = class_name(by_stem[stem])
-            used += filter(None, [labels, order])
-    return classes, used
+        classes[str(file)] = class_name(by_stem[stem])
+    return classes
 
 
 def _stem(name: str, suffix: str) -> str:
+    """Return the name without its folders, `suffix` and `.gz`."""
     return re.sub(rf".*[/\\]|({re.escape(suffix)})?(\.gz)?$", "", name, flags=re.IGNORECASE)

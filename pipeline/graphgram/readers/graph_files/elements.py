@@ -1,10 +1,12 @@
-"""What both formats are parsed into."""
+"""The values that GraphML and GML are both parsed into."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from graphgram.errors import InputError
 from graphgram.readers import limits
+
+IDENTIFYING_KEYS = {"node": ("id",), "edge": ("source", "target")}
 
 
 class Element(NamedTuple):
@@ -16,7 +18,7 @@ class Element(NamedTuple):
 
 
 @dataclass
-class Drawing:
+class FileGraph:
     """A graph as its file gives it."""
 
     line: int
@@ -27,18 +29,20 @@ class Drawing:
     flaw: str | None = None  # A reason to reject it.
 
     def check_size(self, file: str, line: int) -> None:
-        if problem := limits.oversize(len(self.nodes), len(self.edges)):
+        problem = limits.size_problem(len(self.nodes), len(self.edges))
+        if problem:
             raise InputError(f"{file}, line {line}: {problem}")
 
 
 def check_depth(depth: int, file: str, line: int) -> None:
     if depth > limits.DEEPEST_NESTING:
         raise InputError(
-            f"{file}, line {line}: it nests deeper than the limit of {limits.DEEPEST_NESTING}. Check it."
+            f"{file}, line {line}: it nests deeper than the limit of {limits.DEEPEST_NESTING}. "
+            "Check it."
         )
 
 
 def columns_of(elements: list[Element]) -> dict[str, list[Any]]:
-    """In the order of their names, which writers do not agree on."""
+    """Return the elements' data as columns, sorted by name since writers differ in their order."""
     names = sorted({name for element in elements for name in element.data})
     return {name: [element.data.get(name) for element in elements] for name in names}

@@ -1,11 +1,14 @@
-"""GML. networkx's parser refuses repeated edges and accents, and gives no line for a bad edge."""
+"""A parser of GML.
+
+The one in networkx refuses repeated edges and accents, and gives no line for a bad edge.
+"""
 
 import re
 from html import unescape
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphgram.errors import InputError
-from graphgram.readers.graph_files.elements import Drawing, Element, check_depth
+from graphgram.readers.graph_files.elements import IDENTIFYING_KEYS, Element, FileGraph, check_depth
 
 GML_START = re.compile(r"^\s*graph\s*\[", re.MULTILINE)
 _TOKEN = re.compile(r'(?P<skip>\s+|#.*)|"[^"]*+"|[\[\]]|[^\s\[\]"]+|"')
@@ -13,43 +16,56 @@ _KEY = re.compile(r"[^\W\d][\w.:-]*")
 _LIST_MARKER = "_networkx_list_start"
 
 
-def parse_gml(text: str, file: str) -> list[Drawing]:
-    drawings: list[Drawing] = []
-    blocks: list[tuple[str, int, dict[str, Any]]] = [
-        ("", 1, {})
-    ]  # The open ones: each key, line and data.
-    line, key = 1, None
+class _Block(NamedTuple):
+    """A key whose value is a list in brackets, such as `node [ id 1 ]`."""
+
+    key: str
+    line: int
+    data: dict[str, Any]
+
+
+def parse_gml(text: str, file: str) -> list[FileGraph]:
+    """Return the graphs in `text`. `file` names it in messages."""
+    graphs: list[FileGraph] = []
+    blocks = [_Block("", 1, {})]  # Those that are open, starting with the file itself.
+    line = 1
+    key = None  # The key that is waiting for its value.
     for match in _TOKEN.finditer(text):
         token = match[0]
         if match["skip"]:
             pass
         elif key is None and token == "]" and len(blocks) > 1:
-            _close(*blocks.pop(), [name for name, _, _ in blocks[1:]], drawings, file)
+            block = blocks.pop()
+            is_in_a_graph = len(blocks) == 2 and blocks[1].key == "graph"
+            if is_in_a_graph and block.key in ("node", "edge"):
+                _add_element(graphs[-1], block, file)
         elif key is None and _KEY.fullmatch(token):
             key = token
         elif key is None or token in ("]", '"'):
+            expected = "value" if key else "key"
             raise InputError(
-                f"{file}, line {line}: expected a {'value' if key else 'key'}, not {token[:40]!r}. Repair it."
+                f"{file}, line {line}: expected a {expected}, not {token[:40]!r}. Repair it."
             )
         elif token == "[":
-            blocks.append((key, line, {}))
+            blocks.append(_Block(key, line, {}))
             check_depth(len(blocks), file, line)
             if key == "graph" and len(blocks) == 2:
-                drawings.append(Drawing(line, None, blocks[-1][2]))
+                graphs.append(FileGraph(line, None, blocks[-1].data))
             key = None
         else:
-            _put(blocks[-1][2], key, unescape(token.strip('"')))
+            _put(blocks[-1].data, key, unescape(token.strip('"')))
             key = None
         line += token.count("\n")
     if key or len(blocks) > 1:
         raise InputError(
-            f"{file}, line {line}: the file ends inside a block, so it is cut off. Restore the rest."
+            f"{file}, line {line}: the file ends inside a block, so it is cut off. "
+            "Restore the rest."
         )
-    return drawings
+    return graphs
 
 
 def _put(data: dict[str, Any], key: str, value: str) -> None:
-    """A key that is repeated holds a vector."""
+    """Store a value. A key that is repeated holds a vector."""
     if key not in data:
         data[key] = [] if value == _LIST_MARKER else value
     elif isinstance(data[key], list):
@@ -58,22 +74,14 @@ def _put(data: dict[str, Any], key: str, value: str) -> None:
         data[key] = [data[key], value]
 
 
-def _close(
-    key: str,
-    line: int,
-    data: dict[str, Any],
-    parents: list[str],
-    drawings: list[Drawing],
-    file: str,
-) -> None:
-    if parents == ["graph"] and key in ("node", "edge"):
-        wanted = ("id",) if key == "node" else ("source", "target")
-        if missing := [name for name in wanted if not isinstance(data.get(name), str)]:
-            raise InputError(
-                f"{file}, line {line}: this {key} needs one {missing[0]}. Give it one."
-            )
-        names = tuple(data.pop(name).removesuffix(".0") for name in wanted)
-        (drawings[-1].nodes if key == "node" else drawings[-1].edges).append(
-            Element(line, names, data)
-        )
-        drawings[-1].check_size(file, line)
+def _add_element(graph: FileGraph, block: _Block, file: str) -> None:
+    key, line, data = block
+    names = []
+    for wanted in IDENTIFYING_KEYS[key]:
+        name = data.pop(wanted, None)
+        if not isinstance(name, str):
+            raise InputError(f"{file}, line {line}: this {key} needs one {wanted}. Give it one.")
+        names.append(name.removesuffix(".0"))
+    elements = graph.nodes if key == "node" else graph.edges
+    elements.append(Element(line, tuple(names), data))
+    graph.check_size(file, line)

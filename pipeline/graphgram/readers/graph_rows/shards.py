@@ -12,7 +12,7 @@ import pyarrow as pa
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
-from graphgram.readers.records import BadRecord, Parsed, Record, assemble
+from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Job, Part, Source
 from graphgram.readers.tables import parquet
@@ -30,19 +30,22 @@ class Shards(Source):
 
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
         super().__init__(files[0], settings)
-        self.files, names = files, parquet.column_names(files[0])
-        if missing := _REQUIRED.difference(names):
+        self.files = files
+        names = parquet.column_names(files[0])
+        missing = _REQUIRED.difference(names)
+        if missing:
             raise InputError(
-                f"{files[0]}: this is no shard, as it has no column '{min(missing)}'. Check source.format."
+                f"{files[0]}: this is no shard, as it has no column '{min(missing)}'. "
+                "Check source.format."
             )
-        first = next(parquet.rows(files[0]), None)
-        vectors = (
-            first.cells[names.index("node_attributes")]
-            if first and "node_attributes" in names
-            else None
-        )
+        first_row = next(parquet.rows(files[0]), None)
+        vectors = None
+        if first_row and "node_attributes" in names:
+            vectors = first_row.cells[names.index("node_attributes")]
         self.contents = Contents(
-            "node_labels" in names, np.size(vectors[0]) if vectors else 0, "edge_labels" in names
+            node_labels="node_labels" in names,
+            node_attributes=np.size(vectors[0]) if vectors else 0,
+            edge_labels="edge_labels" in names,
         )
 
     @classmethod
@@ -57,12 +60,13 @@ class Shards(Source):
 
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
+        """Return a source for each store's manifest, or else one for all the loose shards."""
         manifests = [file for file in files if file.name == _MANIFEST]
         # A store also holds manifests of its own: a spare copy, a staged one and a replaced one.
         manifests = [file for file in manifests if not _is_inside_any(file, manifests)]
-        return [
-            cls(group, settings) for group in (map(_listed_in, manifests) if manifests else [files])
-        ]
+        if not manifests:
+            return [cls(files, settings)]
+        return [cls(_listed_in(manifest), settings) for manifest in manifests]
 
     def split(self, size: int) -> Iterator[Job]:
         for file in self.files:
@@ -78,22 +82,22 @@ def _is_inside_any(file: File, manifests: Sequence[File]) -> bool:
 
 
 def _listed_in(manifest: File) -> list[File]:
+    """Return the shards that a store's manifest lists."""
     if manifest.beside("journal.json"):
         raise InputError(
             f"{manifest}: the store is in the middle of a change, so its shards are a mixture of "
             "old and new. Wait for its run to end, or finish it with 'graphgram verify --repair'."
         )
     try:
-        paths = [
-            PurePosixPath(shard["path"])
-            for shard in json.loads(manifest.text())["dataset"]["shards"]
-        ]
+        shards = json.loads(manifest.text())["dataset"]["shards"]
+        paths = [PurePosixPath(shard["path"]) for shard in shards]
     except (ValueError, TypeError, KeyError, RecursionError):
         paths = []
     files = [manifest.beside(f"graphs/{path.name}") for path in paths]
     if not paths or None in files:
         raise InputError(
-            f"{manifest}: the store lacks some or all of its graphs. Repeat its run, or use its sources."
+            f"{manifest}: the store lacks some or all of its graphs. "
+            "Repeat its run, or use its sources."
         )
     return list(filter(None, files))
 
@@ -107,22 +111,21 @@ def _assemble(batch: pa.RecordBatch, file: str, first_line: int, contents: Conte
     return assemble(records, partial(_parse, contents), contents)
 
 
-def _parse(contents: Contents, record: Record) -> Parsed:
+def _parse(contents: Contents, record: Record) -> ParsedGraph:
     row = record.content
+    width = contents.node_attributes
+    node_labels = node_attributes = edge_labels = None
     try:
-        nodes, edges = int(row["nodes"]), np.array([row["sources"], row["targets"]], np.int64).T
-        return Parsed(
-            nodes,
-            edges,
-            np.array(row["node_labels"], np.int64).reshape(nodes) if contents.node_labels else None,
-            np.array(row["node_attributes"], float).reshape(nodes, width)
-            if (width := contents.node_attributes)
-            else None,
-            np.array(row["edge_labels"], np.int64).reshape(len(edges))
-            if contents.edge_labels
-            else None,
-            class_name(row.get("class")),
-        )
+        nodes = int(row["nodes"])
+        edges = np.array([row["sources"], row["targets"]], np.int64).T
+        if contents.node_labels:
+            node_labels = np.array(row["node_labels"], np.int64).reshape(nodes)
+        if width:
+            node_attributes = np.array(row["node_attributes"], float).reshape(nodes, width)
+        if contents.edge_labels:
+            edge_labels = np.array(row["edge_labels"], np.int64).reshape(len(edges))
+        own_class = class_name(row.get("class"))
+        return ParsedGraph(nodes, edges, node_labels, node_attributes, edge_labels, own_class)
     except (KeyError, TypeError, ValueError, OverflowError):
         raise BadRecord(
             "its columns do not agree with each other, or with the first shard's"

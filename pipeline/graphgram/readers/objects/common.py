@@ -13,8 +13,11 @@ from graphgram.support.arrays import Array
 Key = str | slice | None
 
 
-class Keys(NamedTuple):
-    """Where the objects keep each thing. None is the usual place, and a slice is some of its columns."""
+class FeatureKeys(NamedTuple):
+    """Where the objects keep their labels and attributes.
+
+    None is the usual place, and a slice is some of the usual place's columns.
+    """
 
     node_labels: Key
     node_attributes: Key
@@ -22,11 +25,15 @@ class Keys(NamedTuple):
 
 
 def warn_unused(what: str, argument: str) -> None:
-    message = f"{what} are not used as labels. If they should be, use graphgram.as_graphs(graphs, {argument})."
+    message = (
+        f"{what} are not used as labels. "
+        f"If they should be, use graphgram.as_graphs(graphs, {argument})."
+    )
     warnings.warn(message, GraphgramWarning, stacklevel=2)
 
 
 def to_numpy(values: Any) -> Array:
+    """Return an array from a torch tensor, or from anything that NumPy accepts."""
     if not hasattr(values, "detach"):
         return np.asarray(values)
     tensor = values.detach().cpu().to_dense()
@@ -34,13 +41,18 @@ def to_numpy(values: Any) -> Array:
 
 
 def positional_id(position: int) -> str:
-    """Marked, so that it is never mistaken for a row of a user's matrix: positions change with every split."""
+    """Return the id of a graph that has none.
+
+    It is marked, so that it is never mistaken for a row of a user's matrix: positions change with
+    every split.
+    """
     return f"#{position}"
 
 
 def pack_each(
     ids: Sequence[str], node_counts: Sequence[int], edges: Sequence[Array], **columns: Any
 ) -> Graphs:
-    """From each graph's edges, as E x 2."""
+    """Pack graphs whose edges come as one E x 2 array for each."""
     edge_graphs = np.repeat(np.arange(len(ids)), [len(ends) for ends in edges])
-    return pack(ids, node_counts, edge_graphs, np.concatenate(edges), **columns)[0]
+    graphs, _ = pack(ids, node_counts, edge_graphs, np.concatenate(edges), **columns)
+    return graphs

@@ -8,8 +8,8 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.readers.objects.common import (
+    FeatureKeys,
     Key,
-    Keys,
     pack_each,
     positional_id,
     to_numpy,
@@ -19,19 +19,24 @@ from graphgram.support.arrays import Array, Ints
 from graphgram.support.hashing import label_code
 
 
-def keys_of_dataset(dataset: Any) -> Keys:
-    """A TUDataset ends `x` and `edge_attr` with one-hot columns, and knows how many, unless it transforms them."""
+def keys_of_dataset(dataset: Any) -> FeatureKeys:
+    """Return the columns that a dataset says are its labels and attributes.
+
+    A TUDataset ends `x` and `edge_attr` with one-hot columns, and knows how many there are, unless
+    it transforms them.
+    """
     if getattr(dataset, "transform", None) or getattr(dataset, "pre_transform", None):
-        return Keys(None, None, None)
-    hot, edge_hot = (getattr(dataset, f"num_{what}_labels", 0) for what in ("node", "edge"))
-    return Keys(
-        slice(-hot, None) if hot else None,
-        slice(-hot) if hot else None,
-        slice(-edge_hot, None) if edge_hot else None,
+        return FeatureKeys(None, None, None)
+    node_columns = getattr(dataset, "num_node_labels", 0)
+    edge_columns = getattr(dataset, "num_edge_labels", 0)
+    return FeatureKeys(
+        node_labels=slice(-node_columns, None) if node_columns else None,
+        node_attributes=slice(-node_columns) if node_columns else None,
+        edge_labels=slice(-edge_columns, None) if edge_columns else None,
     )
 
 
-def from_pyg(items: Sequence[Any], keys: Keys) -> Graphs:
+def from_pyg(items: Sequence[Any], keys: FeatureKeys) -> Graphs:
     ids = [_id(data, position) for position, data in enumerate(items)]
     counts = [data.num_nodes or 0 for data in items]
     edges = [
@@ -43,18 +48,16 @@ def from_pyg(items: Sequence[Any], keys: Keys) -> Graphs:
         if key is None and not any(usual in data for data in items):
             return None
         rows = _column(items, ids, key if isinstance(key, str) else usual, sizes)
-        rows = rows[:, key] if rows is not None and isinstance(key, slice) else rows
-        return rows if rows is not None and rows.size else None
+        if rows is None:
+            return None
+        if isinstance(key, slice):
+            rows = rows[:, key]
+        return rows if rows.size else None
 
-    labels, attributes = (
-        read(keys.node_labels, "x", counts),
-        read(keys.node_attributes, "x", counts),
-    )
-    if (
-        keys.node_attributes is None
-        and attributes is not None
-        and (attributes.dtype.kind != "f" or _is_binary(attributes))
-    ):
+    labels = read(keys.node_labels, "x", counts)
+    attributes = read(keys.node_attributes, "x", counts)
+    # Where no key was given, the values decide: whole numbers are labels, and reals attributes.
+    if keys.node_attributes is None and attributes is not None and not _is_real(attributes):
         attributes = None
     if keys.node_labels is None and labels is not None and not _is_whole(labels):
         if keys.node_attributes is None and _is_binary(labels[:, -1]):
@@ -63,17 +66,17 @@ def from_pyg(items: Sequence[Any], keys: Keys) -> Graphs:
                 "node_labels=slice(FIRST, None)",
             )
         labels = None
-    bonds = read(keys.edge_labels, "edge_attr", edge_counts)
-    if keys.edge_labels is None and bonds is not None and not _is_whole(bonds):
+    edge_labels = read(keys.edge_labels, "edge_attr", edge_counts)
+    if keys.edge_labels is None and edge_labels is not None and not _is_whole(edge_labels):
         warn_unused("The real numbers in 'edge_attr'", "edge_labels=KEY_OR_SLICE")
-        bonds = None
+        edge_labels = None
     return pack_each(
         ids,
         counts,
         edges,
         node_labels=_codes(labels),
         node_attributes=attributes,
-        edge_labels=_codes(bonds),
+        edge_labels=_codes(edge_labels),
     )
 
 
@@ -84,25 +87,17 @@ def _id(data: Any, position: int) -> str:
 
 
 def _edges(data: Any, name: str, nodes: int) -> Ints:
-    if (
-        len(data.node_stores) != 1
-        or hasattr(data, "edge_types")
-        or "adj_t" in data
-        or "adj" in data
-    ):
+    is_heterogeneous = len(data.node_stores) != 1 or hasattr(data, "edge_types")
+    if is_heterogeneous or "adj_t" in data or "adj" in data:
         raise InputError(
-            f"Graph '{name}' is heterogeneous, or has 'adj' or 'adj_t'. Give a Data with an edge_index."
+            f"Graph '{name}' is heterogeneous, or has 'adj' or 'adj_t'. "
+            "Give a Data with an edge_index."
         )
     index = to_numpy(data.edge_index) if "edge_index" in data else np.empty(0)
     if not index.size:
         return np.empty((0, 2), np.int64)
-    if (
-        index.ndim != 2
-        or len(index) != 2
-        or index.dtype.kind not in "iu"
-        or index.min() < 0
-        or index.max() >= nodes
-    ):
+    is_well_formed = index.ndim == 2 and len(index) == 2 and index.dtype.kind in "iu"
+    if not is_well_formed or index.min() < 0 or index.max() >= nodes:
         raise InputError(
             f"Graph '{name}': edge_index must be 2 x E, with node numbers from 0 to {nodes - 1}."
         )
@@ -112,6 +107,7 @@ def _edges(data: Any, name: str, nodes: int) -> Ints:
 def _column(
     items: Sequence[Any], ids: Sequence[str], key: str, sizes: Sequence[int]
 ) -> Array | None:
+    """Return the rows that all the graphs keep under `key`. Each has the count in `sizes`."""
     parts: list[Array] = []
     for data, name, size in zip(items, ids, sizes, strict=True):
         if not size:
@@ -130,6 +126,10 @@ def _is_binary(values: Array) -> bool:
     return values.dtype.kind in "fiub" and bool(((values == 0) | (values == 1)).all())
 
 
+def _is_real(values: Array) -> bool:
+    return values.dtype.kind == "f" and not _is_binary(values)
+
+
 def _is_whole(values: Array) -> bool:
     return values.dtype.kind != "f" or np.array_equal(values, np.floor(values))
 
@@ -142,7 +142,10 @@ def _codes(rows: Array | None) -> Ints | None:
 
 
 def _code(row: Array) -> int:
-    """From the row alone, so that training and test graphs agree, even if one-hot encoded at different widths."""
+    """Return a label code from the row alone.
+
+    Training and test graphs then agree, even if they were one-hot encoded at different widths.
+    """
     if len(row) == 1 or not _is_binary(row):
         return label_code(row)
     hot = np.flatnonzero(row).tolist()

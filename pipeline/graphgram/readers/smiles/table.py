@@ -2,18 +2,19 @@
 
 from collections.abc import Container, Iterator
 
-from graphgram.errors import InputError, name_some
+from graphgram.errors import InputError
+from graphgram.readers.features import name_columns
 from graphgram.readers.files import File
-from graphgram.readers.molecules import MOLECULE, NOT_USED, parse_smiles, require_rdkit
-from graphgram.readers.records import BadRecord, Parsed, Record, in_jobs
+from graphgram.readers.molecules import MOLECULE, MOLECULE_NOTE, parse_smiles, require_rdkit
+from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.smiles.layout import COLUMN_SETTINGS, find_layout
-from graphgram.readers.source import Cells, Job, Source
+from graphgram.readers.smiles.columns import COLUMN_SETTINGS, find_columns
+from graphgram.readers.smiles.head import SMI_SUFFIXES
+from graphgram.readers.source import Job, OtherCells, Source
 from graphgram.readers.tables import Row, parquet
 from graphgram.readers.values import class_name, record_id
 
-_OWN_SUFFIXES = (".smi", ".smiles", ".ism")
-_SHARED_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
 
 
 class SmilesTable(Source):
@@ -25,82 +26,93 @@ class SmilesTable(Source):
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
         require_rdkit(file)
-        self.reading = self._layout = layout = find_layout(file, settings)
-        self.has_own_ids = layout.id_column is not None
-        self._columns = {layout.smiles_column, layout.id_column, layout.class_column}
-        self.notes = [NOT_USED]
-        if len(layout.names) > 1:
-            self.notes.append(
-                f"SMILES from column {layout.names[layout.smiles_column] or layout.smiles_column + 1}"
-            )
-        if unused := [
-            name for column, name in enumerate(layout.names) if name and column not in self._columns
-        ]:
-            self.notes.append(f"not used: column{'s' * (len(unused) > 1)} {name_some(unused)}")
+        table = find_columns(file, settings)
+        self._table = table
+        self._used = {table.smiles_column, table.id_column, table.class_column}
+        self.reading = table
+        self.has_own_ids = table.id_column is not None
+
+        self.notes = [MOLECULE_NOTE]
+        if len(table.names) > 1:
+            name_or_number = table.names[table.smiles_column] or table.smiles_column + 1
+            self.notes.append(f"SMILES from column {name_or_number}")
+        unused = [name for n, name in enumerate(table.names) if name and n not in self._used]
+        if unused:
+            self.notes.append(f"not used: {name_columns(unused)}")
 
     @staticmethod
     def may_be(file: File) -> bool:
-        return file.suffix in _OWN_SUFFIXES + _SHARED_SUFFIXES or parquet.is_parquet(file)
+        """Return whether the file is a table of some kind."""
+        return file.suffix in SMI_SUFFIXES + _TABLE_SUFFIXES or parquet.is_parquet(file)
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
-        says_so = "smiles" in file.head()[:1000].casefold()
-        if file.suffix in _OWN_SUFFIXES or (says_so and cls.may_be(file)):
+        says_smiles = "smiles" in file.head()[:1000].casefold()
+        is_table = cls.may_be(file)
+        if file.suffix in SMI_SUFFIXES or (says_smiles and is_table):
             return True
+        if not (says_smiles or is_table):
+            return False
+        # With only one of the two signs, it must prove to have a column of SMILES.
         try:
-            return (says_so or cls.may_be(file)) and bool(
-                cls(file, SourceSettings(smiles_column=settings.smiles_column))
-            )
+            cls(file, SourceSettings(smiles_column=settings.smiles_column))
         except InputError:
             return False
+        return True
 
     def split(self, size: int) -> Iterator[Job]:
-        records = (
-            self._record(row, number) for number, row in enumerate(self._rows(self._columns), 1)
-        )
+        rows = self._rows(self._used)
+        records = (self._record(row, number) for number, row in enumerate(rows, 1))
         return in_jobs(records, _parse, MOLECULE, size)
 
-    def other_columns(self) -> Iterator[Cells]:
-        layout, names = self._layout, list[str]()
-        for number, row in enumerate(self._rows(range(len(layout.names))), 1):
-            for column in range(len(names), len(row.cells)):
-                name = layout.names[column] if column < len(layout.names) else ""
-                name = name or ("smiles" if column == layout.smiles_column else "column")
-                names.append(f"{name}_{column + 1}" if name in (*names, "column") else name)
+    def other_columns(self) -> Iterator[OtherCells]:
+        names: list[str] = []
+        for number, row in enumerate(self._rows(range(len(self._table.names))), 1):
+            while len(names) < len(row.cells):
+                names.append(self._next_name(names))
             cells = {
                 names[column]: cell
                 for column, cell in enumerate(row.cells)
-                if column != layout.id_column
+                if column != self._table.id_column
             }
-            yield Cells(row.line, self._record(row, number).id, cells)
+            yield OtherCells(row.line, self._record(row, number).id, cells)
 
-    def _rows(self, columns: Container[object]) -> Iterator[Row]:
-        file, layout = self.files[0], self._layout
+    def _next_name(self, earlier: list[str]) -> str:
+        """Return a name for the column after `earlier`, numbered if it has none or repeats one."""
+        column = len(earlier)
+        name = self._table.names[column] if column < len(self._table.names) else ""
+        if not name:
+            name = "smiles" if column == self._table.smiles_column else "column"
+        if name in earlier or name == "column":
+            return f"{name}_{column + 1}"
+        return name
+
+    def _rows(self, needed: Container[object]) -> Iterator[Row]:
+        """Return the rows below the header. Of a Parquet file, only `needed` columns are read."""
+        file = self.files[0]
         if parquet.is_parquet(file):
-            return parquet.rows(
-                file, [name for n, name in enumerate(parquet.column_names(file)) if n in columns]
-            )
-        return (
-            row
-            for row in layout.dialect.rows(file.lines(), self.name)
-            if row.line > layout.header_line
-        )
+            names = [name for n, name in enumerate(parquet.column_names(file)) if n in needed]
+            return parquet.rows(file, names)
+        header_line = self._table.header_line
+        rows = self._table.dialect.rows(file.lines(), self.name)
+        return (row for row in rows if row.line > header_line)
 
     def _record(self, row: Row, number: int) -> Record:
-        layout, flaw = self._layout, None
-        name = row.cell(layout.id_column)
-        if layout.width and any(map(str.strip, row.cells[layout.width :])):
+        table = self._table
+        name = row.cell(table.id_column)
+        flaw = None
+        if table.width and any(map(str.strip, row.cells[table.width :])):
             flaw = (
-                f"the row has {len(row.cells)} cells but the table has {layout.width} columns, "
+                f"the row has {len(row.cells)} cells but the table has {table.width} columns, "
                 "so a cell may hold the delimiter without quotes around it"
             )
-        elif layout.ids_required and not name:
+        elif table.ids_required and not name:
             flaw = "the id is empty"
-        content = row.cell(layout.smiles_column), row.cell(layout.class_column), flaw
+        content = (row.cell(table.smiles_column), row.cell(table.class_column), flaw)
         return Record(self.name, row.line, name or record_id(self.digest, number), content)
 
 
-def _parse(record: Record) -> Parsed:
+def _parse(record: Record) -> ParsedGraph:
     smiles, class_cell, flaw = record.content
     if flaw:
         raise BadRecord(flaw)

@@ -37,12 +37,15 @@ def batches(
 
 
 def rows(file: File, columns: Sequence[str] | None = None) -> Iterator[Row]:
-    """With None in the place of each column that is not asked for."""
-    names, line = column_names(file), 0
+    """Yield the rows, with None in the place of each column that is not among `columns`."""
+    names = column_names(file)
+    line = 0
     for batch in batches(file, _ROWS_AT_A_TIME, columns):
         values = to_python(batch, str(file))
-        for cells in zip(*(values.get(name, [None] * len(batch)) for name in names), strict=True):
-            yield Row(line := line + 1, list(cells))
+        all_columns = [values.get(name, [None] * len(batch)) for name in names]
+        for cells in zip(*all_columns, strict=True):
+            line += 1
+            yield Row(line, list(cells))
 
 
 def to_python(batch: pa.RecordBatch, file: str) -> dict[str, list[Any]]:
@@ -56,12 +59,12 @@ def to_python(batch: pa.RecordBatch, file: str) -> dict[str, list[Any]]:
 def _opened(file: File) -> Iterator[pq.ParquetFile]:
     with ExitStack() as stack:
         stream = stack.enter_context(file.open_bytes())
-        if not isinstance(
-            stream, BufferedReader
-        ):  # Parquet is read out of order, which unpacking cannot serve.
-            file.digest()  # Refuses what would unpack without end.
-            packed, stream = stream, stack.enter_context(TemporaryFile())
-            shutil.copyfileobj(packed, stream)
+        # Parquet is read out of order, so a gzipped or zipped file is unpacked to disk first.
+        if not isinstance(stream, BufferedReader):
+            file.digest()  # This refuses what would unpack without end.
+            unpacked = stack.enter_context(TemporaryFile())
+            shutil.copyfileobj(stream, unpacked)
+            stream = unpacked
         try:
             parquet = pq.ParquetFile(
                 stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
@@ -73,12 +76,13 @@ def _opened(file: File) -> Iterator[pq.ParquetFile]:
 
 
 def _check_size(file: File, metadata: Any) -> None:
-    """A run of equal values takes a few bytes, however long it is."""
+    """Refuse enormous rows. The file's size is no guide, since equal values take a few bytes."""
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
         most = max((group.column(n).num_values for n in range(group.num_columns)), default=0)
         if most > 2 * limits.MOST_EDGES * max(1, group.num_rows):
             raise InputError(
-                f"{file}: a row holds more than the limit of {2 * limits.MOST_EDGES:,} values. Check the file."
+                f"{file}: a row holds more than the limit of {2 * limits.MOST_EDGES:,} values. "
+                "Check the file."
             )
 
 

@@ -20,21 +20,21 @@ class Row(NamedTuple):
     cells: list[Any]  # Text, unless the table is Parquet.
 
     def cell(self, column: int | None) -> str:
-        """Spreadsheets leave out the empty cells at the end of a row."""
-        return (
-            as_text(self.cells[column]) if column is not None and column < len(self.cells) else ""
-        )
+        """Return a cell as text. Spreadsheets leave out the empty cells at the end of a row."""
+        if column is None or column >= len(self.cells):
+            return ""
+        return as_text(self.cells[column])
 
 
 class Dialect(NamedTuple):
+    """How lines of text divide into cells. The fields are hashed into `Sources.key`."""
+
     delimiter: str
-    comments: bool = False  # lines that start with # are no rows
-    spaced_names: bool = (
-        False  # with whitespace between cells, the second runs to the end of the line
-    )
+    comments: bool = False  # Whether lines that start with # are skipped.
+    spaced_names: bool = False  # Whether the second cell runs on, over spaces, to the line's end.
 
     def rows(self, lines: Iterable[str], file: str, *, strict: bool = True) -> Iterator[Row]:
-        """The rows that are not blank."""
+        """Yield the rows that are not blank. Unless `strict`, faulty quotes are not an error."""
         if self.comments:
             lines = ("" if line.startswith("#") else line for line in lines)
         rows: Iterator[Row]
@@ -45,17 +45,18 @@ class Dialect(NamedTuple):
         return (row for row in rows if any(map(str.strip, row.cells)))
 
     def _words(self, line: str) -> list[str]:
-        if self.spaced_names and (first := _WORD.search(line)):
-            return [first[0], line[first.end() :].strip()]
+        if self.spaced_names:
+            first = _WORD.search(line)
+            if first:
+                return [first[0], line[first.end() :].strip()]
         return _WORD.findall(line)
 
     def _holds_rows(self, cell: str, width: int) -> bool:
+        """Return whether a quoted cell runs on over lines that each look like a whole row."""
         swallowed = cell.split("\n")[1:]
-        return (
-            bool(swallowed)
-            and width > 1
-            and all(line.count(self.delimiter) == width - 1 for line in swallowed)
-        )
+        if not swallowed or width <= 1:
+            return False
+        return all(line.count(self.delimiter) == width - 1 for line in swallowed)
 
     def _delimited(self, lines: Iterable[str], file: str, strict: bool) -> Iterator[Row]:
         # Unless it is strict, the parser lets a stray quote swallow the rows after it.
@@ -63,9 +64,10 @@ class Dialect(NamedTuple):
         line = 1
         try:
             for cells in reader:
+                spans_lines = reader.line_num > line
                 if (
                     strict
-                    and reader.line_num > line
+                    and spans_lines
                     and any(self._holds_rows(cell, len(cells)) for cell in cells)
                 ):
                     raise csv.Error("it runs on over lines that look like rows")

@@ -35,7 +35,7 @@ class InputTable:
     dialect: Dialect | None  # None for Parquet.
     header_line: int
     names: list[str]  # The columns' numbers, if there is no header.
-    places: dict[str, int]  # Of the wanted columns, by setting, counted from 0.
+    places: dict[str, int]  # The place of each wanted column, from 0, by its setting.
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows below the header."""
@@ -48,12 +48,16 @@ class InputTable:
                 continue
             uneven = self.dialect.delimiter == WHITESPACE and len(row.cells) != width
             if uneven or any(map(str.strip, row.cells[width:])):
-                raise InputError(
-                    f"{self.file}, line {row.line}: the row has {len(row.cells)} cells, but the "
-                    f"table has {width} columns. Put quotes around any cell that holds the "
-                    "delimiter."
+                raise self.damaged(
+                    row.line,
+                    f"the row has {len(row.cells)} cells, but the table has {width} columns. "
+                    "Put quotes around any cell that holds the delimiter.",
                 )
             yield row
+
+    def damaged(self, line: int, problem: str) -> InputError:
+        """Return the error for a fault in one line that casts doubt on the whole table."""
+        return InputError(f"{self.file}, line {line}: {problem}")
 
 
 def open_table(file: File, wanted: WantedColumns, settings: SourceSettings) -> InputTable:
@@ -69,9 +73,8 @@ def open_table(file: File, wanted: WantedColumns, settings: SourceSettings) -> I
         f"name, or its number from 1, unless it has a usual name: {usual}."
     )
     # The row that names the most columns is the header, so it shows which setting is unmet.
-    found = max(
-        (table.places for table in _candidates(file, wanted, settings)), key=len, default={}
-    )
+    candidates = _candidates(file, wanted, settings)
+    found = max((candidate.places for candidate in candidates), key=len, default={})
     for setting in settings.given(*wanted):
         if setting not in found:
             raise UnmetSettingError(message, setting)

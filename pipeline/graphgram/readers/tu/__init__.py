@@ -1,4 +1,4 @@
-"""The TUDataset format: a folder or zip of text files, with one line for each node, edge or graph."""
+"""The TUDataset format: a folder or zip of text files, with a line for each node, edge or graph."""
 
 from graphgram.readers.tu.dataset import TUDataset
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from graphgram.graphs import Contents, pack
 from graphgram.readers.files import File
-from graphgram.readers.numbers import RowReader, Rows, count_columns, open_rows
+from graphgram.readers.numbers import NumberRows, count_columns, open_optional_rows, open_rows
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Job, Part, Reject, Source
-from graphgram.readers.tu.layout import Files, find_files, stem_of
+from graphgram.readers.tu.files import TUFiles, find_files, stem_of
 from graphgram.readers.tu.shards import edges_by_shard, node_offsets_of
 from graphgram.readers.values import class_name, record_id
 from graphgram.support.arrays import Ints, offsets_of
@@ -25,8 +25,10 @@ class TUDataset(Source):
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
-        self._files, self.ignored = files, _ = find_files(file)
-        self.files, self.reading = list(filter(None, files)), [part is not None for part in files]
+        files, self.ignored = find_files(file)
+        self._files = files
+        self.files = list(filter(None, files))
+        self.reading = [part is not None for part in files]
         self.name = f"{file.folder}/{stem_of(file)}"
         self.contents = Contents(
             node_labels=files.node_labels is not None,
@@ -35,7 +37,8 @@ class TUDataset(Source):
         )
         self.notes = [f"not used: {unused.name}" for unused in self.ignored]
         for labels in filter(None, (files.node_labels, files.edge_labels)):
-            if (columns := count_columns(labels)) > 1:
+            columns = count_columns(labels)
+            if columns > 1:
                 self.notes.append(f"the {columns} columns of {labels.name} make one label")
 
     @classmethod
@@ -49,27 +52,23 @@ class TUDataset(Source):
 
     def split(self, size: int) -> Iterator[Job]:
         files = self._files
-        by_graph = node_offsets_of(files.indicator)
-        count, node_offsets = len(by_graph) - 1, np.append(by_graph[:-1:size], by_graph[-1])
-        each_node, each_graph = (
-            f"line of {files.indicator}",
-            f"of the {count:,} graphs in {files.indicator}",
-        )
+        node_offsets = node_offsets_of(files.indicator)
+        count = len(node_offsets) - 1
+        each_node = f"line of {files.indicator}"
+        each_graph = f"of the {count:,} graphs in {files.indicator}"
 
         with ExitStack() as stack:
-
-            def rows_of(file: File | None, one_for_each: str) -> RowReader | None:
-                return stack.enter_context(open_rows(file, one_for_each)) if file else None
-
             indicator = stack.enter_context(open_rows(files.indicator, "node"))
-            labels = rows_of(files.node_labels, each_node)
-            attributes = rows_of(files.node_attributes, each_node)
-            classes = rows_of(files.classes, each_graph)
-            shards = stack.enter_context(closing(edges_by_shard(files, by_graph, size)))
+            labels = open_optional_rows(stack, files.node_labels, each_node)
+            attributes = open_optional_rows(stack, files.node_attributes, each_node)
+            classes = open_optional_rows(stack, files.classes, each_graph)
+            shards = stack.enter_context(closing(edges_by_shard(files, node_offsets, size)))
             for shard, edges in enumerate(shards):
-                graphs = range(shard * size + 1, min((shard + 1) * size, count) + 1)
-                nodes = range(node_offsets[shard] + 1, node_offsets[shard + 1] + 1)
-                yield _Shard(
+                start = shard * size
+                stop = min(start + size, count)
+                graphs = range(start + 1, stop + 1)  # The files count from 1.
+                nodes = range(node_offsets[start] + 1, node_offsets[stop] + 1)
+                yield _ShardRows(
                     files=files,
                     digest=self.digest,
                     graphs=graphs,
@@ -83,20 +82,21 @@ class TUDataset(Source):
 
 
 @dataclass(frozen=True)
-class _Shard:
+class _ShardRows:
     """The rows of consecutive graphs. `graphs`, `nodes` and `edges` use the files' own numbers."""
 
-    files: Files
+    files: TUFiles
     digest: str
     graphs: range
     nodes: range
-    edges: Ints
-    indicator: Rows
-    labels: Rows | None
-    attributes: Rows | None
-    classes: Rows | None
+    edges: Ints  # Rows of source, target, label and line.
+    indicator: NumberRows
+    labels: NumberRows | None
+    attributes: NumberRows | None
+    classes: NumberRows | None
 
     def assemble(self) -> Part:
+        """Return the shard's graphs and rejects."""
         node_graphs = self.indicator.as_indices()[:, 0] - self.graphs.start
         node_counts = np.bincount(node_graphs, minlength=len(self.graphs))
         node_offsets = offsets_of(node_counts)
@@ -106,9 +106,11 @@ class _Shard:
         kept = np.ones(len(self.graphs), bool)
         kept[list(rejects)] = False
         # Without rejects, a slice spares copying every array.
-        nodes, edges = (
-            (kept[node_graphs], kept[edge_graphs]) if rejects else (slice(None), slice(None))
-        )
+        nodes = kept[node_graphs] if rejects else slice(None)
+        edges = kept[edge_graphs] if rejects else slice(None)
+        classes = None
+        if self.classes:
+            classes = list(map(class_name, self.classes.values[kept].tolist()))
         graphs, dropped = pack(
             [self._id(graph) for graph in np.flatnonzero(kept)],
             node_counts[kept],
@@ -117,34 +119,34 @@ class _Shard:
             node_labels=self.labels.as_labels()[nodes] if self.labels else None,
             node_attributes=self.attributes.values[nodes] if self.attributes else None,
             edge_labels=self.edges[edges, 2] if self.files.edge_labels else None,
-            classes=list(map(class_name, self.classes.values[kept].tolist()))
-            if self.classes
-            else None,
+            classes=classes,
         )
-        places = [
-            (str(self.files.indicator), line)
-            for line in self.indicator.lines[node_offsets[:-1][kept]].tolist()
-        ]
+        first_lines = self.indicator.lines[node_offsets[:-1][kept]].tolist()
+        places = [(str(self.files.indicator), line) for line in first_lines]
         return Part(graphs, [rejects[graph] for graph in sorted(rejects)], dropped, places)
 
     def _local_edges(self, node_graphs: Ints, node_offsets: Ints) -> tuple[Ints, Ints]:
-        """The graph of each edge, and its ends numbered from 0 within that graph."""
+        """Return the graph of each edge, and its ends numbered from 0 within that graph."""
         graphs = node_graphs[self.edges[:, 0] - self.nodes.start]
         ends = self.edges[:, :2] - (self.nodes.start + node_offsets)[graphs, None]
-        Rows(self.files.edges, self.edges, self.edges[:, 3]).refuse(
+        NumberRows(self.files.edges, self.edges, self.edges[:, 3]).refuse(
             (ends[:, 1] < 0) | (ends[:, 1] >= np.diff(node_offsets)[graphs]),
-            "the edge {0}, {1} joins nodes of two graphs. Remove it, or correct the graph indicator.",
+            "the edge {0}, {1} joins nodes of two graphs. "
+            "Remove it, or correct the graph indicator.",
         )
         return graphs, ends
 
     def _find_rejects(self, node_graphs: Ints, node_offsets: Ints) -> dict[int, Reject]:
+        """Return a reject for each graph with no nodes or a bad attribute, by its position."""
         rejects = {}
         for graph in np.flatnonzero(np.diff(node_offsets) == 0).tolist():
             # Its class is all that the files say of such a graph. Failing that, point at the gap.
             if self.classes:
-                file, line = self.classes.file, self.classes.lines[graph]
+                file = self.classes.file
+                line = self.classes.lines[graph]
             else:
-                file, line = self.indicator.file, self.nodes.start + node_offsets[graph]
+                file = self.indicator.file
+                line = self.nodes.start + node_offsets[graph]
             rejects[graph] = Reject(str(file), int(line), self._id(graph), "the graph has no nodes")
         if self.attributes:
             file, values, lines = self.attributes
