@@ -13,7 +13,7 @@ from graphgram.readers import download
 
 @pytest.fixture
 def served(tmp_path, monkeypatch):
-    """The folder that a local server offers, which holds TOY.zip."""
+    """Return the folder that a local server offers, which holds TOY.zip."""
     folder = tmp_path / "served"
     shutil.make_archive(folder / "TOY", "zip", write_tu(tmp_path / "TOY", random_graphs(0)))
     with HTTPServer(

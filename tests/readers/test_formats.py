@@ -21,11 +21,8 @@ from graphgram import GraphgramWarning, InputError, read_graphs
 from graphgram.graphs import concatenate
 from graphgram.readers import SourceSettings, open_sources
 
-ONE_MATRIX = (
-    writers.jsonl,
-    writers.parquet,
-    writers.ogb,
-)  # For the nodes: labels or attributes, and not both.
+# These formats give the nodes labels or attributes, but not both.
+ONE_MATRIX = (writers.jsonl, writers.parquet, writers.ogb)
 NAMELESS = (writers.tu, writers.gin, writers.ogb)
 BINARY = (writers.parquet, writers.shards, writers.parquet_tables)
 TEXT = [write for write in writers.WRITERS if write not in BINARY]

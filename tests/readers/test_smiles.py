@@ -18,7 +18,7 @@ NCI = Path(RDConfig.RDDataDir, "NCI/first_5K.smi")
 
 @pytest.fixture
 def read(tmp_path):
-    """Saves text or bytes under a name, and reads the file's one batch."""
+    """Return a function that saves text or bytes under a name, and reads its one batch."""
 
     def read(content, name="table.csv", **settings):
         path = tmp_path / name

@@ -16,7 +16,7 @@ _KEY = re.compile(r"[^\W\d][\w.:-]*")
 _LIST_MARKER = "_networkx_list_start"
 
 
-class _Block(NamedTuple):
+class _GmlBlock(NamedTuple):
     """A key whose value is a list in brackets, such as `node [ id 1 ]`."""
 
     key: str
@@ -27,7 +27,7 @@ class _Block(NamedTuple):
 def parse_gml(text: str, file: str) -> list[FileGraph]:
     """Return the graphs in `text`. `file` names it in messages."""
     graphs: list[FileGraph] = []
-    blocks = [_Block("", 1, {})]  # Those that are open, starting with the file itself.
+    blocks = [_GmlBlock("", 1, {})]  # Those that are open, starting with the file itself.
     line = 1
     key = None  # The key that is waiting for its value.
     for match in _TOKEN.finditer(text):
@@ -47,7 +47,7 @@ def parse_gml(text: str, file: str) -> list[FileGraph]:
                 f"{file}, line {line}: expected a {expected}, not {token[:40]!r}. Repair it."
             )
         elif token == "[":
-            blocks.append(_Block(key, line, {}))
+            blocks.append(_GmlBlock(key, line, {}))
             check_depth(len(blocks), file, line)
             if key == "graph" and len(blocks) == 2:
                 graphs.append(FileGraph(line, None, blocks[-1].data))
@@ -74,7 +74,7 @@ def _put(data: dict[str, Any], key: str, value: str) -> None:
         data[key] = [data[key], value]
 
 
-def _add_element(graph: FileGraph, block: _Block, file: str) -> None:
+def _add_element(graph: FileGraph, block: _GmlBlock, file: str) -> None:
     key, line, data = block
     names = []
     for wanted in IDENTIFYING_KEYS[key]:
