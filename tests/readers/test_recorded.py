@@ -65,6 +65,7 @@ def read(save, monkeypatch):
             own.qualified,
             own.contents,
             own.formats,
+            edges=sum(len(batch.graphs.edges) for batch in own.batches()),
         )
         settings = SourceSettings.parse({"paths": paths.split(), **given})
         sources, warnings = open_as_recorded(settings, reading, with_classes)

@@ -48,7 +48,7 @@ class RecordedReading(NamedTuple):
     qualified: bool  # Whether the ids of graph files start with their folder's name.
     contents: Contents
     formats: list[str]
-    edges: int
+    edges: int  # How many edges its graphs have in all.
 
 
 @dataclass(frozen=True)
