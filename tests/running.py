@@ -12,7 +12,15 @@ import psutil
 import graphgram
 import oracles
 from graphgram.config import load_config
-from graphgram.stages.sequence import append_all, run_all
+from graphgram.runner import (
+    append_graphs,
+    collect_garbage,
+    repair_store,
+    restore_previous,
+    run_pipeline,
+    verify_store,
+)
+from graphgram.store.objects import Objects
 
 KERNELS = [
     {"kind": "mmd", "features": "labels", "gamma": [1, 10]},
@@ -38,7 +46,7 @@ COMMAND = [sys.executable, "-m", "graphgram"]
 
 def run(source, store, settings=None):
     """In this process, with small tiles and few steps unless `settings` say otherwise."""
-    run_all(load_config([str(source)], str(store), None, QUICK | (settings or {})))
+    run_pipeline(load_config([str(source)], str(store), None, QUICK | (settings or {})))
     return graphgram.open(store)
 
 
@@ -50,8 +58,26 @@ def append(source, store, settings=None, refit=False):
         {"compute.workers": 0, "report": False} | (settings or {}),
         False,
     )
-    append_all(config, refit)
+    append_graphs(config, refit)
     return graphgram.open(store)
+
+
+def _upkeep_config(store):
+    return load_config([], str(store), None, {"compute.workers": 0, "report": False}, False)
+
+
+def verify(store, repair=False):
+    """Return the problem of each bad file, by its path."""
+    return dict((repair_store if repair else verify_store)(_upkeep_config(store)))
+
+
+def restore(store):
+    restore_previous(_upkeep_config(store))
+    return graphgram.open(store)
+
+
+def gc(store, dry_run=False):
+    return collect_garbage(Objects.at(store), dry_run)
 
 
 def snapshot(folder):

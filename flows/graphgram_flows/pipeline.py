@@ -10,12 +10,12 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from graphgram.config import Config, load_config
-from graphgram.errors import InputError, StoreError
+from graphgram.errors import InputError, StoreBusyError, StoreError
 from graphgram.readers.fetched import keeping_copies
+from graphgram.runner import append_graphs, run_pipeline
+from graphgram.runner.runner import Perform
 from graphgram.serving.collection import Collection
 from graphgram.serving.query import Question, answer_to_file
-from graphgram.stages.run import Run, Stage
-from graphgram.stages.sequence import Perform, append_all, run_all
 from graphgram.support.progress import listening
 from graphgram_flows.alerts import alert
 from graphgram_flows.reporting import ProgressBar, forwarded_logs, markdown
@@ -46,7 +46,7 @@ def run(
     with forwarded_logs(), keeping_copies():
         settings = _settings(sources, store, config, overrides)
         with _stages_as_tasks(settings) as perform:
-            run_all(settings, perform)
+            run_pipeline(settings, perform)
     return _published(settings)
 
 
@@ -72,7 +72,7 @@ def append(
     with forwarded_logs(), keeping_copies():
         settings = _settings(sources, store, config, overrides, needs_source=not refit)
         with _stages_as_tasks(settings) as perform:
-            appended = append_all(settings, refit, perform, allow_empty)
+            appended = append_graphs(settings, refit, allow_empty, perform)
     return _published(settings) | {"appended": appended.model_dump()}
 
 
@@ -147,9 +147,9 @@ def _answer(asked: Question, settings: Config, out: str) -> dict[str, Any]:
 def _stages_as_tasks(settings: Config) -> Iterator[Perform]:
     bar = ProgressBar()
 
-    def perform(current: Run, stage: Stage) -> None:
-        bar.begin(stage.__name__)
-        _as_task(stage.__name__, partial(current.perform, stage))
+    def perform(stage: str, work: Callable[[], _Result]) -> _Result:
+        bar.begin(stage)
+        return _as_task(stage, work)
 
     with turn_at(settings.store_uri), listening(bar.note):
         yield perform
@@ -172,4 +172,6 @@ def _as_task(name: str, work: Callable[[], _Result]) -> _Result:
 
 
 def _might_pass_next_time(task: Any, task_run: Any, state: State) -> bool:
-    return not isinstance(state.result(raise_on_failure=False), InputError | StoreError)
+    """Bad input and a damaged store stay as they are, and a lost lease is another run's by now."""
+    error = state.result(raise_on_failure=False)
+    return not isinstance(error, InputError | StoreError | StoreBusyError)

@@ -9,11 +9,11 @@ import xarray
 import graphgram
 from builders import write_named
 from graphgram.config import load_config
-from graphgram.stages.garbage import collect
-from graphgram.stages.sequence import append_all, verify_all
+from graphgram.runner import append_graphs, collect_garbage
+from graphgram.runner.runner import Runner
 from graphgram.store.objects import Objects
 from graphgram.store.tiles import TiledMatrix
-from running import MODES, append, cli, everything, flags, run, snapshot, tiles
+from running import MODES, append, cli, everything, flags, run, snapshot, tiles, verify
 
 DAMAGE = {
     "deleted": lambda path: path.unlink(),
@@ -22,14 +22,6 @@ DAMAGE = {
         (data := path.read_bytes())[:5] + bytes([data[5] ^ 1]) + data[6:]
     ),
 }
-
-
-def verify(store, repair=False):
-    return dict(
-        verify_all(
-            load_config([], str(store), None, ["compute.workers=0"], needs_source=False), repair
-        )
-    )
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -51,7 +43,7 @@ def test_a_bad_tile_is_named_and_it_alone_is_computed_again(source, clean, out, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("mode", "appended"), [("exact", False), ("lowrank", False), ("exact", True)]
+    ("mode", "appended"), [("exact", False), ("lowrank", False), ("exact", True), ("lowrank", True)]
 )
 def test_damage_to_any_file_is_found_and_repaired(graphs, out, tmp_path, mode, appended):
     settings = MODES[mode] | {
@@ -69,13 +61,8 @@ def test_damage_to_any_file_is_found_and_repaired(graphs, out, tmp_path, mode, a
         xarray.open_zarr(out / "kernels.zarr").load(),
         np.random.default_rng(0),
     )
-    # After an append, losing what was learned means learning again.
-    learned = ("model", "representatives.parquet") * appended
-    files = [
-        path
-        for path in sorted(snapshot(out))
-        if not {"lease", "manifest.json", *learned} & set(path.parts)
-    ]
+
+    files = [path for path in sorted(snapshot(out)) if path.name != "lease"]
     assert len(files) > 20
     for path in files:
         DAMAGE[rng.choice(list(DAMAGE))](path)
@@ -96,15 +83,12 @@ def test_a_repair_that_is_cut_short_resumes(source, clean, out, monkeypatch):
 
 
 def test_an_append_whose_every_stage_is_retried_gives_the_same(graphs, out, tmp_path, monkeypatch):
-    def twice(current, stage):
+    def twice(stage, work):
         with monkeypatch.context() as patch:
-            patch.setattr(
-                current.held, "check", lambda: stage.__name__ in current.record.seconds and 1 / 0
-            )
+            patch.setattr(Runner, "_finish", lambda *_: 1 / 0)
             with pytest.raises(ZeroDivisionError):
-                current.perform(stage)
-        del current.record.seconds[stage.__name__]
-        current.perform(stage)
+                work()
+        return work()
 
     old, new = (
         write_named(tmp_path / "old.parquet", graphs[:30]),
@@ -112,7 +96,7 @@ def test_an_append_whose_every_stage_is_retried_gives_the_same(graphs, out, tmp_
     )
     for store in (out, tmp_path / "plain"):
         run(old, store)
-    append_all(load_config([str(new)], str(out), None, ["compute.workers=0"]), perform=twice)
+    append_graphs(load_config([str(new)], str(out), None, ["compute.workers=0"]), perform=twice)
     assert (everything(graphgram.open(out)), verify(out)) == (
         everything(append(new, tmp_path / "plain")),
         {},
@@ -161,9 +145,9 @@ def test_gc_leaves_exactly_what_a_fresh_run_writes_and_the_users_files(source, o
     for path in [*strays, *(mine := ["notes/ticket#7", "results/mine.csv"])]:
         (out / path).parent.mkdir(parents=True, exist_ok=True)
         (out / path).write_text("x")
-    before, counted = snapshot(out), collect(Objects(out), dry_run=True)
+    before, counted = snapshot(out), collect_garbage(Objects(out), dry_run=True)
     assert snapshot(out) == before
-    assert collect(Objects(out), dry_run=False) == counted
+    assert collect_garbage(Objects(out), dry_run=False) == counted
     assert counted.size == sum(len(data) for path, data in before.items() if not path.exists())
     run(source, tmp_path / "fresh")
     names = [
@@ -185,7 +169,7 @@ def test_an_unfinished_run_is_sound_so_far_and_gc_spares_its_work(source, clean,
         patch.setattr(TiledMatrix, "write", ten_tiles)
         with pytest.raises(KeyboardInterrupt):
             run(source, out)
-    assert (verify(out), collect(Objects(out), dry_run=False).files) == ({}, 0)
+    assert (verify(out), collect_garbage(Objects(out), dry_run=False).files) == ({}, 0)
     DAMAGE["flipped"](out / "kernels.zarr/mmd_gamma-1/c/0/0")
     assert list(verify(out, repair=True)) == ["kernels.zarr/mmd_gamma-1/c/0/0"]
     assert (tiles(store := run(source, out)), everything(store)) == ((15, 9), clean)

@@ -15,8 +15,8 @@ import graphgram
 import writers
 from builders import write_named, write_tu
 from graphgram.config import load_config
+from graphgram.runner import append_graphs
 from graphgram.serving.query import answer_to_file
-from graphgram.stages.sequence import append_all
 from graphgram.store import lease
 from graphgram.store.objects import Objects
 from graphgram.support.remote import Url
@@ -169,9 +169,9 @@ def test_a_quiet_night_appends_nothing(minio, source, out, tmp_path):
         None,
         ["compute.workers=0"],
     )
-    assert append_all(config, allow_empty=True).added == 0
+    assert append_graphs(config, allow_empty=True).added == 0
     with pytest.raises(graphgram.InputError, match="no object"):
-        append_all(config)
+        append_graphs(config)
 
 
 @pytest.mark.parametrize("name", ["thesis", "lease"])
@@ -211,7 +211,7 @@ def test_a_live_run_keeps_others_out_and_stops_if_it_is_displaced(
 ):
     monkeypatch.setattr("fcntl.flock", lambda *_: os.close(-1))
     objects = Objects.at(minio.place() if where == "bucket" else out)
-    with lease.hold(objects) as (_, held):
+    with lease.hold(objects) as held:
         with pytest.raises(graphgram.StoreBusyError, match="in use by a live run"):
             run(source, objects.root)
         held.check()

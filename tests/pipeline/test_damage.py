@@ -159,6 +159,7 @@ def test_a_newer_format_and_a_damaged_manifest_are_refused(source, out):
 
 
 def test_one_run_at_a_time(source, out):
+    run(source, out)
     with lease.hold(Objects.at(out)):
         assert graphgram.open(out).summary()["running"]
         with pytest.raises(graphgram.StoreBusyError, match=r"in use by a live run \(process \d+"):

@@ -1,4 +1,5 @@
 import importlib
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -84,6 +85,7 @@ def test_a_damaged_checkpoint_is_named_and_rebuilt_once_deleted(source, out):
     data = bytearray(file.read_bytes())
     data[data.index(b"layers_1") + 200] ^= 1
     file.write_bytes(data)
+    shutil.rmtree(out / "backup/networks")  # Otherwise the run would take the second copy.
     with pytest.raises(graphgram.StoreError, match=r"checkpoint\.npz fails its checksum"):
         run(source, out, deep())
     file.unlink()

@@ -14,8 +14,9 @@ from builders import write_named
 from graphgram.config import load_config
 from graphgram.report import sampling
 from graphgram.report.molecules import as_molecule
-from graphgram.stages.sequence import run_all
-from graphgram.store.manifest import Manifest
+from graphgram.runner import run_pipeline
+from graphgram.store import manifest_file
+from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from running import append, column, run
 from services import ROOT, program
@@ -68,7 +69,7 @@ def opened(browser, store):
 
 @pytest.mark.slow
 def test_mutag(browser, data, tmp_path):
-    run_all(
+    run_pipeline(
         load_config(
             [str(data / "tu/MUTAG.zip")], str(tmp_path), None, ["cluster.k=2", "compute.workers=0"]
         )
@@ -87,7 +88,7 @@ def test_mutag(browser, data, tmp_path):
 @pytest.mark.slow
 def test_the_demo(browser, tmp_path):
     source, config = f"{RDConfig.RDDataDir}/NCI/first_5K.smi", str(ROOT / "configs/demo.yaml")
-    run_all(load_config([source], str(tmp_path), config, ["compute.workers=0"]))
+    run_pipeline(load_config([source], str(tmp_path), config, ["compute.workers=0"]))
     page = opened(browser, graphgram.open(tmp_path))
     assert "A sample of 2,000 of the 4,991 graphs" in page.inner_text("body")
     assert page.locator(".card svg:has(.bond-0)").count() == page.locator(".card svg").count()
@@ -115,7 +116,9 @@ def test_ids_classes_and_names_stay_text(browser, store, graphs):
 
 def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
     objects = Objects.at(store.summary()["store"])
-    sample = sampling.ReportSample.of(objects, Manifest.load(objects))
+    sample = sampling.ReportSample.of(
+        objects, CompleteManifest.of(objects, manifest_file.load(objects))
+    )
     expected = KernelPCA(2, kernel="precomputed").fit_transform(
         store.kernel("combined")[:].astype(float)
     )
@@ -130,7 +133,9 @@ def test_what_is_read_is_bounded(store, monkeypatch):
     monkeypatch.setattr(sampling, "_MOST_STRIPS", 2)
     objects = Objects.at(store.summary()["store"])
     assert (
-        sampling.ReportSample.of(objects, Manifest.load(objects)).mapped["id"].to_pylist()
+        sampling.ReportSample.of(objects, CompleteManifest.of(objects, manifest_file.load(objects)))
+        .mapped["id"]
+        .to_pylist()
         == store.ids[:16] + store.ids[32:]
     )
 

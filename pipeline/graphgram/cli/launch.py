@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from graphgram.config import Config, load_config
+from graphgram.runner import append_graphs, check_append, check_run, run_pipeline
 from graphgram.serving import query
-from graphgram.stages import append, run
-from graphgram.stages.sequence import append_all, run_all
 
 
 def launch_run(
@@ -16,12 +15,12 @@ def launch_run(
     """Returns the store."""
     config = load_config(sources, store, config_file, overrides)
     if _wants_prefect(config):
-        run.check(config)  # Before a temporary server takes its time to start.
+        check_run(config)  # Before a temporary server takes its time to start.
         _through_prefect(
             "run", sources=sources, store=store, config=config_file, overrides=overrides
         )
     else:
-        run_all(config)
+        run_pipeline(config)
     return config.store_uri
 
 
@@ -35,7 +34,7 @@ def launch_append(
 ) -> str:
     """Returns the store."""
     config = load_config(sources, store, config_file, overrides, needs_source=not refit)
-    append.check(config)
+    check_append(config)
     if _wants_prefect(config):
         _through_prefect(
             "append",
@@ -47,7 +46,7 @@ def launch_append(
             allow_empty=allow_empty,
         )
     else:
-        append_all(config, refit, allow_empty=allow_empty)
+        append_graphs(config, refit, allow_empty)
     return config.store_uri
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from graphgram.cli import options
+from graphgram.cli.screens import show_result
 from graphgram.errors import StoreError
 
 app = typer.Typer()
@@ -20,24 +21,28 @@ def verify(
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Check every file against the manifest and its checksum. Exit with 3 if one is bad, or the store incomplete."""
-    from graphgram.config import load_config
-    from graphgram.serving.collection import Collection
-    from graphgram.stages.sequence import verify_all
+    """Check every file against the manifest and its checksum.
 
-    faults = verify_all(load_config([], store, config, overrides or [], needs_source=False), repair)
+    The exit code is 3 if a file is bad or the store is incomplete.
+    """
+    from graphgram.config import load_config
+    from graphgram.runner import repair_store, verify_store
+    from graphgram.store import journal, manifest_file
+    from graphgram.store.objects import Objects
+
+    settings = load_config([], store, config, overrides or [], needs_source=False)
+    faults = repair_store(settings) if repair else verify_store(settings)
     for fault in faults:
         print(f"{fault.path} {fault.problem}")
-    count = f"{len(faults):,} bad file{'s' * (len(faults) != 1)}"
-    if not Collection(store).complete:
-        done = (
-            f"{count} removed"
-            if repair
-            else f"{count}, which --repair removes"
-            if faults
-            else "nothing bad so far"
-        )
-        raise StoreError(f"{store} is incomplete, with {done}. Repeat the run to finish it.")
+
+    count = "1 bad file" if len(faults) == 1 else f"{len(faults):,} bad files"
+    manifest, _ = manifest_file.load_either(journal.view(Objects.at(store)))
+    if not manifest.complete:
+        if repair:
+            state = f"{count} removed"
+        else:
+            state = f"{count}, which --repair removes" if faults else "nothing bad so far"
+        raise StoreError(f"{store} is incomplete, with {state}. Repeat the run to finish it.")
     if faults and not repair:
         raise StoreError(
             f"{store} has {count}. 'graphgram verify {store} --repair' rebuilds what is bad."
@@ -45,23 +50,53 @@ def verify(
     print(f"{store}: {count} rebuilt" if faults else f"{store}: every file is sound")
 
 
-@app.command("gc", epilog="Example: graphgram gc out --dry-run")
-def collect_garbage(
+@app.command(epilog="Example: graphgram restore out")
+def restore(
     store: options.StoreArgument,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    config: options.Config = None,
+    overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Remove the files that the manifest does not refer to. Work that can be resumed stays."""
+    """Bring back the collection that the last run replaced, with the same clusters.
+
+    The present collection is kept in its place, so a second restore undoes the first.
+    """
+    from graphgram.config import load_config
+    from graphgram.runner import restore_previous
+
+    restore_previous(load_config([], store, config, overrides or [], needs_source=False))
+    show_result(store)
+
+
+@app.command("gc", epilog="Example: graphgram gc out --dry-run")
+def gc(
+    store: options.StoreArgument,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the files, and remove none.")
+    ] = False,
+    log_format: options.LogFormat = "text",
+) -> None:
+    """Remove the files that the store no longer needs, and any collection that a run replaced.
+
+    Work that can be resumed stays.
+    """
     from rich.filesize import decimal
 
-    from graphgram.stages.garbage import collect
+    from graphgram.runner import collect_garbage
     from graphgram.store.objects import Objects
 
-    found = collect(Objects.at(store), dry_run)
-    print(
-        f"{store}: {'would remove' if dry_run else 'removed'} {found.files:,} files, {decimal(found.size)}"
-    )
-    if found.spared_append:
+    found = collect_garbage(Objects.at(store), dry_run)
+    verb = "would remove" if dry_run else "removed"
+    print(f"{store}: {verb} {found.files:,} files, {decimal(found.size)}")
+    if found.removed_previous:
+        print(f"They include the {found.removed_previous.graphs:,} graphs that a run replaced.")
+    if found.spared_previous:
         print(
-            "An unfinished append is kept in staging/. Repeat it to finish it; any other run or append drops it."
+            f"The {found.spared_previous.graphs:,} graphs that a run replaced are kept until "
+            "that run is finished."
+        )
+    if found.spared_change:
+        print(
+            "An unfinished append or restore is kept in staging/. Repeat it to finish it; any "
+            "other run or append drops it."
         )

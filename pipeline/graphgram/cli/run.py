@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from graphgram.cli import options
-from graphgram.cli.screens import show
+from graphgram.cli.screens import ask, has_terminal, show_result
 from graphgram.errors import InputError
 
 app = typer.Typer()
@@ -19,12 +19,22 @@ def run(
     config: options.Config = None,
     clusters: options.Clusters = None,
     overrides: options.Overrides = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Do not ask before replacing the store's graphs.")
+    ] = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Go from files to clusters. Repeating the command resumes it."""
-    from graphgram.cli.launch import launch_run
+    """Go from files to clusters. Repeating the command resumes it.
 
-    _show(launch_run(sources or [], store, config, _with(overrides, "cluster.k", clusters)))
+    A store holds one collection, so other sources replace its graphs. To add to them, use append.
+    """
+    from graphgram.cli.launch import launch_run
+    from graphgram.runner.replacement import asking
+
+    settings = _with(overrides, "cluster.k", clusters)
+    with asking(ask if has_terminal() and not yes else None):
+        written = launch_run(sources or [], store, config, settings)
+    show_result(written)
 
 
 @app.command(epilog="Example: graphgram plan molecules.smi --clusters 20")
@@ -70,7 +80,7 @@ def append(
     """Add graphs to a store, all or none. Those that it has already are left out."""
     from graphgram.cli.launch import launch_append
 
-    _show(
+    show_result(
         launch_append(
             sources or [],
             store,
@@ -126,10 +136,3 @@ def neighbors(
 
 def _with(overrides: list[str] | None, key: str, value: object) -> list[str]:
     return [*(overrides or []), *([] if value is None else [f"{key}={value}"])]
-
-
-def _show(store: str) -> None:
-    from graphgram.report.screen import result_rows
-    from graphgram.serving.collection import Collection
-
-    show(result_rows(Collection(store).summary()))

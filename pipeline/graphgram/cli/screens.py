@@ -1,4 +1,4 @@
-"""Labelled lines on a terminal."""
+"""Labelled lines and questions on a terminal."""
 
 import shutil
 import sys
@@ -28,3 +28,22 @@ def show(rows: list[tuple[str, str]]) -> None:
                 break_on_hyphens=False,
             )
         print(line)
+
+
+def show_result(store: str) -> None:
+    """Print the summary that a run ends with."""
+    from graphgram.report.screen import result_rows
+    from graphgram.serving.collection import Collection
+
+    show(result_rows(Collection(store).summary()))
+
+
+def has_terminal() -> bool:
+    """Tell whether a person can see a question and answer it."""
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def ask(question: str) -> bool:
+    """Ask on standard error, which leaves the output to programs. Only a yes counts as one."""
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

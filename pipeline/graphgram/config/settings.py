@@ -59,7 +59,7 @@ class Config(Settings):
         return f"{next(filter(None, names), 'graphs')}.graphgram"
 
     @property
-    def conduct(self) -> dict[str, Any]:
+    def execution_settings(self) -> dict[str, Any]:
         """The settings that have no bearing on what a store holds."""
         return {"compute": self.compute, "report": self.report}
 

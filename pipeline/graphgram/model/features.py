@@ -7,17 +7,21 @@ from functools import lru_cache
 import numpy as np
 
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
+from graphgram.matrix import KernelMatrix
 from graphgram.store.features import read_features_at
-from graphgram.store.manifest import Shard
 from graphgram.store.objects import Objects
+from graphgram.store.records import Shard
 from graphgram.store.shards import read_shard
 from graphgram.support.arrays import Floats, Ints, spans
+from graphgram.support.executors import IN_PROCESS, Executor
 
 _BYTES_COMPARED_AT_ONCE = 8 << 20
 
 
 @dataclass(frozen=True)
 class StoredFeatures:
+    """The features of a store's graphs under a combined kernel. It is small to pickle."""
+
     objects: Objects
     shards: Sequence[Shard]
     tile: int
@@ -31,7 +35,7 @@ class StoredFeatures:
         return self.at(np.arange(span.start, span.stop))
 
     def at(self, positions: Ints) -> Encoded:
-        """Each shard that holds some of them is read once."""
+        """Return the features of some graphs, reading each shard that holds any of them once."""
         distinct, places = np.unique(positions, return_inverse=True)
         kernels = (term.kernel for term in self.kernel.terms)
         tables = [
@@ -42,17 +46,20 @@ class StoredFeatures:
         return encoded if np.array_equal(distinct, positions) else encoded.take(places)
 
     def scan(self, graphs: Encoded, span: slice) -> Iterator[tuple[int, Floats]]:
-        """The similarities of `graphs` to a range of the stored ones, as blocks with their first columns."""
+        """Compare `graphs` with a range of stored ones. Yield each block and its first column."""
         for part in spans(span.stop - span.start, self.tile):
             columns = slice(span.start + part.start, span.start + part.stop)
             yield columns.start, self.kernel.compare(graphs, self.rows(columns))
 
     def compare_with(self, graphs: Encoded, candidates: Ints) -> Floats:
-        """Each graph's similarity to the stored ones at its row of `candidates`, or -inf where that has -1."""
-        flat, similarities = candidates.ravel(), np.full(candidates.size, -np.inf, np.float32)
-        order = np.argsort(flat)[
-            np.count_nonzero(flat < 0) :
-        ]  # So that the shards are read in turn.
+        """Return each graph's similarity to the stored ones in its row of `candidates`.
+
+        A candidate of -1 stands for none, and gets a similarity of minus infinity.
+        """
+        flat = candidates.ravel()
+        similarities = np.full(candidates.size, -np.inf, np.float32)
+        # The pairs are taken in stored order, so that the shards are read in turn.
+        order = np.argsort(flat)[np.count_nonzero(flat < 0) :]
         for part in spans(len(order), max(64, _BYTES_COMPARED_AT_ONCE // graphs.bytes_per_graph)):
             pairs = order[part]
             mine = graphs.take(pairs // candidates.shape[1])
@@ -60,7 +67,37 @@ class StoredFeatures:
         return similarities.reshape(candidates.shape)
 
 
+@dataclass(frozen=True)
+class ComputedMatrix(KernelMatrix):
+    """A matrix whose entries are computed from the stored features when they are asked for."""
+
+    features: StoredFeatures
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.features.size, self.features.size
+
+    @property
+    def tile(self) -> int:
+        return self.features.tile
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        return self.take(np.arange(rows.start, rows.stop), np.arange(columns.start, columns.stop))
+
+    def take(self, rows: Ints, columns: Ints, executor: Executor = IN_PROCESS) -> Floats:
+        taken = np.empty((len(rows), len(columns)), np.float32)
+        in_stored_order = np.argsort(columns)
+        for some_rows in spans(len(rows), self.tile):
+            row_features = self.features.at(rows[some_rows])
+            for span in spans(len(columns), self.tile):
+                some_columns = in_stored_order[span]
+                column_features = self.features.at(columns[some_columns])
+                block = self.features.kernel.compare(row_features, column_features)
+                taken[some_rows, some_columns] = block
+        return taken
+
+
 @lru_cache(maxsize=2)
 def encoded_shard(objects: Objects, shard: Shard, kernel: CombinedKernel) -> Encoded:
-    """For the landmarks and the representatives, which every task needs."""
+    """Encode the landmarks or the representatives, which every task needs, once in a process."""
     return kernel.encode(read_shard(objects, shard))

@@ -1,82 +1,128 @@
-"""Refusing a job that cannot fit, and finding the changes with which it would."""
+"""Refusing a run that cannot fit, and finding the changes with which it would."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
 
 from rich.filesize import decimal
 
+from graphgram.config import Config
 from graphgram.errors import InputError
-from graphgram.planning.sizing import Job
+from graphgram.modes import LOW_RANK
+from graphgram.modes.cost import Cost
+from graphgram.planning.room import room_for_arrays
+from graphgram.planning.sizing import choose_mode
+from graphgram.planning.survey import survey
+from graphgram.readers import Sources
+from graphgram.store.objects import Objects
 from graphgram.support.machine import usable_memory
 
-_FEWEST_ROWS, _SMALLEST_SAMPLE = 64, 256  # Nothing smaller is suggested.
+# Nothing smaller than these is suggested.
+_FEWEST_ROWS = 64
+_SMALLEST_SAMPLE = 256
+
+_BYTES_WORTH_A_SURVEY = 2_500_000
+_SURVEY_ERROR = 0.2
 
 
-def refuse_unfit(job: Job, store: str, room: int) -> None:
-    if obstacle := obstacle_to(job, room):
+def refuse_unfit(cost: Cost, store: str, room: int) -> None:
+    obstacle = obstacle_to(cost, room)
+    if obstacle:
         raise InputError(f"{store}: {obstacle}")
 
 
-def obstacle_to(job: Job, room: int) -> str | None:
-    """Why `job` cannot run with `room` bytes of disk, and what could, if so."""
-    if (problem := _problem(job, room)) is None:
+def refuse_unfit_sources(config: Config, sources: Sources, objects: Objects) -> None:
+    """Judge large sources by a sample, to spare a long read. A close call is left to the count."""
+    paths = {file.path for source in sources.sources for file in source.files}
+    if sum(path.stat().st_size for path in paths) < _BYTES_WORTH_A_SURVEY:
+        return
+    try:
+        found = survey(sources)
+    except InputError:
+        return  # The full read will find the first fault, and count the rejects exactly.
+    room = room_for_arrays(objects)
+    kernels = config.stack(sources.contents, found.nodes / found.graphs)
+    _, likely = choose_mode(config, kernels, found.graphs, found.nodes)
+    fewest_graphs = 1 + int((1 - _SURVEY_ERROR) * found.graphs)
+    fewest_nodes = 1 + int((1 - _SURVEY_ERROR) * found.nodes)
+    _, at_best = choose_mode(config, kernels, fewest_graphs, fewest_nodes)
+    if _shortage(at_best, room):
+        refuse_unfit(likely, f"{objects.root}, judged by a sample", room)
+
+
+def obstacle_to(cost: Cost, room: int) -> str | None:
+    """Say why a run does not fit, given `room` bytes of disk, and what would. None if it fits."""
+    shortage = _shortage(cost, room)
+    if shortage is None:
         return None
     remedies: dict[str, str] = {}
-    for key, value, other in _smaller(job):
-        if key not in remedies and not other.contradiction and _problem(other, room) is None:
-            remedies[key] = f"{key}={value}"
-    fitting = 0
-    for step in (1 << power for power in reversed(range(job.graphs.bit_length()))):
-        fewer = replace(
-            job, graphs=fitting + step, nodes=job.nodes * (fitting + step) // job.graphs
-        )
-        fitting += step * (_problem(fewer, room) is None)
-    options = [f"--set {remedy}" for remedy in remedies.values()] + [
-        f"at most {fitting:,} graphs"
-    ] * (fitting > 1)
-    return f"{problem}. " + (
-        f"It would fit with {', or '.join(options)}." if options else "Give it more room."
-    )
+    for key, value, other in _cheaper_runs(cost):
+        if key not in remedies and not other.contradiction and _shortage(other, room) is None:
+            remedies[key] = f"--set {key}={value}"
+    options = list(remedies.values())
+    most_graphs = _most_graphs_that_fit(cost, room)
+    if most_graphs > 1:
+        options.append(f"at most {most_graphs:,} graphs")
+    if not options:
+        return f"{shortage}. Give it more room."
+    return f"{shortage}. It would fit with {', or '.join(options)}."
 
 
-def _problem(job: Job, room: int) -> str | None:
-    limit, needed = job.config.compute.memory, job.driver_memory + job.workers * job.worker_memory
-    if job.array_bytes > room:
-        what = f"{job.members + 1} matrices of {job.graphs:,} graphs take"
-        what = what if job.mode == "exact" else f"the factor of {job.graphs:,} graphs takes"
+def _shortage(cost: Cost, room: int) -> str | None:
+    if cost.array_bytes > room:
         return (
-            f"{what} {decimal(job.array_bytes)}, but the disk has room for {decimal(max(room, 0))}"
+            f"{cost.arrays_take} {decimal(cost.array_bytes)}, "
+            f"but the disk has room for {decimal(max(room, 0))}"
         )
-    if limit and job.worker_memory > limit:
-        return f"a worker needs about {decimal(job.worker_memory)}, but compute.memory is {decimal(limit)}"
+    limit = cost.config.compute.memory
+    if limit and cost.worker_memory > limit:
+        return (
+            f"a worker needs about {decimal(cost.worker_memory)}, "
+            f"but compute.memory is {decimal(limit)}"
+        )
+    needed = cost.driver_memory + cost.local_workers * cost.worker_memory
     if needed > usable_memory():
-        return f"the run needs about {decimal(needed)} of memory, but this machine has {decimal(usable_memory())}"
+        return (
+            f"the run needs about {decimal(needed)} of memory, "
+            f"but this machine has {decimal(usable_memory())}"
+        )
     return None
 
 
-def _smaller(job: Job) -> Iterator[tuple[str, object, Job]]:
-    """Jobs that differ in one setting, the least changed first."""
-    if job.mode == "exact":
-        yield "gram.mode", "lowrank", replace(job, mode="lowrank")
-    if job.config.compute.memory:
-        gigabytes = -(-job.worker_memory // 10**8) / 10
-        yield (
-            "compute.memory",
-            f"{gigabytes:g}GB",
-            job.with_setting("compute", memory=job.worker_memory),
-        )
-    if job.config.cluster.method == "spectral" and job.config.cluster.k != "auto":
-        yield "cluster.method", "kmeans", job.with_setting("cluster", method="kmeans")
+def _most_graphs_that_fit(cost: Cost, room: int) -> int:
+    """Find the number by a binary search, one bit at a time."""
+    fitting = 0
+    for bit in reversed(range(cost.graphs.bit_length())):
+        graphs = fitting + (1 << bit)
+        fewer = replace(cost, graphs=graphs, nodes=cost.nodes * graphs // cost.graphs)
+        if _shortage(fewer, room) is None:
+            fitting = graphs
+    return fitting
+
+
+def _cheaper_runs(cost: Cost) -> Iterator[tuple[str, object, Cost]]:
+    """Yield runs that differ in one setting, with its key and value, the least changed first."""
+    config, cluster = cost.config, cost.config.cluster
+    yield "gram.mode", LOW_RANK.name, LOW_RANK.cost(**vars(cost))
+    if config.compute.memory:
+        gigabytes = ceil(cost.worker_memory / 10**8) / 10
+        with_memory = cost.with_setting("compute", memory=cost.worker_memory)
+        yield "compute.memory", f"{gigabytes:g}GB", with_memory
+    if cluster.method == "spectral" and cluster.k != "auto":
+        yield "cluster.method", "kmeans", cost.with_setting("cluster", method="kmeans")
+
+    halved = [  # Each has its section, its name, its present value and its least.
+        ("gram", "landmarks", cost.landmarks, _FEWEST_ROWS),
+        ("combine", "sample", cost.sample, _SMALLEST_SAMPLE),
+        ("neighbors", "k", config.neighbors.k, 1),
+        ("cluster", "k", 0 if cluster.k == "auto" else cluster.k, 2),
+        ("compute", "workers", cost.local_workers, 1),
+    ]
     for halvings in range(1, 12):
-        if (tile := job.tile >> halvings) >= _FEWEST_ROWS:
-            yield "gram.tile", tile, replace(job, tile=tile)
-        if (landmarks := job.landmarks >> halvings) >= _FEWEST_ROWS:
-            yield "gram.landmarks", landmarks, job.with_setting("gram", landmarks=landmarks)
-        if (sample := job.sample >> halvings) >= _SMALLEST_SAMPLE:
-            yield "combine.sample", sample, job.with_setting("combine", sample=sample)
-        if k := job.config.neighbors.k >> halvings:
-            yield "neighbors.k", k, job.with_setting("neighbors", k=k)
-        if job.config.cluster.k != "auto" and (k := job.config.cluster.k >> halvings) > 1:
-            yield "cluster.k", k, job.with_setting("cluster", k=k)
-        if workers := job.workers >> halvings:
-            yield "compute.workers", workers, job.with_setting("compute", workers=workers)
+        tile = cost.tile >> halvings
+        if tile >= _FEWEST_ROWS:
+            yield "gram.tile", tile, replace(cost, tile=tile)
+        for section, name, present, least in halved:
+            value = present >> halvings
+            if value >= least:
+                yield f"{section}.{name}", value, cost.with_setting(section, **{name: value})

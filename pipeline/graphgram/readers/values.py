@@ -27,6 +27,10 @@ def fold_name(name: str) -> str:
     return "".join(re.sub("[_-]", " ", name).casefold().split())
 
 
+GENERATED_ID = r"^[0-9a-f]{12}:\d+$"
+"""Matches what `record_id` returns."""
+
+
 def record_id(digest: str, number: int) -> str:
     """Return the id of a record that has no name of its own."""
     return f"{digest[:12]}:{number}"

@@ -1,3 +1,1 @@
 """What a run produced, for people and programs: a summary, a terminal screen and a page."""
-
-PAGE = "report.html"

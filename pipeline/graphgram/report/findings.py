@@ -1,6 +1,7 @@
 """What deserves a second look in a store, judged from its manifest."""
 
-from graphgram.store.manifest import ClusterResult, CombineResult, Manifest
+from graphgram.store.manifest import Manifest
+from graphgram.store.records import ClusterResult, CombineResult
 
 _COLLAPSED_WEIGHT = 0.99
 _GIANT_SHARE = 0.9

@@ -12,7 +12,7 @@ from graphgram.graphs import Graphs
 from graphgram.report.drawings import MOST_NODES, draw_graph
 from graphgram.report.lookup import positions_of
 from graphgram.report.molecules import draw_molecule
-from graphgram.store.manifest import Manifest
+from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_graphs_at
 from graphgram.store.tables import read_table
@@ -39,10 +39,9 @@ class Gallery(NamedTuple):
     molecules: bool
 
     @classmethod
-    def of(cls, objects: Objects, manifest: Manifest, most_bytes: int) -> "Gallery":
+    def of(cls, objects: Objects, manifest: CompleteManifest, most_bytes: int) -> "Gallery":
         """Draw the largest clusters' representatives, in at most `most_bytes` of SVG."""
         dataset, clustering = manifest.dataset, manifest.clustering
-        assert dataset and clustering, "the store is complete"  # noqa: PT018
         largest = np.argsort(np.negative(clustering.sizes), kind="stable")[:_MOST_CLUSTERS].tolist()
         shown = pc.field("cluster").isin(largest) & (pc.field("rank") <= _MOST_DRAWINGS_PER_CLUSTER)
         table = read_table(objects, clustering.representatives).filter(shown)

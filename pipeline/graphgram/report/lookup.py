@@ -1,5 +1,6 @@
 """Finding graphs by their ids, and all that a store says of one."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgram.errors import InputError, name_some
-from graphgram.store.manifest import Dataset, File, Manifest
+from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
+from graphgram.store.records import StoredFile
 from graphgram.store.shards import locate, read_column
 from graphgram.store.tables import read_parts, read_table
 from graphgram.support.arrays import Ints
 
 
-def positions_of(objects: Objects, manifest: Manifest, wanted: list[str]) -> Ints:
+def positions_of(objects: Objects, manifest: IngestedManifest, wanted: list[str]) -> Ints:
     """Return the row of each wanted id, or raise InputError if the store lacks any."""
-    dataset = _dataset(manifest)
+    dataset = manifest.dataset
     positions = _find_positions(objects, manifest, wanted)
     absent = [name for name in wanted if name not in positions]
     if absent:
@@ -31,9 +33,9 @@ def positions_of(objects: Objects, manifest: Manifest, wanted: list[str]) -> Int
     return np.array([positions[name] for name in wanted], np.int64)
 
 
-def describe_graph(objects: Objects, manifest: Manifest, name: str) -> dict[str, Any]:
+def describe_graph(objects: Objects, manifest: IngestedManifest, name: str) -> dict[str, Any]:
     """Return a graph's size, class, cluster and neighbours, or a rejected record's `reject`."""
-    dataset = _dataset(manifest)
+    dataset = manifest.dataset
     rejects = _rows_with_id(objects, dataset.rejects, name)
     if rejects and not _find_positions(objects, manifest, [name]):
         return {"id": name, "reject": rejects[0]}
@@ -66,13 +68,16 @@ def describe_graph(objects: Objects, manifest: Manifest, name: str) -> dict[str,
     return description
 
 
-def _find_positions(objects: Objects, manifest: Manifest, wanted: list[str]) -> dict[str, int]:
+def _find_positions(
+    objects: Objects, manifest: IngestedManifest, wanted: list[str]
+) -> dict[str, int]:
     """Return the rows of those wanted ids that the store holds."""
+    parts: Iterator[Any]
     if manifest.clustering and "cluster" in manifest.finished:
         # The table of clusters has every id in one file, which saves opening every shard.
         parts = (part["id"] for part in read_parts(objects, manifest.clustering.clusters, ["id"]))
     else:
-        parts = read_column(objects, _dataset(manifest).shards, "id")
+        parts = read_column(objects, manifest.dataset.shards, "id")
     sought = pa.array([_as_valid_text(name) for name in wanted], pa.string())
     positions: dict[str, int] = {}
     start = 0
@@ -83,7 +88,7 @@ def _find_positions(objects: Objects, manifest: Manifest, wanted: list[str]) -> 
     return positions
 
 
-def _rows_with_id(objects: Objects, file: File, name: str) -> list[dict[str, Any]]:
+def _rows_with_id(objects: Objects, file: StoredFile, name: str) -> list[dict[str, Any]]:
     wanted = pc.field("id") == _as_valid_text(name)
     return [row for part in read_parts(objects, file) for row in part.filter(wanted).to_pylist()]
 
@@ -91,8 +96,3 @@ def _rows_with_id(objects: Objects, file: File, name: str) -> list[dict[str, Any
 def _as_valid_text(name: str) -> str:
     """Escape the bytes of a command's argument that are not text, which Arrow would refuse."""
     return name.encode(errors="backslashreplace").decode()
-
-
-def _dataset(manifest: Manifest) -> Dataset:
-    assert manifest.dataset, "ingest comes first"
-    return manifest.dataset

@@ -17,8 +17,9 @@ from graphgram.report.drawings import MOST_NODES
 from graphgram.report.gallery import Gallery
 from graphgram.report.sampling import MOST_KERNELS, ReportSample
 from graphgram.report.summary import summarise
-from graphgram.store.manifest import LOCATIONS, Manifest
+from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
+from graphgram.store.records import LOCATIONS
 from graphgram.store.tables import read_parts
 
 _MOST_BYTES = 9_000_000  # Plotly, the figures and the drawings share this much.
@@ -33,10 +34,9 @@ class _ConfusionTable(NamedTuple):
     partial: bool  # Whether small classes or clusters were left out.
 
 
-def render(objects: Objects, manifest: Manifest) -> bytes:
+def render(objects: Objects, manifest: CompleteManifest) -> bytes:
     """Return the report of a complete store, as UTF-8 HTML."""
     dataset, combination, clustering = manifest.dataset, manifest.combination, manifest.clustering
-    assert dataset and combination and clustering, "the store is complete"  # noqa: PT018
     summary = summarise(objects, manifest)
     sample = ReportSample.of(objects, manifest)
     rejects = []
@@ -119,10 +119,9 @@ def _with_bare_names(settings: Any, key: str = "") -> Any:
 
 
 def _figures(
-    manifest: Manifest, sample: ReportSample, summary: dict[str, Any]
+    manifest: CompleteManifest, sample: ReportSample, summary: dict[str, Any]
 ) -> dict[str, figures.Figure]:
     """Return each figure under the id of the element that shows it."""
-    assert manifest.combination and manifest.clustering, "the store is complete"  # noqa: PT018
     combination, clustering = manifest.combination, manifest.clustering
     heat_map_clusters = sample.in_heat_map["cluster"].to_pylist()
     largest_weights = dict(Counter(combination.weights).most_common(MOST_KERNELS))

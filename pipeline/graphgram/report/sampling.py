@@ -12,12 +12,12 @@ from graphgram.errors import InputError
 from graphgram.learn.weights.screen import pattern_of
 from graphgram.matrix import KernelMatrix
 from graphgram.matrix.views import calibrate
-from graphgram.model.matrices import matrix_of
-from graphgram.store.manifest import Manifest
+from graphgram.modes import matrix_of
+from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_column
 from graphgram.store.tables import read_table
-from graphgram.store.tiles import COMBINED
+from graphgram.store.tiles import COMBINED, TiledMatrix
 from graphgram.support.arrays import Floats, Ints, offsets_of
 
 MOST_KERNELS = 12
@@ -46,10 +46,9 @@ class ReportSample:
     confusion: Counter[tuple[str, int]]  # Counts of all the graphs, by class and cluster.
 
     @classmethod
-    def of(cls, objects: Objects, manifest: Manifest) -> "ReportSample":
+    def of(cls, objects: Objects, manifest: CompleteManifest) -> "ReportSample":
         """Read the sample from a complete store. It is the same every time."""
         dataset, plan, combination = manifest.dataset, manifest.plan, manifest.combination
-        assert dataset and plan and combination and manifest.clustering, "the store is complete"  # noqa: PT018
         table = read_table(objects, manifest.clustering.clusters)
         if dataset.classes and not dataset.real_targets:
             classes = pa.chunked_array(read_column(objects, dataset.shards, "class"))
@@ -63,7 +62,7 @@ class ReportSample:
         # Reading one graph's values costs as much as reading its whole strip, so each sample
         # comes from as many strips as can be afforded.
         affordable_tiles = max(1, _MOST_BYTES_READ // (4 * plan.tile**2))
-        if plan.mode == "exact":
+        if isinstance(combined, TiledMatrix):
             heat_map_strips = isqrt(affordable_tiles)
             base_count = _GRAPHS_IN_SMALL_HEAT_MAPS
         else:

@@ -4,8 +4,10 @@ from typing import Any
 
 from rich.filesize import decimal
 
+from graphgram.errors import name_some
 from graphgram.graphs import Contents
-from graphgram.store.manifest import MOST_CLASSES_COUNTED
+from graphgram.store.records import MOST_CLASSES_COUNTED
+from graphgram.store.tiles import COMBINED
 
 Rows = list[tuple[str, str]]  # Each row is a label, which may be empty, and a line of text.
 
@@ -173,7 +175,7 @@ def _mode_rows(summary: dict[str, Any]) -> Rows:
         return []
     factor = summary["low_rank"]
     if factor:
-        if summary["mode"] == "exact":
+        if COMBINED in summary["array_bytes"]:
             text += ", with a factor for k-means"
         text += f": rank {factor['rank']:,} from {factor['landmarks']:,} landmarks"
         text += f", error {factor['error']:.2%}"
@@ -223,6 +225,10 @@ def _outcome_rows(summary: dict[str, Any]) -> Rows:
     if appended:
         text = f"{appended:,} graphs since the weights and clusters were learned"
         rows.append(("appended", text))
+    replaced = summary["previous"]
+    if replaced:
+        text = f"{replaced['graphs']:,} graphs from {name_some(replaced['sources'])}"
+        rows.append(("replaced", f"{text}; 'graphgram restore' brings them back, until 'gc'"))
     return rows
 
 

@@ -1,18 +1,20 @@
-"""What `graphgram inspect --json` prints. It reads no data, so the size of the store does not matter."""
+"""What `graphgram inspect --json` prints. It reads no data, so it is quick on any store."""
 
+from math import ceil
 from typing import Any
 
 from graphgram.report.findings import warnings_of
 from graphgram.store import lease
+from graphgram.store.arrays import planned_arrays
 from graphgram.store.chunks import GROUP, ArraySpec
-from graphgram.store.factor import FACTOR, stored_factor
-from graphgram.store.journal import Staged
+from graphgram.store.factor import FACTOR
 from graphgram.store.manifest import STAGES, Manifest
 from graphgram.store.objects import Objects
+from graphgram.store.records import Approximation, CombineResult, Member, NeighborResult
 from graphgram.store.results import CLUSTERS
-from graphgram.store.tiles import COMBINED, stored_matrices
+from graphgram.store.tiles import COMBINED
 
-_OF_THE_INPUT = {
+_INPUT_FIELDS = {
     "formats",
     "nodes",
     "edges",
@@ -20,8 +22,6 @@ _OF_THE_INPUT = {
     "node_attributes",
     "edge_labels",
     "notes",
-}
-_OF_THE_INPUT |= {
     "classes",
     "without_class",
     "real_targets",
@@ -29,7 +29,6 @@ _OF_THE_INPUT |= {
     "self_loops_dropped",
     "repeats_dropped",
 }
-_OF_THE_APPROXIMATION = {"rank", "error", "error_since_fit", "negative"}
 
 
 def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
@@ -37,95 +36,100 @@ def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
     combination = manifest.combination if "combine" in finished else None
     approximation = manifest.approximation if "combine" in finished else None
     clustering = manifest.clustering if "cluster" in finished else None
-    search = manifest.neighbors if "neighbors" in finished else None
+    neighbors = manifest.neighbors if "neighbors" in finished else None
+    members = plan.members if plan else []
+    sizes = {array.spec.name: _bytes_of(array.spec) for array in planned_arrays(objects, manifest)}
     running, heartbeat = lease.status(objects)
-    arrays = [*stored_matrices(objects, manifest).values(), stored_factor(objects, manifest)]
-    sizes = {array.spec.name: _bytes_of(array.spec) for array in arrays if array}
+    previous = manifest.previous
     return {
         "store": str(objects.root),
         "complete": manifest.complete,
         "running": running,
         "heartbeat": heartbeat,
         "finished": list(finished),
-        "stages": _states(finished, running),
+        "stages": _stage_states(finished, running),
         "sources": dataset.sources if dataset else [],
         "graphs": dataset.graphs if dataset else 0,
         "appended_since_fit": dataset.since_fit if dataset else 0,
         "rejected": dataset.rejected if dataset else 0,
-        "input": dataset and dataset.model_dump(include=_OF_THE_INPUT),
-        "mode": plan and plan.mode,
-        "tile": plan and plan.tile,
-        "kernels": [member.name for member in plan.members] if plan else [],
+        "input": dataset.model_dump(include=_INPUT_FIELDS) if dataset else None,
+        "mode": plan.mode if plan else None,
+        "tile": plan.tile if plan else None,
+        "kernels": [member.name for member in members],
         "members": {
-            member.name: {
-                "kind": member.kind,
-                "version": member.version,
-                "settings": member.settings,
-                "weight": combination and combination.weights[member.name],
-                "values": combination and combination.values[member.name].model_dump(),
-                "scale": combination and (combination.scales or {}).get(member.name),
-                "bytes": sizes.get(member.name, 0),
-            }
-            for member in (plan.members if plan else ())
+            member.name: _describe_member(member, combination, sizes.get(member.name, 0))
+            for member in members
         },
         "array_bytes": sizes,
-        "used_classes": [
-            name for name, network in manifest.networks.items() if network.used_classes
-        ],
-        "weights": combination and dict(combination.weights),
-        "loss": combination and combination.loss,
-        "low_rank": approximation
-        and {
-            "landmarks": approximation.landmarks.graphs,
-            **approximation.model_dump(include=_OF_THE_APPROXIMATION),
-        },
-        "neighbors": search
-        and search.settings | search.model_dump(include={"recall", "novel_above"}),
-        "cluster_sizes": clustering and list(clustering.sizes),
-        "scores": clustering and clustering.scores,
-        "warnings": _losses(objects, manifest) + warnings_of(manifest),
-        "last_run": manifest.last_run and manifest.last_run.model_dump(),
+        "used_classes": [name for name, net in manifest.networks.items() if net.used_classes],
+        "weights": dict(combination.weights) if combination else None,
+        "loss": combination.loss if combination else None,
+        "low_rank": _describe_factor(approximation) if approximation else None,
+        "neighbors": _describe_neighbors(neighbors) if neighbors else None,
+        "cluster_sizes": list(clustering.sizes) if clustering else None,
+        "scores": clustering.scores if clustering else None,
+        "warnings": _lost_file_warnings(objects, manifest) + warnings_of(manifest),
+        "last_run": manifest.last_run.model_dump() if manifest.last_run else None,
+        "previous": previous.model_dump(include={"graphs", "sources"}) if previous else None,
     }
 
 
 def describe_kernel(summary: dict[str, Any], manifest: Manifest, name: str) -> dict[str, Any]:
-    if name == COMBINED and (combination := manifest.combination):
-        size = summary["array_bytes"].get(COMBINED) or summary["array_bytes"][FACTOR]
-        found = {
+    combination = manifest.combination
+    if name == COMBINED and combination:
+        return {
+            "name": name,
             "kind": "weighted sum",
             "settings": combination.settings,
             "weights": summary["weights"],
-            "bytes": size,
+            "bytes": summary["array_bytes"].get(COMBINED) or summary["array_bytes"][FACTOR],
+            "warnings": combination.warnings,
         }
-        return {"name": name, **found, "warnings": combination.warnings}
-    return {
-        "name": name,
-        **summary["members"][name],
-        "warnings": [w for w in summary["warnings"] if f"'{name}'" in w],
-    }
+    warnings = [warning for warning in summary["warnings"] if f"'{name}'" in warning]
+    return {"name": name, **summary["members"][name], "warnings": warnings}
 
 
-def _losses(objects: Objects, manifest: Manifest) -> list[str]:
-    expected = (
-        (f"{GROUP}/zarr.json", CLUSTERS)
-        if manifest.complete and not isinstance(objects, Staged)
-        else ()
-    )
-    lost = [path for path in expected if not objects.has(path)]
-    return [
-        f"The store has lost {' and '.join(lost)}. 'graphgram verify --repair' rebuilds what is bad."
-    ] * bool(lost)
+def _describe_member(
+    member: Member, combination: CombineResult | None, size: int
+) -> dict[str, Any]:
+    learned: dict[str, Any] = {"weight": None, "values": None, "scale": None}
+    if combination:
+        learned = {
+            "weight": combination.weights[member.name],
+            "values": combination.values[member.name].model_dump(),
+            "scale": (combination.scales or {}).get(member.name),
+        }
+    return member.model_dump(include={"kind", "version", "settings"}) | learned | {"bytes": size}
 
 
-def _states(finished: list[str], running: bool) -> dict[str, str]:
+def _describe_factor(approximation: Approximation) -> dict[str, Any]:
+    quality = approximation.model_dump(include={"rank", "error", "error_since_fit", "negative"})
+    return {"landmarks": approximation.landmarks.graphs, **quality}
+
+
+def _describe_neighbors(neighbors: NeighborResult) -> dict[str, Any]:
+    return neighbors.settings | neighbors.model_dump(include={"recall", "novel_above"})
+
+
+def _lost_file_warnings(objects: Objects, manifest: Manifest) -> list[str]:
+    """Look for two files that every complete store has, in case it was copied only in part."""
+    if not manifest.complete:
+        return []
+    lost = [path for path in (f"{GROUP}/zarr.json", CLUSTERS) if not objects.has(path)]
+    if not lost:
+        return []
+    names = " and ".join(lost)
+    return [f"The store has lost {names}. 'graphgram verify --repair' rebuilds what is bad."]
+
+
+def _stage_states(finished: list[str], running: bool) -> dict[str, str]:
     states = {stage: "done" if stage in finished else "waiting" for stage in STAGES}
-    if current := next((stage for stage in STAGES if stage not in finished), None):
+    current = next((stage for stage in STAGES if stage not in finished), None)
+    if current:
         states[current] = "running" if running else "stopped"
     return states
 
 
 def _bytes_of(spec: ArraySpec) -> int:
-    rows, columns = (
-        -(-length // side) for length, side in zip(spec.shape, spec.chunk, strict=True)
-    )
-    return rows * columns * spec.chunk_bytes
+    chunks = ceil(spec.shape[0] / spec.chunk[0]) * ceil(spec.shape[1] / spec.chunk[1])
+    return chunks * spec.chunk_bytes

@@ -8,16 +8,23 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import pyarrow as pa
 
-from graphgram.errors import GraphgramWarning, InputError, StoreError, suggest
+from graphgram.errors import GraphgramWarning, InputError, suggest
 from graphgram.graphs import Graphs
 from graphgram.matrix import KernelMatrix
-from graphgram.report import PAGE, screen
+from graphgram.report import screen
 from graphgram.report.summary import describe_kernel, summarise
 from graphgram.serving.stored_kernel import StoredKernel
 from graphgram.store import journal
-from graphgram.store.factor import stored_factor
-from graphgram.store.manifest import File
+from graphgram.store.manifest import (
+    CombinedManifest,
+    CompleteManifest,
+    IngestedManifest,
+    PlannedManifest,
+    incomplete,
+)
 from graphgram.store.objects import Objects
+from graphgram.store.records import StoredFile
+from graphgram.store.results import REPORT
 from graphgram.store.shards import read_column
 from graphgram.store.tables import read_table
 from graphgram.store.tiles import COMBINED
@@ -27,6 +34,7 @@ if TYPE_CHECKING:
     import xarray
 
 _Part = TypeVar("_Part")
+_Manifest = TypeVar("_Manifest", bound=IngestedManifest)
 _Path = str | PathLike[str]
 _TABLES = ("clusters", "neighbors", "embedding", "representatives", "rejects")
 
@@ -131,15 +139,13 @@ class Collection:
         """The rows that some graphs have in every matrix, and in `clusters` and `embedding`."""
         from graphgram.report.lookup import positions_of
 
-        self._from_stage("ingest", self._manifest.dataset)
-        return positions_of(self._objects, self._manifest, _as_ids(ids))
+        return positions_of(self._objects, self._as(IngestedManifest), _as_ids(ids))
 
     def describe_graph(self, id: str) -> dict[str, Any]:
         """What `graphgram inspect --graph ID --json` prints."""
         from graphgram.report.lookup import describe_graph
 
-        self._from_stage("ingest", self._manifest.dataset)
-        return describe_graph(self._objects, self._manifest, str(id))
+        return describe_graph(self._objects, self._as(IngestedManifest), str(id))
 
     def describe_kernel(self, name: str) -> dict[str, Any]:
         """What `graphgram inspect --kernel NAME --json` prints."""
@@ -148,14 +154,18 @@ class Collection:
 
     def to_xarray(self) -> "xarray.Dataset":
         """Every kernel over `id` and `other_id`, backed by Dask, with each graph's `cluster` as a coordinate."""
+        from graphgram.modes.factor import open_factor
         from graphgram.serving.export.arrays import as_dataset
 
         matrices = {name: self._matrix(name) for name in [*self.kernel_names, COMBINED]}
         clusters = (
             self.clusters["cluster"].to_numpy() if "cluster" in self._manifest.finished else None
         )
-        factor = stored_factor(self._objects, self._manifest)
-        return as_dataset(matrices, factor, self.ids, clusters, {"weights": self.weights})
+        manifest = self._as(CombinedManifest)
+        factor = open_factor(self._objects, manifest.dataset, manifest.plan, manifest.approximation)
+        return as_dataset(
+            matrices, factor.rows if factor else None, self.ids, clusters, {"weights": self.weights}
+        )
 
     def export(
         self,
@@ -176,7 +186,12 @@ class Collection:
                     f"'{what}' is a kernel, and only a table can be joined. Leave out --join."
                 )
             export_kernel(
-                self._objects, self._manifest, self._matrix(what), fspath(out), ids, columns
+                self._objects,
+                self._as(IngestedManifest),
+                self._matrix(what),
+                fspath(out),
+                ids,
+                columns,
             )
         elif what not in _TABLES:
             advice = suggest(what, [*_TABLES, COMBINED, *self.kernel_names])
@@ -193,7 +208,12 @@ class Collection:
             )
             sources = [fspath(path) for path in paths] if join else None
             export_table(
-                self._objects, self._manifest, self._table(what), fspath(out), ids, sources
+                self._objects,
+                self._as(IngestedManifest),
+                self._table(what),
+                fspath(out),
+                ids,
+                sources,
             )
 
     def report(self, out: _Path | None = None) -> str:
@@ -201,16 +221,16 @@ class Collection:
         from graphgram.report.page import render
         from graphgram.serving.output import check_output, whole_file
 
-        self._from_stage("neighbors", self._manifest.neighbors)
+        manifest = self._as(CompleteManifest)
         store = Objects(self._objects.root)
         place = check_output(fspath(out), [], store.root, (".html", ".htm")) if out else None
-        page = render(self._objects, self._manifest)
+        page = render(self._objects, manifest)
         if place is None:
-            store.put(PAGE, page)
+            store.put(REPORT, page)
         else:
             with whole_file(place) as path:
                 path.write_bytes(page)
-        return str(place or store.root / PAGE)
+        return str(place or store.root / REPORT)
 
     def assign(self, *sources: Any, **settings: Any) -> pa.Table:
         """Clusters for other graphs, given as to `read_graphs` or as one `Graphs`.
@@ -228,14 +248,13 @@ class Collection:
         from graphgram.serving.evaluate import EvaluateSettings, evaluate
 
         settings = EvaluateSettings.parse({"seeds": seeds, "repeats": repeats, "sample": sample})
-        self._from_stage("combine", self._manifest.combination)
-        return evaluate(self._objects, self._manifest, settings)
+        return evaluate(self._objects, self._as(CombinedManifest), settings)
 
     def summary(self) -> dict[str, Any]:
         """What `graphgram inspect --json` prints, from the manifest alone."""
         return summarise(self._objects, self._manifest)
 
-    def _table(self, name: str) -> File:
+    def _table(self, name: str) -> StoredFile:
         if name == "rejects":
             return self._from_stage("ingest", self._manifest.dataset).rejects
         if name == "neighbors":
@@ -243,12 +262,10 @@ class Collection:
         return getattr(self._from_stage("cluster", self._manifest.clustering), name)
 
     def _matrix(self, name: str) -> KernelMatrix:
-        from graphgram.model.matrices import matrix_of
+        from graphgram.modes import matrix_of
 
         self._check_kernel(name)
-        if self._manifest.plan and self._manifest.plan.mode == "lowrank":
-            self._from_stage("encode", self._manifest.plan)
-        return matrix_of(self._objects, self._manifest, name)
+        return matrix_of(self._objects, self._as(PlannedManifest), name)
 
     def _check_kernel(self, name: str) -> None:
         self._from_stage("ingest", self._manifest.plan)
@@ -272,18 +289,18 @@ class Collection:
         graphs = given[0] if len(given) == 1 and isinstance(given[0], Graphs) else None
         source = source | {"paths": as_paths(given) if graphs is None else []}
         config = Config.parse({"source": source, "neighbors": neighbors, "compute": {"workers": 0}})
-        query = Query(self._objects, self._manifest, config, graphs)
+        query = Query(self._objects, self._as(CompleteManifest), config, graphs)
         answers = pa.concat_tables(query.answers(question))
         for message in query.warnings + describe_left_out(query.rejects, query.answered):
             warnings.warn(message, GraphgramWarning, stacklevel=3)
         return answers
 
+    def _as(self, kind: type[_Manifest]) -> _Manifest:
+        return kind.of(self._objects, self._manifest)
+
     def _from_stage(self, stage: str, part: _Part | None) -> _Part:
         if part is None or stage not in self._manifest.finished:
-            raise StoreError(
-                f"{self._objects.root} is incomplete: no run has got far enough to give this. "
-                "Repeat the run, or wait for it to end, and open the store again."
-            )
+            raise incomplete(self._objects)
         return part
 
 

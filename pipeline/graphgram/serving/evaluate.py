@@ -16,8 +16,8 @@ from graphgram.learn.evaluation.svm import FOLDS
 from graphgram.learn.weights import combine
 from graphgram.learn.weights.graph_vectors import mean_feature_products
 from graphgram.matrix import Dense, LowRank
-from graphgram.model.matrices import matrix_of
-from graphgram.store.manifest import Manifest
+from graphgram.modes import matrix_of
+from graphgram.store.manifest import CombinedManifest
 from graphgram.store.networks import read_classes
 from graphgram.store.objects import Objects
 from graphgram.store.shards import Catalogue, read_graphs_at
@@ -37,12 +37,12 @@ class EvaluateSettings(Settings):
     sample: int = Field(ge=FOLDS)
 
 
-def evaluate(objects: Objects, manifest: Manifest, settings: EvaluateSettings) -> dict[str, Any]:
-    assert manifest.dataset, "ingest comes first"
-    assert manifest.combination, "combine comes first"
+def evaluate(
+    objects: Objects, manifest: CombinedManifest, settings: EvaluateSettings
+) -> dict[str, Any]:
     shards, combining = manifest.dataset.shards, dict(manifest.combination.settings)
     seed, notes = combining.pop("seed"), []
-    classes, seen = read_classes(objects, manifest)
+    classes, seen = read_classes(objects, manifest.dataset, manifest.networks)
     shuffled = combine.shuffle_by_content(Catalogue.read(objects, shards).digests, seed)
     chosen = shuffled[classes[shuffled] >= 0][: settings.sample]
     real_targets = "its classes are real numbers" if manifest.dataset.real_targets else None

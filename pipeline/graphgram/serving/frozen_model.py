@@ -1,5 +1,6 @@
 """Clusters and neighbours for other graphs, with nothing learned and nothing written."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,24 +9,23 @@ import pyarrow as pa
 
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
-from graphgram.learn.clustering.factor_clusters import FactorClusters
 from graphgram.learn.neighbors.nearest import Nearest
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
-from graphgram.model.stack import combined_kernel, restore_stack
-from graphgram.store.manifest import Approximation, ClusterResult, Manifest, NeighborResult
+from graphgram.model.stack import combined_kernel, load_kernels
+from graphgram.modes.low_rank.search import shortlist_length
+from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
+from graphgram.store.records import Approximation, ClusterResult, NeighborResult
 from graphgram.store.results import clusters_table, neighbors_table
 from graphgram.store.shards import read_ids_at
 from graphgram.support.arrays import Floats
 
-_CANDIDATES_PER_NEIGHBOR = 4
-
 
 @dataclass(frozen=True)
 class FrozenModel:
-    """Small enough to send to a worker, which reads the rest from the store."""
+    """What a store has learned. It is small enough to send to a worker, which reads the rest."""
 
     features: StoredFeatures
     approximation: Approximation | None
@@ -35,35 +35,34 @@ class FrozenModel:
 
     @classmethod
     def of(
-        cls, objects: Objects, manifest: Manifest, device: Device, candidates: int
+        cls, objects: Objects, manifest: CompleteManifest, device: Device, candidates: int
     ) -> "FrozenModel":
-        dataset, plan, clustering, search = (
-            manifest.dataset,
-            manifest.plan,
-            manifest.clustering,
-            manifest.neighbors,
+        kernels = load_kernels(objects, manifest.plan, manifest.networks)
+        kernel = combined_kernel(kernels, manifest.combination, device)
+        features = StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, kernel)
+        return cls(
+            features, manifest.approximation, manifest.clustering, manifest.neighbors, candidates
         )
-        assert dataset and plan and clustering and search, "the store is complete"  # noqa: PT018
-        kernel = combined_kernel(restore_stack(objects, manifest), manifest, device)
-        features = StoredFeatures(objects, dataset.shards, plan.tile, kernel)
-        return cls(features, manifest.approximation, clustering, search, candidates)
 
     def neighbors(self, k: int, graphs: Graphs) -> pa.Table:
-        encoded, nearest = (
-            self._encode(graphs),
-            Nearest.empty(len(graphs), min(k, self.features.size)),
-        )
-        self._search(encoded, self._factor_rows(encoded) if self.search.index else None, nearest)
+        encoded = self._encode(graphs)
+        nearest = Nearest.empty(len(graphs), min(k, self.features.size))
+        factor_rows = None
+        if self.search.index and self.approximation:
+            factor_rows = self._factor_rows(encoded, self.approximation)
+        self._search(encoded, factor_rows, nearest)
         return neighbors_table(pa.array(graphs.ids, pa.string()), *nearest, self._ids_at(nearest))
 
     def assign(self, graphs: Graphs) -> pa.Table:
         objects, kernel = self.features.objects, self.features.kernel
-        encoded, nearest = self._encode(graphs), Nearest.empty(len(graphs), 1)
-        model = parts.cluster_model(objects, self.clustering.model)
-        if isinstance(model, FactorClusters):
-            placed = model.place(rows := self._factor_rows(encoded))
-            self._search(encoded, rows, nearest)
+        encoded = self._encode(graphs)
+        nearest = Nearest.empty(len(graphs), 1)
+        if self.approximation:
+            factor_rows = self._factor_rows(encoded, self.approximation)
+            placed = parts.read_factor_clusters(objects, self.clustering.model).place(factor_rows)
+            self._search(encoded, factor_rows, nearest)
         else:
+            model = parts.read_extension(objects, self.clustering.model)
             placed = model.place(self._scan(encoded, nearest))
         exemplars = encoded_shard(objects, self.clustering.exemplars, kernel).take(placed.clusters)
         table = clusters_table(
@@ -72,9 +71,8 @@ class FrozenModel:
             placed.outliers,
             kernel.compare_pairs(encoded, exemplars),
         )
-        table = table.append_column("nearest", self._ids_at(nearest)).append_column(
-            "novelty", [nearest.novelty]
-        )
+        table = table.append_column("nearest", self._ids_at(nearest))
+        table = table.append_column("novelty", [nearest.novelty])
         return table.append_column("novel", [nearest.novelty > self.search.novel_above])
 
     def _encode(self, graphs: Graphs) -> Encoded:
@@ -82,39 +80,28 @@ class FrozenModel:
             term.kernel.check(graphs)
         return self.features.kernel.encode(graphs)
 
-    def _factor_rows(self, encoded: Encoded) -> Floats:
-        assert self.approximation, "the store has a factor"
-        strips = encoded.in_strips(self.features.tile)
+    def _factor_rows(self, encoded: Encoded, approximation: Approximation) -> Floats:
         objects, kernel = self.features.objects, self.features.kernel
-        return np.vstack(
-            [parts.factor_rows(objects, self.approximation, kernel, strip) for strip in strips]
-        )
+        strips = encoded.in_strips(self.features.tile)
+        return np.vstack([parts.factor_rows(objects, approximation, kernel, s) for s in strips])
 
-    def _search(self, encoded: Encoded, rows: Floats | None, nearest: Nearest) -> None:
-        if self.search.index is None or rows is None:
-            for _ in self._scan(encoded, nearest):
-                pass
+    def _search(self, encoded: Encoded, factor_rows: Floats | None, nearest: Nearest) -> None:
+        """Fill in `nearest`: through the index if there is one, and else from every stored graph."""
+        if self.search.index is None or factor_rows is None:
+            deque(self._scan(encoded, nearest), maxlen=0)
             return
-        # Twice as many as for a stored graph, which also hears of the graphs that found it.
+        # This is twice as many as for a stored graph, which also hears of the graphs that found it.
         count = shortlist_length(2 * self.candidates, nearest.rows.shape[1], self.features.size)
-        candidates = parts.shared_index(self.features.objects, self.search.index).search(
-            rows, count
-        )
-        nearest.offer(
-            np.arange(len(rows))[:, None],
-            candidates,
-            self.features.compare_with(encoded, candidates),
-        )
+        index = parts.shared_index(self.features.objects, self.search.index)
+        candidates = index.search(factor_rows, count)
+        similarities = self.features.compare_with(encoded, candidates)
+        nearest.offer(np.arange(len(encoded))[:, None], candidates, similarities)
 
     def _scan(self, encoded: Encoded, nearest: Nearest) -> Iterator[Floats]:
-        """Every stored graph's column, a block at a time, noting the nearest on the way."""
+        """Yield the similarities to every stored graph, in blocks, and note the nearest."""
         for first, block in self.features.scan(encoded, slice(0, self.features.size)):
             nearest.offer_block(block, first)
             yield block
 
     def _ids_at(self, nearest: Nearest) -> pa.Array:
         return read_ids_at(self.features.objects, self.features.shards, nearest.rows.ravel())
-
-
-def shortlist_length(candidates: int, k: int, graphs: int) -> int:
-    return min(max(candidates, _CANDIDATES_PER_NEIGHBOR * k), graphs)

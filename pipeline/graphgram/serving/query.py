@@ -13,17 +13,18 @@ import pyarrow as pa
 from graphgram.config import Config
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs, concatenate
+from graphgram.model.sources import recorded_reading
+from graphgram.model.workers import check_compute, workers_for
+from graphgram.modes import MODES
 from graphgram.readers import Reject
 from graphgram.readers.edgeless import comparable_contents
+from graphgram.readers.recorded import check_contents, open_as_recorded
 from graphgram.serving.frozen_model import FrozenModel
 from graphgram.serving.output import check_output, remove, write_tables
-from graphgram.stages.later import check_contents, complete_dataset, open_later
-from graphgram.stages.reading import describe_rejects
-from graphgram.stages.workers import check_compute, workers_for
 from graphgram.store import journal
-from graphgram.store.manifest import Manifest
+from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
-from graphgram.store.results import rejects_table
+from graphgram.store.results import describe_rejects, rejects_table
 from graphgram.support.executors import IN_PROCESS, Executor
 from graphgram.support.progress import track
 from graphgram.support.remote import Url
@@ -32,16 +33,13 @@ log = logging.getLogger(__name__)
 
 Question = Literal["assign", "neighbors"]
 
-# A search through the index reads shards all over the store, which more graphs at once make cheaper.
-_NODES_PER_SEARCH = 200_000
-
 
 @dataclass
 class Query:
     """Of the graphs in `config.source`, or else of `graphs`. The rejects and warnings grow as the answers come."""
 
     objects: Objects
-    manifest: Manifest
+    manifest: CompleteManifest
     config: Config
     graphs: Graphs | None = None
     answered: int = 0
@@ -49,7 +47,6 @@ class Query:
     warnings: list[str] = field(default_factory=list)
 
     def answers(self, asked: Question) -> Iterator[pa.Table]:
-        complete_dataset(self.objects, self.manifest)
         check_compute(self.config.compute)
         settings = self.config.over(self.manifest.settings).neighbors
         model = FrozenModel.of(
@@ -73,24 +70,20 @@ class Query:
                 yield table
 
     def _read(self, executor: Executor) -> Iterator[Graphs]:
+        reading = recorded_reading(self.objects, self.manifest)
         if self.graphs is not None:
-            dataset = complete_dataset(self.objects, self.manifest)
-            contents = comparable_contents(self.graphs, dataset.contents, dataset.edges)
-            check_contents("The batch", contents, self.objects, dataset)
+            contents = comparable_contents(self.graphs, reading.contents, reading.edges)
+            check_contents("The batch", contents, reading)
             yield self.graphs
             return
-        sources, self.warnings = open_later(
-            self.config, self.objects, self.manifest, with_classes=False
-        )
+        sources, self.warnings = open_as_recorded(self.config.source, reading, with_classes=False)
         for batch in sources.batches(executor):
             self.rejects += batch.rejects
             yield batch.graphs
 
     def _regrouped(self, batches: Iterable[Graphs]) -> Iterator[Graphs]:
-        assert self.manifest.plan and self.manifest.dataset, "the store is complete"  # noqa: PT018
-        size, dataset = self.manifest.plan.tile, self.manifest.dataset
-        if self.manifest.plan.mode == "lowrank":
-            size = max(size, _NODES_PER_SEARCH * dataset.graphs // dataset.nodes)
+        plan = self.manifest.plan
+        size = MODES[plan.mode].graphs_per_query(self.manifest.dataset, plan)
         held: list[Graphs] = []
         for graphs in filter(len, batches):
             self.answered += len(graphs)
@@ -105,14 +98,14 @@ class Query:
             yield concatenate(held)
 
 
-def check(config: Config, out: str) -> tuple[Objects, Manifest, list[Path | Url]]:
+def check(config: Config, out: str) -> tuple[Objects, CompleteManifest, list[Path | Url]]:
     """Fail on whatever can be found wrong without reading the sources."""
     if not config.store:
         raise InputError(
             "There is no store to ask. Name it with --store, or set 'store' in the config."
         )
-    objects, manifest = journal.read(Objects.at(config.store))
-    complete_dataset(objects, manifest)
+    objects, stored = journal.read(Objects.at(config.store))
+    manifest = CompleteManifest.of(objects, stored)
     places = [
         check_output(name, config.source.paths, objects.root)
         for name in (out, _rejects_beside(out))

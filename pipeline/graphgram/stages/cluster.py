@@ -1,6 +1,5 @@
 """The combined kernel to clusters and their representatives."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -9,172 +8,140 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from graphgram.config import Config
+from graphgram.context import Combined, Context
 from graphgram.learn.clustering import factor_clusters, spectral
 from graphgram.learn.clustering.clusters import Placement, choose_representatives, match_numbers
 from graphgram.learn.evaluation.scores import cluster_scores
-from graphgram.matrix import KernelMatrix
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
-from graphgram.model.matrices import matrix_of
-from graphgram.stages.run import Outcome, Run
+from graphgram.modes.base import Mode
 from graphgram.store import results
-from graphgram.store.factor import stored_factor
-from graphgram.store.manifest import ClusterResult, File, Shard
 from graphgram.store.networks import read_classes
-from graphgram.store.objects import Objects
-from graphgram.store.shards import read_graphs_at
+from graphgram.store.records import ClusterResult, Shard, StoredFile
 from graphgram.store.tables import is_intact, read_parts, read_table, write_table
-from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Array, Floats, Ints, spans
 from graphgram.support.hashing import digest
-
-log = logging.getLogger(__name__)
 
 _VERSION = 1
 _GRAPHS_PER_TASK = 16_384
 
 
 class _Placed(NamedTuple):
-    clusters: Ints  # As the model numbers them.
+    clusters: Ints  # These are numbered as the model numbers them.
     outliers: Array
-    embedding: File
+    embedding: StoredFile
 
 
-def cluster(run: Run) -> Outcome:
-    assert run.manifest.combination, "combine comes first"
-    settings = run.config.cluster.model_dump(mode="json") | {"seed": run.config.seed}
-    trained_on = [network.trained_on.crc32c for network in run.manifest.networks.values()]
-    factor, result = stored_factor(run.objects, run.manifest), run.manifest.clustering
-    key = digest(
-        _VERSION, settings, run.manifest.combination.key, factor and factor.spec.key, trained_on
-    )
-    if result and run.can_extend(result, key):
-        added, result = run.dataset.graphs - result.graphs, _extend(run, result, result.graphs)
-        summary = f"{added:,} graphs placed in the {len(result.numbers):,} clusters"
-    else:
-        if not (result and run.can_keep(result, key)):
-            result = _mend_or_learn(run, result, key, settings)
-        summary = f"{len(result.numbers):,} clusters from {result.passes} passes over the {'factor' if factor else 'tiles'}"
-    run.manifest.clustering = result
-    return Outcome(summary, result.warnings)
+class _Representatives(NamedTuple):
+    table: pa.Table
+    exemplars: Shard  # This holds the first representative of each of the model's clusters.
 
 
-def _mend_or_learn(
-    run: Run, result: ClusterResult | None, key: str, settings: dict[str, Any]
+def key(config: Config, combined: Combined[Any]) -> str:
+    """Return a digest of all that decides the clusters."""
+    factor_key = combined.factor.rows.spec.key if combined.factor else None
+    trained_on = [network.trained_on.crc32c for network in combined.stack.networks.values()]
+    return digest(_VERSION, _settings(config), combined.combination.key, factor_key, trained_on)
+
+
+def fit(
+    context: Context, mode: Mode[Any], combined: Combined[Any], earlier: ClusterResult | None
 ) -> ClusterResult:
-    """After an append, learning again would give other clusters."""
-    learned = (
-        [result.model, result.exemplars, result.representatives]
-        if result and result.key == key
-        else []
-    )
-    if run.frozen and result and learned and all(is_intact(run.objects, file) for file in learned):
-        run.reopen("cluster")
-        return _extend(run, result, 0)
-    if run.frozen:
-        log.warning(
-            "Part of what was learned is lost, so the clusters are learned again, and some graphs will move."
-        )
-    return _learn(run, key, settings)
-
-
-def _learn(run: Run, key: str, settings: dict[str, Any]) -> ClusterResult:
-    config, combined = run.config.cluster, matrix_of(run.objects, run.manifest, COMBINED)
-    model: parts.ClusterModel
-    if factor := stored_factor(run.objects, run.manifest):
-        model, eigenvalues, passes, notes = factor_clusters.cluster(
-            factor,
-            config,
-            run.shuffled(),
-            run.config.seed,
-            run.executor,
-            device := run.config.compute.device,
-        )
-        placements = factor.sweep(partial(model.place, device=device), run.executor)
-    else:
-        found = spectral.cluster(combined, config, run.config.seed, run.executor)
-        model, eigenvalues, passes, notes = (
-            found.extension,
-            found.eigenvalues,
-            found.passes,
-            found.warnings,
-        )
-        placements = iter([Placement(found.embedding, found.clusters, found.outliers)])
-    run.manifest.clustering = None
-    run.reopen("cluster")
-    placed = _write_embedding(run, [], placements, start=0)
-
-    sizes = np.bincount(placed.clusters)
-    centrality = combined.sums_within(placed.clusters, run.executor) / sizes[placed.clusters]
-    chosen, ranks = choose_representatives(
-        placed.clusters, centrality, run.identities, config.representatives
-    )
-    exemplars = parts.write_exemplars(
-        run.objects, read_graphs_at(run.objects, run.dataset.shards, chosen[ranks == 1])
-    )
-    earlier = run.earlier_clusters
-    numbers = np.arange(len(sizes)) if earlier is None else match_numbers(placed.clusters, earlier)
-    table = _clusters_table(run, placed, exemplars, numbers, start=0)
-    representatives = results.representatives_table(
-        run.catalogue.ids.take(chosen), numbers[placed.clusters[chosen]], ranks, centrality[chosen]
-    )
+    """Learn the clusters, numbered so that most graphs keep the number that `earlier` gave them."""
+    learned = mode.cluster(context, combined)
+    placed = _write_embedding(context, combined, [], learned.placements, start=0)
+    numbers = _choose_numbers(context, combined, placed.clusters, earlier)
+    representatives = _choose_representatives(context, combined, placed.clusters, numbers)
+    table = _clusters_table(context, combined, placed, representatives.exemplars, numbers, start=0)
     return ClusterResult(
-        key=key,
-        settings=settings,
+        key=key(context.config, combined),
+        settings=_settings(context.config),
         numbers=numbers.tolist(),
-        eigenvalues=eigenvalues.tolist(),
-        passes=passes,
-        notes=notes,
+        eigenvalues=learned.eigenvalues.tolist(),
+        passes=learned.passes,
+        notes=learned.warnings,
         embedding=placed.embedding,
-        exemplars=exemplars,
-        model=parts.write_cluster_model(run.objects, model),
-        **_store(run, table, representatives, notes, numbers),
+        model=parts.write_cluster_model(context.objects, learned.model),
+        **_write_tables(context, combined, table, representatives, learned.warnings, numbers),
     )
 
 
-def _extend(run: Run, result: ClusterResult, start: int) -> ClusterResult:
-    """Graphs before `start` keep their rows, and the clusters their representatives."""
-    model = parts.cluster_model(run.committed, result.model)
-    if isinstance(model, spectral.Extension):
-        combined = matrix_of(run.objects, run.manifest, COMBINED)
-        strips = [
-            slice(max(rows.start, start), rows.stop)
-            for rows in combined.strips()
-            if rows.stop > start
-        ]
-        placements = run.executor.in_order(
-            partial(_place_strip, run.committed, result.model, combined), strips
-        )
+def extend(
+    context: Context, mode: Mode[Any], combined: Combined[Any], earlier: ClusterResult
+) -> ClusterResult:
+    """Place the new graphs. The others keep their rows, and the clusters their representatives."""
+    store, start, numbers = context.objects.committed, earlier.graphs, np.array(earlier.numbers)
+    placements = mode.place(context, combined, earlier.model, start)
+    earlier_points = read_parts(store, earlier.embedding)
+    placed = _write_embedding(context, combined, earlier_points, placements, start)
+    added = _clusters_table(context, combined, placed, earlier.exemplars, numbers, start)
+    table = pa.concat_tables([read_table(store, earlier.clusters), added])
+    kept = _Representatives(read_table(store, earlier.representatives), earlier.exemplars)
+    fields = _write_tables(context, combined, table, kept, earlier.notes, numbers)
+    return earlier.model_copy(update=fields | {"embedding": placed.embedding})
+
+
+def rebuild(
+    context: Context, mode: Mode[Any], combined: Combined[Any], damaged: ClusterResult
+) -> ClusterResult:
+    """Compute the tables again from the stored model, so that no graph changes its cluster."""
+    objects, numbers = context.objects, np.array(damaged.numbers)
+    placements = mode.place(context, combined, damaged.model, start=0)
+    placed = _write_embedding(context, combined, [], placements, start=0)
+    if is_intact(objects, damaged.representatives) and is_intact(objects, damaged.exemplars):
+        chosen = _Representatives(read_table(objects, damaged.representatives), damaged.exemplars)
     else:
-        factor = stored_factor(run.objects, run.manifest)
-        assert factor, "this model came from a factor"
-        placements = factor.sweep(
-            partial(model.place, device=run.config.compute.device), run.executor, start=start
-        )
-    placed = _write_embedding(
-        run, read_parts(run.committed, result.embedding) if start else [], placements, start
-    )
-    numbers = np.array(result.numbers)
-    added = _clusters_table(run, placed, result.exemplars, numbers, start)
-    table = (
-        pa.concat_tables([read_table(run.committed, result.clusters), added]) if start else added
-    )
-    stored = _store(
-        run, table, read_table(run.committed, result.representatives), result.notes, numbers
-    )
-    return result.model_copy(update=stored | {"embedding": placed.embedding})
+        chosen = _choose_representatives(context, combined, placed.clusters, numbers)
+    table = _clusters_table(context, combined, placed, chosen.exemplars, numbers, start=0)
+    fields = _write_tables(context, combined, table, chosen, damaged.notes, numbers)
+    return damaged.model_copy(update=fields | {"embedding": placed.embedding})
 
 
-def _place_strip(objects: Objects, file: File, combined: KernelMatrix, rows: slice) -> Placement:
-    model = parts.cluster_model(objects, file)
-    assert isinstance(model, spectral.Extension)
-    return model.place(
-        combined.block(rows, columns) for columns in spans(len(model.diagonal), combined.tile)
-    )
+def _settings(config: Config) -> dict[str, Any]:
+    return config.cluster.model_dump(mode="json") | {"seed": config.seed}
+
+
+def _choose_numbers(
+    context: Context, combined: Combined[Any], clusters: Ints, earlier: ClusterResult | None
+) -> Ints:
+    """Return the number by which each of the model's clusters is to be known."""
+    count = int(clusters.max()) + 1
+    store = context.objects.committed
+    if earlier is None:
+        return np.arange(count)
+    if is_intact(store, earlier.clusters):
+        return match_numbers(clusters, read_table(store, earlier.clusters)["cluster"].to_numpy())
+    if earlier.key == key(context.config, combined) and len(earlier.numbers) == count:
+        return np.array(earlier.numbers)  # The table is lost, but the model is the same.
+    return np.arange(count)
+
+
+def _choose_representatives(
+    context: Context, combined: Combined[Any], clusters: Ints, numbers: Ints
+) -> _Representatives:
+    """Choose each cluster's most central graphs, among those that the model was learned on."""
+    dataset = combined.dataset
+    fitted = clusters[: dataset.graphs - dataset.since_fit]
+    sizes = np.bincount(fitted)
+    # Later graphs go into a group of their own, where they add to no cluster's sums.
+    groups = np.pad(fitted, (0, dataset.since_fit), constant_values=len(sizes))
+    sums = combined.matrix.sums_within(groups, context.executor)[: len(fitted)]
+    centrality = sums / sizes[fitted]
+    count = context.config.cluster.representatives
+    chosen, ranks = choose_representatives(fitted, centrality, combined.stack.identities, count)
+    ids = combined.graphs.catalogue.ids.take(chosen)
+    table = results.representatives_table(ids, numbers[fitted[chosen]], ranks, centrality[chosen])
+    firsts = combined.graphs.read(context.objects, chosen[ranks == 1])
+    return _Representatives(table, parts.write_exemplars(context.objects, firsts))
 
 
 def _write_embedding(
-    run: Run, earlier: Iterable[pa.Table], placements: Iterable[Placement], start: int
+    context: Context,
+    combined: Combined[Any],
+    earlier: Iterable[pa.Table],
+    placements: Iterable[Placement],
+    start: int,
 ) -> _Placed:
     """The points go straight to the file, since there may be a thousand columns of them."""
     clusters, outliers = [], []
@@ -185,70 +152,83 @@ def _write_embedding(
             outliers.append(placement.outliers)
             yield placement.points
 
-    tables = chain(earlier, results.embedding_tables(run.catalogue.ids[start:], points()))
-    file = write_table(run.objects, results.EMBEDDING, tables, plain=True)
+    added = results.embedding_tables(combined.graphs.catalogue.ids[start:], points())
+    file = write_table(context.objects, results.EMBEDDING, chain(earlier, added), plain=True)
     return _Placed(np.concatenate(clusters), np.concatenate(outliers), file)
 
 
 def _clusters_table(
-    run: Run, placed: _Placed, exemplars: Shard, numbers: Ints, start: int
+    context: Context,
+    combined: Combined[Any],
+    placed: _Placed,
+    exemplars: Shard,
+    numbers: Ints,
+    start: int,
 ) -> pa.Table:
-    work = (
+    """Return the rows of the graphs from `start` on."""
+    tasks = (
         (start + rows.start, placed.clusters[rows])
         for rows in spans(len(placed.clusters), _GRAPHS_PER_TASK)
     )
-    similarities = np.concatenate(
-        run.executor.gather(partial(_similarities, run.features, exemplars), work)
-    )
-    return results.clusters_table(
-        run.catalogue.ids[start:], numbers[placed.clusters], placed.outliers, similarities
-    )
+    compare = partial(_similarities_to_exemplars, combined.features, exemplars)
+    similarities = np.concatenate(context.executor.gather(compare, tasks))
+    ids = combined.graphs.catalogue.ids[start:]
+    return results.clusters_table(ids, numbers[placed.clusters], placed.outliers, similarities)
 
 
-def _similarities(features: StoredFeatures, exemplars: Shard, work: tuple[int, Ints]) -> Floats:
-    """Of consecutive graphs to their clusters' first representatives, under the exact kernel."""
-    (start, clusters), theirs = work, encoded_shard(features.objects, exemplars, features.kernel)
-    strips = (
-        (features.rows(slice(start + rows.start, start + rows.stop)), theirs.take(clusters[rows]))
-        for rows in spans(len(clusters), features.tile)
-    )
-    return np.concatenate([features.kernel.compare_pairs(*sides) for sides in strips])
+def _similarities_to_exemplars(
+    features: StoredFeatures, exemplars: Shard, task: tuple[int, Ints]
+) -> Floats:
+    """Compare consecutive graphs with their clusters' first representatives, exactly."""
+    start, clusters = task
+    encoded = encoded_shard(features.objects, exemplars, features.kernel)
+    similarities = []
+    for rows in spans(len(clusters), features.tile):
+        graphs = features.rows(slice(start + rows.start, start + rows.stop))
+        similarities.append(features.kernel.compare_pairs(graphs, encoded.take(clusters[rows])))
+    return np.concatenate(similarities)
 
 
-def _store(
-    run: Run, table: pa.Table, representatives: pa.Table, notes: list[str], numbers: Ints
+def _write_tables(
+    context: Context,
+    combined: Combined[Any],
+    table: pa.Table,
+    representatives: _Representatives,
+    notes: list[str],
+    numbers: Ints,
 ) -> dict[str, Any]:
-    """The fields of the result that depend on every graph."""
+    """Write the clusters and representatives, and return the result's fields that follow."""
     clusters = table["cluster"].to_numpy()
-    sizes, outliers = np.bincount(clusters), table["id"].filter(table["outlier"]).to_pylist()
-    method = factor_clusters if run.manifest.approximation else spectral
-    representatives = results.with_sizes(representatives, sizes)
+    sizes = np.bincount(clusters)
+    with_sizes = results.with_sizes(representatives.table, sizes)
+    outliers = table["id"].filter(table["outlier"]).to_pylist()
+    method = factor_clusters if combined.factor else spectral
+    outlier_warnings = method.outlier_warnings(outliers, int(numbers[0]))
     return {
-        "dataset": run.dataset.key,
+        "dataset": combined.dataset.key,
         "graphs": len(table),
         "sizes": sizes.tolist(),
-        "scores": _scores(run, clusters),
-        "clusters": write_table(run.objects, results.CLUSTERS, [table], plain=True),
-        "representatives": write_table(run.objects, results.REPRESENTATIVES, [representatives]),
-        "warnings": _supervision_warnings(run)
-        + notes
-        + method.outlier_warnings(outliers, int(numbers[0])),
+        "scores": _scores(context, combined, clusters),
+        "clusters": write_table(context.objects, results.CLUSTERS, [table], plain=True),
+        "representatives": write_table(context.objects, results.REPRESENTATIVES, [with_sizes]),
+        "exemplars": representatives.exemplars,
+        "warnings": _supervision_warnings(combined) + notes + outlier_warnings,
     }
 
 
-def _scores(run: Run, clusters: Ints) -> dict[str, float] | None:
-    """Over the graphs that have a class, unless a network learned from it."""
-    if not run.dataset.classes:
+def _scores(context: Context, combined: Combined[Any], clusters: Ints) -> dict[str, float] | None:
+    """Score the clusters over the graphs that have a class from which no network learned."""
+    if not combined.dataset.classes:
         return None
-    classes, seen = read_classes(run.objects, run.manifest)
+    classes, seen = read_classes(context.objects, combined.dataset, combined.stack.networks)
     scored = (classes >= 0) & ~seen
     return cluster_scores(classes[scored], clusters[scored]) if scored.any() else None
 
 
-def _supervision_warnings(run: Run) -> list[str]:
+def _supervision_warnings(combined: Combined[Any]) -> list[str]:
     return [
-        f"This result used classes: kernel '{name}' learned from those of {network.graphs:,} graphs. "
-        "The scores leave those graphs out."
-        for name, network in run.manifest.networks.items()
+        f"This result used classes: kernel '{name}' learned from those of {network.graphs:,} "
+        "graphs. The scores leave those graphs out."
+        for name, network in combined.stack.networks.items()
         if network.used_classes
     ]

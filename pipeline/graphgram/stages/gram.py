@@ -1,4 +1,4 @@
-"""Features to Gram matrices, with one kernel and one or a few tiles of a row to a task."""
+"""Features to Gram matrices. A task computes one or a few tiles of a row, for one kernel."""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,108 +8,108 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphgram.context import Context, Stack, TileCounts
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
 from graphgram.kernels.devices import gpu_for
-from graphgram.stages.run import Outcome, Run
+from graphgram.store.arrays import member_tiles
 from graphgram.store.features import Piece, pieces_by_strip, read_features
-from graphgram.store.group import arrange
-from graphgram.store.tiles import TiledMatrix, batches_of_tiles, stored_matrices
+from graphgram.store.tiles import TiledMatrix, batches_of_tiles
 from graphgram.support.arrays import Array, spans
 from graphgram.support.progress import track
 
-_STRIPS_PER_PANEL, _TILES_PER_GPU_TASK = 16, 8
+_STRIPS_PER_PANEL = 16
+_TILES_PER_GPU_TASK = 8  # A GPU finishes a tile in less time than it takes to hand one out.
+
+MissingTiles = Mapping[str, Array]
+"""For each member that is stored whole, a strips x strips array, true at each tile to compute."""
 
 
 class _Column(NamedTuple):
     j: int
     pieces: list[Piece]
-    members: list[int]  # Those that lack this tile.
+    members: list[int]  # These are the kernel's members that lack the tile.
 
 
-class _Tiles(NamedTuple):
+class _Task(NamedTuple):
     i: int
     rows: list[Piece]
     columns: list[_Column]
     kernel: Kernel
-    targets: list[TiledMatrix]
+    targets: list[TiledMatrix]  # There is one for each of the kernel's members.
 
 
-def gram(run: Run) -> Outcome:
-    run.record.tiles_computed = run.record.tiles_reused = 0
-    if run.plan.mode == "lowrank":
-        return Outcome("no whole matrix in low rank")
-    matrices = stored_matrices(run.objects, run.manifest)
-    arrange(run.objects, run.manifest, run.catalogue.ids)
-    unfinished = {
-        member.name: matrices[member.name].clear_unfinished() for member in run.plan.members
-    }
-    strips, to_do = len(run.plan.blocks), sum(int(tiles.sum()) for tiles in unfinished.values())
-    run.record.tiles_reused = len(unfinished) * strips * (strips + 1) // 2 - to_do
-    if to_do:
-        run.reopen("gram")
+def find_missing(context: Context, stack: Stack) -> MissingTiles:
+    """Delete the tiles that are stale or half written, and return those that are not stored."""
+    matrices = member_tiles(context.objects, stack.dataset, stack.plan)
+    return {name: matrix.clear_unfinished() for name, matrix in matrices.items()}
 
-    compute = partial(_compute_tiles, run.config.compute.device)
-    with track("gram: tiles", to_do) as advance:
-        tasks = _tasks(run, matrices, unfinished, to_do // len(unfinished))
-        for _, written in run.executor.map(
-            compute, tasks, on_gpu=lambda task: task.kernel.runs_on_gpu
-        ):
-            run.record.tiles_computed += written
-            advance(written)
-    return Outcome(
-        f"{run.record.tiles_computed:,} tiles computed, {run.record.tiles_reused:,} reused"
-    )
+
+def extend(context: Context, stack: Stack, missing: MissingTiles) -> TileCounts:
+    count = sum(int(tiles.sum()) for tiles in missing.values())
+    if count:
+        tasks = _tasks(context, stack, missing, count // len(missing))
+        compute = partial(_compute_tiles, context.config.compute.device)
+        finished = context.executor.map(compute, tasks, on_gpu=lambda t: t.kernel.runs_on_gpu)
+        with track("gram: tiles", count) as advance:
+            for _, written in finished:
+                advance(written)
+    strips = len(stack.plan.blocks)
+    return TileCounts(computed=count, reused=len(missing) * strips * (strips + 1) // 2 - count)
 
 
 def _tasks(
-    run: Run, matrices: Mapping[str, TiledMatrix], unfinished: Mapping[str, Array], tiles: int
-) -> Iterator[_Tiles]:
-    """Down one panel of columns after another, so that a worker keeps the panel's features and fetches only a row's.
+    context: Context, stack: Stack, missing: MissingTiles, tiles_per_member: int
+) -> Iterator[_Task]:
+    """Go down one panel of columns after another.
 
-    Each row has a task of every kernel, so that the pace so far predicts the rest.
+    A worker then keeps the panel's features, and fetches only those of a row. Each row has a task
+    of every kernel, so that the pace so far predicts the rest.
     """
-    strips = {
-        by_id: list(pieces_by_strip(run.dataset.shards, run.plan.tile, by_id))
-        for by_id in (False, True)
+    dataset, plan = stack.dataset, stack.plan
+    matrices = member_tiles(context.objects, dataset, plan)
+    pieces_of = {
+        by_id: list(pieces_by_strip(dataset.shards, plan.tile, by_id)) for by_id in (False, True)
     }
-    compute = run.config.compute
-    # A GPU finishes a tile in less time than it takes to hand one out.
-    has_gpu = (
-        run.executor.has_gpus
-        if compute.elsewhere
-        else gpu_for(compute.device, run.dataset.nodes**2)
-    )
-    fewest = _TILES_PER_GPU_TASK if has_gpu else 1
-    width = _STRIPS_PER_PANEL * max(1, run.config.source.shard_size // run.plan.tile)
-    for panel in spans(len(run.plan.blocks), width):
-        for i, (names, kernel) in product(range(panel.stop), run.stack):
-            pieces = strips[kernel.by_id]
-            lacking = np.array([unfinished[name][i, panel] for name in names])
-            for batch in batches_of_tiles(
-                np.any(lacking, axis=0), tiles, fewest if kernel.runs_on_gpu else 1
-            ):
-                members = {panel.start + j: np.flatnonzero(lacking[:, j]).tolist() for j in batch}
-                columns = [_Column(j, pieces[j], lack) for j, lack in members.items()]
-                yield _Tiles(i, pieces[i], columns, kernel, [matrices[name] for name in names])
+    has_gpu = _has_gpu(context, dataset.nodes)
+    width = _STRIPS_PER_PANEL * max(1, context.config.source.shard_size // plan.tile)
+    for panel in spans(len(plan.blocks), width):
+        for i, (names, kernel) in product(range(panel.stop), stack.kernels):
+            pieces = pieces_of[kernel.by_id]
+            lacking = np.array([missing[name][i, panel] for name in names])
+            fewest = _TILES_PER_GPU_TASK if has_gpu and kernel.runs_on_gpu else 1
+            for batch in batches_of_tiles(np.any(lacking, axis=0), tiles_per_member, fewest):
+                columns = []
+                for offset in batch:
+                    j = panel.start + offset
+                    members = np.flatnonzero(lacking[:, offset]).tolist()
+                    columns.append(_Column(j, pieces[j], members))
+                yield _Task(i, pieces[i], columns, kernel, [matrices[name] for name in names])
 
 
-def _compute_tiles(device: Device, task: _Tiles) -> int:
-    objects, side, key = task.targets[0].objects, task.targets[0].tile, task.kernel.key
-    rows = read_features(objects, key, task.rows)
+def _has_gpu(context: Context, nodes: int) -> bool:
+    compute = context.config.compute
+    if compute.elsewhere:
+        return context.executor.has_gpus
+    return bool(gpu_for(compute.device, nodes**2))
+
+
+def _compute_tiles(device: Device, task: _Task) -> int:
+    """Compute a task's tiles, writing each on another thread while the next is computed."""
+    objects, side = task.targets[0].objects, task.targets[0].tile
+    rows = read_features(objects, task.kernel.key, task.rows)
+    writes: list[Future[None]] = []
     with ThreadPoolExecutor(1) as writer:
-        writing: list[Future[None]] = []
         for j, pieces, members in task.columns:
-            columns = rows if task.i == j else read_features(objects, key, pieces)
-            blocks = compare_checked(
-                task.kernel.select(members), rows, columns, device, (task.i * side, j * side)
-            )
-            for written in writing:  # The last tile, which was written while this one was computed.
-                written.result()
-            writing = [
-                writer.submit(task.targets[m].write, task.i, j, b)
-                for m, b in zip(members, blocks, strict=True)
+            columns = rows if task.i == j else read_features(objects, task.kernel.key, pieces)
+            corner = (task.i * side, j * side)
+            blocks = compare_checked(task.kernel.select(members), rows, columns, device, corner)
+            for write in writes:
+                write.result()
+            writes = [
+                writer.submit(task.targets[member].write, task.i, j, block)
+                for member, block in zip(members, blocks, strict=True)
             ]
-    for written in writing:
-        written.result()
+    for write in writes:
+        write.result()
     return sum(len(column.members) for column in task.columns)

@@ -1,7 +1,8 @@
-"""Zarr chunks of float32, encoded as its `bytes` and `crc32c` codecs do, each vouched for by a receipt.
+"""Zarr chunks of float32, each vouched for by a receipt.
 
-A chunk that exists may be stale, and Zarr reads a missing one as NaN with no error. So a chunk counts
-only with its receipt, which is written last, is named after the inputs, and holds the chunk's checksum.
+They are encoded as Zarr's `bytes` and `crc32c` codecs do. A chunk that exists may be stale, and
+Zarr reads a missing one as NaN with no error. So a chunk counts only with its receipt, which is
+written last, is named after the inputs, and holds the chunk's checksum.
 """
 
 import struct
@@ -43,7 +44,7 @@ class ArraySpec(NamedTuple):
 
 
 def write_chunk(objects: Objects, spec: ArraySpec, i: int, j: int, values: Floats) -> bytes:
-    """Pad with NaN, and return the checksum."""
+    """Write `values`, padded with NaN to the size of a chunk, and return the checksum."""
     chunk = np.full(spec.chunk, np.nan, "<f4")
     chunk[: len(values), : values.shape[1]] = values
     data = chunk.tobytes()
@@ -55,29 +56,32 @@ def write_chunk(objects: Objects, spec: ArraySpec, i: int, j: int, values: Float
 def check_chunk(
     objects: Objects, spec: ArraySpec, i: int, j: int, receipt: str, place: int, promised: bool
 ) -> list[Fault]:
-    """A chunk with no receipt is at fault only if it was `promised`, by a stage that has finished."""
+    """Find a chunk's fault. Having no receipt is one only if a finished stage `promised` it."""
     path = f"{spec.chunks}/{i}/{j}"
     try:
         read_chunk(objects, spec, i, j, receipt, place)
     except StoreError:
-        return (
-            [objects.fault_at(path)]
-            if objects.has(receipt)
-            else [Fault(path, "has no receipt")] * promised
-        )
+        if objects.has(receipt):
+            return [objects.fault_at(path)]
+        if promised:
+            return [Fault(path, "has no receipt")]
     return []
 
 
 def read_chunk(
     objects: Objects, spec: ArraySpec, i: int, j: int, receipt: str, place: int = 0
 ) -> Floats:
-    """`place` says which of the receipt's checksums is this chunk's."""
-    if (checksums := objects.find(receipt)) is None:
+    """Read and check a chunk. `place` says which of the receipt's checksums is this chunk's."""
+    checksums = objects.find(receipt)
+    if checksums is None:
         raise StoreError(
-            f"{objects.root}: tile ({i}, {j}) of '{spec.name}' is not finished, or a run has replaced "
-            "it since the store was opened. Repeat the run to finish it, and open the store again."
+            f"{objects.root}: tile ({i}, {j}) of '{spec.name}' is not finished, or a run has "
+            "replaced it since the store was opened. Repeat the run to finish it, and open the "
+            "store again."
         )
-    data = objects.get(path := f"{spec.chunks}/{i}/{j}")
-    if data[-CRC_BYTES:] != checksums[place * CRC_BYTES :][:CRC_BYTES] or checksum(data) != _INTACT:
+    path = f"{spec.chunks}/{i}/{j}"
+    data = objects.get(path)
+    expected = checksums[place * CRC_BYTES : (place + 1) * CRC_BYTES]
+    if data[-CRC_BYTES:] != expected or checksum(data) != _INTACT:
         raise objects.damaged(path)
     return np.frombuffer(data, "<f4", spec.chunk[0] * spec.chunk[1]).reshape(spec.chunk)

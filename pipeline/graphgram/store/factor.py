@@ -7,7 +7,6 @@ import numpy as np
 
 from graphgram.matrix import LowRank
 from graphgram.store.chunks import CRC_BYTES, ArraySpec, check_chunk, read_chunk, write_chunk
-from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Fault, Objects
 from graphgram.support.arrays import Floats, cover
 from graphgram.support.hashing import digest
@@ -48,10 +47,8 @@ class StoredFactor(LowRank):
     def clear_unfinished(self) -> list[int]:
         """Delete whatever is stale or half written, and return the strips that are still to do."""
         spec = self.spec
-        chunks, receipts = (
-            {f"{folder}/{path}": size for path, size in self.objects.list(folder)}
-            for folder in (spec.chunks, spec.receipts)
-        )
+        chunks = self._sizes_below(spec.chunks)
+        receipts = self._sizes_below(spec.receipts)
         unfinished = []
         for strip in range(len(self.blocks)):
             chunk, receipt = f"{spec.chunks}/{strip}/0", self._receipt(strip)
@@ -64,31 +61,18 @@ class StoredFactor(LowRank):
         return unfinished
 
     def refers_to(self, path: str) -> bool:
-        """Whether this is one of its chunks or receipts."""
+        """Tell whether `path` is one of this array's chunks or receipts."""
         found = re.search(r"/(\d+)(/0|\.\w+)$", path)
-        if found is None or (strip := int(found[1])) >= len(self.blocks):
+        if found is None or int(found[1]) >= len(self.blocks):
             return False
+        strip = int(found[1])
         return path in (f"{self.spec.chunks}/{strip}/0", self._receipt(strip))
 
     def check_strip(self, strip: int, promised: bool) -> list[Fault]:
         return check_chunk(self.objects, self.spec, strip, 0, self._receipt(strip), 0, promised)
 
+    def _sizes_below(self, folder: str) -> dict[str, int]:
+        return {f"{folder}/{path}": size for path, size in self.objects.list(folder)}
+
     def _receipt(self, strip: int) -> str:
         return f"{self.spec.receipts}/{strip}.{digest(self.spec.key, self.blocks[strip])}"
-
-
-def stored_factor(objects: Objects, manifest: Manifest) -> StoredFactor | None:
-    """The factor that the manifest plans, if any."""
-    dataset, plan, approximation = manifest.dataset, manifest.plan, manifest.approximation
-    if not (dataset and plan and approximation):
-        return None
-    shape, chunk = (dataset.graphs, approximation.rank), (plan.tile, approximation.rank)
-    # Keyed by the projection's bytes too: another machine may give its eigenvectors other signs.
-    spec = ArraySpec(
-        FACTOR,
-        digest(approximation.key, approximation.projection.crc32c),
-        shape,
-        chunk,
-        ("id", "component"),
-    )
-    return StoredFactor(objects, spec, tuple(plan.id_blocks or plan.blocks))

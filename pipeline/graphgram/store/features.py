@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 
 from graphgram.kernels.rows import take_rows
-from graphgram.store.manifest import Manifest, Shard
+from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
+from graphgram.store.records import Shard
 from graphgram.store.shards import locate
 from graphgram.support.arrays import Ints, offsets_of, spans
 
@@ -33,7 +34,7 @@ def name_of(kernel_key: str, shard_key: str) -> str:
 
 
 def planned_features(manifest: Manifest) -> dict[str, int]:
-    """The names of their files, each with its number of rows."""
+    """Return the name of each file of features that the manifest plans, with its rows."""
     if not (manifest.dataset and manifest.plan):
         return {}
     kernels = dict.fromkeys((member.features, member.by_id) for member in manifest.plan.members)
@@ -65,7 +66,7 @@ def read_features(objects: Objects, kernel_key: str, pieces: Sequence[Piece]) ->
 def read_features_at(
     objects: Objects, kernel_key: str, by_id: bool, shards: Sequence[Shard], positions: Ints
 ) -> pa.Table:
-    """The features of the graphs at some rising positions."""
+    """Read the features of the graphs at some rising positions."""
     located = locate(shards, positions)
     parts = [
         take_rows(_read_in_turn(objects, name_of(kernel_key, shard.key(by_id))), rows)
@@ -75,7 +76,7 @@ def read_features_at(
 
 
 def pieces_by_strip(shards: Sequence[Shard], tile: int, by_id: bool) -> Iterator[list[Piece]]:
-    """For each strip of tiles, the parts of shards that hold its graphs."""
+    """Yield, for each strip of tiles, the parts of shards that hold its graphs."""
     offsets = offsets_of([shard.graphs for shard in shards])
     for rows in spans(int(offsets[-1]), tile):
         first, last = np.searchsorted(offsets, [rows.start, rows.stop - 1], side="right") - 1
@@ -101,7 +102,8 @@ def read_whole(objects: Objects, name: str) -> pa.Table:
         raise objects.damaged(path) from None
 
 
-# A name fixes its content, so nothing held goes stale. Tiles return to a shard often, and a scan only at once.
+# A name fixes its content, so nothing that is cached goes stale. Tiles return to a shard often,
+# while a scan returns to it only at once.
 _read_in_turn = lru_cache(maxsize=8)(read_whole)
 _read_for_tiles = cached(LRUCache(CACHE_BYTES, getsizeof=lambda table: table.nbytes), lock=Lock())(
     _read_in_turn

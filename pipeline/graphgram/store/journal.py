@@ -1,8 +1,8 @@
 """Changing a store all at once.
 
-A change is written to a staging folder, through which the store looks as if it had been made. Writing the
-journal commits it. Whoever holds the store next moves the staged files into place, and until then readers
-look through the staging folder too.
+A change is written to a staging folder, through which the store looks as if the change had been
+made. Writing the journal commits it. The staged files are then moved into place. If that is cut
+short, readers look through the staging folder, and whoever holds the store next finishes the move.
 """
 
 import json
@@ -12,113 +12,160 @@ from dataclasses import dataclass
 from typing import IO
 
 from graphgram.errors import StoreError
+from graphgram.store import manifest_file
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import SCRATCH, Objects
 
 PATH = "journal.json"
 FOLDER = "staging"
+REPLACEMENT = "replacement"  # The key under which a run stages the graphs that it reads.
 
 
 @dataclass(frozen=True)
 class Staged(Objects):
-    """The store at `root` with the change `key` laid over it. Nothing outside the staging folder is written."""
+    """The store with the change `key` laid over it. Only the staging folder is written."""
 
     key: str
 
-    @property
-    def base(self) -> Objects:
-        return Objects(self.root)
-
     def find(self, path: str) -> bytes | None:
-        if (
-            self.base.has(self._written(path))
-            and (data := self.base.find(self._written(path))) is not None
-        ):
+        store = self.committed
+        # The file may be moved into place between the two calls.
+        data = store.find(self._written(path)) if store.has(self._written(path)) else None
+        if data is not None:
             return data
-        return None if self.base.has(self._deleted(path)) else self.base.find(path)
+        return None if store.has(self._deleted(path)) else store.find(path)
+
+    def has(self, path: str) -> bool:
+        store = self.committed
+        if store.has(self._written(path)):
+            return True
+        return not store.has(self._deleted(path)) and store.has(path)
 
     def put(self, path: str, data: bytes | IO[bytes]) -> None:
-        self.base.put(path if path.startswith(f"{SCRATCH}/") else self._written(path), data)
+        self.committed.put(path if _is_scratch(path) else self._written(path), data)
 
     def list(self, prefix: str) -> Iterator[tuple[str, int]]:
-        written, deleted = (
-            dict(self.base.list(place(prefix))) for place in (self._written, self._deleted)
-        )
-        yield from (
-            (path, size)
-            for path, size in self.base.list(prefix)
-            if not (path in written or path in deleted)
-        )
+        written = dict(self.committed.list(self._written(prefix)))
+        deleted = dict(self.committed.list(self._deleted(prefix)))
+        for path, size in self.committed.list(prefix):
+            if path not in written and path not in deleted:
+                yield path, size
         yield from written.items()
 
     def folders(self, prefix: str) -> set[str]:
-        return self.base.folders(prefix) | self.base.folders(self._written(prefix))
+        return self.committed.folders(prefix) | self.committed.folders(self._written(prefix))
 
     def delete(self, path: str) -> None:
-        if path.startswith(f"{SCRATCH}/"):
-            self.base.delete(path)
+        if _is_scratch(path):
+            self.committed.delete(path)
         else:
-            self.base.put(self._deleted(path), b"")
-            self.base.delete(self._written(path))
+            self.committed.put(self._deleted(path), b"")
+            self.committed.delete(self._written(path))
 
     def delete_all(self, prefix: str) -> None:
-        for path, _ in self.base.list(prefix):
-            self.base.put(self._deleted(f"{prefix}/{path}"), b"")
-        self.base.delete_all(self._written(prefix))
+        for path, _ in self.committed.list(prefix):
+            self.committed.put(self._deleted(f"{prefix}/{path}"), b"")
+        self.committed.delete_all(self._written(prefix))
 
     def move(self, source: str, target: str) -> None:
         self.put(target, self.get(source))
         self.delete(source)
 
-    def abandon(self) -> None:
-        self.base.delete_all(FOLDER)
+    def set_aside(self, path: str, target: str) -> None:
+        """Have the commit move the store's present file to `target`, without copying it now.
+
+        A file that this change writes under the same path is not affected.
+        """
+        self.committed.put(self._moved(path), target.encode())
+        self.committed.put(self._deleted(path), b"")
+
+    def written_below(self, prefix: str) -> Objects:
+        """Return the place to write files that the commit puts below `prefix`."""
+        return self.committed.below(self._written(prefix), create=True)
 
     def commit(self) -> None:
-        self.base.put(PATH, json.dumps({"staged": self.key}).encode())
+        self.committed.put(PATH, json.dumps({"staged": self.key}).encode())
         self.roll_forward()
 
     def roll_forward(self) -> None:
-        """Safe to cut short and repeat. Deletions come first, as a path may have been deleted and then written."""
-        base, deleted, written = (
-            self.base,
-            self._deleted("").rstrip("/"),
-            self._written("").rstrip("/"),
-        )
-        for path, _ in base.list(deleted):
-            base.delete(path)
-            base.delete(f"{deleted}/{path}")
-        for path, _ in base.list(written):
-            base.move(f"{written}/{path}", path)
-        base.delete(PATH)
-        base.delete_all(FOLDER)
+        """Make the change. This is safe to cut short and to repeat.
+
+        Each marker is removed once it is obeyed, and all are gone before the first staged file
+        moves into place. So a repeat never takes a new file for the old one that it replaced.
+        """
+        store = self.committed
+        moved, deleted = self._folder("moved"), self._folder("deleted")
+        moves = {path: store.get(self._moved(path)).decode() for path, _ in store.list(moved)}
+        for path, target in moves.items():
+            if store.has(path):
+                store.move(path, target)
+            # An earlier file at the target was marked for deletion, and this one must stay.
+            store.delete(self._deleted(target))
+            store.delete(self._moved(path))
+        for path, _ in store.list(deleted):
+            store.delete(path)
+            store.delete(self._deleted(path))
+        for path, _ in store.list(self._folder("written")):
+            store.move(self._written(path), path)
+        store.delete(PATH)
+        store.delete_all(FOLDER)
+
+    def _folder(self, name: str) -> str:
+        return f"{FOLDER}/{self.key}/{name}"
 
     def _written(self, path: str) -> str:
-        return f"{FOLDER}/{self.key}/written/{path}"
+        return f"{self._folder('written')}/{path}"
 
     def _deleted(self, path: str) -> str:
-        return f"{FOLDER}/{self.key}/deleted/{path}"
+        return f"{self._folder('deleted')}/{path}"
+
+    def _moved(self, path: str) -> str:
+        return f"{self._folder('moved')}/{path}"
 
 
 def begin(objects: Objects, key: str) -> Staged:
-    """Whatever an attempt at the same change left is kept, and other uncommitted changes are dropped."""
+    """Start a change. What an earlier attempt at it left is kept, and other changes are dropped."""
+    finish_pending(objects)
     for other in objects.folders(FOLDER) - {key}:
         objects.delete_all(f"{FOLDER}/{other}")
-    return Staged(objects.root, key)
+    return Staged(objects.root, key, before_write=objects.before_write)
+
+
+def drop_uncommitted(objects: Objects) -> None:
+    if pending(objects) is None:
+        objects.delete_all(FOLDER)
+
+
+def finish_pending(objects: Objects) -> None:
+    change = pending(objects)
+    if change:
+        change.roll_forward()
+
+
+def view(objects: Objects) -> Objects:
+    """Return the store as a reader should see it."""
+    return pending(objects) or objects
 
 
 def read(objects: Objects) -> tuple[Objects, Manifest]:
-    """The store as a reader should see it."""
-    view = committed(objects) or objects
-    return view, Manifest.load(view)
+    """Return the store as a reader should see it, and its manifest."""
+    seen = view(objects)
+    return seen, manifest_file.load(seen)
 
 
-def committed(objects: Objects) -> Staged | None:
-    """The change that is committed but not yet all in place, if there is one."""
-    if not objects.exists or (data := objects.find(PATH)) is None:
+def pending(objects: Objects) -> Staged | None:
+    """Return the change that is committed but not yet all in place, if there is one."""
+    data = objects.find(PATH) if objects.exists else None
+    if data is None:
         return None
-    if found := re.fullmatch(rb'{"staged": "(\w+)"}', data):
-        return Staged(objects.root, found[1].decode())
-    raise StoreError(
-        f'{objects.root / PATH} is damaged. It should read {{"staged": "KEY"}}, where KEY is the name of the '
-        f"folder in {objects.root / FOLDER}. Write that, and try again."
-    )
+    found = re.fullmatch(rb'{"staged": "(\w+)"}', data)
+    if not found:
+        raise StoreError(
+            f'{objects.root / PATH} is damaged. It should read {{"staged": "KEY"}}, where KEY is '
+            f"the name of the folder in {objects.root / FOLDER}. Write that, and try again."
+        )
+    return Staged(objects.root, found[1].decode(), before_write=objects.before_write)
+
+
+def _is_scratch(path: str) -> bool:
+    return path.startswith(f"{SCRATCH}/")

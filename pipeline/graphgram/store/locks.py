@@ -1,4 +1,4 @@
-"""Where a lease is kept: a locked file in a folder, or an object that is replaced only if nobody else has."""
+"""Where a lease is kept: a locked file in a folder, or an object with conditional writes."""
 
 import fcntl
 import os
@@ -18,11 +18,11 @@ _LONGEST = 1 << 16
 _PATIENCE = 1.0  # Seconds. A reader that looks has the lock for an instant.
 
 
-class Seen(NamedTuple):
+class LockState(NamedTuple):
     content: bytes  # Empty if the last holder let go.
     age: float  # Seconds since it was written, by this machine's clock.
     locked: bool = False  # Whether a live process is known to hold it.
-    lockable: bool = False  # Whether one on this machine would be.
+    lockable: bool = False  # Whether a live process on this machine would be known.
     version: Any = None
 
 
@@ -30,26 +30,28 @@ class Lock(ABC):
     @staticmethod
     def of(objects: Objects) -> "Lock":
         return (
-            _LockedFile(objects.root / PATH) if isinstance(objects.root, Path) else _Object(objects)
+            _LockedFile(objects.root / PATH)
+            if isinstance(objects.root, Path)
+            else _ConditionalObject(objects)
         )
 
     @abstractmethod
-    def look(self) -> Seen: ...
+    def look(self) -> LockState: ...
 
     @abstractmethod
-    def claim(self, seen: Seen, content: bytes) -> bool:
-        """Fails if another has come since it was `seen`."""
+    def claim(self, seen: LockState, content: bytes) -> bool:
+        """Take the lock, and return False if another holder has come since it was `seen`."""
 
     @abstractmethod
     def renew(self, content: bytes) -> bool:
-        """Fails if another has taken it."""
+        """Write a heartbeat, and return False if another holder has taken the lock."""
 
     def release(self) -> None:
         self.renew(b"")
 
 
 class _LockedFile(Lock):
-    """The system frees the lock when its process dies."""
+    """A lock on a file, which the system frees when its process dies."""
 
     _file: IO[bytes]
     _written: bytes
@@ -57,26 +59,28 @@ class _LockedFile(Lock):
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def look(self) -> Seen:
+    def look(self) -> LockState:
         with suppress(FileNotFoundError, PermissionError), self._path.open("rb") as file:
             free = _lock(file, fcntl.LOCK_SH)
-            return Seen(
+            return LockState(
                 file.read(_LONGEST),
                 time.time() - os.fstat(file.fileno()).st_mtime,
                 free is False,
                 free is not None,
             )
-        return Seen(b"", 0.0)
+        return LockState(b"", 0.0)
 
-    def claim(self, seen: Seen, content: bytes) -> bool:
-        self._file, deadline = self._path.open("r+b", buffering=0), time.monotonic() + _PATIENCE
+    def claim(self, seen: LockState, content: bytes) -> bool:
+        self._file = self._path.open("r+b", buffering=0)
+        deadline = time.monotonic() + _PATIENCE
         while _lock(self._file, fcntl.LOCK_EX) is False:
             if time.monotonic() > deadline:
                 self._file.close()
                 return False
             time.sleep(0.05)
         self._written = seen.content
-        if not (claimed := self.renew(content)):
+        claimed = self.renew(content)
+        if not claimed:
             self._file.close()
         return claimed
 
@@ -98,22 +102,23 @@ class _LockedFile(Lock):
         self._file.close()
 
 
-class _Object(Lock):
+class _ConditionalObject(Lock):
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self._version: Any = None
 
-    def look(self) -> Seen:
-        def read() -> Seen:
-            meta = (result := self._objects.backend.get(PATH)).meta
+    def look(self) -> LockState:
+        def read() -> LockState:
+            result = self._objects.backend.get(PATH)
+            meta = result.meta
             age = time.time() - meta["last_modified"].timestamp()
-            return Seen(result.bytes().to_bytes(), age, version=_version_of(meta))
+            return LockState(result.bytes().to_bytes(), age, version=_version_of(meta))
 
         with self._objects.explained("read", PATH), suppress(FileNotFoundError):
             return retried(read)
-        return Seen(b"", 0.0)
+        return LockState(b"", 0.0)
 
-    def claim(self, seen: Seen, content: bytes) -> bool:
+    def claim(self, seen: LockState, content: bytes) -> bool:
         self._version = seen.version
         return self.renew(content)
 
@@ -127,7 +132,8 @@ class _Object(Lock):
             )
             return True
         # A write whose answer was lost is refused when it is repeated.
-        if (seen := self.look()).content != content:
+        seen = self.look()
+        if seen.content != content:
             return False
         self._version = seen.version
         return True
@@ -138,10 +144,11 @@ def _version_of(meta: Any) -> Any:
 
 
 def _lock(file: IO[bytes], mode: int) -> bool | None:
+    """Return whether the lock was taken, or None if the file system has no locks."""
     try:
         fcntl.flock(file, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
-    except OSError:  # Some network file systems have no locks. The heartbeat then keeps runs apart.
+    except OSError:  # On such network file systems, the heartbeat alone keeps runs apart.
         return None
     return True

@@ -1,13 +1,13 @@
-"""Each network's checkpoint, and the ids that it was trained on, named by the training job's key."""
+"""Each network's checkpoint, and the ids that it was trained on, named by its training job."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphgram.store.manifest import File, Manifest, Shard
-from graphgram.store.objects import Objects
+from graphgram.store.objects import Objects, checksum
+from graphgram.store.records import Dataset, Network, Shard, StoredFile
 from graphgram.store.shards import read_whole_column
 from graphgram.store.tables import read_table, write_table
 from graphgram.support.arrays import Array, Ints
@@ -16,12 +16,24 @@ from graphgram.support.hashing import digest
 FOLDER = "networks"
 
 
+def is_network_file(path: str) -> bool:
+    return path.startswith(f"{FOLDER}/")
+
+
 def checkpoint_path(key: str) -> str:
     return f"{FOLDER}/{key}/checkpoint.npz"
 
 
-def write_trained_on(objects: Objects, key: str, shards: Sequence[Shard], positions: Ints) -> File:
-    """Named by the ids as well, since copies of the same graphs make the same job."""
+def checkpoint_file(objects: Objects, key: str) -> StoredFile:
+    """Return the record of a checkpoint as it now is."""
+    path = checkpoint_path(key)
+    return StoredFile(path=path, crc32c=checksum(objects.get(path)))
+
+
+def write_trained_on(
+    objects: Objects, key: str, shards: Sequence[Shard], positions: Ints
+) -> StoredFile:
+    """The file is named by the ids too, since copies of the same graphs make the same job."""
     table = pa.table(
         {
             name: read_whole_column(objects, shards, name).take(np.sort(positions))
@@ -32,23 +44,21 @@ def write_trained_on(objects: Objects, key: str, shards: Sequence[Shard], positi
     return write_table(objects, path, [table])
 
 
-def read_classes(objects: Objects, manifest: Manifest) -> tuple[Ints, Array]:
-    """Each graph's class as a number, or -1, and whether a network learned from its class, or an exact copy's."""
-    assert manifest.dataset, "ingest comes first"
-    shards = manifest.dataset.shards
-    classes = (
-        read_whole_column(objects, shards, "class")
-        .dictionary_encode()
-        .indices.fill_null(-1)
-        .to_numpy()
-    )
-    if manifest.dataset.real_targets:
+def read_classes(
+    objects: Objects, dataset: Dataset, networks: Mapping[str, Network]
+) -> tuple[Ints, Array]:
+    """Return each graph's class as a number, or -1, and whether a network learned from it.
+
+    A network has learned from a graph's class if it learned from that of an exact copy.
+    """
+    names = read_whole_column(objects, dataset.shards, "class")
+    classes = names.dictionary_encode().indices.fill_null(-1).to_numpy()
+    if dataset.real_targets:
         classes = np.full(len(classes), -1)
     seen = np.zeros(len(classes), bool)
-    for network in manifest.networks.values():
+    for network in networks.values():
         if network.used_classes:
             trained_on = read_table(objects, network.trained_on)["digest"]
-            seen |= pc.is_in(read_whole_column(objects, shards, "digest"), trained_on).to_numpy(
-                zero_copy_only=False
-            )
+            digests = read_whole_column(objects, dataset.shards, "digest")
+            seen |= pc.is_in(digests, trained_on).to_numpy(zero_copy_only=False)
     return classes, seen

@@ -3,13 +3,13 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import google_crc32c
@@ -21,7 +21,8 @@ from graphgram.support import remote
 from graphgram.support.remote import Url, retried
 
 SCRATCH = "scratch"
-_PAGE, _LARGEST_UPLOAD = 1000, 8 << 20
+_PATHS_PER_REQUEST = 1000
+_LARGEST_SINGLE_UPLOAD = 8 << 20
 
 
 class Fault(NamedTuple):
@@ -29,16 +30,31 @@ class Fault(NamedTuple):
     problem: str
 
 
+def _allow() -> None:
+    """Let every write go ahead."""
+
+
 @dataclass(frozen=True)
 class Objects:
-    """Small to pickle, so that workers reach the store themselves."""
+    """The files below `root`. It is small to pickle, so that workers reach the store themselves.
+
+    `before_write` is called before each change, and may raise to prevent it. The runner checks
+    its lease there. It does not travel to the workers.
+    """
 
     root: Path | Url
+    before_write: Callable[[], None] = field(
+        default=_allow, kw_only=True, compare=False, repr=False
+    )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"before_write": _allow}
 
     @classmethod
     def at(cls, uri: str | PathLike[str]) -> "Objects":
         location = str(uri)
-        if url := Url.parse(location):
+        url = Url.parse(location)
+        if url:
             return cls(url)
         if location.startswith("file://"):
             location = unquote(urlsplit(location).path)
@@ -54,33 +70,40 @@ class Objects:
 
     @property
     def backend(self) -> LocalStore | remote.Backend:
-        return LocalStore(self.root) if isinstance(self.root, Path) else self.root.backend
+        if isinstance(self.root, Path):
+            return LocalStore(self.root, automatic_cleanup=True)
+        return self.root.backend
 
     @property
     def exists(self) -> bool:
-        """A bucket has no folders, so any place in it does."""
+        """Whether the root exists. A bucket has no folders, so any place in one does."""
         return isinstance(self.root, Url) or self.root.is_dir()
 
-    def below(self, prefix: str) -> "Objects":
-        """The objects under `prefix`, as a store of their own."""
-        if isinstance(root := self.root / prefix, Path):
-            with self.explained("create", prefix):
+    @property
+    def committed(self) -> "Objects":
+        """The store without any change that is staged over it."""
+        return Objects(self.root, before_write=self.before_write)
+
+    def below(self, prefix: str, create: bool = False) -> "Objects":
+        """Return the objects under `prefix` as a store of their own."""
+        root = self.root / prefix
+        if create and isinstance(root, Path):
+            with self._writing("create", prefix):
                 root.mkdir(parents=True, exist_ok=True)
-        return Objects(root)
+        return Objects(root, before_write=self.before_write)
 
     def find(self, path: str) -> bytes | None:
+        """Return a file's content, or None if there is no such file."""
         with self.explained("read", path), suppress(FileNotFoundError):
             return retried(lambda: self.backend.get(path).bytes().to_bytes())
         return None
 
     def has(self, path: str) -> bool:
-        """In a folder, much quicker than a `find` that fails."""
+        """Tell whether a file exists. In a folder this is much quicker than a `find` that fails."""
         with self.explained("read", path), suppress(FileNotFoundError):
-            return (
-                (self.root / path).is_file()
-                if isinstance(self.root, Path)
-                else bool(self.backend.head(path))
-            )
+            if isinstance(self.root, Path):
+                return (self.root / path).is_file()
+            return bool(self.backend.head(path))
         return False
 
     def get(self, path: str, expected_checksum: int | None = None) -> bytes:
@@ -92,66 +115,67 @@ class Objects:
         return data
 
     def put(self, path: str, data: bytes | IO[bytes]) -> None:
-        with self.explained("write", path):
-            # A bucket is silent until an upload ends, so a long one goes in parts.
-            whole = isinstance(data, bytes) and (
-                isinstance(self.root, Path) or len(data) <= _LARGEST_UPLOAD
-            )
-            self.backend.put(path, data, use_multipart=not whole, max_concurrency=2)
+        # A bucket is silent until an upload ends, so a long upload goes in parts.
+        in_one_piece = isinstance(data, bytes) and (
+            isinstance(self.root, Path) or len(data) <= _LARGEST_SINGLE_UPLOAD
+        )
+        with self._writing("write", path):
+            self.backend.put(path, data, use_multipart=not in_one_piece, max_concurrency=2)
 
     def put_if_changed(self, path: str, data: bytes) -> None:
         if self.find(path) != data:
             self.put(path, data)
 
     def list(self, prefix: str) -> Iterator[tuple[str, int]]:
-        """The path, relative to `prefix`, and the size of each object below it."""
+        """Yield the path, relative to `prefix`, and the size of each object below it."""
         with self.explained("list", prefix):
-            for page in self.backend.list(prefix, chunk_size=_PAGE):
-                yield from ((entry["path"][len(prefix) + 1 :], entry["size"]) for entry in page)
+            for page in self.backend.list(prefix, chunk_size=_PATHS_PER_REQUEST):
+                for entry in page:
+                    yield entry["path"][len(prefix) + 1 :], entry["size"]
 
     def folders(self, prefix: str) -> set[str]:
         with self.explained("list", prefix):
-            return {
-                path.rpartition("/")[2]
-                for path in self.backend.list_with_delimiter(prefix)["common_prefixes"]
-            }
+            paths = self.backend.list_with_delimiter(prefix)["common_prefixes"]
+        return {path.rpartition("/")[2] for path in paths}
 
     def names(self) -> set[str]:
-        """Of the files and folders at the top."""
+        """Return the names of the files and folders at the top."""
         with self.explained("list", ""):
             if isinstance(self.root, Path):
                 return {path.name for path in self.root.iterdir()}
             found = self.backend.list_with_delimiter()
-            return {*found["common_prefixes"], *(entry["path"] for entry in found["objects"])} - {
-                ""
-            }
+        files = {entry["path"] for entry in found["objects"]}
+        return (files | set(found["common_prefixes"])) - {""}
 
     def delete(self, path: str) -> None:
-        with self.explained("delete", path), suppress(FileNotFoundError):
+        with self._writing("delete", path), suppress(FileNotFoundError):
             self.backend.delete(path)
 
     def delete_all(self, prefix: str) -> None:
-        with self.explained("delete", prefix), suppress(FileNotFoundError):
+        with self._writing("delete", prefix), suppress(FileNotFoundError):
             if isinstance(self.root, Path):
-                return shutil.rmtree(self.root / prefix)
+                shutil.rmtree(self.root / prefix)
+                return
             paths = (f"{prefix}/{path}" for path, _ in self.list(prefix))
-            while page := [*islice(paths, _PAGE)]:
+            while page := [*islice(paths, _PATHS_PER_REQUEST)]:
+                self.before_write()
                 self.backend.delete(page)
-        return None
 
     def move_all(self, source: str, target: str) -> None:
-        """Object by object, so that a move that was cut short can be finished or reversed."""
+        """Move a folder object by object, so that a move that is cut short can be finished."""
         for path, _ in self.list(source):
             self.move(f"{source}/{path}", f"{target}/{path}")
         self.delete_all(source)
 
     def move(self, source: str, target: str) -> None:
-        with self.explained("move", source):
+        with self._writing("move", source):
             self.backend.rename(source, target)
 
     def delete_empty_folders(self, prefixes: Iterable[str]) -> None:
-        for prefix in prefixes if isinstance(self.root, Path) else ():
-            for folder, _, _ in os.walk(str(self.root / prefix), topdown=False):
+        if isinstance(self.root, Url):
+            return
+        for prefix in prefixes:
+            for folder, _, _ in os.walk(self.root / prefix, topdown=False):
                 with suppress(OSError):
                     Path(folder).rmdir()
 
@@ -161,24 +185,28 @@ class Objects:
     def free_bytes(self) -> int:
         if isinstance(self.root, Url):
             return sys.maxsize
-        return shutil.disk_usage(
-            next(folder for folder in (self.root, *self.root.parents) if folder.exists())
-        ).free
+        nearest = next(folder for folder in (self.root, *self.root.parents) if folder.exists())
+        return shutil.disk_usage(nearest).free
 
     def fault_at(self, path: str) -> Fault:
-        """For a file that could not be read as it should be."""
+        """Describe a file that could not be read as it should be."""
         return Fault(path, "is damaged" if self.has(path) else "is missing")
 
     def damaged(self, path: str) -> StoreError:
         return StoreError(
-            f"{self.root / path} fails its checksum: it is damaged, or a run has replaced it since the store "
-            f"was opened, and it should be opened again. {self._remedy}"
+            f"{self.root / path} fails its checksum: it is damaged, or a run has replaced it "
+            f"since the store was opened, and it should be opened again. {self._remedy}"
         )
 
     def explained(self, action: str, path: str) -> AbstractContextManager[None]:
+        """Turn the storage's own errors into ones that name the file and a remedy."""
         if isinstance(self.root, Url):
             return remote.explained(action, self.root / path)
         return _explained_locally(action, self.root, path)
+
+    def _writing(self, action: str, path: str) -> AbstractContextManager[None]:
+        self.before_write()
+        return self.explained(action, path)
 
     @property
     def _remedy(self) -> str:

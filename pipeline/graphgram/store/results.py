@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from graphgram.store.manifest import File
 from graphgram.store.objects import Objects
+from graphgram.store.records import StoredFile
 from graphgram.store.tables import read_parts, write_table
 from graphgram.support.arrays import Array, Floats, Ints, spans
 
@@ -15,7 +15,10 @@ CLUSTERS, EMBEDDING, NEIGHBORS, REJECTS, REPRESENTATIVES = (
     f"{FOLDER}/{name}.parquet"
     for name in ("clusters", "embedding", "neighbors", "rejects", "representatives")
 )
-LEARNED = (CLUSTERS, EMBEDDING, NEIGHBORS, REPRESENTATIVES)
+TABLES = (CLUSTERS, EMBEDDING, NEIGHBORS, REJECTS, REPRESENTATIVES)
+INPUTS = "inputs"
+MODEL = "model"
+REPORT = "report.html"
 
 _REJECT_SCHEMA = pa.schema(
     {"file": pa.string(), "line": pa.int64(), "id": pa.string(), "reason": pa.string()}
@@ -29,8 +32,23 @@ def rejects_table(rejects: Sequence[tuple[str, int, str, str]]) -> pa.Table:
     )
 
 
-def write_rejects(objects: Objects, rejects: pa.Table) -> File:
+def describe_rejects(rejects: pa.Table) -> str:
+    """Return a sentence that counts the rejects and explains the first, or "" if there are none."""
+    if not len(rejects):
+        return ""
+    first = rejects[:1].to_pylist()[0]
+    count = f"{len(rejects):,} records were" if len(rejects) > 1 else "1 record was"
+    place = f"{first['file']}, line {first['line']}"
+    return f"{count} rejected, first at {place}: {first['reason'].rstrip('.')}."
+
+
+def write_rejects(objects: Objects, rejects: pa.Table) -> StoredFile:
     return write_table(objects, REJECTS, [rejects])
+
+
+def write_input_rejects(objects: Objects, number: int, rejects: pa.Table) -> StoredFile:
+    """Write the rejects of one input alone. The collection's list cannot tell two files apart."""
+    return write_table(objects, f"{INPUTS}/rejects-{number:08}.parquet", [rejects])
 
 
 def clusters_table(
@@ -45,7 +63,7 @@ def clusters_table(
 
 
 def embedding_tables(ids: pa.Array, blocks: Iterable[Floats]) -> Iterator[pa.Table]:
-    """From consecutive blocks of points."""
+    """Turn consecutive blocks of points into tables."""
     start = 0
     for points in blocks:
         column = pa.FixedSizeListArray.from_arrays(
@@ -56,7 +74,7 @@ def embedding_tables(ids: pa.Array, blocks: Iterable[Floats]) -> Iterator[pa.Tab
 
 
 def representatives_table(ids: pa.Array, clusters: Ints, ranks: Ints, means: Floats) -> pa.Table:
-    """The sizes are left for `with_sizes`."""
+    """Return the table of representatives, with the sizes left for `with_sizes` to fill in."""
     columns = {
         "cluster": clusters.astype(np.int32),
         "size": pa.nulls(len(ids)),
@@ -73,7 +91,7 @@ def with_sizes(representatives: pa.Table, sizes: Ints) -> pa.Table:
 def neighbors_table(
     ids: pa.Array, rows: Ints, similarities: Floats, neighbor_ids: pa.Array
 ) -> pa.Table:
-    """A line for each neighbour in `rows`, graphs x k, whose ids are given in that order."""
+    """Return a line for each neighbour in `rows` (graphs x k), whose ids come in that order."""
     graphs, k = rows.shape
     return pa.table(
         {
@@ -86,7 +104,9 @@ def neighbors_table(
     )
 
 
-def write_neighbors(objects: Objects, ids: pa.Array, rows: Ints, similarities: Floats) -> File:
+def write_neighbors(
+    objects: Objects, ids: pa.Array, rows: Ints, similarities: Floats
+) -> StoredFile:
     parts = (
         neighbors_table(ids[span], rows[span], similarities[span], ids.take(rows[span].ravel()))
         for span in spans(len(rows), max(1, _ROWS_AT_ONCE // rows.shape[1]))
@@ -94,8 +114,8 @@ def write_neighbors(objects: Objects, ids: pa.Array, rows: Ints, similarities: F
     return write_table(objects, NEIGHBORS, parts, plain=True)
 
 
-def read_neighbors(objects: Objects, file: File, graphs: int) -> tuple[Ints, Floats]:
-    """The rows and the similarities, as graphs x k."""
+def read_neighbors(objects: Objects, file: StoredFile, graphs: int) -> tuple[Ints, Floats]:
+    """Return the neighbours' rows and their similarities, each as graphs x k."""
     parts = [
         (part["row"].to_numpy().astype(np.int32), part["similarity"].to_numpy())
         for part in read_parts(objects, file, ["row", "similarity"])

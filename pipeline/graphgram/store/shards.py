@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate
-from graphgram.store.manifest import Shard
 from graphgram.store.objects import Objects
+from graphgram.store.records import Shard
 from graphgram.store.tables import read_table, write_table
 from graphgram.support.arrays import Array, Ints, from_lists, offsets_of, to_lists
 from graphgram.support.hashing import digest, digest_bytes
@@ -95,7 +95,7 @@ def read_shard(objects: Objects, shard: Shard) -> Graphs:
 
 
 def read_graphs_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -> Graphs:
-    """Some graphs of the collection in the order given, holding one shard at a time."""
+    """Read some graphs of the collection in the order given, holding one shard at a time."""
     parts = [read_shard(objects, shard)[rows] for shard, rows in locate(shards, np.sort(positions))]
     return concatenate(parts)[np.argsort(np.argsort(positions, kind="stable"))]
 
@@ -109,11 +109,11 @@ def read_ids_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -> p
 
 
 def locate(shards: Sequence[Shard], positions: Ints) -> Iterator[tuple[Shard, Ints]]:
-    """The shards that hold some rising positions, each with its rows among them."""
+    """Yield each shard that holds some of the rising `positions`, and their rows in it."""
     offsets = offsets_of([shard.graphs for shard in shards])
     cuts = np.searchsorted(positions, offsets)
-    for home in np.flatnonzero(np.diff(cuts)).tolist():
-        yield shards[home], positions[cuts[home] : cuts[home + 1]] - offsets[home]
+    for number in np.flatnonzero(np.diff(cuts)).tolist():
+        yield shards[number], positions[cuts[number] : cuts[number + 1]] - offsets[number]
 
 
 def read_column(objects: Objects, shards: Sequence[Shard], name: str) -> Iterator[pa.Array]:

@@ -12,25 +12,28 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graphgram.errors import GraphgramError
-from graphgram.store.manifest import File
 from graphgram.store.objects import Objects, checksum
+from graphgram.store.records import StoredFile
 
 _BYTES_HELD = 16 << 20
 
 
-def write_file(objects: Objects, path: str, data: bytes) -> File:
+def write_file(objects: Objects, path: str, data: bytes) -> StoredFile:
     objects.put(path, data)
-    return File(path=path, crc32c=checksum(data))
+    return StoredFile(path=path, crc32c=checksum(data))
 
 
-def read_file(objects: Objects, file: File) -> bytes:
+def read_file(objects: Objects, file: StoredFile) -> bytes:
     return objects.get(file.path, file.crc32c)
 
 
 def write_table(
     objects: Objects, path: str, parts: Iterable[pa.Table], plain: bool = False
-) -> File:
-    """One or more tables end to end. `plain` is quicker and smaller for columns whose values hardly repeat."""
+) -> StoredFile:
+    """Write one or more tables end to end.
+
+    `plain` turns dictionaries off, which is quicker and smaller where values hardly repeat.
+    """
     parts = iter(parts)
     first = next(parts)
     with SpooledTemporaryFile(_BYTES_HELD) as sink:
@@ -42,28 +45,29 @@ def write_table(
                     writer.write_table(part)
         except OSError as error:
             raise GraphgramError(
-                f"Cannot prepare {objects.root / path} in the temporary folder: {error}. Free some space there, "
-                "or set TMPDIR, then run again: finished work is kept."
+                f"Cannot prepare {objects.root / path} in the temporary folder: {error}. Free "
+                "some space there, or set TMPDIR, then run again: finished work is kept."
             ) from None
-        size, crc = sink.tell(), 0
+        size = sink.tell()
         sink.seek(0)
         if size <= _BYTES_HELD:
             return write_file(objects, path, sink.read())
+        crc = 0
         for block in iter(partial(sink.read, _BYTES_HELD), b""):
             crc = checksum(block, crc)
         sink.seek(0)
         objects.put(path, sink)
-    return File(path=path, crc32c=crc)
+    return StoredFile(path=path, crc32c=crc)
 
 
-def read_table(objects: Objects, file: File, columns: list[str] | None = None) -> pa.Table:
+def read_table(objects: Objects, file: StoredFile, columns: list[str] | None = None) -> pa.Table:
     return _open(objects, file).read(columns, use_threads=False)
 
 
 def read_parts(
-    objects: Objects, file: File, columns: list[str] | None = None
+    objects: Objects, file: StoredFile, columns: list[str] | None = None
 ) -> Iterator[pa.Table]:
-    """A row group at a time."""
+    """Read a table a row group at a time."""
     opened = _open(objects, file)
     if not opened.num_row_groups:
         return iter([opened.read(columns, use_threads=False)])
@@ -73,21 +77,30 @@ def read_parts(
     )
 
 
-def write_arrays(objects: Objects, path: str, arrays: Mapping[str, Any]) -> File:
-    np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+def write_arrays(objects: Objects, path: str, arrays: Mapping[str, Any]) -> StoredFile:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
     return write_file(objects, path, buffer.getvalue())
 
 
-def read_arrays(objects: Objects, file: File) -> dict[str, Any]:
+def read_arrays(objects: Objects, file: StoredFile) -> dict[str, Any]:
     with np.load(io.BytesIO(read_file(objects, file)), allow_pickle=False) as arrays:
         return {name: array[()] for name, array in arrays.items()}
 
 
-def is_intact(objects: Objects, file: File) -> bool:
+def find_intact(objects: Objects, file: StoredFile) -> bytes | None:
+    """Return the file's content, or None if it is missing or fails its checksum."""
     data = objects.find(file.path)
-    return data is not None and checksum(data) == file.crc32c
+    return data if data is not None and checksum(data) == file.crc32c else None
 
 
-def _open(objects: Objects, file: File) -> pq.ParquetFile:
-    """Read it on this thread: one of Arrow's that lets go of Python's bytes during exit aborts the process."""
+def is_intact(objects: Objects, file: StoredFile) -> bool:
+    return find_intact(objects, file) is not None
+
+
+def _open(objects: Objects, file: StoredFile) -> pq.ParquetFile:
+    """Open a table, which must then be read without threads.
+
+    If one of Arrow's threads lets go of Python's bytes during exit, the process aborts.
+    """
     return pq.ParquetFile(pa.BufferReader(read_file(objects, file)), pre_buffer=False)

@@ -1,4 +1,4 @@
-"""A kernel matrix stored as square Zarr chunks. One receipt covers a tile and its mirror image."""
+"""A kernel matrix stored as square Zarr chunks. One receipt covers a tile and its mirror."""
 
 import io
 import re
@@ -12,7 +12,6 @@ import numpy as np
 
 from graphgram.matrix import KernelMatrix
 from graphgram.store.chunks import CRC_BYTES, ArraySpec, check_chunk, read_chunk, write_chunk
-from graphgram.store.manifest import Manifest
 from graphgram.store.objects import SCRATCH, Fault, Objects
 from graphgram.support.arrays import Array, Floats, cover
 from graphgram.support.hashing import digest
@@ -20,7 +19,8 @@ from graphgram.support.hashing import digest
 COMBINED = "combined"
 DIMENSIONS = ("id", "other_id")
 
-_TASKS_AIMED_AT, _MOST_TILES_PER_TASK = 4096, 64
+_TASKS_AIMED_AT = 4096
+_MOST_TILES_PER_TASK = 64
 _CHUNK = re.compile(r"(\d+)/(\d+)")
 _RECEIPT = re.compile(r"(\d+)/(\d+)\.\w+")
 
@@ -48,8 +48,8 @@ class TiledMatrix(KernelMatrix):
 
     def block(self, rows: slice, columns: slice) -> Floats:
         parts = [
-            [self._read(i, j)[a, b] for j, b in cover(columns, self.side)]
-            for i, a in cover(rows, self.side)
+            [self._read(i, j)[within_i, within_j] for j, within_j in cover(columns, self.side)]
+            for i, within_i in cover(rows, self.side)
         ]
         return parts[0][0] if len(parts) == len(parts[0]) == 1 else np.block(parts)
 
@@ -60,68 +60,66 @@ class TiledMatrix(KernelMatrix):
         self.objects.put(self._receipt(i, j), upper + lower)
 
     def clear_unfinished(self) -> Array:
-        """Delete whatever is stale or half written, and return which tiles, i <= j, are still to do."""
-        strips, spec = len(self.blocks), self.spec
-        chunks, finished = np.zeros((2, strips, strips), bool)
+        """Delete whatever is stale or half written, and mark the tiles, i <= j, still to do."""
+        spec, strips = self.spec, len(self.blocks)
+        has_chunk = np.zeros((strips, strips), bool)
         for path, size in self.objects.list(spec.chunks):
             place = self._place(_CHUNK, path)
             if place and size == spec.chunk_bytes:
-                chunks[place] = True
+                has_chunk[place] = True
             else:
                 self.objects.delete(f"{spec.chunks}/{path}")
+
+        finished = np.zeros((strips, strips), bool)
         for path, size in self.objects.list(spec.receipts):
             place = self._place(_RECEIPT, path)
-            current = (
-                place
-                and size == 2 * CRC_BYTES
-                and f"{spec.receipts}/{path}" == self._receipt(*place)
-            )
-            if place and current and chunks[place] and chunks.T[place]:
+            is_current = size == 2 * CRC_BYTES and self.refers_to(f"{spec.receipts}/{path}")
+            if place and is_current and has_chunk[place] and has_chunk.T[place]:
                 finished[place] = True
             else:
                 self.objects.delete(f"{spec.receipts}/{path}")
-        for i, j in np.argwhere(chunks & ~(finished | finished.T)):
+
+        for i, j in np.argwhere(has_chunk & ~(finished | finished.T)):
             self.objects.delete(f"{spec.chunks}/{i}/{j}")
         return np.triu(~finished)
 
     def refers_to(self, path: str) -> bool:
-        """Whether this is one of its chunks or receipts."""
-        if place := self._place(_RECEIPT, path.removeprefix(f"{self.spec.receipts}/")):
+        """Tell whether `path` is one of this array's chunks or receipts."""
+        place = self._place(_RECEIPT, path.removeprefix(f"{self.spec.receipts}/"))
+        if place:
             return path == self._receipt(*place)
         return self._place(_CHUNK, path.removeprefix(f"{self.spec.chunks}/")) is not None
 
     def check_strip(self, i: int, promised: bool) -> list[Fault]:
-        receipts = ((j, self._receipt(min(i, j), max(i, j))) for j in range(len(self.blocks)))
-        faults = [
-            f
-            for j, at in receipts
-            for f in check_chunk(self.objects, self.spec, i, j, at, i > j, promised)
-        ]
+        faults = []
+        for j in range(len(self.blocks)):
+            receipt = self._receipt(min(i, j), max(i, j))
+            faults += check_chunk(self.objects, self.spec, i, j, receipt, int(i > j), promised)
+        if faults:
+            return faults
         # A tile on the diagonal is its own mirror image, so both checksums are its own.
-        return faults or check_chunk(
-            self.objects, self.spec, i, i, self._receipt(i, i), 1, promised
-        )
+        return check_chunk(self.objects, self.spec, i, i, self._receipt(i, i), 1, promised)
 
     def _read(self, i: int, j: int) -> Floats:
-        return read_chunk(
-            self.objects, self.spec, i, j, self._receipt(min(i, j), max(i, j)), place=int(i > j)
-        )
+        receipt = self._receipt(min(i, j), max(i, j))
+        return read_chunk(self.objects, self.spec, i, j, receipt, place=int(i > j))
 
     def _receipt(self, i: int, j: int) -> str:
         return f"{self.spec.receipts}/{i}/{j}.{digest(self.key, self.blocks[i], self.blocks[j])}"
 
     def _place(self, pattern: re.Pattern[str], path: str) -> tuple[int, int] | None:
+        """Return the tile that a path names, if it lies within the matrix."""
         found = pattern.fullmatch(path)
-        return (
-            (int(found[1]), int(found[2]))
-            if found and max(map(int, found.groups())) < len(self.blocks)
-            else None
-        )
+        if found is None:
+            return None
+        i, j = int(found[1]), int(found[2])
+        return (i, j) if max(i, j) < len(self.blocks) else None
 
     @contextmanager
     def _shared(self, vectors: Array) -> Iterator[Callable[[], Array]]:
-        """Through the store, since N rows are too many to send with every task."""
-        path, buffer = f"{SCRATCH}/{uuid4().hex}.npy", io.BytesIO()
+        """Share vectors through the store, since N rows are too many to send with every task."""
+        path = f"{SCRATCH}/{uuid4().hex}.npy"
+        buffer = io.BytesIO()
         np.save(buffer, vectors, allow_pickle=False)
         self.objects.put(path, buffer.getvalue())
         try:
@@ -131,29 +129,10 @@ class TiledMatrix(KernelMatrix):
 
 
 def batches_of_tiles(unfinished: Array, tiles: int, fewest: int = 1) -> Iterator[list[int]]:
-    """The columns of a row's unfinished tiles, a task's worth at a time: more, the more `tiles` in all."""
-    columns, step = (
-        np.flatnonzero(unfinished).tolist(),
-        min(fewest + tiles // _TASKS_AIMED_AT, _MOST_TILES_PER_TASK),
-    )
+    """Group the columns of a row's unfinished tiles into tasks, which grow with `tiles` in all."""
+    columns = np.flatnonzero(unfinished).tolist()
+    step = min(fewest + tiles // _TASKS_AIMED_AT, _MOST_TILES_PER_TASK)
     return (columns[start : start + step] for start in range(0, len(columns), step))
-
-
-def stored_matrices(objects: Objects, manifest: Manifest) -> dict[str, TiledMatrix]:
-    """Every N x N array that the manifest plans: the base kernels, then `combined` once it has weights."""
-    if manifest.dataset is None or manifest.plan is None or manifest.plan.mode != "exact":
-        return {}
-    size, plan = manifest.dataset.graphs, manifest.plan
-    arrays = [
-        (member.name, member.key, plan.id_blocks if member.by_id else plan.blocks)
-        for member in plan.members
-    ]
-    if manifest.combination:
-        arrays.append((COMBINED, manifest.combination.key, plan.blocks))
-    return {
-        name: TiledMatrix(objects, name, key, size, plan.tile, tuple(blocks))
-        for name, key, blocks in arrays
-    }
 
 
 def _load_vectors(objects: Objects, path: str) -> Array:

@@ -14,8 +14,8 @@ from graphgram.errors import InputError, name_some
 from graphgram.matrix import KernelMatrix
 from graphgram.readers.values import as_number
 from graphgram.serving.output import whole_file
-from graphgram.store.manifest import Dataset
 from graphgram.store.objects import Objects
+from graphgram.store.records import Dataset
 from graphgram.store.shards import read_ids_at, read_whole_column
 from graphgram.support.arrays import Floats, Ints, spans
 from graphgram.support.id_lists import read_id_list

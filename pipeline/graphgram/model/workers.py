@@ -1,4 +1,4 @@
-"""Workers for a store."""
+"""Starting or joining the workers that serve a store."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,7 +10,7 @@ from graphgram.compute.executor import DaskExecutor
 from graphgram.compute.settings import ComputeSettings
 from graphgram.errors import StoreError
 from graphgram.kernels.devices import check_device
-from graphgram.store import manifest
+from graphgram.store import manifest_file
 from graphgram.store.objects import SCRATCH, Objects
 from graphgram.support.executors import IN_PROCESS, Executor, LocalFirst
 
@@ -24,7 +24,7 @@ def check_compute(compute: ComputeSettings) -> None:
 
 @contextmanager
 def workers_for(objects: Objects, compute: ComputeSettings, writing: bool) -> Iterator[Executor]:
-    """Those of another cluster are examined at once."""
+    """Yield the executor. The workers of another cluster are first checked to reach the store."""
     if not compute.elsewhere:
         executor = IN_PROCESS if compute.workers == 0 else DaskExecutor(compute)
         if compute.on_demand:
@@ -33,17 +33,17 @@ def workers_for(objects: Objects, compute: ComputeSettings, writing: bool) -> It
             yield executor
         return
     # A file of this run's own tells the store from a copy of it.
-    marker = f"{SCRATCH}/{uuid4().hex}" if writing else manifest.PATH
+    marker = f"{SCRATCH}/{uuid4().hex}" if writing else manifest_file.PATH
     if writing:
         objects.put(marker, b"")
     with closing(
-        DaskExecutor(compute, Admission(partial(_reach, objects, marker, writing)))
+        DaskExecutor(compute, Admission(partial(_check_reach, objects, marker, writing)))
     ) as cluster:
         cluster.examine_workers()
         yield cluster
 
 
-def _reach(objects: Objects, marker: str, writing: bool) -> None:
+def _check_reach(objects: Objects, marker: str, writing: bool) -> None:
     if not objects.has(marker):
         raise StoreError(f"It does not find {objects.root / marker}.")
     if writing:

@@ -1,0 +1,124 @@
+"""What every mode does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Generic, NamedTuple
+
+from graphgram.config import Config
+from graphgram.context import Combined, Context, Factor, Matrix, Stack, TileCounts
+from graphgram.learn.clustering.clusters import Placement
+from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.matrix import KernelMatrix
+from graphgram.model.parts import ClusterModel
+from graphgram.modes.cost import Cost
+from graphgram.store.manifest import PlannedManifest
+from graphgram.store.objects import Objects
+from graphgram.store.records import (
+    CombineResult,
+    Dataset,
+    ModeName,
+    NeighborResult,
+    Plan,
+    StoredFile,
+)
+from graphgram.support.arrays import Array, Floats, Ints
+from graphgram.support.executors import Executor
+
+
+class LearningSet(NamedTuple):
+    """The members' matrices over the graphs from which the weights are learned."""
+
+    matrices: Mapping[str, KernelMatrix]
+    positions: Ints  # The position in the collection of each row of the matrices.
+    shuffled: Ints  # A seeded order of those rows.
+    executor: Executor  # Where passes over the matrices should run.
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The parts of a combined kernel that are still to be computed."""
+
+    tiles: Array  # This is true for each such tile.
+    strips: list[int]  # These are the numbers of such strips of the factor.
+
+    def __bool__(self) -> bool:
+        return bool(self.tiles.any() or self.strips)
+
+
+class Clusters(NamedTuple):
+    """A clustering that has just been learned."""
+
+    model: ClusterModel
+    placements: Iterator[Placement]  # Where it puts the stored graphs, some at a time.
+    eigenvalues: Floats
+    passes: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    nearest: Nearest
+    index: StoredFile | None = None
+    recall: float | None = None  # This is None if the lists are exact.
+
+
+class Mode(ABC, Generic[Matrix]):
+    """A way to build the combined kernel, to cluster it and to find neighbours under it."""
+
+    name: ClassVar[ModeName]
+    cost: ClassVar[type[Cost]]
+
+    def needs_factor(self, config: Config) -> bool:
+        return self.cost.has_factor(config)
+
+    @abstractmethod
+    def member_matrix(self, objects: Objects, manifest: PlannedManifest, name: str) -> KernelMatrix:
+        """Return the exact matrix of one member of a store."""
+
+    @abstractmethod
+    def learning_set(self, context: Context, stack: Stack) -> LearningSet:
+        """Return the matrices from which to learn the weights."""
+
+    @abstractmethod
+    def combined_matrix(
+        self,
+        objects: Objects,
+        dataset: Dataset,
+        plan: Plan,
+        combination: CombineResult,
+        factor: Factor | None,
+    ) -> Matrix:
+        """Return the combined kernel as it is stored, whether or not it is finished."""
+
+    @abstractmethod
+    def find_missing(self, combined: Combined[Matrix]) -> Missing:
+        """Clear away the stale parts of the combined kernel, and say which parts it lacks."""
+
+    @abstractmethod
+    def build(self, context: Context, combined: Combined[Matrix], missing: Missing) -> TileCounts:
+        """Compute the missing parts, and count those that stand in for the members' tiles."""
+
+    @abstractmethod
+    def cluster(self, context: Context, combined: Combined[Matrix]) -> Clusters:
+        """Learn clusters of all the graphs."""
+
+    @abstractmethod
+    def place(
+        self, context: Context, combined: Combined[Matrix], model: StoredFile, start: int
+    ) -> Iterator[Placement]:
+        """Put the graphs from position `start` on into the clusters of a stored model."""
+
+    @abstractmethod
+    def find_neighbors(
+        self, context: Context, combined: Combined[Matrix], earlier: NeighborResult | None
+    ) -> Neighbors:
+        """Find each graph's nearest others. Pairs that `earlier` covers are not compared again."""
+
+    def search_key(self, combined: Combined[Matrix]) -> str | None:
+        """Return a digest of whatever the neighbours depend on besides the kernel itself."""
+        return None
+
+    @abstractmethod
+    def graphs_per_query(self, dataset: Dataset, plan: Plan) -> int:
+        """Return how many new graphs a query should compare with the store at a time."""

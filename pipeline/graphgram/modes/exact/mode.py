@@ -1,0 +1,143 @@
+"""The combined kernel, its clusters and its neighbours, from stored tiles."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from graphgram.context import Combined, Context, Factor, Stack, TileCounts
+from graphgram.learn.clustering import spectral
+from graphgram.learn.clustering.clusters import Placement
+from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.learn.weights.combine import combined_matrix
+from graphgram.matrix import KernelMatrix
+from graphgram.model import parts
+from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
+from graphgram.modes.exact.cost import ExactCost
+from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
+from graphgram.modes.lists import positions_in, starting_lists
+from graphgram.store.arrays import combined_tiles, member_tiles
+from graphgram.store.manifest import PlannedManifest
+from graphgram.store.objects import Objects
+from graphgram.store.records import CombineResult, Dataset, NeighborResult, Plan, StoredFile
+from graphgram.store.tiles import TiledMatrix, batches_of_tiles
+from graphgram.support.arrays import Array, spans
+from graphgram.support.progress import track
+
+
+class Exact(Mode[TiledMatrix]):
+    """k-means needs points, so for that method this mode stores a factor beside the tiles."""
+
+    name = "exact"
+    cost = ExactCost
+
+    def member_matrix(self, objects: Objects, manifest: PlannedManifest, name: str) -> KernelMatrix:
+        return member_tiles(objects, manifest.dataset, manifest.plan)[name]
+
+    def learning_set(self, context: Context, stack: Stack) -> LearningSet:
+        return LearningSet(
+            matrices=member_tiles(context.objects, stack.dataset, stack.plan),
+            positions=np.arange(stack.dataset.graphs),
+            shuffled=stack.graphs.shuffled(context.config.seed),
+            executor=context.executor,
+        )
+
+    def combined_matrix(
+        self,
+        objects: Objects,
+        dataset: Dataset,
+        plan: Plan,
+        combination: CombineResult,
+        factor: Factor | None,
+    ) -> TiledMatrix:
+        return combined_tiles(objects, dataset, plan, combination)
+
+    def find_missing(self, combined: Combined[TiledMatrix]) -> Missing:
+        strips = combined.factor.rows.clear_unfinished() if combined.factor else []
+        return Missing(combined.matrix.clear_unfinished(), strips)
+
+    def build(
+        self, context: Context, combined: Combined[TiledMatrix], missing: Missing
+    ) -> TileCounts:
+        if missing.tiles.any():
+            _write_combined_tiles(context, combined, missing.tiles)
+        if combined.factor and missing.strips:
+            write_strips(context, combined.features, combined.factor, missing.strips)
+        return TileCounts()
+
+    def cluster(self, context: Context, combined: Combined[TiledMatrix]) -> Clusters:
+        if combined.factor:
+            return cluster_factor(context, combined.stack, combined.factor.rows)
+        config = context.config
+        found = spectral.cluster(combined.matrix, config.cluster, config.seed, context.executor)
+        placements = iter([Placement(found.embedding, found.clusters, found.outliers)])
+        return Clusters(
+            found.extension, placements, found.eigenvalues, found.passes, found.warnings
+        )
+
+    def place(
+        self, context: Context, combined: Combined[TiledMatrix], model: StoredFile, start: int
+    ) -> Iterator[Placement]:
+        if combined.factor:
+            return place_by_factor(context, combined.factor.rows, model, start)
+        strips = [
+            slice(max(rows.start, start), rows.stop)
+            for rows in combined.matrix.strips()
+            if rows.stop > start
+        ]
+        place = partial(_place_strip, context.objects.committed, model, combined.matrix)
+        return context.executor.in_order(place, strips)
+
+    def find_neighbors(
+        self, context: Context, combined: Combined[TiledMatrix], earlier: NeighborResult | None
+    ) -> Neighbors:
+        context.objects.delete(parts.INDEX)  # The store may have been in low rank before.
+        nearest = starting_lists(context, combined.dataset.graphs, earlier)
+        start = earlier.graphs if earlier else 0
+        strips = combined.matrix.strips()
+        scan = partial(_scan_strip, combined.matrix, nearest.rows.shape[1], start)
+        with track("neighbors: strips", len(strips)) as advance:
+            for number, found in context.executor.map(scan, strips):
+                nearest.offer(positions_in(strips[number])[:, None], *found)
+                advance(1)
+        return Neighbors(nearest)
+
+    def graphs_per_query(self, dataset: Dataset, plan: Plan) -> int:
+        return plan.tile
+
+
+def _write_combined_tiles(context: Context, combined: Combined[TiledMatrix], wanted: Array) -> None:
+    members = member_tiles(context.objects, combined.dataset, combined.stack.plan)
+    combination = combined.combination
+    weighted = combined_matrix(members, combination.weights, combination.scales, context.executor)
+    count = int(wanted.sum())
+    tasks = ((i, batch) for i, row in enumerate(wanted) for batch in batches_of_tiles(row, count))
+    copy = partial(_copy_tiles, weighted, combined.matrix)
+    with track("combine: tiles", count) as advance:
+        for _, written in context.executor.map(copy, tasks):
+            advance(written)
+
+
+def _copy_tiles(source: KernelMatrix, target: TiledMatrix, task: tuple[int, list[int]]) -> int:
+    i, columns = task
+    strips = target.strips()
+    for j in columns:
+        target.write(i, j, source.block(strips[i], strips[j]))
+    return len(columns)
+
+
+def _place_strip(
+    objects: Objects, file: StoredFile, matrix: KernelMatrix, rows: slice
+) -> Placement:
+    model = parts.read_extension(objects, file)
+    clustered = spans(len(model.diagonal), matrix.tile)
+    return model.place(matrix.block(rows, columns) for columns in clustered)
+
+
+def _scan_strip(matrix: KernelMatrix, k: int, start: int, rows: slice) -> Nearest:
+    """Find the neighbours of a strip's graphs, skipping tiles that lie wholly before `start`."""
+    found = Nearest.empty(rows.stop - rows.start, k)
+    for columns in matrix.strips():
+        if max(rows.stop, columns.stop) > start:
+            found.offer_block(matrix.block(rows, columns), columns.start, own=positions_in(rows))
+    return found

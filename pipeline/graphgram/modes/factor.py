@@ -1,0 +1,147 @@
+"""The combined kernel's Nystrom factor: its landmarks, its strips, its error and its clusters.
+
+The low-rank mode always has one. The exact mode has one for k-means.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from graphgram.context import Combined, Context, Factor, Stack
+from graphgram.learn.clustering import factor_clusters
+from graphgram.learn.clustering.clusters import Placement, first_distinct
+from graphgram.learn.weights.combine import shuffle_by_content
+from graphgram.learn.weights.combined_kernel import CombinedKernel
+from graphgram.matrix import KernelMatrix, nystrom
+from graphgram.model import parts
+from graphgram.model.features import StoredFeatures, encoded_shard
+from graphgram.modes.base import Clusters
+from graphgram.store.arrays import stored_factor
+from graphgram.store.factor import StoredFactor
+from graphgram.store.objects import Objects
+from graphgram.store.records import Approximation, Dataset, Plan, StoredFile
+from graphgram.support.arrays import Ints, spans
+from graphgram.support.progress import track
+
+_MOST_HELD_OUT = 1024
+_FEWEST_HELD_OUT = 32
+_TASKS_AIMED_AT = 64
+_MOST_STRIPS_PER_TASK = 16
+
+
+def open_factor(
+    objects: Objects, dataset: Dataset, plan: Plan, approximation: Approximation | None
+) -> Factor | None:
+    if approximation is None:
+        return None
+    return Factor(stored_factor(objects, dataset, plan, approximation), approximation)
+
+
+def choose_landmarks(
+    context: Context, stack: Stack, kernel: CombinedKernel, key: str
+) -> Approximation:
+    """Store the landmarks, and the projection from similarities to them onto rows of the factor."""
+    graphs = stack.graphs.read(context.objects, _landmark_positions(context, stack))
+    landmarks = parts.write_landmarks(context.objects, graphs)
+    encoded = encoded_shard(context.objects, landmarks, kernel)
+    projection = nystrom.project(kernel.compare(encoded, encoded))
+    return Approximation(
+        key=key,
+        landmarks=landmarks,
+        projection=parts.write_projection(context.objects, projection.matrix),
+        rank=projection.matrix.shape[1],
+        negative=projection.negative,
+    )
+
+
+def write_strips(
+    context: Context, features: StoredFeatures, factor: Factor, numbers: list[int]
+) -> None:
+    per_task = min(1 + len(numbers) // _TASKS_AIMED_AT, _MOST_STRIPS_PER_TASK)
+    tasks = (numbers[span] for span in spans(len(numbers), per_task))
+    write = partial(_write_strips, features, factor)
+    runs_on_gpu = features.kernel.runs_on_gpu
+    with track("combine: strips of the factor", len(numbers)) as advance:
+        for _, written in context.executor.map(write, tasks, on_gpu=lambda _: runs_on_gpu):
+            advance(written)
+
+
+def measure_errors(
+    context: Context, combined: Combined[KernelMatrix], factor: Factor
+) -> Approximation:
+    """Return the approximation with its errors, of which only the outdated ones are measured."""
+    dataset, approximation = combined.dataset, factor.approximation
+    error = approximation.error
+    if error is None:
+        error = _error(context, combined, factor.rows, _held_out(context, combined.stack))
+    error_since_fit = approximation.error_since_fit
+    if dataset.frozen and approximation.measured_at != dataset.graphs:
+        first = max(0, dataset.graphs - max(dataset.since_fit, _FEWEST_HELD_OUT))
+        random = np.random.default_rng(context.config.seed)
+        latest = random.permutation(np.arange(first, dataset.graphs))[:_MOST_HELD_OUT]
+        error_since_fit = _error(context, combined, factor.rows, latest)
+    measured = {
+        "error": error,
+        "error_since_fit": error_since_fit,
+        "measured_at": dataset.graphs,
+        "warnings": nystrom.warnings_of(error, approximation.negative, error_since_fit),
+    }
+    return approximation.model_copy(update=measured)
+
+
+def cluster_factor(context: Context, stack: Stack, factor: StoredFactor) -> Clusters:
+    config = context.config
+    model, eigenvalues, passes, warnings = factor_clusters.cluster(
+        factor,
+        config.cluster,
+        stack.graphs.shuffled(config.seed),
+        config.seed,
+        context.executor,
+        config.compute.device,
+    )
+    place = partial(model.place, device=config.compute.device)
+    return Clusters(model, factor.sweep(place, context.executor), eigenvalues, passes, warnings)
+
+
+def place_by_factor(
+    context: Context, factor: StoredFactor, file: StoredFile, start: int
+) -> Iterator[Placement]:
+    model = parts.read_factor_clusters(context.objects.committed, file)
+    place = partial(model.place, device=context.config.compute.device)
+    return factor.sweep(place, context.executor, start=start)
+
+
+def _landmark_positions(context: Context, stack: Stack) -> Ints:
+    """Graphs that came since the fit take no part, so lost landmarks come back as they were."""
+    fitted = stack.dataset.graphs - stack.dataset.since_fit
+    shuffled = shuffle_by_content(stack.graphs.catalogue.digests[:fitted], context.config.seed)
+    return first_distinct(shuffled, stack.identities, context.config.gram.landmarks)
+
+
+def _write_strips(features: StoredFeatures, factor: Factor, numbers: list[int]) -> int:
+    strips = factor.rows.strips()
+    for number in numbers:
+        graphs = features.rows(strips[number])
+        rows = parts.factor_rows(features.objects, factor.approximation, features.kernel, graphs)
+        factor.rows.write(number, rows)
+    return len(numbers)
+
+
+def _held_out(context: Context, stack: Stack) -> Ints:
+    """Return graphs that are no landmark nor a copy of one. If there are hardly any, all will do."""
+    identities = stack.identities
+    landmarks = identities[_landmark_positions(context, stack)]
+    considered = stack.graphs.shuffled(context.config.seed)[::-1][: 16 * _MOST_HELD_OUT]
+    others = considered[~np.isin(identities[considered], landmarks)]
+    return (others if len(others) >= _FEWEST_HELD_OUT else considered)[:_MOST_HELD_OUT]
+
+
+def _error(
+    context: Context, combined: Combined[KernelMatrix], factor: StoredFactor, positions: Ints
+) -> float:
+    """Return the stored factor's relative error against exact kernel values among some graphs."""
+    kernel = combined.features.kernel
+    encoded = kernel.encode(combined.graphs.read(context.objects, positions))
+    rows = factor.rows_at(positions, context.executor)
+    return nystrom.relative_error(kernel.compare(encoded, encoded), rows, combined.dataset.graphs)

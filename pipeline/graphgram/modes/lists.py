@@ -1,0 +1,24 @@
+"""The neighbour lists that a search starts from, in either mode."""
+
+import numpy as np
+
+from graphgram.context import Context
+from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.store import results
+from graphgram.store.records import NeighborResult
+from graphgram.support.arrays import Ints
+
+
+def starting_lists(context: Context, graphs: int, earlier: NeighborResult | None) -> Nearest:
+    """Return a list for each graph: its `earlier` one if it has one, and otherwise an empty one."""
+    nearest = Nearest.empty(graphs, min(context.config.neighbors.k, graphs - 1))
+    if earlier:
+        store = context.objects.committed
+        rows, similarities = results.read_neighbors(store, earlier.lists, earlier.graphs)
+        nearest.rows[: earlier.graphs, : rows.shape[1]] = rows
+        nearest.similarities[: earlier.graphs, : rows.shape[1]] = similarities
+    return nearest
+
+
+def positions_in(span: slice) -> Ints:
+    return np.arange(span.start, span.stop)

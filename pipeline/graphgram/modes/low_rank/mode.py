@@ -1,0 +1,122 @@
+"""The combined kernel, its clusters and its neighbours, from a factor."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from graphgram.context import Combined, Context, Factor, Stack, TileCounts
+from graphgram.graphs import Graphs
+from graphgram.kernels.base import Device, Kernel
+from graphgram.kernels.checked import compare_checked
+from graphgram.learn.clustering.clusters import Placement
+from graphgram.learn.weights.combined_kernel import CombinedKernel
+from graphgram.matrix import Dense, KernelMatrix
+from graphgram.model.features import ComputedMatrix, StoredFeatures
+from graphgram.model.stack import load_kernels
+from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
+from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
+from graphgram.modes.low_rank.cost import LowRankCost
+from graphgram.modes.low_rank.search import search_index
+from graphgram.store.factor import StoredFactor
+from graphgram.store.manifest import PlannedManifest, incomplete
+from graphgram.store.objects import Objects
+from graphgram.store.records import CombineResult, Dataset, NeighborResult, Plan, StoredFile
+from graphgram.support.arrays import Floats, spans
+from graphgram.support.executors import IN_PROCESS
+from graphgram.support.progress import track
+
+# A search through the index reads shards all over the store, which a larger query makes cheaper.
+_NODES_PER_QUERY = 200_000
+
+
+class LowRankMode(Mode[StoredFactor]):
+    """No whole matrix is stored. A sample stands for the collection when weights are learned."""
+
+    name = "lowrank"
+    cost = LowRankCost
+
+    def member_matrix(self, objects: Objects, manifest: PlannedManifest, name: str) -> KernelMatrix:
+        if "encode" not in manifest.finished:
+            raise incomplete(objects)
+        kernels = load_kernels(objects, manifest.plan, manifest.networks)
+        member = CombinedKernel.of(kernels, {name: 1.0})
+        features = StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, member)
+        return ComputedMatrix(features)
+
+    def learning_set(self, context: Context, stack: Stack) -> LearningSet:
+        config = context.config
+        positions = stack.graphs.shuffled(config.seed)[: int(config.combine.sample)]
+        matrices = _compare_sample(context, stack, stack.graphs.read(context.objects, positions))
+        return LearningSet(matrices, positions, np.arange(len(positions)), IN_PROCESS)
+
+    def combined_matrix(
+        self,
+        objects: Objects,
+        dataset: Dataset,
+        plan: Plan,
+        combination: CombineResult,
+        factor: Factor | None,
+    ) -> StoredFactor:
+        if factor is None:
+            raise incomplete(objects)
+        return factor.rows
+
+    def find_missing(self, combined: Combined[StoredFactor]) -> Missing:
+        return Missing(np.zeros((0, 0), bool), combined.matrix.clear_unfinished())
+
+    def build(
+        self, context: Context, combined: Combined[StoredFactor], missing: Missing
+    ) -> TileCounts:
+        if combined.factor and missing.strips:
+            write_strips(context, combined.features, combined.factor, missing.strips)
+        return TileCounts(len(missing.strips), len(combined.matrix.blocks) - len(missing.strips))
+
+    def cluster(self, context: Context, combined: Combined[StoredFactor]) -> Clusters:
+        return cluster_factor(context, combined.stack, combined.matrix)
+
+    def place(
+        self, context: Context, combined: Combined[StoredFactor], model: StoredFile, start: int
+    ) -> Iterator[Placement]:
+        return place_by_factor(context, combined.matrix, model, start)
+
+    def find_neighbors(
+        self, context: Context, combined: Combined[StoredFactor], earlier: NeighborResult | None
+    ) -> Neighbors:
+        return search_index(context, combined, earlier)
+
+    def search_key(self, combined: Combined[StoredFactor]) -> str:
+        return combined.matrix.spec.key
+
+    def graphs_per_query(self, dataset: Dataset, plan: Plan) -> int:
+        return max(plan.tile, _NODES_PER_QUERY * dataset.graphs // dataset.nodes)
+
+
+def _compare_sample(context: Context, stack: Stack, graphs: Graphs) -> dict[str, KernelMatrix]:
+    """Return each member's matrix among `graphs`, computed a tile to a task."""
+    shape = (len(graphs), len(graphs))
+    values = {member.name: np.empty(shape, np.float32) for member in stack.plan.members}
+    upper_tiles = list(combinations_with_replacement(spans(len(graphs), stack.plan.tile), 2))
+    tiles = [(named, rows, columns) for named in stack.kernels for rows, columns in upper_tiles]
+    tasks = (
+        (named.kernel, graphs[rows], None if rows == columns else graphs[columns])
+        for named, rows, columns in tiles
+    )
+    compare = partial(_compare_graphs, context.config.compute.device)
+    with track("combine: tiles of the sample", len(tiles)) as advance:
+        finished = context.executor.map(compare, tasks, on_gpu=lambda task: task[0].runs_on_gpu)
+        for number, blocks in finished:
+            named, rows, columns = tiles[number]
+            for name, block in zip(named.names, blocks, strict=True):
+                values[name][rows, columns] = block
+                values[name][columns, rows] = block.T
+            advance(1)
+    return {name: Dense(matrix) for name, matrix in values.items()}
+
+
+def _compare_graphs(device: Device, task: tuple[Kernel, Graphs, Graphs | None]) -> Floats:
+    kernel, rows, columns = task
+    row_features = kernel.encode(rows)
+    column_features = row_features if columns is None else kernel.encode(columns)
+    return compare_checked(kernel, row_features, column_features, device)

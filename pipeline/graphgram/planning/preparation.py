@@ -1,0 +1,124 @@
+"""Deciding what a run will compute, and refusing it if need be, before the store is changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from graphgram.context import Context, Ingested, Stack
+from graphgram.kernels.registry import NamedKernel
+from graphgram.kernels.trainable import Trainable, TrainingJob
+from graphgram.model.stack import load_kernels, record_kernels, record_members
+from graphgram.modes.base import Mode
+from graphgram.planning.refusal import refuse_unfit
+from graphgram.planning.room import room_for_arrays, room_for_refit, room_in_place
+from graphgram.planning.sizing import choose_mode
+from graphgram.store.arrays import member_tiles
+from graphgram.store.manifest import Manifest
+from graphgram.store.records import Plan, Shard
+from graphgram.store.shards import Catalogue, read_shard, read_whole_column
+from graphgram.support.arrays import spans
+from graphgram.support.hashing import digest, digest_bytes
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All that the stages after `ingest` start from."""
+
+    mode: Mode[Any]
+    reason: str  # Why that mode was chosen.
+    stack: Stack  # Its kernels are fitted, and those that have a job are still to be trained.
+    jobs: dict[str, TrainingJob]
+
+
+def prepare(
+    context: Context,
+    graphs: Ingested,
+    stored: Manifest,
+    *,
+    unchecked: Sequence[Shard],
+    keep_grid: bool,
+    in_place: bool,
+) -> Prepared:
+    """Fit the kernels, choose the mode, and raise an `InputError` if the run cannot be done.
+
+    `stored` is the manifest from before the run. The kernels must accept the graphs of the
+    `unchecked` shards. `keep_grid` keeps the stored mode and tile size. `in_place` says that the
+    arrays will be overwritten, and not staged beside the stored ones.
+    """
+    config, dataset = context.config, graphs.dataset
+    config.cluster.check_size(dataset.graphs)
+    frozen_plan = stored.plan if dataset.frozen else None
+    if frozen_plan:
+        kernels = load_kernels(context.objects, frozen_plan, stored.networks)
+    else:
+        kernels = _fit_kernels(context, graphs)
+    for shard in unchecked:
+        batch = read_shard(context.objects, shard)
+        for _, kernel in kernels:
+            kernel.check(batch)
+
+    kept = stored.plan if keep_grid else None
+    mode, cost = choose_mode(config, kernels, dataset.graphs, dataset.nodes, kept)
+    by_id = any(kernel.by_id for _, kernel in kernels)
+    blocks, id_blocks = _strip_digests(graphs.catalogue, cost.tile, by_id)
+    plan = Plan(
+        mode=mode.name,
+        tile=cost.tile,
+        blocks=blocks,
+        id_blocks=id_blocks,
+        members=record_members(kernels, cost.tile),
+        kernels=record_kernels(kernels),
+        fitted_on=frozen_plan.fitted_on if frozen_plan else digest(blocks, id_blocks),
+    )
+    refuse_unfit(cost, str(context.objects.root), _room(context, graphs, stored, plan, in_place))
+
+    if frozen_plan:
+        return Prepared(mode, cost.reason, Stack(graphs, plan, kernels, stored.networks), {})
+    jobs = _training_jobs(context, graphs, kernels)
+    return Prepared(mode, cost.reason, Stack(graphs, plan, kernels, {}), jobs)
+
+
+def _fit_kernels(context: Context, graphs: Ingested) -> list[NamedKernel]:
+    dataset = graphs.dataset
+    unfitted = context.config.stack(dataset.contents, dataset.nodes / dataset.graphs)
+    return [
+        NamedKernel(names, kernel.fit(read_shard(context.objects, s) for s in dataset.shards))
+        for names, kernel in unfitted
+    ]
+
+
+def _strip_digests(catalogue: Catalogue, tile: int, by_id: bool) -> tuple[list[str], list[str]]:
+    """Return a digest of each strip's graphs and, if `by_id`, one that covers their ids too."""
+    blocks, id_blocks = [], []
+    for rows in spans(len(catalogue.ids), tile):
+        blocks.append(digest_bytes(catalogue.digests[rows].tobytes()))
+        if by_id:
+            id_blocks.append(digest(blocks[-1], catalogue.ids[rows].to_pylist()))
+    return blocks, id_blocks
+
+
+def _room(context: Context, graphs: Ingested, stored: Manifest, plan: Plan, in_place: bool) -> int:
+    objects = context.objects
+    member_keys = {matrix.key for matrix in member_tiles(objects, graphs.dataset, plan).values()}
+    if in_place:
+        return room_in_place(objects.committed, stored.plan, plan, member_keys)
+    if graphs.dataset.frozen:
+        return room_for_arrays(objects)
+    return room_for_refit(objects, stored.plan, member_keys)
+
+
+def _training_jobs(
+    context: Context, graphs: Ingested, kernels: Sequence[NamedKernel]
+) -> dict[str, TrainingJob]:
+    trainable = {names[0]: kernel for names, kernel in kernels if isinstance(kernel, Trainable)}
+    if not trainable:
+        return {}
+    if not context.config.compute.elsewhere:
+        for kernel in trainable.values():
+            kernel.check_can_train()
+    ids = graphs.catalogue.ids.to_numpy(zero_copy_only=False)
+    classes = read_whole_column(context.objects, graphs.dataset.shards, "class").to_pylist()
+    return {
+        name: TrainingJob.of(kernel, ids, graphs.catalogue.digests, classes)
+        for name, kernel in trainable.items()
+    }

@@ -1,0 +1,126 @@
+"""Reading a store's sources again, for the shards and the rejects that it has lost."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from graphgram.context import Context
+from graphgram.errors import InputError, StoreError, name_some
+from graphgram.graphs import Graphs, concatenate
+from graphgram.model.sources import recorded_reading, reopen_input
+from graphgram.readers import Batch, Reject
+from graphgram.readers.recorded import RecordedReading
+from graphgram.store import results
+from graphgram.store.manifest import IngestedManifest
+from graphgram.store.objects import Fault, Objects
+from graphgram.store.records import ClusterResult, Dataset, Input, Shard
+from graphgram.store.shards import write_graphs
+from graphgram.store.tables import is_intact, read_table
+from graphgram.support.arrays import offsets_of
+from graphgram.support.hashing import digest_bytes
+
+log = logging.getLogger(__name__)
+
+
+def reread_lost_files(
+    context: Context, manifest: IngestedManifest, faults: Sequence[Fault]
+) -> Dataset:
+    """Write the lost shards and rejects again, and return the dataset with their checksums."""
+    objects, dataset, clustering = context.objects, manifest.dataset, manifest.clustering
+    if clustering is None or clustering.dataset != dataset.key:
+        return dataset  # Nothing says which graphs each shard held, so the run must read them.
+    bad_paths = {fault.path for fault in faults}
+    lost = [number for number, shard in enumerate(dataset.shards) if shard.path in bad_paths]
+    ids_by_shard = _ids_by_shard(objects, dataset, clustering, lost)
+    has_lost_rejects = not is_intact(objects, dataset.rejects)
+
+    wanted = {name for ids in ids_by_shard.values() for name in ids}
+    found: list[Graphs] = []
+    rejects: list[Reject] = []
+    if wanted or (has_lost_rejects and dataset.rejected):
+        for batch in _read_inputs(context, manifest):
+            found.append(batch.graphs[np.flatnonzero([id in wanted for id in batch.graphs.ids])])
+            rejects += batch.rejects
+
+    shards = list(dataset.shards)
+    candidates = concatenate(found) if any(map(len, found)) else None
+    for number, ids in ids_by_shard.items():
+        graphs = _same_graphs(shards[number], ids, candidates)
+        if graphs is None:
+            raise StoreError(
+                f"{objects.root / shards[number].path} cannot be rebuilt, since its graphs are no "
+                f"longer in the sources ({name_some(dataset.sources)}). Restore the file or the "
+                "sources from a backup, or repeat the run."
+            )
+        shards[number] = write_graphs(objects, shards[number].path, graphs)
+
+    rejects_file = dataset.rejects
+    if has_lost_rejects:
+        if len(rejects) != dataset.rejected:
+            log.warning(
+                f"The sources now give {len(rejects):,} of the {dataset.rejected:,} rejects that "
+                "were listed."
+            )
+        rejects_file = results.write_rejects(objects, results.rejects_table(rejects))
+    inputs = [_without_lost_rejects(objects, entry) for entry in dataset.inputs]
+    return dataset.model_copy(update={"shards": shards, "rejects": rejects_file, "inputs": inputs})
+
+
+def _ids_by_shard(
+    objects: Objects, dataset: Dataset, clustering: ClusterResult, numbers: list[int]
+) -> dict[int, list[str]]:
+    if not numbers:
+        return {}
+    ids = _stored_ids(objects, clustering)
+    starts = offsets_of([shard.graphs for shard in dataset.shards])
+    return {number: ids[starts[number] : starts[number + 1]].to_pylist() for number in numbers}
+
+
+def _stored_ids(objects: Objects, clustering: ClusterResult) -> pa.Array:
+    for file in (clustering.clusters, clustering.embedding):
+        if is_intact(objects, file):
+            return read_table(objects, file, ["id"])["id"].combine_chunks()
+    raise StoreError(
+        f"{objects.root} has lost both graphs and the tables that name them. Repeat the run."
+    )
+
+
+def _read_inputs(context: Context, manifest: IngestedManifest) -> Iterator[Batch]:
+    reading = recorded_reading(context.objects, manifest)
+    for entry in manifest.dataset.inputs:
+        yield from _read_what_remains(context, entry, reading, entry.settings["paths"])
+
+
+def _read_what_remains(
+    context: Context, entry: Input, reading: RecordedReading, paths: Sequence[str]
+) -> Iterator[Batch]:
+    """Read some paths together or, if that fails, each that can be read alone."""
+    try:
+        yield from reopen_input(entry, reading, paths).batches(context.executor)
+    except InputError as error:
+        if len(paths) == 1:
+            log.warning(str(error))
+            return
+        for path in paths:
+            yield from _read_what_remains(context, entry, reading, [path])
+
+
+def _same_graphs(shard: Shard, ids: list[str], candidates: Graphs | None) -> Graphs | None:
+    """Return the candidates with these ids, if they are just what the shard held."""
+    if candidates is None:
+        return None
+    positions: dict[str, int] = {}
+    for position, name in enumerate(candidates.ids):
+        positions.setdefault(name, position)  # Of two with one id, the store took the first.
+    if not positions.keys() >= set(ids):
+        return None
+    graphs = candidates[[positions[name] for name in ids]]
+    return graphs if digest_bytes(graphs.digests().tobytes()) == shard.content else None
+
+
+def _without_lost_rejects(objects: Objects, entry: Input) -> Input:
+    if entry.rejects is None or is_intact(objects, entry.rejects):
+        return entry
+    return entry.model_copy(update={"rejects": None})

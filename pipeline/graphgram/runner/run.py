@@ -1,0 +1,139 @@
+"""A run: from files to a complete store, which may be new, unfinished or another collection's."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from graphgram.config import Config
+from graphgram.errors import GraphgramError
+from graphgram.model.workers import check_compute
+from graphgram.planning.preparation import Prepared, prepare
+from graphgram.planning.refusal import refuse_unfit_sources
+from graphgram.readers import Sources, open_sources
+from graphgram.runner import decisions, replacement
+from graphgram.runner.decisions import Fit, Keep
+from graphgram.runner.publishing import publish
+from graphgram.runner.runner import Outcome, Perform, Runner, directly, hold
+from graphgram.runner.sequence import run_stages
+from graphgram.stages import ingest
+from graphgram.store import backups, journal, lease, manifest_file
+from graphgram.store.manifest import Manifest
+from graphgram.store.objects import Objects
+from graphgram.store.records import Dataset
+from graphgram.store.tables import is_intact
+from graphgram.support.hashing import digest
+
+log = logging.getLogger(__name__)
+
+
+def check_run(config: Config) -> tuple[Sources, Objects]:
+    """Open the sources, and fail on whatever can be found wrong before the store is changed."""
+    config.cluster.check_k()
+    check_compute(config.compute)
+    store = Objects.at(config.store_uri)
+    # The store may be among its own sources, and cannot be read in the middle of a commit.
+    if store.has(manifest_file.PATH) and journal.pending(store):
+        with lease.hold(store):
+            journal.finish_pending(store)
+    return open_sources(config.source), store
+
+
+def run_pipeline(config: Config, perform: Perform = directly) -> None:
+    sources, store = check_run(config)
+    with hold(store, config.compute, perform) as runner:
+        backups.recover(runner.objects, runner.manifest.irreplaceable_files())
+        if decisions.must_refit(runner.manifest, config, sources.key):
+            # What was learned before the appends could not be learned again, so it stays until
+            # the new results are committed.
+            key = digest("run", sources.key, config.learning(), _stored_key(runner.manifest))
+            with runner.change(key) as change:
+                _run_all_stages(runner, config, sources, refit=True)
+                change.commit()
+        else:
+            journal.drop_uncommitted(runner.objects)
+            _run_all_stages(runner, config, sources, refit=False)
+        publish(runner, config)
+
+
+def _run_all_stages(runner: Runner, config: Config, sources: Sources, refit: bool) -> None:
+    before = runner.manifest
+    prepared = runner.run_stage("ingest", partial(_ingest, runner, config, sources, refit))
+    # People may have come to rely on the numbers that appends and refits have kept.
+    keep_numbers = prepared.stack.dataset.appended > 0 or (
+        _stored_key(before) == prepared.stack.dataset.key
+        and not decisions.changed_settings(before, config)
+    )
+    run_stages(runner, config, prepared, keep_numbers=keep_numbers)
+
+
+def _ingest(runner: Runner, config: Config, sources: Sources, refit: bool) -> Outcome[Prepared]:
+    if not refit:
+        runner.reload()  # An attempt that failed may have begun to commit a new collection.
+    intact = partial(is_intact, runner.objects)
+    decision = decisions.for_ingest(runner.manifest, sources.key, ingest.key(sources), intact)
+    match decision:
+        case Keep(stored):
+            prepared = _keep_collection(runner, config, sources, stored, refit)
+        case Fit():
+            prepared = _read_collection(runner, config, sources)
+    log.info("mode: %s (%s)", prepared.mode.name, prepared.reason)
+
+    dataset = prepared.stack.dataset
+    summary = f"{dataset.graphs:,} graphs, {dataset.rejected:,} rejected"
+    if isinstance(decision, Keep):
+        summary += ", unchanged"
+    if dataset.appended:
+        summary += f", {dataset.appended:,} of them appended"
+    parts = _ingest_parts(runner.manifest, config, dataset)
+    return Outcome(prepared, summary, dataset.warnings, parts)
+
+
+def _keep_collection(
+    runner: Runner, config: Config, sources: Sources, stored: Dataset, refit: bool
+) -> Prepared:
+    context, manifest = runner.context(config), runner.manifest
+    graphs = ingest.keep(context, stored, sources)
+    if refit:
+        graphs = replace(graphs, dataset=graphs.dataset.model_copy(update={"since_fit": 0}))
+    keep_grid = stored.appended > 0 and "gram" not in decisions.changed_settings(manifest, config)
+    return prepare(
+        context, graphs, manifest, unchecked=stored.shards, keep_grid=keep_grid, in_place=not refit
+    )
+
+
+def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepared:
+    """Read and plan in a staged change, so that a refusal or a crash leaves the store as it was."""
+    store, before = runner.objects, runner.manifest
+    refuse_unfit_sources(config, sources, store)
+    journal.drop_uncommitted(store)
+    try:
+        with runner.change(journal.REPLACEMENT) as change:
+            cleared = replacement.make_way(change, before, sources.key)
+            context = runner.context(config)
+            graphs = ingest.fit(context, sources)
+            loss = replacement.find_loss(store, before, graphs)
+            shards = graphs.dataset.shards
+            prepared = prepare(
+                context, graphs, before, unchecked=shards, keep_grid=False, in_place=True
+            )
+            replacement.confirm(store, before, cleared, graphs, loss)
+            parts = _ingest_parts(cleared, config, graphs.dataset) | {"finished": ["ingest"]}
+            runner.record(**dict(cleared) | parts)
+            change.commit()
+    finally:
+        # Reading does not resume, so what was staged is of no use to a later run.
+        with suppress(GraphgramError):
+            journal.drop_uncommitted(store)
+    return prepared
+
+
+def _ingest_parts(manifest: Manifest, config: Config, dataset: Dataset) -> dict[str, Any]:
+    source = config.source.model_dump(mode="json", exclude={"paths"})
+    settings = manifest.settings | {"source": source}
+    return {"dataset": dataset, "settings": settings, "repairing": False}
+
+
+def _stored_key(manifest: Manifest) -> str | None:
+    return manifest.dataset.key if manifest.dataset else None

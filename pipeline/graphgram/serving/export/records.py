@@ -1,0 +1,130 @@
+"""Telling which record of the input each stored graph, or each reject, came from.
+
+An id alone does not tell, since a rejected record may share its id with a stored graph. Nor does a
+file's name, since a nightly job may append another file under the same name each time. So a file is
+known by its content, and is held to the rejects of the run or append that read it.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphgram.errors import InputError
+from graphgram.model.sources import recorded_reading, reopen_input
+from graphgram.readers.recorded import RecordedReading
+from graphgram.readers.source import Source
+from graphgram.store.manifest import IngestedManifest
+from graphgram.store.objects import Objects
+from graphgram.store.records import Input
+from graphgram.store.tables import read_table
+
+log = logging.getLogger(__name__)
+
+KeyedRecord = tuple[str, dict[str, Any]]
+
+
+def reject_keys(rejects: pa.Table) -> pa.ChunkedArray:
+    lines = rejects["line"].cast(pa.string())
+    columns = (rejects["file"], lines, rejects["id"], rejects["reason"])
+    return pc.binary_join_element_wise(*columns, "\n")
+
+
+def keyed_records(
+    objects: Objects, manifest: IngestedManifest, paths: Sequence[str], of_rejects: bool
+) -> Iterator[KeyedRecord]:
+    """Yield the cells of the stored graphs' records by id, or of the rejects by `reject_keys`."""
+    dataset = manifest.dataset
+    changed = []
+    for source, entry in _open_sources(objects, manifest, paths):
+        if entry is None:
+            changed.append(source)
+        else:
+            rejects = read_table(objects, entry.rejects or dataset.rejects)
+            own = rejects.filter(pc.field("file") == entry.files[source.digest])
+            yield from _records_of_known(source, own, of_rejects)
+    # These come last, so that they only fill in what no unchanged file has given.
+    for source in changed:
+        log.warning(
+            f"{source.name} is not as the store read it: it has changed, or is another file. It "
+            "is joined by id all the same, so check that its ids mean the same, or give the "
+            "earlier file with --source."
+        )
+        yield from _records_of_changed(source, read_table(objects, dataset.rejects), of_rejects)
+
+
+def _records_of_known(source: Source, rejects: pa.Table, of_rejects: bool) -> Iterator[KeyedRecord]:
+    key_by_place = _keys_by_place(rejects)
+    for line, name, cells in source.other_columns():
+        reject_key = key_by_place.get((line, name))
+        if of_rejects and reject_key:
+            yield reject_key, cells
+        elif not of_rejects and not reject_key:
+            yield name, cells
+
+
+def _records_of_changed(
+    source: Source, rejects: pa.Table, of_rejects: bool
+) -> Iterator[KeyedRecord]:
+    """An id that was ever rejected may stand for two graphs here, so it is left unmatched."""
+    if of_rejects:
+        yield from _records_of_known(source, rejects.filter(pc.field("file") == source.name), True)
+        return
+    rejected = set(rejects["id"].to_pylist())
+    yield from ((name, cells) for _, name, cells in source.other_columns() if name not in rejected)
+
+
+def _keys_by_place(rejects: pa.Table) -> dict[tuple[int, str], str]:
+    places = zip(rejects["line"].to_pylist(), rejects["id"].to_pylist(), strict=True)
+    return dict(zip(places, reject_keys(rejects).to_pylist(), strict=True))
+
+
+def _open_sources(
+    objects: Objects, manifest: IngestedManifest, paths: Sequence[str]
+) -> list[tuple[Source, Input | None]]:
+    """Return each source with the input that read this very content, or with None if none did."""
+    inputs, reading = manifest.dataset.inputs, recorded_reading(objects, manifest)
+    # Inputs that were given the same settings open a file alike, so one stands for the others.
+    by_settings = {str(entry.settings | {"paths": None}): entry for entry in inputs}
+    if paths:
+        attempts = [[(entry, [path]) for entry in by_settings.values()] for path in paths]
+    else:
+        attempts = [[(entry, entry.settings["paths"])] for entry in inputs]
+
+    by_content: dict[str, tuple[Source, Input | None]] = {}
+    for ways in attempts:
+        for source, entry in _open_each_way(ways, inputs, reading):
+            if source.digest not in by_content or by_content[source.digest][1] is None:
+                by_content[source.digest] = source, entry
+    return list(by_content.values())
+
+
+def _open_each_way(
+    ways: Sequence[tuple[Input, Sequence[str]]], inputs: Sequence[Input], reading: RecordedReading
+) -> list[tuple[Source, Input | None]]:
+    """Open some paths with each input's settings in turn. At least one way must work."""
+    opened: list[tuple[Source, Input | None]] = []
+    errors = []
+    for entry, paths in ways:
+        try:
+            sources = reopen_input(entry, reading, paths)
+        except InputError as error:
+            errors.append(error)
+        else:
+            opened += [(source, _reader_of(source, entry, inputs)) for source in sources.sources]
+    if not opened:
+        raise InputError(
+            f"The input is needed for the join. {errors[0]} --source says where it is now."
+        )
+    return opened
+
+
+def _reader_of(source: Source, opener: Input, inputs: Sequence[Input]) -> Input | None:
+    """Return the first input that read this content with the settings that it is now open with."""
+    settings = opener.settings | {"paths": None}
+    for entry in inputs:
+        if source.digest in entry.files and entry.settings | {"paths": None} == settings:
+            return entry
+    return None

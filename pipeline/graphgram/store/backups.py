@@ -1,0 +1,37 @@
+"""A second copy of each small file that cannot be computed again."""
+
+from collections.abc import Iterable
+
+from graphgram.store.objects import Objects
+from graphgram.store.records import StoredFile
+from graphgram.store.tables import find_intact, is_intact
+
+FOLDER = "backup"
+
+
+def path_of(path: str) -> str:
+    return f"{FOLDER}/{path}"
+
+
+def copy_of(file: StoredFile) -> StoredFile:
+    return StoredFile(path=path_of(file.path), crc32c=file.crc32c)
+
+
+def back_up(objects: Objects, files: Iterable[StoredFile]) -> None:
+    """Give each file a sound copy, unless the file itself is lost."""
+    for file in files:
+        _copy_if_needed(objects, file, copy_of(file))
+
+
+def recover(objects: Objects, files: Iterable[StoredFile]) -> None:
+    """Bring back each lost file from its copy, unless that is lost too."""
+    for file in files:
+        _copy_if_needed(objects, copy_of(file), file)
+
+
+def _copy_if_needed(objects: Objects, source: StoredFile, target: StoredFile) -> None:
+    if is_intact(objects, target):
+        return
+    data = find_intact(objects, source)
+    if data is not None:
+        objects.put(target.path, data)

@@ -1,0 +1,91 @@
+"""Finding the files in a store that its manifest does not refer to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from graphgram.store import (
+    backups,
+    features,
+    journal,
+    manifest_file,
+    networks,
+    previous,
+    results,
+    shards,
+)
+from graphgram.store.arrays import planned_arrays
+from graphgram.store.chunks import GROUP, RECEIPTS
+from graphgram.store.group import RETIRED
+from graphgram.store.manifest import Manifest
+from graphgram.store.objects import SCRATCH, Objects
+from graphgram.store.tiles import DIMENSIONS
+
+OWN_FOLDERS = (
+    shards.FOLDER,
+    results.INPUTS,
+    results.MODEL,
+    networks.FOLDER,
+    features.FOLDER,
+    GROUP,
+    RECEIPTS,
+    RETIRED,
+    backups.FOLDER,
+    previous.FOLDER,
+    journal.FOLDER,
+    SCRATCH,
+)
+"""The folders that hold nothing of the user's."""
+
+
+def partial_writes(objects: Objects) -> Iterator[Path]:
+    """Find what killed writes left in a folder. Such a file is NAME#1, which listings hide."""
+    if not isinstance(objects.root, Path):
+        return
+    for name in (manifest_file.PATH, journal.PATH, results.REPORT, *results.TABLES):
+        yield from objects.root.glob(f"{name}#[0-9]")
+    for folder in OWN_FOLDERS:
+        yield from (objects.root / folder).rglob("*#[0-9]")
+
+
+def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, int]]:
+    """Yield the path and size of each file that nothing needs.
+
+    An unfinished stage has written files that the manifest does not name, and may still adopt
+    others, so its folders are left alone.
+    """
+    named = {file.path for file in manifest.files()} | {manifest_file.COPY}
+    named |= {backups.path_of(file.path) for file in manifest.irreplaceable_files()}
+    named |= {networks.checkpoint_path(network.key) for network in manifest.networks.values()}
+    named |= {f"{features.FOLDER}/{name}" for name in features.planned_features(manifest)}
+    settled_by = {
+        "ingest": [SCRATCH, shards.FOLDER, results.INPUTS],
+        "train": [networks.FOLDER],
+        "encode": [features.FOLDER],
+        "combine": [RETIRED],
+        "neighbors": [results.MODEL, backups.FOLDER],
+    }
+    for stage in manifest.finished:
+        for folder in settled_by.get(stage, []):
+            yield from (entry for entry in _below(objects, folder) if entry[0] not in named)
+    if "combine" in manifest.finished:
+        yield from _unplanned_chunks(objects, manifest)
+
+    kept = {str(manifest.previous.generation)} if manifest.previous else set()
+    for generation in objects.folders(previous.FOLDER) - kept:
+        yield from _below(objects, f"{previous.FOLDER}/{generation}")
+    yield from _below(objects, f"{journal.FOLDER}/{journal.REPLACEMENT}")
+
+
+def _unplanned_chunks(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, int]]:
+    arrays = planned_arrays(objects, manifest)
+    planned = {*DIMENSIONS, *(array.spec.name for array in arrays)}
+    for folder in (GROUP, RECEIPTS):
+        for name in objects.folders(folder) - planned:
+            yield from _below(objects, f"{folder}/{name}")
+    for array in arrays:
+        for folder in (array.spec.chunks, array.spec.receipts):
+            yield from (entry for entry in _below(objects, folder) if not array.refers_to(entry[0]))
+
+
+def _below(objects: Objects, folder: str) -> Iterator[tuple[str, int]]:
+    return ((f"{folder}/{path}", size) for path, size in objects.list(folder))

@@ -1,0 +1,234 @@
+"""The parts of a manifest: what each stage records about its result."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from graphgram.graphs import Contents
+from graphgram.support.hashing import digest
+
+MOST_CLASSES_COUNTED = 10_000
+LOCATIONS = ("path", "ids", "train")
+"""The settings in which kernels name files."""
+
+ModeName = Literal["exact", "lowrank"]
+
+
+class StoredFile(BaseModel, frozen=True):
+    path: str
+    crc32c: int
+
+
+class Shard(StoredFile, frozen=True):
+    graphs: int
+    content: str  # A digest of the graphs, without their ids and classes.
+    ids: str  # A digest of their ids.
+
+    def key(self, by_id: bool) -> str:
+        """Return a digest of all that a kernel's features depend on."""
+        return digest(self.content, self.ids) if by_id else self.content
+
+
+class Input(BaseModel, frozen=True):
+    """What one run or append read, so that a repair or a join can read it again."""
+
+    settings: dict[str, Any]  # The source settings that were given, with the paths as typed.
+    working_folder: str | None  # Where relative paths start. Format 1 did not record it.
+    files: dict[str, str]  # The name of each file or dataset, by the digest of its content.
+    rejects: StoredFile | None  # Its own rejects. Format 1 has only the collection's list.
+
+
+class Dataset(BaseModel, frozen=True):
+    key: str
+    sources: list[str]
+    inputs: list[Input]
+    graphs: int
+    nodes: int
+    edges: int
+    node_labels: bool
+    node_attributes: int
+    edge_labels: bool
+    self_loops_dropped: int
+    repeats_dropped: int
+    one_way_edges: int
+    classes: int  # How many there are, up to MOST_CLASSES_COUNTED.
+    without_class: int
+    real_targets: bool  # Whether the classes are measurements, against which nothing is scored.
+    formats: list[str]
+    notes: list[str]
+    rejected: int
+    shards: list[Shard]
+    rejects: StoredFile
+    warnings: list[str]
+    origin: str  # The key of the sources that the run read, before any append.
+    columns: dict[str, list[str]]  # The columns of labels and attributes, for later sources.
+    qualified: bool  # Whether the ids of graph files start with their folder's name.
+    appended: int = 0  # How many graphs, at the end, came later.
+    since_fit: int = 0  # How many of those came after everything was last learned.
+
+    @property
+    def contents(self) -> Contents:
+        return Contents(self.node_labels, self.node_attributes, self.edge_labels)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether what was learned is kept, and only applied to the graphs that came since."""
+        return self.since_fit > 0
+
+    @property
+    def reject_lists(self) -> list[StoredFile]:
+        return [self.rejects, *(entry.rejects for entry in self.inputs if entry.rejects)]
+
+
+class Network(BaseModel, frozen=True):
+    key: str
+    used_classes: bool
+    graphs: int
+    loss_curve: list[float]
+    trained_on: StoredFile
+    checkpoint: StoredFile | None = None  # Format 1 did not record its checksum.
+
+    @property
+    def files(self) -> list[StoredFile]:
+        return [self.trained_on, self.checkpoint] if self.checkpoint else [self.trained_on]
+
+
+class Member(BaseModel, frozen=True):
+    """One matrix of the stack. A kernel with a swept setting has several members."""
+
+    name: str
+    key: str
+    kind: str
+    version: int
+    settings: dict[str, Any]
+    features: str  # The key of the kernel whose features it compares.
+    by_id: bool
+
+
+class KernelRecord(BaseModel, frozen=True):
+    """All that it takes to encode other graphs as the stored ones were."""
+
+    names: list[str]
+    key: str
+    kind: str
+    settings: dict[str, Any]
+    state: dict[str, Any]
+
+
+class Plan(BaseModel, frozen=True):
+    mode: ModeName
+    tile: int
+    blocks: list[str]  # A digest of the graphs in each strip of tiles.
+    id_blocks: list[str]  # The same with their ids, if some member depends on those.
+    members: list[Member]
+    kernels: list[KernelRecord]
+    fitted_on: str  # A digest of the blocks, as they were when everything was last learned.
+
+
+class ValueStatistics(BaseModel, frozen=True):
+    """The spread of a kernel's values between different graphs of a sample."""
+
+    graphs: int
+    least: float
+    greatest: float
+    mean: float
+    deviation: float
+    diagonal: float  # The mean similarity of a graph to itself.
+
+
+class CombineResult(BaseModel, frozen=True):
+    key: str
+    settings: dict[str, Any]
+    weights: dict[str, float]
+    scales: dict[str, float] | None
+    values: dict[str, ValueStatistics]
+    loss: float
+    loss_curve: list[float]
+    learned_on: int
+    set_aside: list[str]
+    warnings: list[str]
+
+
+class Approximation(BaseModel, frozen=True):
+    """The landmarks and the projection that give the factor of the combined kernel."""
+
+    key: str
+    landmarks: Shard
+    projection: StoredFile
+    rank: int
+    negative: float  # The share of the landmarks' matrix, by norm, in negative eigenvalues.
+    error: float | None = None  # The relative Frobenius error, estimated from held-out entries.
+    error_since_fit: float | None = None  # The same among appended graphs.
+    measured_at: int = 0  # The size of the collection when the errors were measured.
+    warnings: list[str] = []
+
+    @property
+    def files(self) -> list[StoredFile]:
+        return [self.landmarks, self.projection]
+
+
+class RowResult(BaseModel, frozen=True):
+    """A result that has a row for each graph, and that an append extends."""
+
+    key: str
+    settings: dict[str, Any]
+    dataset: str
+    graphs: int
+    warnings: list[str]
+
+    @property
+    def files(self) -> list[StoredFile]:
+        return [value for _, value in self if isinstance(value, StoredFile)]
+
+
+class ClusterResult(RowResult, frozen=True):
+    sizes: list[int]
+    numbers: list[int]  # The number of each of the model's clusters: 0, 1, ... until a refit.
+    eigenvalues: list[float]
+    passes: int
+    notes: list[str]  # The warnings that came from learning, which an append keeps.
+    scores: dict[str, float] | None
+    clusters: StoredFile
+    embedding: StoredFile
+    representatives: StoredFile
+    exemplars: Shard  # The first representative of each of the model's clusters.
+    model: StoredFile
+
+    @property
+    def learned_files(self) -> list[StoredFile]:
+        """The files from which the other tables can be computed."""
+        return [self.model, self.exemplars, self.representatives]
+
+
+class NeighborResult(RowResult, frozen=True):
+    lists: StoredFile
+    index: StoredFile | None
+    recall: float | None
+    novel_above: float
+
+
+class Appended(BaseModel, frozen=True):
+    """What became of the records of an append."""
+
+    added: int = 0
+    known: int = 0  # These were in the store already, under the same id.
+    conflicts: int = 0  # These have the id of another graph, and count among the rejected too.
+    rejected: int = 0
+    refit: bool = False
+
+
+class LastRun(BaseModel, frozen=True):
+    started: str
+    versions: dict[str, str]
+    seconds: dict[str, float] = {}
+    tiles_computed: int = 0
+    tiles_reused: int = 0
+    appended: Appended | None = None
+
+
+class Previous(BaseModel, frozen=True):
+    """The collection that the present one replaced."""
+
+    generation: int  # The name of its folder.
+    graphs: int
+    sources: list[str]
