@@ -132,7 +132,7 @@ def main() -> bool:
         sys.exit("There is no CUDA GPU. --interpret checks the values without one.")
     print("Triton's interpreter" if INTERPRET else torch.cuda.get_device_name())
     fused.try_out(DEVICE)
-    gpu.fuses_on = lambda device: True  # A fallback must not pass for the kernel.
+    gpu.fused_kernel_works = lambda device: True  # A fallback must not pass for the kernel.
     missed = check_values()
     if not INTERPRET:
         missed |= check_speed()

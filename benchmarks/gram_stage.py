@@ -11,13 +11,13 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from graphgram.stages.run import start
+from graphgram.stages.sequence import encode, gram, ingest, train
 from threadpoolctl import threadpool_limits
 
 import graphgram
 from graphgram.config import load_config
 from graphgram.kernels.mmd.kernel import MMD
-from graphgram.stages.run import start
-from graphgram.stages.sequence import encode, gram, ingest, train
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
 from graphgram.support.arrays import spans

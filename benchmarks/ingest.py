@@ -45,9 +45,10 @@ def time_ingest(paths: list[Path], workers: int) -> tuple[float, int]:
 
     The time includes starting the workers.
     """
-    from graphgram.config import load_config
     from graphgram.stages.reading import write_dataset
     from graphgram.stages.run import start
+
+    from graphgram.config import load_config
 
     with TemporaryDirectory() as store:
         started = time.perf_counter()

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import psutil
-
-from graphgram.config import load_config
 from graphgram.stages.run import start
 from graphgram.stages.sequence import encode, gram, ingest, train
+
+from graphgram.config import load_config
 from harness import Targets, fresh_processes, write_zinc
 
 TILE = 2

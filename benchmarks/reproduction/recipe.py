@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import graphgram
 from graphgram.kernels.recipe import default_kernels
-from graphgram.learn.evaluation.judge import Judge
+from graphgram.learn.evaluation.scorer import KernelScorer
 from graphgram.support.executors import IN_PROCESS
 from reproduction.jobs import Job, Row
 from reproduction.markdown import best, table
@@ -60,8 +60,10 @@ def default(graphs: "graphgram.Graphs") -> Iterator[Row]:
     yield {"method": SUBSAMPLED, "nmi": fmean(subsample_nmis)}
 
     every_graph = np.ones(len(graphs), bool)
-    judge = Judge(classes_of(graphs), every_graph, seeds=[0], repeats=[], threads=IN_PROCESS)
-    yield {"method": SIZE, "nmi": judge.size_alone(graphs.node_counts)["nmi"]["mean"]}
+    scorer = KernelScorer(
+        classes_of(graphs), every_graph, seeds=[0], repeats=[], threads=IN_PROCESS
+    )
+    yield {"method": SIZE, "nmi": scorer.size_alone(graphs.node_counts)["nmi"]["mean"]}
 
 
 def tables(rows: Sequence[Row]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from graphgram.compute.settings import ComputeSettings
 from graphgram.kernels import devices, tensors
 from graphgram.kernels.mmd import fused, gpu, resident
 from graphgram.kernels.mmd.kernel import MMD
-from graphgram.kernels.mmd.vectors import tabulate
+from graphgram.kernels.mmd.vectors import vectors_to_table
 from graphgram.kernels.registry import expand
 from graphgram.learn.weights import umklg_gpu
 from graphgram.learn.weights.umklg_loss import loss_and_gradient
@@ -147,7 +147,9 @@ def test_equal_graphs_are_at_no_distance_however_the_device_rounds(monkeypatch):
 
 
 def test_vectors_too_long_for_two_float32s_are_not_fused():
-    side = resident.resident(tabulate(np.array([0, 2]), np.array([[1e9], [1e9 + 1]])), "cpu")
+    side = resident.resident(
+        vectors_to_table(np.array([0, 2]), np.array([[1e9], [1e9 + 1]])), "cpu"
+    )
     assert [fused.can_serve(side, side, np.array([width])) for width in (1.0, 1e4)] == [False, True]
 
 
@@ -172,7 +174,7 @@ def test_a_small_run_never_asks_for_a_gpu(tmp_path, monkeypatch):
 
 def test_a_fused_kernel_that_cannot_run_gives_way_to_torch(monkeypatch, caplog):
     monkeypatch.setattr(fused, "try_out", lambda device: 1 / 0)
-    assert not gpu.fuses_on.__wrapped__("cuda")
+    assert not gpu.fused_kernel_works.__wrapped__("cuda")
     assert "torch path is used" in caplog.text
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphgram.learn.clustering.clusters import match_numbers
-from graphgram.learn.neighbors.index import Index
-from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.learn.neighbors.index import NeighborIndex
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.support.arrays import spans
 
 
@@ -12,7 +12,7 @@ from graphgram.support.arrays import spans
 def test_lists_are_those_of_a_stable_sort_however_the_entries_arrive(seed, k, step):
     rng = np.random.default_rng(seed)
     values = rng.integers(4, size=(12, 12)).astype(np.float32)
-    nearest = Nearest.empty(12, k)
+    nearest = NeighborLists.empty(12, k)
     for columns in rng.permutation(2 * list(spans(12, step))):
         nearest.offer_block(values[:, columns], columns.start, own=np.arange(12))
     np.fill_diagonal(values, -1)
@@ -21,9 +21,9 @@ def test_lists_are_those_of_a_stable_sort_however_the_entries_arrive(seed, k, st
 
 def test_an_index_with_cells_gives_as_many_as_are_asked_for():
     rows = np.random.default_rng(0).normal(size=(9000, 5)).astype(np.float32)
-    index = Index.train(rows[: Index.sample_size(9000)], 9000)
+    index = NeighborIndex.train(rows[: NeighborIndex.sample_size(9000)], 9000)
     index.add(rows)
-    (found,) = Index.from_bytes(index.to_bytes()).search(rows[:1], 9000)
+    (found,) = NeighborIndex.from_bytes(index.to_bytes()).search(rows[:1], 9000)
     np.testing.assert_array_equal(np.sort(found), np.arange(9000))
 
 

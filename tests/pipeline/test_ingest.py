@@ -10,7 +10,7 @@ import graphgram
 import writers
 from builders import write_tu
 from graphgram.config import load_config
-from graphgram.report.screen import store_rows
+from graphgram.report.terminal import store_rows
 from running import QUICK, cli, flags, matrices, run, tiles
 
 

@@ -69,7 +69,7 @@ def test_an_interrupted_training_resumes_to_the_same_bits(
     assert store.training_curves == clean.training_curves
 
 
-def test_a_network_is_trained_again_only_when_its_lesson_changes(source, out, caplog):
+def test_a_network_is_trained_again_only_when_its_training_job_changes(source, out, caplog):
     caplog.set_level("INFO", "graphgram")
     run(source, out, deep())
     assert tiles(run(source, out, deep() | {"cluster.k": 3, "source.shard_size": 11})) == (0, 12)
@@ -151,7 +151,7 @@ def test_a_share_of_the_graphs_is_drawn(source, out):
         ({"train": 2}, "kernels.0.train: got 2"),
     ],
 )
-def test_a_bad_lesson_leaves_the_store_as_it_was(
+def test_a_bad_training_job_leaves_the_store_as_it_was(
     source, out, settings, message, monkeypatch, tmp_path
 ):
     monkeypatch.chdir(tmp_path)

@@ -56,7 +56,7 @@ def read(save, monkeypatch):
     """Return the ids, classes and left-out settings of new files, for a store with `stored`."""
     monkeypatch.chdir(save(FILES))
 
-    def read(stored, paths, with_classes=True, **given):
+    def read(stored, paths, is_query=False, **given):
         own = open_sources(SourceSettings.parse(stored))
         reading = RecordedReading(
             "out",
@@ -68,7 +68,7 @@ def read(save, monkeypatch):
             edges=sum(len(batch.graphs.edges) for batch in own.batches()),
         )
         settings = SourceSettings.parse({"paths": paths.split(), **given})
-        sources, warnings = open_as_recorded(settings, reading, with_classes)
+        sources, warnings = open_as_recorded(settings, reading, is_query)
         (batch,) = sources.batches()
         ids = [UNNAMED if ":" in name else name for name in batch.graphs.ids]
         classes = None if batch.graphs.classes is None else batch.graphs.classes.tolist()
@@ -135,7 +135,7 @@ def test_labels_that_the_stores_config_named_always_apply(read):
 
 
 def test_a_query_needs_no_classes(read):
-    assert read(MOLECULES, "no_class.csv both.csv", with_classes=False) == (["n", "b"], None, set())
+    assert read(MOLECULES, "no_class.csv both.csv", is_query=True) == (["n", "b"], None, set())
 
 
 def test_the_error_keeps_its_setting_between_processes():

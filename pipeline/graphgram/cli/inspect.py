@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from graphgram.cli import options
-from graphgram.cli.screens import show
+from graphgram.cli.console import show
 from graphgram.errors import InputError, StoreBusyError, StoreError
 
 app = typer.Typer()
@@ -29,17 +29,17 @@ def inspect(
     log_format: options.LogFormat = "text",
 ) -> None:
     """Summarise a store. If it is incomplete, exit with 4 while a run is at work, and otherwise 3."""
-    from graphgram.report import screen
+    from graphgram.report import terminal
     from graphgram.serving.collection import Collection
 
     if kernel is not None and graph is not None:
         raise InputError("--kernel and --graph each show one thing. Give only one of them.")
     found = summary = (opened := Collection(store)).summary()
-    rows_of = screen.store_rows
+    rows_of = terminal.store_rows
     if kernel is not None:
-        found, rows_of = opened.describe_kernel(kernel), screen.kernel_rows
+        found, rows_of = opened.describe_kernel(kernel), terminal.kernel_rows
     elif graph is not None:
-        found, rows_of = opened.describe_graph(graph), screen.graph_rows
+        found, rows_of = opened.describe_graph(graph), terminal.graph_rows
     if as_json:
         print(json.dumps(found, indent=2))
     else:

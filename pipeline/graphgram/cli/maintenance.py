@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from graphgram.cli import options
-from graphgram.cli.screens import show_result
+from graphgram.cli.console import show_result
 from graphgram.errors import StoreError
 
 app = typer.Typer()

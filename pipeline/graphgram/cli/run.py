@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from graphgram.cli import options
-from graphgram.cli.screens import ask, has_terminal, show_result
+from graphgram.cli.console import ask, has_terminal, show_result
 from graphgram.errors import InputError
 
 app = typer.Typer()

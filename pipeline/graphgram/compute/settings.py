@@ -67,7 +67,7 @@ class ComputeSettings(Settings):
         return self
 
     @property
-    def elsewhere(self) -> bool:
+    def is_remote(self) -> bool:
         """Whether the workers are not this machine's own."""
         return bool(self.scheduler or self.slurm)
 
@@ -85,7 +85,7 @@ class ComputeSettings(Settings):
     @property
     def on_demand(self) -> bool:
         """Whether local workers start only once there is enough to do."""
-        return self.workers is None and self.memory is None and not self.elsewhere
+        return self.workers is None and self.memory is None and not self.is_remote
 
     @property
     def seconds_to_wait(self) -> float:

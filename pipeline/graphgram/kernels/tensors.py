@@ -14,7 +14,7 @@ _Result = TypeVar("_Result")
 _MOST_HALVINGS = 8
 
 
-def shrinking(
+def retry_in_smaller_pieces(
     work: Callable[[int], _Result], release: Callable[[], None] = lambda: None
 ) -> _Result:
     """Call `work(1)`, then `work(2)`, `work(4)` and so on for as long as memory runs out.
@@ -92,4 +92,4 @@ def _by_blocks(
         right = torch.from_numpy(b[:, columns]).to(device)
         return operation(left, right).cpu().numpy()
 
-    return shrinking(lambda count: assemble(compute_block, len(a), b.shape[1], count))
+    return retry_in_smaller_pieces(lambda count: assemble(compute_block, len(a), b.shape[1], count))

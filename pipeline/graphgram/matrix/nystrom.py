@@ -20,7 +20,7 @@ class Projection(NamedTuple):
     negative: float  # The share of W, by Frobenius norm, that no factor can give.
 
 
-def project(among_landmarks: Floats) -> Projection:
+def landmark_projection(among_landmarks: Floats) -> Projection:
     """Return the projection from similarities to the landmarks onto the factor, given W."""
     values, vectors = np.linalg.eigh(among_landmarks.astype(np.float64))
     values = values[::-1]

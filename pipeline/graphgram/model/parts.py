@@ -7,7 +7,7 @@ from graphgram.graphs import Graphs
 from graphgram.kernels.devices import multiply
 from graphgram.learn.clustering.factor_clusters import FactorClusters
 from graphgram.learn.clustering.spectral import Extension
-from graphgram.learn.neighbors.index import Index
+from graphgram.learn.neighbors.index import NeighborIndex
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.model.features import encoded_shard
 from graphgram.store.objects import Objects
@@ -58,12 +58,12 @@ def read_extension(objects: Objects, file: StoredFile) -> Extension:
     return Extension(**read_arrays(objects, file))
 
 
-def write_index(objects: Objects, index: Index) -> StoredFile:
+def write_index(objects: Objects, index: NeighborIndex) -> StoredFile:
     return write_file(objects, INDEX, index.to_bytes())
 
 
-def read_index(objects: Objects, file: StoredFile) -> Index:
-    return Index.from_bytes(read_file(objects, file))
+def read_index(objects: Objects, file: StoredFile) -> NeighborIndex:
+    return NeighborIndex.from_bytes(read_file(objects, file))
 
 
 shared_index = lru_cache(maxsize=1)(read_index)

@@ -42,7 +42,7 @@ def reopen_input(entry: Input, reading: RecordedReading, paths: Sequence[str] = 
     for candidates in dict.fromkeys([anchored, typed]):
         settings = SourceSettings.parse(entry.settings | {"paths": candidates}, "source")
         try:
-            sources, _ = open_as_recorded(settings, reading, with_classes=True)
+            sources, _ = open_as_recorded(settings, reading, is_query=False)
         except InputError as error:
             errors.append(error)
             continue

@@ -18,14 +18,14 @@ SECONDS_NOT_WORTH_A_CLUSTER = 2.0
 
 
 def check_compute(compute: ComputeSettings) -> None:
-    if not compute.elsewhere:
+    if not compute.is_remote:
         check_device(compute.device)
 
 
 @contextmanager
 def workers_for(objects: Objects, compute: ComputeSettings, writing: bool) -> Iterator[Executor]:
     """Yield the executor. The workers of another cluster are first checked to reach the store."""
-    if not compute.elsewhere:
+    if not compute.is_remote:
         executor = IN_PROCESS if compute.workers == 0 else DaskExecutor(compute)
         if compute.on_demand:
             executor = LocalFirst(executor, SECONDS_NOT_WORTH_A_CLUSTER)

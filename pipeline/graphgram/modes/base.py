@@ -8,7 +8,7 @@ from typing import ClassVar, Generic, NamedTuple
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Factor, Matrix, Stack, TileCounts
 from graphgram.learn.clustering.clusters import Placement
-from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.matrix import KernelMatrix
 from graphgram.model.parts import ClusterModel
 from graphgram.modes.cost import Cost
@@ -58,7 +58,7 @@ class Clusters(NamedTuple):
 
 @dataclass(frozen=True)
 class Neighbors:
-    nearest: Nearest
+    nearest: NeighborLists
     index: StoredFile | None = None
     recall: float | None = None  # This is None if the lists are exact.
 

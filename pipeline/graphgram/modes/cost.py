@@ -100,11 +100,11 @@ class Cost(ABC):
     @property
     def local_workers(self) -> int:
         compute = self.config.compute
-        return 0 if compute.elsewhere else compute.local_workers(self.nodes**2)
+        return 0 if compute.is_remote else compute.local_workers(self.nodes**2)
 
     @property
     def has_workers(self) -> bool:
-        return self.local_workers > 0 or self.config.compute.elsewhere
+        return self.local_workers > 0 or self.config.compute.is_remote
 
     @property
     def seconds_per_task(self) -> float:
@@ -125,7 +125,7 @@ class Cost(ABC):
     @property
     def driver_memory(self) -> int:
         """The driver's peak. The stages take turns, so it is the largest of them that counts."""
-        most_clusters = self.config.cluster.most
+        most_clusters = self.config.cluster.most_clusters
         weights = (8 * self.members + 16) * self.sample**2
         if self.landmarks:
             centroids = most_clusters * (16_384 + 40 * self.landmarks)
@@ -162,7 +162,7 @@ class Cost(ABC):
     def _task_memory(self) -> float:
         side = min(self.tile, self.graphs)
         graphs_held = min(self.graphs, 8 * self.config.source.shard_size + 2 * side)
-        most_clusters = self.config.cluster.most
+        most_clusters = self.config.cluster.most_clusters
         if self.landmarks:
             vectors = 48 * self.landmarks**2 + most_clusters * (28 * self.landmarks + 8 * side)
         else:
@@ -176,7 +176,7 @@ class Cost(ABC):
         projecting = self.landmarks * rates.product
         writing = entries * (rates.combined_entry + projecting + SECONDS_TO_WRITE_AN_ENTRY)
         reading_features = self.strips * len(rates.weighted) * SECONDS_PER_FILE
-        one_pass = entries * 2 * (SECONDS_TO_READ_AN_ENTRY + cluster.most * rates.product)
+        one_pass = entries * 2 * (SECONDS_TO_READ_AN_ENTRY + cluster.most_clusters * rates.product)
         embedding = entries * projecting if cluster.method == "spectral" else 0
         return {
             "combine": writing + reading_features,

@@ -45,7 +45,7 @@ def choose_landmarks(
     graphs = stack.graphs.read(context.objects, _landmark_positions(context, stack))
     landmarks = parts.write_landmarks(context.objects, graphs)
     encoded = encoded_shard(context.objects, landmarks, kernel)
-    projection = nystrom.project(kernel.compare(encoded, encoded))
+    projection = nystrom.landmark_projection(kernel.compare(encoded, encoded))
     return Approximation(
         key=key,
         landmarks=landmarks,

@@ -3,15 +3,15 @@
 import numpy as np
 
 from graphgram.context import Context
-from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.store import results
 from graphgram.store.records import NeighborResult
 from graphgram.support.arrays import Ints
 
 
-def starting_lists(context: Context, graphs: int, earlier: NeighborResult | None) -> Nearest:
+def starting_lists(context: Context, graphs: int, earlier: NeighborResult | None) -> NeighborLists:
     """Return a list for each graph: its `earlier` one if it has one, and otherwise an empty one."""
-    nearest = Nearest.empty(graphs, min(context.config.neighbors.k, graphs - 1))
+    nearest = NeighborLists.empty(graphs, min(context.config.neighbors.k, graphs - 1))
     if earlier:
         store = context.objects.committed
         rows, similarities = results.read_neighbors(store, earlier.lists, earlier.graphs)

@@ -68,7 +68,7 @@ def _disk_bytes(cost: Cost, found: Survey, rates: Rates) -> int:
     sample, cluster = found.sample, cost.config.cluster
     attributes = sample.contents.node_attributes * sample.node_counts.sum()
     shard = 30 + (2 * len(sample.edges) + 6 * attributes) / len(sample)
-    coordinates = min(cluster.most, 16 if cluster.method == "kmeans" else cost.graphs)
+    coordinates = min(cluster.most_clusters, 16 if cluster.method == "kmeans" else cost.graphs)
     results = 30 + 10 * cost.config.neighbors.k + 6 * coordinates
     features = sum(kernel.feature_bytes for kernel in rates.kernels)
     model = cost.index_bytes + 2 * 4 * cost.landmarks**2  # The projection is stored twice.
@@ -77,7 +77,7 @@ def _disk_bytes(cost: Cost, found: Survey, rates: Rates) -> int:
 
 def _seconds(cost: Cost, found: Survey, rates: Rates) -> dict[str, float]:
     config = cost.config
-    if config.compute.elsewhere:
+    if config.compute.is_remote:
         cores = _workers(cost) or 1
     else:
         cores = max(1, min(cost.local_workers, usable_cores()))

@@ -113,7 +113,7 @@ def _training_jobs(
     trainable = {names[0]: kernel for names, kernel in kernels if isinstance(kernel, Trainable)}
     if not trainable:
         return {}
-    if not context.config.compute.elsewhere:
+    if not context.config.compute.is_remote:
         for kernel in trainable.values():
             kernel.check_can_train()
     ids = graphs.catalogue.ids.to_numpy(zero_copy_only=False)

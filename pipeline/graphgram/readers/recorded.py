@@ -78,22 +78,22 @@ class _Request:
 
 
 def open_as_recorded(
-    settings: SourceSettings, reading: RecordedReading, with_classes: bool
+    settings: SourceSettings, reading: RecordedReading, is_query: bool
 ) -> tuple[Sources, list[str]]:
     """Open new sources by the module's rule, and return them with warnings for the user.
 
-    Whatever `settings` leaves unset is taken from the store. Unless `with_classes` is true, the
+    Whatever `settings` leaves unset is taken from the store. If `is_query` is true, the
     sources are a query: no column of classes is asked for, and they need not agree with the store
     about edge labels if they have no edges.
     """
-    request = _request_for(settings, reading, with_classes)
+    request = _request_for(settings, reading, is_query)
     try:
         sources = request.open()
     except InputError as error:
         sources, request = _open_without_unmet_settings(request, error)
 
     name = name_some(source.name for source in sources.sources)
-    contents = sources.contents if with_classes else _query_contents(sources, reading)
+    contents = _query_contents(sources, reading) if is_query else sources.contents
     check_contents(name, contents, reading)
     return sources, [
         *_left_out_warnings(name, sources, request, reading),
@@ -123,11 +123,9 @@ def _query_contents(sources: Sources, reading: RecordedReading) -> Contents:
     return agreeing
 
 
-def _request_for(
-    settings: SourceSettings, reading: RecordedReading, with_classes: bool
-) -> _Request:
+def _request_for(settings: SourceSettings, reading: RecordedReading, is_query: bool) -> _Request:
     given = settings.model_dump(mode="json", exclude_unset=True)
-    if not with_classes:
+    if is_query:
         given["class_column"] = None
     recorded = SourceSettings.parse(reading.settings).model_dump(mode="json", exclude_defaults=True)
     inherited = {

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 from rich.filesize import decimal
 
-from graphgram.report import figures, screen
+from graphgram.report import figures, terminal
 from graphgram.report.drawings import MOST_NODES
 from graphgram.report.gallery import Gallery
 from graphgram.report.sampling import MOST_KERNELS, ReportSample
@@ -70,7 +70,7 @@ def render(objects: Objects, manifest: CompleteManifest) -> bytes:
     return html.encode(errors="replace")
 
 
-def render_rows(rows: screen.Rows) -> str:
+def render_rows(rows: terminal.Rows) -> str:
     """Return labelled lines as an HTML table, for a notebook."""
     return _templates().get_template("notebook.html").render(rows=rows)
 
@@ -85,8 +85,8 @@ def _templates() -> Environment:
         "bytes": decimal,
         "short": figures.shortened,
         "colour": figures.colour_of,
-        "settings": screen.describe_settings,
-        "input_lines": screen.describe_input,
+        "settings": terminal.describe_settings,
+        "input_lines": terminal.describe_input,
     }
     return environment
 

@@ -105,7 +105,7 @@ def _open_sources(
     if not paths:
         return Sources((), (), settings)
     reading = recorded_reading(store, stored)
-    sources, warnings = open_as_recorded(settings, reading, with_classes=True)
+    sources, warnings = open_as_recorded(settings, reading, is_query=False)
     for warning in warnings:
         log.warning(warning)
     return sources

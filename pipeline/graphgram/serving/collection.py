@@ -11,7 +11,7 @@ import pyarrow as pa
 from graphgram.errors import GraphgramWarning, InputError, suggest
 from graphgram.graphs import Graphs
 from graphgram.matrix import KernelMatrix
-from graphgram.report import screen
+from graphgram.report import terminal
 from graphgram.report.summary import describe_kernel, summarise
 from graphgram.serving.stored_kernel import StoredKernel
 from graphgram.store import journal
@@ -70,7 +70,7 @@ class Collection:
     def _repr_html_(self) -> str:
         from graphgram.report.page import render_rows
 
-        return render_rows(screen.store_rows(self.summary()))
+        return render_rows(terminal.store_rows(self.summary()))
 
     @property
     def complete(self) -> bool:

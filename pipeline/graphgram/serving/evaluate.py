@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs
 from graphgram.learn.clustering.clusters import ClusterSettings
-from graphgram.learn.evaluation.judge import Judge, best_of
+from graphgram.learn.evaluation.scorer import KernelScorer, best_of
 from graphgram.learn.evaluation.svm import FOLDS
 from graphgram.learn.weights import combine
 from graphgram.learn.weights.graph_vectors import mean_feature_products
@@ -105,17 +105,17 @@ def evaluate(
             [(seed + n) % 2**32 for n in range(count)]
             for count in (settings.seeds, settings.repeats)
         )
-        judge, scores = Judge(codes, scored, seeds, repeats, threads), {}
+        scorer, scores = KernelScorer(codes, scored, seeds, repeats, threads), {}
         for name, kernel in values.items():
-            scores[name] = judge.kernel(kernel)
+            scores[name] = scorer.kernel(kernel)
             advance(1)
         combinations = {COMBINED: scores.pop(COMBINED)} if COMBINED in scores else {}
-        for name, kernel in _combined(stack, ways, combining, graphs, judge, seed):
-            combinations[name] = judge.kernel(kernel)
+        for name, kernel in _combined(stack, ways, combining, graphs, scorer, seed):
+            combinations[name] = scorer.kernel(kernel)
             advance(1)
         baselines = {
-            "majority class": judge.majority(),
-            "size alone": judge.size_alone(graphs.node_counts),
+            "majority class": scorer.majority(),
+            "size alone": scorer.size_alone(graphs.node_counts),
         }
 
     def rows(group: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -125,7 +125,7 @@ def evaluate(
         "store": str(objects.root),
         "graphs": len(chosen),
         "scored": int(scored.sum()),
-        "classes": judge.k,
+        "classes": scorer.k,
         "seeds": settings.seeds,
         "repeats": settings.repeats,
         "used_classes": supervised,
@@ -152,7 +152,7 @@ def _combined(
     ways: list[tuple[str, bool]],
     run_settings: Mapping[str, Any],
     graphs: Graphs,
-    judge: Judge,
+    scorer: KernelScorer,
     seed: int,
 ) -> Iterator[tuple[str, Floats]]:
     """Weights are learned again on these graphs, with the run's other settings and no classes but their number."""
@@ -163,7 +163,7 @@ def _combined(
     context = combine.LearningInputs(
         np.arange(len(graphs)),
         seed,
-        ClusterSettings(k=judge.k),
+        ClusterSettings(k=scorer.k),
         lambda chosen: mean_feature_products(graphs[chosen]),
     )
     sample = len(graphs) if run_settings["sample"] == "all" else run_settings["sample"]
@@ -171,6 +171,6 @@ def _combined(
         settings = combine.CombineSettings(
             **{**run_settings, "method": method, "calibrate": calibrate, "sample": sample}
         )
-        learned = combine.learn_weights(dense, settings, context, judge.threads, judge.threads)
+        learned = combine.learn_weights(dense, settings, context, scorer.threads, scorer.threads)
         view = combine.combined_matrix(dense, learned.weights, learned.scales)
         yield method + ", calibrated" * calibrate, view.block(everything, everything)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
-from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
@@ -46,7 +46,7 @@ class FrozenModel:
 
     def neighbors(self, k: int, graphs: Graphs) -> pa.Table:
         encoded = self._encode(graphs)
-        nearest = Nearest.empty(len(graphs), min(k, self.features.size))
+        nearest = NeighborLists.empty(len(graphs), min(k, self.features.size))
         factor_rows = None
         if self.search.index and self.approximation:
             factor_rows = self._factor_rows(encoded, self.approximation)
@@ -56,7 +56,7 @@ class FrozenModel:
     def assign(self, graphs: Graphs) -> pa.Table:
         objects, kernel = self.features.objects, self.features.kernel
         encoded = self._encode(graphs)
-        nearest = Nearest.empty(len(graphs), 1)
+        nearest = NeighborLists.empty(len(graphs), 1)
         if self.approximation:
             factor_rows = self._factor_rows(encoded, self.approximation)
             placed = parts.read_factor_clusters(objects, self.clustering.model).place(factor_rows)
@@ -85,7 +85,7 @@ class FrozenModel:
         strips = encoded.in_strips(self.features.tile)
         return np.vstack([parts.factor_rows(objects, approximation, kernel, s) for s in strips])
 
-    def _search(self, encoded: Encoded, factor_rows: Floats | None, nearest: Nearest) -> None:
+    def _search(self, encoded: Encoded, factor_rows: Floats | None, nearest: NeighborLists) -> None:
         """Fill in `nearest`: through the index if there is one, and else from every stored graph."""
         if self.search.index is None or factor_rows is None:
             deque(self._scan(encoded, nearest), maxlen=0)
@@ -97,11 +97,11 @@ class FrozenModel:
         similarities = self.features.compare_with(encoded, candidates)
         nearest.offer(np.arange(len(encoded))[:, None], candidates, similarities)
 
-    def _scan(self, encoded: Encoded, nearest: Nearest) -> Iterator[Floats]:
+    def _scan(self, encoded: Encoded, nearest: NeighborLists) -> Iterator[Floats]:
         """Yield the similarities to every stored graph, in blocks, and note the nearest."""
         for first, block in self.features.scan(encoded, slice(0, self.features.size)):
             nearest.offer_block(block, first)
             yield block
 
-    def _ids_at(self, nearest: Nearest) -> pa.Array:
+    def _ids_at(self, nearest: NeighborLists) -> pa.Array:
         return read_ids_at(self.features.objects, self.features.shards, nearest.rows.ravel())

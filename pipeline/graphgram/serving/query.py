@@ -76,7 +76,7 @@ class Query:
             check_contents("The batch", contents, reading)
             yield self.graphs
             return
-        sources, self.warnings = open_as_recorded(self.config.source, reading, with_classes=False)
+        sources, self.warnings = open_as_recorded(self.config.source, reading, is_query=True)
         for batch in sources.batches(executor):
             self.rejects += batch.rejects
             yield batch.graphs

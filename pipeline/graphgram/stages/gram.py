@@ -89,7 +89,7 @@ def _tasks(
 
 def _has_gpu(context: Context, nodes: int) -> bool:
     compute = context.config.compute
-    if compute.elsewhere:
+    if compute.is_remote:
         return context.executor.has_gpus
     return bool(gpu_for(compute.device, nodes**2))
 

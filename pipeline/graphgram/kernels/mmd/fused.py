@@ -9,7 +9,7 @@ from torch import Tensor
 
 from graphgram.kernels.mmd.resident import Resident, resident
 from graphgram.kernels.mmd.triton_kernel import LONGEST_RUN, ONE, sum_gaussians
-from graphgram.kernels.mmd.vectors import tabulate
+from graphgram.kernels.mmd.vectors import vectors_to_table
 from graphgram.support.arrays import Floats, Ints, cut_runs, offsets_of, owners, spans
 
 OPTIONS = {"num_warps": 1, "enable_fp_fusion": True}
@@ -110,7 +110,7 @@ def try_out(device: str) -> None:
     averaging = (owners(offsets) == np.arange(len(sizes))[:, None]) / sizes[:, None]
     expected = averaging @ np.exp(-distances / bandwidths[:, None, None]) @ averaging.T
 
-    side = resident(tabulate(offsets, points), device)
+    side = resident(vectors_to_table(offsets, points), device)
     found = mean_gaussians(side, side, bandwidths).cpu().numpy()
     if not np.allclose(found, expected, rtol=0, atol=1e-6):
         raise ArithmeticError("its values are wrong")

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from graphgram.kernels.mmd.resident import Resident, release, resident
-from graphgram.kernels.tensors import assemble, out_of_memory, shrinking
+from graphgram.kernels.tensors import assemble, out_of_memory, retry_in_smaller_pieces
 from graphgram.support.arrays import Floats, Ints, from_lists, owners, spans
 
 log = logging.getLogger(__name__)
@@ -47,11 +47,11 @@ def squared_distances(
         compute = partial(compute_block, block_nodes=ceil(BLOCK_NODES / count))
         return assemble(compute, len(a), len(b), count)
 
-    return shrinking(work, release)
+    return retry_in_smaller_pieces(work, release)
 
 
 @cache
-def fuses_on(device: str) -> bool:
+def fused_kernel_works(device: str) -> bool:
     """Return whether the fused kernel works on this device.
 
     Triton can be installed and still fail, as it does without a C compiler, so it is tried once.
@@ -74,7 +74,7 @@ def fuses_on(device: str) -> bool:
 
 def _mean_gaussians(a: Resident, b: Resident, bandwidths: Floats, block_nodes: int) -> Tensor:
     """Return m_h, as bandwidths x graphs of `a` x graphs of `b`."""
-    if fuses_on(a.dense.device.type):
+    if fused_kernel_works(a.dense.device.type):
         from graphgram.kernels.mmd import fused
 
         if fused.can_serve(a, b, bandwidths):

@@ -30,7 +30,7 @@ _PANELS_PER_BLOCK = 5  # BLAS was quickest on blocks with this many panels to a 
 _FLOAT32_REACH = 1000
 
 
-class _Workspace(NamedTuple):
+class _GradientWorkspace(NamedTuple):
     """What the compiled loops read, and their scratch space."""
 
     offsets: Ints
@@ -42,7 +42,7 @@ class _Workspace(NamedTuple):
     springs: Floats  # The stiffness between each row of a block and each column.
 
 
-def pull(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
+def node_gradients(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
     """Return the pull on each node x: the sum of strength * exp(-|x - y|^2 / h) * (y - x).
 
     The sum is over the bandwidths h and the nodes y. `strengths` is symmetric, and is indexed by h
@@ -54,7 +54,7 @@ def pull(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
     dtype: type = np.float32 if fits_float32 else np.float64
     strongest = np.abs(strengths).max() or 1.0
     side = _PANELS_PER_BLOCK * LANES
-    work = _Workspace(
+    work = _GradientWorkspace(
         offsets=clouds.offsets,
         graph_of=owners(clouds.offsets),
         strengths=strengths / strongest,
@@ -73,7 +73,7 @@ def pull(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Floats:
 
 
 @jit()
-def _sum_blocks(vectors: Vectors, points: Floats, work: _Workspace) -> Floats:
+def _sum_blocks(vectors: Vectors, points: Floats, work: _GradientWorkspace) -> Floats:
     """Return the whole matrix of springs times `points`.
 
     The matrix is symmetric, so each block is made once and serves both its rows and its columns.
@@ -94,7 +94,7 @@ def _sum_blocks(vectors: Vectors, points: Floats, work: _Workspace) -> Floats:
 
 @jit(allocates=False)
 def _fill_block(
-    vectors: Vectors, top: int, bottom: int, left: int, right: int, work: _Workspace
+    vectors: Vectors, top: int, bottom: int, left: int, right: int, work: _GradientWorkspace
 ) -> None:
     """Fill `work.springs`, taking a panel of columns and one graph's rows at a time."""
     for first in range(left, right, LANES):
@@ -110,7 +110,7 @@ def _fill_block(
 
 @jit(allocates=False, inline=True)
 def _fill_rows(
-    vectors: Vectors, start: int, stop: int, lane_graphs: Ints, place: int, work: _Workspace
+    vectors: Vectors, start: int, stop: int, lane_graphs: Ints, place: int, work: _GradientWorkspace
 ) -> None:
     """Fill in the springs between some rows of one graph and the panel.
 

@@ -73,7 +73,7 @@ class Clouds(NamedTuple):
     hashes: Array  # Nodes with equal vectors have equal hashes.
 
 
-def smoothing(graphs: Graphs) -> csr_array:
+def propagation_matrix(graphs: Graphs) -> csr_array:
     """Return U = D^-1/2 (A + I) D^-1/2 for the whole batch."""
     looped = graphs.adjacency() + eye_array(int(graphs.node_offsets[-1]), format="csr")
     inverse_root = diags_array(looped.sum(axis=1) ** -0.5)
@@ -88,16 +88,16 @@ def propagate(
     They are in float64, since narrow Gaussians would see float32's rounding.
     """
     nodes = int(graphs.node_offsets[-1])
-    step = smoothing(graphs)
+    step = propagation_matrix(graphs)
     dense = np.empty((nodes, 0)) if attributes is None else np.ascontiguousarray(attributes)
     column_labels, sparse = one_hot(labels, nodes)
     for _ in range(levels):
         dense = step @ dense
         sparse = step @ sparse
-    return tabulate(graphs.node_offsets, dense, (column_labels, sparse))
+    return vectors_to_table(graphs.node_offsets, dense, (column_labels, sparse))
 
 
-def tabulate(
+def vectors_to_table(
     node_offsets: Ints, dense: Floats, labelled: tuple[Ints, csr_array] | None = None
 ) -> pa.Table:
     """Return node vectors as a table with a row for each graph.

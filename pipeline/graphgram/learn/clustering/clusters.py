@@ -30,7 +30,7 @@ class ClusterSettings(Settings):
             )
 
     @property
-    def most(self) -> int:
+    def most_clusters(self) -> int:
         """The largest number of clusters that these settings can give."""
         return self.max_k if self.k == "auto" else self.k
 
@@ -52,7 +52,7 @@ class ClusterSettings(Settings):
             return 2
         return 2 + int(gaps.argmax())
 
-    def shortfall(self, found: int) -> list[str]:
+    def shortfall_warnings(self, found: int) -> list[str]:
         """Return a warning if fewer clusters were found than were asked for."""
         if self.k == "auto" or found >= self.k:
             return []

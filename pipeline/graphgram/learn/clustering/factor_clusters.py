@@ -92,7 +92,7 @@ def cluster(
     device: Device,
 ) -> FactorFit:
     """Cluster the graphs. `shuffled` is a seeded order of them, whose start seeds k-means."""
-    sampled = shuffled[: max(_FEWEST_SAMPLED, _SAMPLED_PER_CLUSTER * settings.most)]
+    sampled = shuffled[: max(_FEWEST_SAMPLED, _SAMPLED_PER_CLUSTER * settings.most_clusters)]
 
     def sample_points(points_of: Callable[[Floats], Floats]) -> Floats:
         points = factor.rows_at(sampled, executor, points_of)
@@ -101,7 +101,7 @@ def cluster(
     if settings.method == "kmeans":
         sample = sample_points(partial(leading_columns, _COLUMNS_SEEDED))
         model, eigenvalues, passes, warnings = _without_embedding(sample)
-        k = settings.most
+        k = settings.most_clusters
     else:
         model, eigenvalues, passes, warnings = _with_embedding(factor, settings, executor, device)
         sample = sample_points(model.points)
@@ -113,7 +113,7 @@ def cluster(
         )
         model = replace(model, centroids=centroids)
         passes += 1 + kmeans_passes  # Reading the sample counts as one.
-    warnings = warnings + settings.shortfall(len(model.centroids))
+    warnings = warnings + settings.shortfall_warnings(len(model.centroids))
     return FactorFit(model, eigenvalues, passes, warnings)
 
 
@@ -155,7 +155,7 @@ def _with_embedding(
     squares = squares[kept]
     basis = axes[:, kept] / np.sqrt(squares)  # G times this is orthonormal.
     values, vectors = np.linalg.eigh(np.diag(squares) - basis.T @ weighted_gram @ basis)
-    values = values[::-1][: settings.most + 1]
+    values = values[::-1][: settings.most_clusters + 1]
     vectors = vectors[:, ::-1]
 
     k, warnings = _choose_dimensions(values, size, settings)

@@ -115,7 +115,7 @@ def cluster(
         embedded = _embedding_without_links(len(members))
     else:
         affinity = Affinity(matrix, diagonal, members, degrees[members], executor)
-        embedded = affinity.embed(settings.most, settings.choose_k, seed)
+        embedded = affinity.embed(settings.most_clusters, settings.choose_k, seed)
 
     k = embedded.points.shape[1]
     points = np.zeros((size, k))
@@ -137,7 +137,7 @@ def cluster(
         clusters=clusters,
         eigenvalues=embedded.spectrum,
         passes=1 + embedded.passes,
-        warnings=embedded.warnings + settings.shortfall(len(centroids)),
+        warnings=embedded.warnings + settings.shortfall_warnings(len(centroids)),
         extension=extension,
     )
 

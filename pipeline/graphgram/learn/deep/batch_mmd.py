@@ -54,7 +54,9 @@ class _CompiledBackend:
 
         `strengths` is bandwidths x graphs x graphs, and the sum also runs over the bandwidths.
         """
-        pulled = gradients.pull(self._clouds, self.bandwidths, strengths.contiguous().numpy())
+        pulled = gradients.node_gradients(
+            self._clouds, self.bandwidths, strengths.contiguous().numpy()
+        )
         return torch.from_numpy(pulled)
 
 

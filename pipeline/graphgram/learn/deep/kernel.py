@@ -21,7 +21,7 @@ from graphgram.errors import GraphgramError, InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, OneOrMore
 from graphgram.kernels.mmd.kernel import MMD
-from graphgram.kernels.mmd.vectors import smoothing, tabulate
+from graphgram.kernels.mmd.vectors import propagation_matrix, vectors_to_table
 from graphgram.kernels.trainable import Checkpoint, FetchGraphs, Trainable, TrainingJob
 from graphgram.learn.deep import selection
 from graphgram.learn.deep.state import TrainingState
@@ -192,11 +192,11 @@ class DeepMMD(Trainable, MMD):
         return hstack(parts, format="csr")
 
     def node_vectors(self, graphs: Graphs) -> pa.Table:
-        smooth = smoothing(graphs)
+        smooth = propagation_matrix(graphs)
         vectors = self.inputs(graphs)
         for layer in self.layers():
             # A sparse product treats each row alike. BLAS would round a row differently in
             # another batch.
             vectors = smooth @ (csr_array(vectors) @ layer)
             vectors = np.maximum(vectors, NEGATIVE_SLOPE * vectors)
-        return tabulate(graphs.node_offsets, vectors)
+        return vectors_to_table(graphs.node_offsets, vectors)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from graphgram.graphs import Graphs
-from graphgram.kernels.mmd.vectors import smoothing
+from graphgram.kernels.mmd.vectors import propagation_matrix
 from graphgram.learn.deep.kernel import NEGATIVE_SLOPE, DeepMMD
 
 
@@ -19,7 +19,7 @@ def node_vectors(
     """Return the last layer's vector for each node. With `on_host`, SciPy does sparse products."""
     multiply: Callable[[csr_array, Tensor], Tensor]
     multiply = _SciPyProduct.apply if on_host else _torch_product
-    smooth = smoothing(graphs)
+    smooth = propagation_matrix(graphs)
     vectors = _activate(multiply(smooth @ kernel.inputs(graphs), layers[0]))
     for layer in layers[1:]:
         vectors = _activate(multiply(smooth, vectors @ layer))

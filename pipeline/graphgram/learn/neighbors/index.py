@@ -19,7 +19,7 @@ _FEWEST_PROBES = 32
 _PROBES_PER_CANDIDATE = 0.7
 
 
-class Index:
+class NeighborIndex:
     """A searchable copy of the factor's rows. A large one is divided into cells of near rows."""
 
     def __init__(self, index: Any) -> None:
@@ -31,7 +31,7 @@ class Index:
         return _SAMPLED_PER_CELL * _cells(graphs) if graphs > _MOST_SCANNED_WHOLE else 1
 
     @classmethod
-    def train(cls, sample: Floats, graphs: int) -> "Index":
+    def train(cls, sample: Floats, graphs: int) -> "NeighborIndex":
         """Return an empty index that suits about this many graphs."""
         import faiss
 
@@ -45,7 +45,7 @@ class Index:
         return cls(index)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Index":
+    def from_bytes(cls, data: bytes) -> "NeighborIndex":
         import faiss
 
         return cls(faiss.read_index(faiss.PyCallbackIOReader(io.BytesIO(data).read)))

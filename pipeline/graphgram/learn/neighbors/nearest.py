@@ -21,7 +21,7 @@ class NeighborSettings(Settings):
     candidates: PositiveInt = 100
 
 
-class Nearest(NamedTuple):
+class NeighborLists(NamedTuple):
     """A list of k neighbours for each graph, which is called the list's owner.
 
     Both arrays are graphs x k. The most similar comes first, and of equals, the earlier graph.
@@ -31,7 +31,7 @@ class Nearest(NamedTuple):
     similarities: Floats
 
     @classmethod
-    def empty(cls, graphs: int, k: int) -> "Nearest":
+    def empty(cls, graphs: int, k: int) -> "NeighborLists":
         rows = np.full((graphs, k), NOBODY, np.int32)
         similarities = np.full((graphs, k), -np.inf, np.float32)
         return cls(rows, similarities)
@@ -56,7 +56,7 @@ class Nearest(NamedTuple):
             columns = columns[is_another]
         self.offer(owners, columns + first_column, block[owners, columns])
 
-    def recall(self, truth: "Nearest") -> float:
+    def recall(self, truth: "NeighborLists") -> float:
         """Return the share of the true neighbours that were found. A tie with the last counts."""
         return float(np.mean(self.similarities >= truth.similarities[:, -1:] - TIED))
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphgram.graphs import Graphs
-from graphgram.kernels.mmd.vectors import one_hot, smoothing
+from graphgram.kernels.mmd.vectors import one_hot, propagation_matrix
 from graphgram.support.arrays import Floats, owners
 
 _LEVELS = 2
@@ -19,7 +19,7 @@ def mean_feature_products(graphs: Graphs) -> Floats:
     node_count = len(graph_of_node)
     shares = 1 / graphs.node_counts[graph_of_node]
     averaging = csr_array((shares, (graph_of_node, np.arange(node_count))))
-    smoothing_step = smoothing(graphs)
+    smoothing_step = propagation_matrix(graphs)
     for _ in range(_LEVELS):
         averaging = averaging @ smoothing_step
     _, labels = one_hot(graphs.labels_or_degrees(), node_count)

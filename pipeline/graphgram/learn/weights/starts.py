@@ -38,5 +38,5 @@ def eigengap(kernel: Floats, clusters: ClusterSettings) -> float:
     degrees = affinity.sum(axis=1)
     root_degrees = np.sqrt(np.where(degrees > 0, degrees, 1))
     values = eigvalsh(affinity / root_degrees / root_degrees[:, None])[::-1]
-    k = clusters.choose_k(values[: clusters.most + 1])
+    k = clusters.choose_k(values[: clusters.most_clusters + 1])
     return float(values[k - 1] - values[k]) if k < len(values) else 0.0

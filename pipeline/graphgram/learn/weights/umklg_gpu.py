@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from graphgram.kernels.tensors import pieces, shrinking
+from graphgram.kernels.tensors import pieces, retry_in_smaller_pieces
 from graphgram.learn.weights.umklg_loss import FLOOR
 from graphgram.support.arrays import Floats
 
@@ -22,7 +22,10 @@ class DeviceLoss:
         self._fewest_pieces = 1  # Fewer pieces have already run out of memory.
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:
-        means = shrinking(lambda count: self._totals(weights, count), self._release) / self._size
+        means = (
+            retry_in_smaller_pieces(lambda count: self._totals(weights, count), self._release)
+            / self._size
+        )
         return float(means[0]), means[1:]
 
     def _release(self) -> None:

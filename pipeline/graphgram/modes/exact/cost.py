@@ -53,7 +53,7 @@ class ExactCost(Cost):
         calibrated_passes = 2 * self.members + weighted_members / 2
         calibrated_pass = one_pass + entries * SECONDS_TO_CALIBRATE_AN_ENTRY
 
-        vectors = self.config.cluster.most + SPARE_EIGENVECTORS
+        vectors = self.config.cluster.most_clusters + SPARE_EIGENVECTORS
         one_product = one_pass + entries * (2 * vectors * rates.product + SECONDS_TO_READ_AN_ENTRY)
         embedding = 0 if self.landmarks else _EIGENSOLVER_PASSES * one_product
         return {

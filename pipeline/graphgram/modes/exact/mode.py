@@ -8,7 +8,7 @@ import numpy as np
 from graphgram.context import Combined, Context, Factor, Stack, TileCounts
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import Placement
-from graphgram.learn.neighbors.nearest import Nearest
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.learn.weights.combine import combined_matrix
 from graphgram.matrix import KernelMatrix
 from graphgram.model import parts
@@ -134,9 +134,9 @@ def _place_strip(
     return model.place(matrix.block(rows, columns) for columns in clustered)
 
 
-def _scan_strip(matrix: KernelMatrix, k: int, start: int, rows: slice) -> Nearest:
+def _scan_strip(matrix: KernelMatrix, k: int, start: int, rows: slice) -> NeighborLists:
     """Find the neighbours of a strip's graphs, skipping tiles that lie wholly before `start`."""
-    found = Nearest.empty(rows.stop - rows.start, k)
+    found = NeighborLists.empty(rows.stop - rows.start, k)
     for columns in matrix.strips():
         if max(rows.stop, columns.stop) > start:
             found.offer_block(matrix.block(rows, columns), columns.start, own=positions_in(rows))

@@ -6,8 +6,8 @@ from math import ceil
 import numpy as np
 
 from graphgram.context import Combined, Context
-from graphgram.learn.neighbors.index import COLUMNS, Index
-from graphgram.learn.neighbors.nearest import NOBODY, Nearest
+from graphgram.learn.neighbors.index import COLUMNS, NeighborIndex
+from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.matrix import LowRank
 from graphgram.matrix.low_rank import leading_columns
@@ -52,8 +52,8 @@ def _build_index(
         index = parts.read_index(context.objects.committed, earlier.index)
         start = earlier.graphs
     else:
-        sample = combined.graphs.shuffled(context.config.seed)[: Index.sample_size(graphs)]
-        index = Index.train(factor.rows_at(sample, context.executor, leading), graphs)
+        sample = combined.graphs.shuffled(context.config.seed)[: NeighborIndex.sample_size(graphs)]
+        index = NeighborIndex.train(factor.rows_at(sample, context.executor, leading), graphs)
         start = 0
     with track("neighbors: graphs indexed", graphs - start) as advance:
         for rows in factor.sweep(leading, context.executor, start=start):
@@ -66,7 +66,7 @@ def _offer_candidates(
     context: Context,
     combined: Combined[StoredFactor],
     index: StoredFile,
-    nearest: Nearest,
+    nearest: NeighborLists,
     start: int,
 ) -> None:
     """Search for the graphs from `start` on, and offer each pair to the lists of both its graphs."""
@@ -98,19 +98,21 @@ def _graphs_per_search(features: StoredFeatures, candidates: int, searched: int)
 
 def _search(
     features: StoredFeatures, factor: LowRank, file: StoredFile, count: int, kept: int, rows: slice
-) -> Nearest:
+) -> NeighborLists:
     index = parts.shared_index(features.objects, file)
     own = positions_in(rows)[:, None]
     candidates = np.vstack([index.search(strip, count) for strip in factor.strips_of_rows(rows)])
     candidates[candidates == own] = NOBODY
     similarities = features.compare_with(features.rows(rows), candidates)
-    found = Nearest.empty(len(own), kept)
+    found = NeighborLists.empty(len(own), kept)
     for part in spans(len(own), features.tile):
         found.offer(positions_in(part)[:, None], candidates[part], similarities[part])
     return found
 
 
-def _measure_recall(context: Context, combined: Combined[StoredFactor], nearest: Nearest) -> float:
+def _measure_recall(
+    context: Context, combined: Combined[StoredFactor], nearest: NeighborLists
+) -> float:
     """Return the share of true neighbours in a sample's lists, by comparing it with every graph."""
     features = combined.features
     graphs, k = nearest.rows.shape
@@ -118,16 +120,16 @@ def _measure_recall(context: Context, combined: Combined[StoredFactor], nearest:
     encoded = features.kernel.encode(combined.graphs.read(context.objects, sample))
     per_task = min(_MOST_GRAPHS_PER_SCAN, max(features.tile, ceil(graphs / 4)))
     scan = partial(_scan_features, features, encoded, sample, k)
-    truth = Nearest.empty(len(sample), k)
+    truth = NeighborLists.empty(len(sample), k)
     for _, found in context.executor.map(scan, spans(graphs, per_task)):
         truth.offer(np.arange(len(sample))[:, None], *found)
-    return Nearest(nearest.rows[sample], nearest.similarities[sample]).recall(truth)
+    return NeighborLists(nearest.rows[sample], nearest.similarities[sample]).recall(truth)
 
 
 def _scan_features(
     features: StoredFeatures, graphs: Encoded, own: Ints, k: int, columns: slice
-) -> Nearest:
-    found = Nearest.empty(len(own), k)
+) -> NeighborLists:
+    found = NeighborLists.empty(len(own), k)
     for first, block in features.scan(graphs, columns):
         found.offer_block(block, first, own)
     return found

@@ -32,7 +32,7 @@ def show(rows: list[tuple[str, str]]) -> None:
 
 def show_result(store: str) -> None:
     """Print the summary that a run ends with."""
-    from graphgram.report.screen import result_rows
+    from graphgram.report.terminal import result_rows
     from graphgram.serving.collection import Collection
 
     show(result_rows(Collection(store).summary()))

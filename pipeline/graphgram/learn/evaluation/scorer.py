@@ -21,7 +21,7 @@ Scores = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
-class Judge:
+class KernelScorer:
     """Scores kernels and baselines against the same classes, with the same seeds.
 
     Only the `scored` graphs count. The others are clustered too, and an SVM may train on them.
