@@ -5,23 +5,23 @@ It also measures how long the workers stand idle on DD, whose graphs differ much
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import combinations_with_replacement
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from graphgram.stages.run import start
-from graphgram.stages.sequence import encode, gram, ingest, train
 from threadpoolctl import threadpool_limits
 
 import graphgram
-from graphgram.config import load_config
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
 from graphgram.support.arrays import spans
 from harness import Targets, dataset, fresh_processes
+from one_stage import run_through_gram
 from synthetic import random_graphs
 
 GRAPHS = 14_336
@@ -60,23 +60,23 @@ def time_stage(source: Path, workers: int, tile: int | str = "auto") -> tuple[fl
         "compute.workers": workers,
         "compute.device": "cpu",
     }
-    with (
-        TemporaryDirectory() as store,
-        start(load_config([str(source)], store, overrides=settings)) as run,
-    ):
-        for earlier in (ingest, train, encode):
-            run.perform(earlier)
+    busy: dict[str, float] = {}
+
+    @contextmanager
+    def timing_tasks() -> Iterator[None]:
         # The scheduler lives in the driver's process.
         (scheduler,) = (instance for instance in Scheduler._instances if instance.workers)
         stream = TaskStreamPlugin(scheduler)
         scheduler.add_plugin(stream)
-        run.perform(gram)
-        busy = dict.fromkeys(scheduler.workers, 0.0)
+        yield
+        busy.update(dict.fromkeys(scheduler.workers, 0.0))
         for task in stream.buffer:
             for period in task["startstops"]:
                 if period["action"] == "compute":
                     busy[task["worker"]] += period["stop"] - period["start"]
-        return run.record.seconds["gram"], list(busy.values())
+
+    last_run = run_through_gram(source, settings, timing_tasks)
+    return last_run["seconds"]["gram"], list(busy.values())
 
 
 def compare(source: Path, workers: int, rounds: int, least_share: float, targets: Targets) -> None:

@@ -45,16 +45,17 @@ def time_ingest(paths: list[Path], workers: int) -> tuple[float, int]:
 
     The time includes starting the workers.
     """
-    from graphgram.stages.reading import write_dataset
-    from graphgram.stages.run import start
-
-    from graphgram.config import load_config
+    from graphgram.runner import check_run
+    from graphgram.runner.runner import hold
+    from graphgram.stages.ingest.writing import write_dataset
 
     with TemporaryDirectory() as store:
         started = time.perf_counter()
         config = load_config(list(map(str, paths)), store, overrides={"compute.workers": workers})
-        with start(config) as run:
-            found = write_dataset(run.objects, "", run.sources, run.sources.batches(run.executor))
+        sources, objects = check_run(config)
+        with hold(objects, config.compute) as runner:
+            batches = sources.batches(runner.context(config).executor)
+            found = write_dataset(objects, "", sources, batches)
             return time.perf_counter() - started, found.graphs + found.rejected
 
 

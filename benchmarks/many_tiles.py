@@ -4,18 +4,17 @@ Fails if they grow.
 """
 
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import psutil
-from graphgram.stages.run import start
-from graphgram.stages.sequence import encode, gram, ingest, train
 
-from graphgram.config import load_config
 from harness import Targets, fresh_processes, write_zinc
+from one_stage import run_through_gram
 
 TILE = 2
 MOST_GROWTH = 1.2
@@ -32,23 +31,27 @@ class Load(NamedTuple):
 def watch_gram_stage(strips: int) -> Load:
     from distributed import Scheduler
 
+    megabytes: list[float] = []
+    task_counts: list[int] = []
+    ended = threading.Event()
+
+    def sample() -> None:
+        (scheduler,) = Scheduler._instances  # It lives in the driver's process.
+        while not ended.wait(0.2):
+            megabytes.append(psutil.Process().memory_info().rss / 1e6)
+            task_counts.append(len(scheduler.tasks))
+
+    @contextmanager
+    def sampling() -> Iterator[None]:
+        threading.Thread(target=sample, daemon=True).start()
+        yield
+        ended.set()
+
     with TemporaryDirectory() as folder:
-        source = write_zinc(Path(folder), strips * TILE)
-        with start(load_config([str(source)], f"{folder}/store", overrides=SETTINGS)) as run:
-            for earlier in (ingest, train, encode):
-                run.perform(earlier)
-            (scheduler,) = Scheduler._instances  # It lives in the driver's process.
-            megabytes = []
-            most_tasks = 0
-            with ThreadPoolExecutor(1) as thread:
-                stage = thread.submit(run.perform, gram)
-                while not stage.done():
-                    megabytes.append(psutil.Process().memory_info().rss / 1e6)
-                    most_tasks = max(most_tasks, len(scheduler.tasks))
-                    time.sleep(0.2)
-                stage.result()
-            seconds = run.record.seconds["gram"]
-            return Load(run.record.tiles_computed, seconds, megabytes, most_tasks)
+        last_run = run_through_gram(write_zinc(Path(folder), strips * TILE), SETTINGS, sampling)
+    return Load(
+        last_run["tiles_computed"], last_run["seconds"]["gram"], megabytes, max(task_counts)
+    )
 
 
 def measure(strips: int) -> Load:

@@ -1,4 +1,4 @@
-"""The chart against a real API server, and the Compose file against Compose. No container is started."""
+"""The chart against a real API server, and the Compose file against Compose. Nothing is run."""
 
 import json
 import os

@@ -93,7 +93,8 @@ def test_a_terminal_gets_progress_bars(source, tmp_path):
         ("import graphgram, graphgram.cli", "numpy prefect dask zarr torch"),
         ("import graphgram; graphgram.open", "numba prefect dask zarr torch sklearn"),
         (
-            "import graphgram, numpy; graphgram.GraphClustering(2).fit([numpy.tri(n) for n in range(2, 9)])",
+            "import graphgram, numpy; "
+            "graphgram.GraphClustering(2).fit([numpy.tri(n) for n in range(2, 9)])",
             "prefect dask distributed zarr torch rdkit networkx",
         ),
     ],

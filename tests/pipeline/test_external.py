@@ -20,7 +20,7 @@ SMALL = {"gram.tile": 6, "source.shard_size": 4}
 
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
-    """Eighteen equal molecules, so that only their ids tell them apart, and arrays with two rows to spare."""
+    """Eighteen molecules that only their ids tell apart, and arrays with two rows to spare."""
     monkeypatch.chdir(tmp_path)
     write_molecules(IDS[:18])
     np.save("vectors.npy", VECTORS[FILE_ORDER])

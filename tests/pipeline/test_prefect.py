@@ -136,7 +136,8 @@ def flaky(*arguments):
         raise ConnectionResetError
     write(*arguments)
 TiledMatrix.write = flaky
-print(json.dumps(graphgram_flows.run([sys.argv[1]], sys.argv[2], overrides=json.loads(sys.argv[3]))))
+summary = graphgram_flows.run([sys.argv[1]], sys.argv[2], overrides=json.loads(sys.argv[3]))
+print(json.dumps(summary))
 """
     command = [sys.executable, "-c", script, source, out, json.dumps(QUICK)]
     summary = json.loads(
@@ -263,7 +264,10 @@ def test_the_deployments_fire_from_their_schedules_take_turns_and_raise_the_alar
 def test_a_flow_that_is_told_to_stop_frees_the_store_and_leaves_no_process(server, source, out):
     """Cancelling a run makes its Prefect worker send this signal."""
     settings = json.dumps(QUICK | {"compute.workers": 1, "gram.tile": 1})
-    script = "import json, sys, graphgram_flows; graphgram_flows.run(*sys.argv[1:3], overrides=json.loads(sys.argv[3]))"
+    script = (
+        "import json, sys, graphgram_flows; "
+        "graphgram_flows.run(*sys.argv[1:3], overrides=json.loads(sys.argv[3]))"
+    )
     with psutil.Popen(
         [sys.executable, "-c", script, source, out, settings], env=server.env
     ) as flow:

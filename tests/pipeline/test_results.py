@@ -84,7 +84,8 @@ import sys, numpy, xarray
 sys.modules["graphgram"] = None
 kernels = xarray.open_zarr(sys.argv[1] + "/kernels.zarr")
 assert all(array.dtype == "float32" for array in kernels.data_vars.values())
-numpy.savez(sys.argv[2], ids=kernels["id"].values.tolist(), **{k: v.values for k, v in kernels.data_vars.items()})
+arrays = {name: array.values for name, array in kernels.data_vars.items()}
+numpy.savez(sys.argv[2], ids=kernels["id"].values.tolist(), **arrays)
 """
     subprocess.run(
         [sys.executable, "-W", "error", "-c", script, out, out.parent / "seen.npz"], check=True

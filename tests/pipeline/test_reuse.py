@@ -104,7 +104,7 @@ class Crash(BaseException):
 def test_a_crash_before_any_write_serves_nothing_wrong_and_resumes(
     graphs, source, tmp_path, monkeypatch
 ):
-    """While a finished store is changed to other graphs and kernels, which exercises every kind of write."""
+    """A finished store is changed to other graphs and kernels, which takes every kind of write."""
     old_settings = {"kernels": ["wl", "wl-oa"], "gram.tile": 20, "combine.steps": 2}
     new_settings = old_settings | {"kernels": [{"kind": "wl-oa", "name": "wl"}]}
     new_source = write_tu(tmp_path / "new_source", graphs[:33])

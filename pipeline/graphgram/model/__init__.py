@@ -1,1 +1,1 @@
-"""What a store has learned, brought back to serve graphs: those in it, and those that come later."""
+"""What a store has recorded, loaded again to serve its own graphs and those that come later."""

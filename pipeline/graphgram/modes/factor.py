@@ -129,7 +129,7 @@ def _write_strips(features: StoredFeatures, factor: Factor, numbers: list[int]) 
 
 
 def _held_out(context: Context, stack: Stack) -> Ints:
-    """Return graphs that are no landmark nor a copy of one. If there are hardly any, all will do."""
+    """Return graphs that are no landmark nor a copy of one. If those are few, any will do."""
     identities = stack.identities
     landmarks = identities[_landmark_positions(context, stack)]
     considered = stack.graphs.shuffled(context.config.seed)[::-1][: 16 * _MOST_HELD_OUT]

@@ -1,4 +1,4 @@
-"""A repair: files come back from their copies, shards from the sources, and the rest is computed."""
+"""A repair: lost files come back from their copies or the sources, and the rest is computed."""
 
 from graphgram.config import Config
 from graphgram.runner.completion import complete_store

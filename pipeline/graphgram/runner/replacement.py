@@ -31,7 +31,7 @@ _ask = ContextVar[Ask | None]("ask", default=None)
 
 @contextmanager
 def asking(ask: Ask | None) -> Iterator[None]:
-    """Have runs call `ask` before they drop most of a store's graphs. By default nobody is asked."""
+    """Have runs call `ask` before they drop most of a store's graphs. By default none do."""
     token = _ask.set(ask)
     try:
         yield

@@ -112,8 +112,8 @@ class Runner:
         """Write the manifest with some parts replaced, after copies of what it depends on."""
         manifest = self.manifest.updated(**parts)
         irreplaceable = set(manifest.irreplaceable_files())
-        backups.back_up(self.objects, irreplaceable - self._backed_up)
-        self._backed_up = irreplaceable
+        self._backed_up &= irreplaceable
+        self._backed_up |= backups.back_up(self.objects, irreplaceable - self._backed_up)
         manifest_file.save(self.objects, manifest)
         self.manifest = manifest
 

@@ -86,7 +86,7 @@ class FrozenModel:
         return np.vstack([parts.factor_rows(objects, approximation, kernel, s) for s in strips])
 
     def _search(self, encoded: Encoded, factor_rows: Floats | None, nearest: NeighborLists) -> None:
-        """Fill in `nearest`: through the index if there is one, and else from every stored graph."""
+        """Fill in `nearest`: through the index if there is one, or else from every graph."""
         if self.search.index is None or factor_rows is None:
             deque(self._scan(encoded, nearest), maxlen=0)
             return

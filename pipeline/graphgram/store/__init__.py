@@ -1,1 +1,1 @@
-"""The store: a folder of Parquet and Zarr, described by a manifest. docs/store.md gives the format."""
+"""The store: Parquet and Zarr, described by a manifest. docs/store.md gives the format."""

@@ -17,10 +17,9 @@ def copy_of(file: StoredFile) -> StoredFile:
     return StoredFile(path=path_of(file.path), crc32c=file.crc32c)
 
 
-def back_up(objects: Objects, files: Iterable[StoredFile]) -> None:
-    """Give each file a sound copy, unless the file itself is lost."""
-    for file in files:
-        _copy_if_needed(objects, file, copy_of(file))
+def back_up(objects: Objects, files: Iterable[StoredFile]) -> set[StoredFile]:
+    """Give each file a sound copy, unless the file itself is lost. Return those that have one."""
+    return {file for file in files if _copy_if_needed(objects, file, copy_of(file))}
 
 
 def recover(objects: Objects, files: Iterable[StoredFile]) -> None:
@@ -29,9 +28,12 @@ def recover(objects: Objects, files: Iterable[StoredFile]) -> None:
         _copy_if_needed(objects, copy_of(file), file)
 
 
-def _copy_if_needed(objects: Objects, source: StoredFile, target: StoredFile) -> None:
+def _copy_if_needed(objects: Objects, source: StoredFile, target: StoredFile) -> bool:
+    """Return whether the target is sound afterwards."""
     if is_intact(objects, target):
-        return
+        return True
     data = find_intact(objects, source)
-    if data is not None:
-        objects.put(target.path, data)
+    if data is None:
+        return False
+    objects.put(target.path, data)
+    return True

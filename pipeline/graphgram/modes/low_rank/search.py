@@ -69,7 +69,7 @@ def _offer_candidates(
     nearest: NeighborLists,
     start: int,
 ) -> None:
-    """Search for the graphs from `start` on, and offer each pair to the lists of both its graphs."""
+    """Search for the graphs from `start` on, and offer each pair to both its graphs' lists."""
     features = combined.features
     graphs, k = nearest.rows.shape
     # A graph finds itself too, which takes one place.
