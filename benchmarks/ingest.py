@@ -45,6 +45,7 @@ def time_ingest(paths: list[Path], workers: int) -> tuple[float, int]:
 
     The time includes starting the workers.
     """
+    from graphgram.config import load_config
     from graphgram.runner import check_run
     from graphgram.runner.runner import hold
     from graphgram.stages.ingest.writing import write_dataset
