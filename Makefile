@@ -37,6 +37,7 @@ quick: install
 
 faults: install
 	GRAPHGRAM_KILLS=20 $(BIN)/pytest tests/operations/test_faults.py tests/operations/test_integrity.py
+	GRAPHGRAM_CRASHES=1000 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/operations/test_crash_sequences.py
 
 lint: install
 	$(BIN)/ruff check .

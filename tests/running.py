@@ -1,9 +1,12 @@
 """Running the pipeline from tests."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -129,6 +132,30 @@ def start_cli(*arguments):
     return psutil.Popen(
         [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
+
+
+def kill_midway(victim, is_unfinished, how=signal.SIGKILL, group=False, children=False):
+    """Signal a process, and fail unless it was alive and its work was still unfinished.
+
+    With `group` the signal goes to the process group that it leads, and with `children` to all the
+    processes below it as well.
+    """
+    process = psutil.Process(victim.pid)
+    others = process.children(recursive=True) if children else []
+    assert process.status() != psutil.STATUS_ZOMBIE, "the victim had already ended"
+    if group:
+        os.killpg(process.pid, how)
+    else:
+        process.send_signal(how)
+    for other in others:
+        with suppress(psutil.NoSuchProcess):
+            other.send_signal(how)
+    # Asking before the signal would leave time for the work to end.
+    assert is_unfinished(), "the work had already ended"
+
+
+def is_incomplete(store):
+    return not graphgram.open(store).complete
 
 
 def all_gone(processes):

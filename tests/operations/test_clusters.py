@@ -14,7 +14,7 @@ import graphgram
 from builders import write_named
 from graphgram.store import features
 from graphgram.store.objects import Objects
-from running import COMMAND, QUICK, everything, flags, run, tiles, wait_until
+from running import COMMAND, QUICK, everything, flags, kill_midway, run, tiles, wait_until
 from services import ROOT, Cluster, Minio, Server, execute, free_port, need_root, network, program
 
 pytestmark = pytest.mark.slow
@@ -94,8 +94,11 @@ def test_workers_may_leave_and_join_during_a_stage(source, out, tmp_path):
         first = cluster.add_worker().wait()
         running = thread.submit(run, source, out, settings | cluster.settings)
         wait_until(lambda: running.done() or any(out.glob("receipts/*/*/*")))
-        first.kill()
-        assert "gram" not in graphgram.open(out).summary()["finished"]
+        kill_midway(
+            first.process,
+            lambda: "gram" not in graphgram.open(out).summary()["finished"],
+            group=True,
+        )
         cluster.add_worker()
         assert everything(running.result()) == everything(run(source, tmp_path / "local", settings))
 

@@ -1,6 +1,7 @@
-"""A seeded campaign against a run on a real cluster and S3 server. Each case must end in the clean run's result.
+"""Faults in a run on a real cluster and S3 server. Each must end in the clean run's result.
 
-GRAPHGRAM_KILLS is how often the driver is killed: 20 in `make faults`. Damaged tiles are in test_integrity.py.
+GRAPHGRAM_KILLS is how often the driver is killed: 20 in `make faults`. Damaged tiles are in
+test_integrity.py, and sequences of commands and crashes in test_crash_sequences.py.
 """
 
 import json
@@ -9,6 +10,7 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
 import psutil
@@ -18,7 +20,17 @@ import graphgram
 from graphgram.store.manifest import STAGES
 from graphgram.store.objects import Objects
 from graphgram.support import remote
-from running import COMMAND, QUICK, cli, everything, flags, run, wait_until
+from running import (
+    COMMAND,
+    QUICK,
+    cli,
+    everything,
+    flags,
+    is_incomplete,
+    kill_midway,
+    run,
+    wait_until,
+)
 from services import Cluster, execute, need_root
 
 pytestmark = pytest.mark.slow
@@ -34,13 +46,12 @@ def clean(source, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def seconds(minio_server, cluster, source):
-    """Of each stage."""
+    """Return how long each stage takes."""
     with pytest.MonkeyPatch.context() as patch:
         for name, value in minio_server.client.items():
             patch.setenv(name, value)
-        return run(source, minio_server.place(), SETTINGS | cluster.settings).summary()["last_run"][
-            "seconds"
-        ]
+        store = run(source, minio_server.place(), SETTINGS | cluster.settings)
+        return store.summary()["last_run"]["seconds"]
 
 
 @contextmanager
@@ -65,7 +76,7 @@ def driving(source, store, settings):
 
 
 def reach(driver, stage):
-    """Returns as it starts."""
+    """Wait until the driver starts a stage."""
     for line in map(json.loads, driver.stderr):
         if line.get("stage") == STAGES[STAGES.index(stage) - 1] or (
             stage == "ingest" and "cluster has" in line["message"]
@@ -75,7 +86,7 @@ def reach(driver, stage):
 
 
 def ending(driver):
-    """The exit code and the last message. Every line is JSON, so none is a traceback."""
+    """Return the exit code and the last message. Every line is JSON, so none is a traceback."""
     lines = list(driver.stderr)
     assert [line for line in lines if not line.startswith("{")] == []
     return driver.wait(), json.loads(lines[-1])["message"]
@@ -83,10 +94,20 @@ def ending(driver):
 
 @pytest.mark.parametrize("case", range(KILLS))
 def test_the_driver_is_killed(minio, cluster, source, clean, seconds, case):
-    stage, store = STAGES[(3 * case) % len(STAGES)], minio.place()
-    with driving(source, store, cluster.settings) as driver:
-        reach(driver, stage)
-        time.sleep(np.random.default_rng(case).uniform(0, seconds[stage]))
+    stage = STAGES[(3 * case) % len(STAGES)]
+    delay = np.random.default_rng(case).uniform(0, seconds[stage])
+    # A run may be quicker than the one that was timed. If it ends first, another is killed sooner.
+    for share in (1, 0.5, 0.25, 0):
+        store = minio.place()
+        with driving(source, store, cluster.settings) as driver:
+            reach(driver, stage)
+            time.sleep(share * delay)
+            driver.suspend()
+            if is_incomplete(store):
+                kill_midway(driver, partial(is_incomplete, store))
+                break
+    else:
+        pytest.fail("every run ended before it could be killed")
     assert not graphgram.open(store).summary()["running"]
     assert everything(run(source, store, SETTINGS | cluster.settings)) == clean
 
@@ -94,24 +115,30 @@ def test_the_driver_is_killed(minio, cluster, source, clean, seconds, case):
 def test_workers_are_killed_and_then_the_scheduler(minio, source, clean, tmp_path, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "3s")
     with Cluster(tmp_path, minio.client) as cluster:
-        victim, _ = cluster.add_worker(), cluster.add_worker()
-        with driving(source, store := minio.place(), cluster.wait().settings) as driver:
+        victim = cluster.add_worker()
+        cluster.add_worker()
+        store = minio.place()
+        with driving(source, store, cluster.wait().settings) as driver:
             reach(driver, "gram")
             wait_until(lambda: any(Objects.at(store).list("receipts")))
-            victim.kill()
+            kill_midway(victim.process, partial(is_incomplete, store), group=True)
             reach(driver, "cluster")
-            cluster.scheduler.kill()
+            kill_midway(cluster.scheduler.process, partial(is_incomplete, store), group=True)
             code, message = ending(driver)
-    assert (code, message.startswith("Lost the Dask scheduler")) == (1, True)
+    assert code == 1
+    assert message.startswith("Lost the Dask scheduler")
     assert graphgram.open(store).summary()["heartbeat"] is None
     assert everything(run(source, store, SETTINGS)) == clean
 
 
 def test_the_storage_is_down_for_ten_seconds(minio, cluster, source, clean):
-    with driving(source, store := minio.place(), cluster.settings) as driver:
+    store = minio.place()
+    with driving(source, store, cluster.settings) as driver:
         reach(driver, "gram")
         wait_until(lambda: any(Objects.at(store).list("receipts")))
-        minio.kill()
+        assert is_incomplete(store)
+        kill_midway(minio.process, lambda: driver.poll() is None, group=True)
+        minio.process.wait()
         time.sleep(10)
         minio.start()
         assert driver.poll() is None
@@ -122,6 +149,7 @@ def test_the_storage_is_down_for_ten_seconds(minio, cluster, source, clean):
 def test_the_storage_goes_silent(minio, monkeypatch):
     monkeypatch.setattr(remote, "PATIENCE", 0.5)
     monkeypatch.setattr(remote, "_SILENCE", 0.2)
+    assert minio.process.poll() is None
     minio.process.send_signal(signal.SIGSTOP)
     try:
         with pytest.raises(graphgram.GraphgramError, match="Cannot read"):
@@ -133,17 +161,16 @@ def test_the_storage_goes_silent(minio, monkeypatch):
 def test_the_disk_fills_up(source, clean, tmp_path):
     need_root()
     execute("mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", tmp_path)
+    store = tmp_path / "out"
     try:
-        with driving(source, store := tmp_path / "out", {}) as driver:
+        with driving(source, store, {}) as driver:
             reach(driver, "gram")
             with suppress(OSError):
                 (tmp_path / "filler").write_bytes(bytes(16 << 20))
             code, message = ending(driver)
-        assert (code, "No space left on device" in message, "finished work is kept" in message) == (
-            1,
-            True,
-            True,
-        )
+        assert code == 1
+        assert "No space left on device" in message
+        assert "finished work is kept" in message
         assert cli("inspect", store).returncode == 3
         (tmp_path / "filler").unlink()
         assert everything(run(source, store, SETTINGS)) == clean

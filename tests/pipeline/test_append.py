@@ -20,6 +20,7 @@ from running import (
     column,
     everything,
     flags,
+    kill_midway,
     matrices,
     run,
     snapshot,
@@ -346,9 +347,7 @@ def test_a_killed_append_leaves_the_old_collection_and_the_same_command_finishes
     arguments = ["append", source, "--store", out, *flags({"compute.workers": 2})]
     driver = start_cli(*arguments)
     wait_until(lambda: len(list(out.glob("staging/*/written/receipts/mmd/*/*"))) >= 10)
-    children = driver.children(recursive=True)
-    for process in [driver, *children]:
-        process.kill()
+    kill_midway(driver, lambda: len(graphgram.open(out)) == 45, children=True)
     driver.wait()
     assert everything(graphgram.open(out)) == old
 

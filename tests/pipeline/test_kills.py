@@ -1,7 +1,6 @@
 """Real processes, really killed."""
 
 import json
-import os
 import signal
 import subprocess
 
@@ -16,6 +15,7 @@ from running import (
     all_gone,
     cli,
     flags,
+    kill_midway,
     matrices,
     run,
     start_cli,
@@ -46,7 +46,7 @@ def arguments(source, out):
 
 @pytest.fixture
 def midway(arguments, out):
-    """A run that has stored some tiles, and the processes that it has started."""
+    """Yield a run that has stored some tiles, and the processes that it has started."""
     driver = start_cli(*arguments)
     wait_until(lambda: receipts(out) >= 10)
     children = driver.children(recursive=True)
@@ -68,8 +68,8 @@ def assert_same(store, clean):
 
 def test_a_killed_worker_is_replaced(midway, out, clean):
     driver, children = midway
-    next(child for child in children if "--multiprocessing-fork" in child.cmdline()).kill()
-    assert receipts(out) < TILES
+    worker = next(child for child in children if "--multiprocessing-fork" in child.cmdline())
+    kill_midway(worker, lambda: receipts(out) < TILES)
     assert driver.wait(timeout=300) == 0
     assert_same(graphgram.open(out), clean)
 
@@ -79,7 +79,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_with_the_missing_tiles(
     midway, arguments, out, clean, how
 ):
     driver, children = midway
-    driver.send_signal(how)
+    kill_midway(driver, lambda: receipts(out) < TILES, how)
     assert driver.wait(timeout=60) != 0
     wait_until(lambda: all_gone(children), seconds=30)
     done = receipts(out)
@@ -101,7 +101,7 @@ def test_ctrl_c_prints_no_traceback(arguments, out):
         [*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, process_group=0
     ) as driver:
         wait_until(lambda: receipts(out))
-        os.killpg(driver.pid, signal.SIGINT)
+        kill_midway(driver, lambda: receipts(out) < TILES, signal.SIGINT, group=True)
         printed = driver.stderr.read()
     assert driver.returncode == 130
     assert printed.endswith("repeat the command to resume.\n")

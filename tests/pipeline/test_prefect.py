@@ -21,7 +21,7 @@ import pytest
 import graphgram
 from builders import write_named
 from graphgram.store.manifest import STAGES
-from running import QUICK, all_gone, cli, flags, run, wait_until
+from running import QUICK, all_gone, cli, flags, is_incomplete, kill_midway, run, wait_until
 from services import ROOT, Server, execute, free_port, program
 
 pytestmark = pytest.mark.slow
@@ -273,7 +273,7 @@ def test_a_flow_that_is_told_to_stop_frees_the_store_and_leaves_no_process(serve
     ) as flow:
         wait_until(lambda: any(out.glob("receipts/*/*/*")))
         children = flow.children(recursive=True)
-        flow.send_signal(signal.SIGTERM)
+        kill_midway(flow, lambda: is_incomplete(out), signal.SIGTERM)
     wait_until(lambda: all_gone(children), seconds=30)
     summary = graphgram.open(out).summary()
     assert (summary["complete"], summary["running"], summary["heartbeat"]) == (False, False, None)

@@ -10,7 +10,18 @@ import graphgram
 from builders import write_tu
 from graphgram.learn.evaluation.scores import cluster_scores
 from graphgram.store.objects import Objects
-from running import QUICK, cli, flags, matrices, run, start_cli, tiles, wait_until
+from running import (
+    QUICK,
+    cli,
+    flags,
+    is_incomplete,
+    kill_midway,
+    matrices,
+    run,
+    start_cli,
+    tiles,
+    wait_until,
+)
 
 DEEP = {"kind": "deep-mmd", "features": "both", "standardize": True, "epochs": 6, "batch_size": 8}
 
@@ -174,8 +185,7 @@ def test_workers_train_and_a_killed_run_resumes(source, out, tmp_path):
     ]
     driver = start_cli(*arguments)
     wait_until(lambda: list(out.glob("networks/*/checkpoint.npz")))
-    for process in [driver, *driver.children(recursive=True)]:
-        process.kill()
+    kill_midway(driver, lambda: is_incomplete(out), children=True)
     driver.wait()
     assert cli("inspect", out).returncode == 3
 
