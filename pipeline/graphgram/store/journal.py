@@ -19,6 +19,7 @@ from graphgram.store.objects import SCRATCH, Objects
 PATH = "journal.json"
 FOLDER = "staging"
 REPLACEMENT = "replacement"  # The key under which a run stages the graphs that it reads.
+_RESUMABLE = "resumable"  # A staging folder has this file until its removal begins.
 
 
 @dataclass(frozen=True)
@@ -126,13 +127,17 @@ class Staged(Objects):
 def begin(objects: Objects, key: str) -> Staged:
     """Start a change. What an earlier attempt at it left is kept, and other changes are dropped."""
     finish_pending(objects)
-    for other in objects.folders(FOLDER) - {key}:
-        objects.delete_all(f"{FOLDER}/{other}")
+    for other in objects.folders(FOLDER):
+        if other != key or not objects.has(_resumable(key)):
+            _drop(objects, other)
+    objects.put(_resumable(key), b"")
     return Staged(objects.root, key, before_write=objects.before_write)
 
 
 def drop_uncommitted(objects: Objects) -> None:
     if pending(objects) is None:
+        for key in objects.folders(FOLDER):
+            _drop(objects, key)
         objects.delete_all(FOLDER)
 
 
@@ -165,6 +170,16 @@ def pending(objects: Objects) -> Staged | None:
             f"the name of the folder in {objects.root / FOLDER}. Write that, and try again."
         )
     return Staged(objects.root, found[1].decode(), before_write=objects.before_write)
+
+
+def _drop(objects: Objects, key: str) -> None:
+    """Remove a staged change. Half of one would pass old tiles off as new, so none is resumed."""
+    objects.delete(_resumable(key))
+    objects.delete_all(f"{FOLDER}/{key}")
+
+
+def _resumable(key: str) -> str:
+    return f"{FOLDER}/{key}/{_RESUMABLE}"
 
 
 def _is_scratch(path: str) -> bool:
