@@ -3,16 +3,48 @@
 import doctest
 import inspect
 import re
+import shutil
 
 import pytest
 
 import graphgram
+from graphgram.config import load_config
+from graphgram.runner import run_pipeline
+from graphgram.serving.stored_kernel import StoredKernel
 
 NEED_TORCH = {"DeepMMDKernel"}
 # Users never call these constructors.
-WITHOUT_PARAMETERS = (BaseException, graphgram.Collection)
+WITHOUT_PARAMETERS = (BaseException, graphgram.Collection, StoredKernel)
 
 PUBLIC = {name: getattr(graphgram, name) for name in graphgram.__all__ if name != "__version__"}
+PUBLIC["StoredKernel"] = StoredKernel  # Users get one from `Collection.kernel`.
+
+# The examples that open a store called "out" get one of these molecules.
+MOLECULES = """\
+id,smiles,class
+ethanol,CCO,alcohol
+propanol,CCCO,alcohol
+butanol,CCCCO,alcohol
+pentanol,CCCCCO,alcohol
+isopropanol,CC(C)O,alcohol
+isobutanol,CC(C)CO,alcohol
+benzene,c1ccccc1,aromatic
+toluene,Cc1ccccc1,aromatic
+xylene,Cc1ccccc1C,aromatic
+styrene,C=Cc1ccccc1,aromatic
+aniline,Nc1ccccc1,aromatic
+naphthalene,c1ccc2ccccc2c1,aromatic
+"""
+
+
+@pytest.fixture(scope="module")
+def example_store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    source = folder / "molecules.csv"
+    source.write_text(MOLECULES)
+    overrides = {"cluster.k": 2, "compute.workers": 0, "report": False}
+    run_pipeline(load_config([str(source)], str(folder / "out"), overrides=overrides))
+    return folder / "out"
 
 
 def own_members():
@@ -77,8 +109,10 @@ def test_each_parameter_is_documented(name):
 
 
 @pytest.mark.parametrize("documented", cases(PUBLIC | MEMBERS_WITH_EXAMPLES))
-def test_the_examples_run(documented, tmp_path, monkeypatch):
+def test_the_examples_run(documented, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if 'open("out")' in documented.__doc__:
+        shutil.copytree(request.getfixturevalue("example_store"), "out")
     examples = doctest.DocTestParser().get_doctest(
         documented.__doc__ or "", {"__name__": "__main__"}, "docstring", None, 0
     )

@@ -84,8 +84,9 @@ __all__ = [
     "read_graphs",
 ]
 
-# Loaded on first use, so that `import graphgram` and `graphgram --help` stay quick.
-_HOMES = {
+# These names are loaded on first use, so that `import graphgram` and `graphgram --help` stay quick.
+# Any that is not listed here is in `estimators`.
+_MODULE_OF = {
     "Collection": "serving.collection",
     "open": "serving.collection",
     "Graphs": "graphs",
@@ -101,7 +102,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'graphgram' has no attribute {name!r}")
-    return getattr(import_module(f"graphgram.{_HOMES.get(name, 'estimators')}"), name)
+    module = _MODULE_OF.get(name, "estimators")
+    return getattr(import_module(f"graphgram.{module}"), name)
 
 
 def __dir__() -> list[str]:

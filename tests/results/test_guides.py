@@ -1,4 +1,7 @@
-"""The guides and the store's page, run as they are written. A line below a command must be in its output."""
+"""The guides and the store's page, run as they are written.
+
+A line below a command must be in its output.
+"""
 
 import os
 import re
@@ -25,7 +28,8 @@ def test_a_guide(guide, data, tmp_path, monkeypatch):
         shutil.copy(data / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    names, checked = {}, 0
+    names = {}
+    checked = 0
     for language, code in blocks_of(f"guides/{guide}.md"):
         if language == "python":
             exec(code, names)
@@ -39,7 +43,9 @@ def test_a_guide(guide, data, tmp_path, monkeypatch):
 def test_a_store_reads_with_zarr_and_pyarrow_alone(store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("out").symlink_to(store.summary()["store"])
-    exec(blocks_of("store.md")[0][1], names := {})
+    _, code = blocks_of("store.md")[0]
+    names = {}
+    exec(code, names)
     np.testing.assert_allclose(names["corner"], store.kernel("combined")[:10, :10], atol=1e-6)
     assert names["ids"].tolist() == names["graphs"]["id"].to_pylist() == store.ids
     assert (names["weights"], names["clusters"]) == (store.weights, store.clusters)

@@ -60,7 +60,7 @@ def launch_query(
 ) -> dict[str, Any]:
     config = load_config(sources, store, config_file, overrides)
     if _wants_prefect(config):
-        query.check(config, out)
+        query.check_query(config, out)
         return _through_prefect(
             asked, sources=sources, store=store, config=config_file, overrides=overrides, out=out
         )

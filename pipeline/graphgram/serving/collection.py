@@ -1,51 +1,82 @@
-"""Reading a store."""
+"""An opened store, through which users read its results and ask about other graphs."""
 
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
-from graphgram.errors import GraphgramWarning, InputError, suggest
-from graphgram.graphs import Graphs
-from graphgram.matrix import KernelMatrix
+from graphgram.errors import GraphgramWarning
 from graphgram.report import terminal
 from graphgram.report.summary import describe_kernel, summarise
+from graphgram.serving import contents
 from graphgram.serving.stored_kernel import StoredKernel
 from graphgram.store import journal
 from graphgram.store.manifest import (
     CombinedManifest,
     CompleteManifest,
     IngestedManifest,
-    PlannedManifest,
     incomplete,
 )
 from graphgram.store.objects import Objects
-from graphgram.store.records import StoredFile
-from graphgram.store.results import REPORT
 from graphgram.store.shards import read_column
 from graphgram.store.tables import read_table
-from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Ints
 
 if TYPE_CHECKING:
     import xarray
 
-_Part = TypeVar("_Part")
 _Manifest = TypeVar("_Manifest", bound=IngestedManifest)
 _Path = str | PathLike[str]
-_TABLES = ("clusters", "neighbors", "embedding", "representatives", "rejects")
 
 
 def open(store: _Path) -> "Collection":
-    """Open a store, lazily and read-only."""
+    """Open a store for reading. Tables and kernels are read only when they are asked for.
+
+    Parameters
+    ----------
+    store : str or path
+        A folder that `graphgram run` wrote, or an s3://, gs:// or az:// address.
+
+    Returns
+    -------
+    Collection
+        The store as it stands now.
+
+    Examples
+    --------
+    After ``graphgram run molecules.csv --store out --clusters 2`` on a dozen molecules:
+
+    >>> import graphgram
+    >>> graphgram.open("out")
+    <Collection ...out: 12 graphs, ... kernels, exact, 2 clusters, complete>
+    """
     return Collection(store)
 
 
 class Collection:
-    """A store as it stood when opened. Whatever is unfinished, damaged or since replaced raises `StoreError`."""
+    """The graphs, kernels, weights and clusters of a store, as it stood when it was opened.
+
+    Get one from `graphgram.open`. Its length is the number of graphs, and its tables are
+    `pyarrow.Table` objects. Asking for anything that is unfinished, damaged or since replaced
+    raises `StoreError`.
+
+    Examples
+    --------
+    The examples of this class read the store that ``graphgram run molecules.csv --store out
+    --clusters 2`` makes from six alcohols and six aromatic molecules.
+
+    >>> import graphgram
+    >>> store = graphgram.open("out")
+    >>> len(store), store.ids[:3]
+    (12, ['ethanol', 'propanol', 'butanol'])
+    >>> store.clusters.column_names
+    ['id', 'cluster', 'outlier', 'similarity']
+    >>> round(sum(store.weights.values()), 3)
+    1.0
+    """
 
     def __init__(self, store: _Path) -> None:
         self._objects, self._manifest = journal.read(Objects.at(store))
@@ -54,17 +85,13 @@ class Collection:
         return self._manifest.dataset.graphs if self._manifest.dataset else 0
 
     def __repr__(self) -> str:
-        plan, clustering = self._manifest.plan, self._manifest.clustering
-        facts = [
-            f"{len(self):,} graphs",
-            f"{len(self.kernel_names)} kernels",
-            *([plan.mode] if plan else []),
-        ]
-        facts += (
-            [f"{len(clustering.numbers):,} clusters", "complete"]
-            if clustering and self.complete
-            else ["incomplete"]
-        )
+        facts = [f"{len(self):,} graphs", f"{len(self.kernel_names)} kernels"]
+        if self._manifest.plan:
+            facts.append(self._manifest.plan.mode)
+        if self._manifest.clustering and self.complete:
+            facts += [f"{len(self._manifest.clustering.numbers):,} clusters", "complete"]
+        else:
+            facts.append("incomplete")
         return f"<Collection {self._objects.root}: {', '.join(facts)}>"
 
     def _repr_html_(self) -> str:
@@ -74,98 +101,168 @@ class Collection:
 
     @property
     def complete(self) -> bool:
+        """Whether every stage has finished. If not, the finished stages can still be read."""
         return self._manifest.complete
 
     @cached_property
     def ids(self) -> list[str]:
         """The graphs' ids, in the order of every matrix and table."""
-        shards = self._from_stage("ingest", self._manifest.dataset).shards
-        return [
-            name for part in read_column(self._objects, shards, "id") for name in part.to_pylist()
-        ]
+        parts = read_column(self._objects, self._as(IngestedManifest).dataset.shards, "id")
+        return [name for part in parts for name in part.to_pylist()]
 
     @property
     def kernel_names(self) -> list[str]:
-        """The base kernels. `kernel` also takes "combined"."""
-        return (
-            [member.name for member in self._manifest.plan.members] if self._manifest.plan else []
-        )
+        """The names of the base kernels. `kernel` takes these, and also "combined"."""
+        return contents.kernel_names(self._manifest)
 
     @property
     def weights(self) -> dict[str, float]:
-        return dict(self._from_stage("combine", self._manifest.combination).weights)
+        """The weight that each base kernel has in the combined kernel, by name."""
+        return dict(self._as(CombinedManifest).combination.weights)
 
     @property
     def loss_curve(self) -> list[float]:
-        """The objective of the method that learned the weights, at the start and after each step."""
-        return list(self._from_stage("combine", self._manifest.combination).loss_curve)
+        """The objective that the weights were learned by, at the start and after each step."""
+        return list(self._as(CombinedManifest).combination.loss_curve)
 
     @property
     def training_curves(self) -> dict[str, list[float]]:
-        """Each `deep-mmd` member's mean loss in each epoch."""
-        networks = self._from_stage("train", self._manifest.networks)
+        """The mean loss in each epoch of each trained kernel, such as `deep-mmd`, by name."""
+        if "train" not in self._manifest.finished:
+            raise incomplete(self._objects)
+        networks = self._manifest.networks
         return {name: list(network.loss_curve) for name, network in networks.items()}
 
     @property
     def clusters(self) -> pa.Table:
-        """Columns `id`, `cluster`, `outlier`, and `similarity` to the cluster's first representative."""
-        return read_table(self._objects, self._table("clusters"))
+        """A table of each graph's cluster.
+
+        The columns are `id`, `cluster`, `outlier`, and the graph's `similarity` to its cluster's
+        first representative.
+        """
+        return self._read_table("clusters")
 
     @property
     def embedding(self) -> pa.Table:
-        """Columns `id` and `embedding`: the spectral coordinates, or for k-means the factor's first columns."""
-        return read_table(self._objects, self._table("embedding"))
+        """A table of each graph's coordinates, in the columns `id` and `embedding`.
+
+        They are the spectral coordinates or, after k-means, the first columns of the factor.
+        """
+        return self._read_table("embedding")
 
     @property
     def representatives(self) -> pa.Table:
-        """Columns `cluster`, `size`, `rank`, `id`, and `mean_similarity` to the cluster."""
-        return read_table(self._objects, self._table("representatives"))
+        """A table of each cluster's most central graphs.
+
+        The columns are `cluster`, its `size`, and the graph's `rank`, `id`, and `mean_similarity`
+        to the cluster.
+        """
+        return self._read_table("representatives")
 
     @property
     def neighbor_lists(self) -> pa.Table:
-        """Each graph's nearest others: columns `id`, `rank`, `neighbor`, `similarity`, and the neighbour's `row`."""
-        return read_table(self._objects, self._table("neighbors"))
+        """A table of each graph's most similar others, with a row for each neighbour.
+
+        The columns are `id`, `rank`, `neighbor`, `similarity`, and the neighbour's `row`.
+        """
+        return self._read_table("neighbors")
 
     @property
     def rejects(self) -> pa.Table:
-        """Columns `file`, `line`, `id` and `reason`."""
-        return read_table(self._objects, self._table("rejects"))
+        """A table of the records that gave no graph, by `file`, `line`, `id` and `reason`."""
+        return self._read_table("rejects")
 
     def kernel(self, name: str) -> StoredKernel:
-        """A base kernel or "combined", to be indexed like a NumPy array, or through `loc` by ids."""
-        return StoredKernel(self._matrix(name), self.positions)
+        """Return a kernel's Gram matrix, which is read only as far as it is indexed.
+
+        Parameters
+        ----------
+        name : str
+            One of `kernel_names`, or "combined".
+
+        Returns
+        -------
+        StoredKernel
+            A matrix to index like a NumPy array, or by ids through its `loc`.
+
+        Examples
+        --------
+        >>> import graphgram
+        >>> graphgram.open("out").kernel("combined")[:3, :5].shape
+        (3, 5)
+        """
+        matrix = contents.open_kernel(self._objects, self._manifest, name)
+        return StoredKernel(matrix, self.positions)
 
     def positions(self, ids: Iterable[str]) -> Ints:
-        """The rows that some graphs have in every matrix, and in `clusters` and `embedding`."""
+        """Return the rows that some graphs have in every matrix, `clusters` and `embedding`.
+
+        Parameters
+        ----------
+        ids : iterable of str
+            The graphs' ids. One that the store does not have raises `InputError`.
+
+        Examples
+        --------
+        >>> import graphgram
+        >>> graphgram.open("out").positions(["butanol", "ethanol"]).tolist()
+        [2, 0]
+        """
         from graphgram.report.lookup import positions_of
 
         return positions_of(self._objects, self._as(IngestedManifest), _as_ids(ids))
 
     def describe_graph(self, id: str) -> dict[str, Any]:
-        """What `graphgram inspect --graph ID --json` prints."""
+        """Return a graph's size, class, cluster and neighbours, as `inspect --graph` shows them.
+
+        Parameters
+        ----------
+        id : str
+            The graph's id. The id of a rejected record gives its `reject`, which says why.
+
+        Examples
+        --------
+        >>> import graphgram
+        >>> benzene = graphgram.open("out").describe_graph("benzene")
+        >>> benzene["nodes"], benzene["edges"]
+        (6, 6)
+        """
         from graphgram.report.lookup import describe_graph
 
         return describe_graph(self._objects, self._as(IngestedManifest), str(id))
 
     def describe_kernel(self, name: str) -> dict[str, Any]:
-        """What `graphgram inspect --kernel NAME --json` prints."""
-        self._check_kernel(name)
+        """Return what the store records of a kernel, as `inspect --kernel` shows it.
+
+        Parameters
+        ----------
+        name : str
+            One of `kernel_names`, or "combined".
+
+        Examples
+        --------
+        >>> import graphgram
+        >>> store = graphgram.open("out")
+        >>> store.describe_kernel("combined")["weights"] == store.weights
+        True
+        """
+        contents.check_kernel(self._objects, self._manifest, name)
         return describe_kernel(self.summary(), self._manifest, name)
 
     def to_xarray(self) -> "xarray.Dataset":
-        """Every kernel over `id` and `other_id`, backed by Dask, with each graph's `cluster` as a coordinate."""
-        from graphgram.modes.factor import open_factor
+        """Return every kernel as a lazy array, backed by Dask, over `id` and `other_id`.
+
+        Each graph's `cluster` is a coordinate. A low-rank store also gives its `factor`.
+
+        Examples
+        --------
+        >>> import graphgram
+        >>> graphgram.open("out").to_xarray()["combined"].sel(id="ethanol").shape
+        (12,)
+        """
         from graphgram.serving.export.arrays import as_dataset
 
-        matrices = {name: self._matrix(name) for name in [*self.kernel_names, COMBINED]}
-        clusters = (
-            self.clusters["cluster"].to_numpy() if "cluster" in self._manifest.finished else None
-        )
-        manifest = self._as(CombinedManifest)
-        factor = open_factor(self._objects, manifest.dataset, manifest.plan, manifest.approximation)
-        return as_dataset(
-            matrices, factor.rows if factor else None, self.ids, clusters, {"weights": self.weights}
-        )
+        return as_dataset(self._objects, self._as(CombinedManifest), self.ids)
 
     def export(
         self,
@@ -176,133 +273,175 @@ class Collection:
         columns: Sequence[str] | None = None,
         join: bool | Sequence[_Path] = False,
     ) -> None:
-        """Write a table or a kernel as `graphgram export` does. `join` may list where the sources are now."""
-        from graphgram.serving.export.choice import export_kernel, export_table
+        """Write a table or a kernel to a file, as `graphgram export` does.
 
-        ids, columns = (None if given is None else _as_ids(given) for given in (ids, columns))
-        if what in (*self.kernel_names, COMBINED):
-            if join:
-                raise InputError(
-                    f"'{what}' is a kernel, and only a table can be joined. Leave out --join."
-                )
-            export_kernel(
-                self._objects,
-                self._as(IngestedManifest),
-                self._matrix(what),
-                fspath(out),
-                ids,
-                columns,
-            )
-        elif what not in _TABLES:
-            advice = suggest(what, [*_TABLES, COMBINED, *self.kernel_names])
-            raise InputError(f"{self._objects.root} has no table or kernel '{what}'. {advice}")
-        elif columns is not None:
-            raise InputError(f"'{what}' is a table, and --columns is for a kernel. Leave it out.")
-        else:
-            paths = (
-                []
-                if isinstance(join, bool)
-                else [join]
-                if isinstance(join, str | PathLike)
-                else join
-            )
-            sources = [fspath(path) for path in paths] if join else None
-            export_table(
-                self._objects,
-                self._as(IngestedManifest),
-                self._table(what),
-                fspath(out),
-                ids,
-                sources,
-            )
+        Parameters
+        ----------
+        what : str
+            "clusters", "neighbors", "embedding", "representatives", "rejects", or a kernel's name.
+        out : str or path
+            The file to write: .csv or .parquet for a table, and .npy or .libsvm for a kernel.
+            The ids of a kernel's rows are written beside it, to a file that ends in .ids.txt.
+        ids : sequence of str, optional
+            The graphs to write. By default all are written.
+        columns : sequence of str, optional
+            The graphs of a kernel's columns. By default they are those of its rows.
+        join : bool or sequence of paths, default=False
+            Whether to add the input's other columns to a table. If the sources have moved, list
+            where they are now.
+
+        Examples
+        --------
+        >>> import graphgram, numpy
+        >>> graphgram.open("out").export("combined", "gram.npy", ids=["ethanol", "benzene"])
+        >>> numpy.load("gram.npy").shape
+        (2, 2)
+        """
+        from graphgram.serving.export.choice import export
+
+        row_ids = None if ids is None else _as_ids(ids)
+        column_ids = None if columns is None else _as_ids(columns)
+        export(self._objects, self._manifest, what, fspath(out), row_ids, column_ids, join)
 
     def report(self, out: _Path | None = None) -> str:
-        """Write the HTML report, by default into the store, and return where it is."""
-        from graphgram.report.page import render
-        from graphgram.serving.output import check_output, whole_file
+        """Write the HTML report, which needs no network to be read, and return where it is.
 
-        manifest = self._as(CompleteManifest)
-        store = Objects(self._objects.root)
-        place = check_output(fspath(out), [], store.root, (".html", ".htm")) if out else None
-        page = render(self._objects, manifest)
-        if place is None:
-            store.put(REPORT, page)
-        else:
-            with whole_file(place) as path:
-                path.write_bytes(page)
-        return str(place or store.root / REPORT)
+        Parameters
+        ----------
+        out : str or path, optional
+            The .html file to write. By default it is report.html in the store.
+
+        Examples
+        --------
+        >>> import graphgram
+        >>> graphgram.open("out").report("shared.html")
+        '...shared.html'
+        """
+        from graphgram.serving.export.page import write_report
+
+        return write_report(self._objects, self._as(CompleteManifest), fspath(out) if out else None)
 
     def assign(self, *sources: Any, **settings: Any) -> pa.Table:
-        """Clusters for other graphs, given as to `read_graphs` or as one `Graphs`.
+        """Give other graphs their clusters, and say how novel each is. The store is not changed.
 
-        The columns of `clusters`, then the `nearest` stored graph, the `novelty`, and whether that makes it `novel`.
+        Parameters
+        ----------
+        *sources : str, path or Graphs
+            Files of graphs, as for `read_graphs`, or one `Graphs`.
+        **settings
+            How to read the files, as for `read_graphs`. By default they are read as the store's.
+
+        Returns
+        -------
+        pyarrow.Table
+            The columns of `clusters`, then the `nearest` stored graph, the `novelty`, and whether
+            that makes the graph `novel`.
+
+        Examples
+        --------
+        >>> import graphgram, pathlib
+        >>> _ = pathlib.Path("new.smi").write_text("OCC spirit")
+        >>> graphgram.open("out").assign("new.smi").select(["id", "nearest"]).to_pylist()
+        [{'id': 'spirit', 'nearest': 'ethanol'}]
         """
-        return self._ask("assign", sources, settings, {})
+        from graphgram.serving.query import answer_in_memory
+
+        table, messages = answer_in_memory(
+            "assign", self._objects, self._as(CompleteManifest), sources, settings
+        )
+        _warn(messages)
+        return table
 
     def neighbors(self, *sources: Any, k: int | None = None, **settings: Any) -> pa.Table:
-        """The `k` nearest stored graphs to each of some others, in the columns of `neighbor_lists`."""
-        return self._ask("neighbors", sources, settings, {} if k is None else {"k": k})
+        """Find the stored graphs that are most similar to others. The store is not changed.
+
+        Parameters
+        ----------
+        *sources : str, path or Graphs
+            Files of graphs, as for `read_graphs`, or one `Graphs`.
+        k : int, optional
+            How many to find for each graph. By default it is the store's `neighbors.k`.
+        **settings
+            How to read the files, as for `read_graphs`. By default they are read as the store's.
+
+        Returns
+        -------
+        pyarrow.Table
+            A row for each neighbour, in the columns of `neighbor_lists`.
+
+        Examples
+        --------
+        >>> import graphgram, pathlib
+        >>> _ = pathlib.Path("new.smi").write_text("OCC spirit")
+        >>> graphgram.open("out").neighbors("new.smi", k=1)["neighbor"].to_pylist()
+        ['ethanol']
+        """
+        from graphgram.serving.query import answer_in_memory
+
+        table, messages = answer_in_memory(
+            "neighbors", self._objects, self._as(CompleteManifest), sources, settings, k
+        )
+        _warn(messages)
+        return table
 
     def evaluate(self, *, seeds: int = 5, repeats: int = 3, sample: int = 2048) -> dict[str, Any]:
-        """What `graphgram evaluate --json` prints: scores against the classes, beside baselines."""
+        """Score each kernel and each way to combine them against the graphs' classes.
+
+        Parameters
+        ----------
+        seeds : int, default=5
+            How many times each kernel is clustered.
+        repeats : int, default=3
+            How many times an SVM is cross-validated on each kernel. 0 skips the SVM.
+        sample : int, default=2048
+            The most graphs to use. Their kernels are held in memory.
+
+        Returns
+        -------
+        dict
+            What `graphgram evaluate --json` prints: the scores of the `kernels`, `combinations`
+            and `baselines`, and `notes` on how to read them.
+
+        Examples
+        --------
+        The molecules' source must give them classes.
+
+        >>> import graphgram
+        >>> evaluation = graphgram.open("out").evaluate(seeds=1, repeats=0)
+        >>> majority = evaluation["baselines"][0]
+        >>> majority["name"], majority["acc"]["mean"]
+        ('majority class', 0.5)
+        """
         from graphgram.serving.evaluate import EvaluateSettings, evaluate
 
         settings = EvaluateSettings.parse({"seeds": seeds, "repeats": repeats, "sample": sample})
         return evaluate(self._objects, self._as(CombinedManifest), settings)
 
     def summary(self) -> dict[str, Any]:
-        """What `graphgram inspect --json` prints, from the manifest alone."""
+        """Return what `graphgram inspect --json` prints. It comes from the manifest alone.
+
+        Examples
+        --------
+        >>> import graphgram
+        >>> summary = graphgram.open("out").summary()
+        >>> summary["graphs"], summary["mode"]
+        (12, 'exact')
+        """
         return summarise(self._objects, self._manifest)
 
-    def _table(self, name: str) -> StoredFile:
-        if name == "rejects":
-            return self._from_stage("ingest", self._manifest.dataset).rejects
-        if name == "neighbors":
-            return self._from_stage("neighbors", self._manifest.neighbors).lists
-        return getattr(self._from_stage("cluster", self._manifest.clustering), name)
-
-    def _matrix(self, name: str) -> KernelMatrix:
-        from graphgram.modes import matrix_of
-
-        self._check_kernel(name)
-        return matrix_of(self._objects, self._as(PlannedManifest), name)
-
-    def _check_kernel(self, name: str) -> None:
-        self._from_stage("ingest", self._manifest.plan)
-        if name == COMBINED:
-            self._from_stage("combine", self._manifest.combination)
-        elif name not in self.kernel_names:
-            advice = suggest(name, [*self.kernel_names, COMBINED])
-            raise InputError(f"{self._objects.root} has no kernel '{name}'. {advice}")
-
-    def _ask(
-        self,
-        question: Literal["assign", "neighbors"],
-        given: tuple[Any, ...],
-        source: dict[str, Any],
-        neighbors: dict[str, int],
-    ) -> pa.Table:
-        from graphgram.config import Config
-        from graphgram.readers.in_memory import as_paths, describe_left_out
-        from graphgram.serving.query import Query
-
-        graphs = given[0] if len(given) == 1 and isinstance(given[0], Graphs) else None
-        source = source | {"paths": as_paths(given) if graphs is None else []}
-        config = Config.parse({"source": source, "neighbors": neighbors, "compute": {"workers": 0}})
-        query = Query(self._objects, self._as(CompleteManifest), config, graphs)
-        answers = pa.concat_tables(query.answers(question))
-        for message in query.warnings + describe_left_out(query.rejects, query.answered):
-            warnings.warn(message, GraphgramWarning, stacklevel=3)
-        return answers
+    def _read_table(self, name: str) -> pa.Table:
+        return read_table(self._objects, contents.table_file(self._objects, self._manifest, name))
 
     def _as(self, kind: type[_Manifest]) -> _Manifest:
+        """Return the manifest as `kind`, or raise a `StoreError` if no run has got so far."""
         return kind.of(self._objects, self._manifest)
-
-    def _from_stage(self, stage: str, part: _Part | None) -> _Part:
-        if part is None or stage not in self._manifest.finished:
-            raise incomplete(self._objects)
-        return part
 
 
 def _as_ids(given: Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else [str(name) for name in given]
+
+
+def _warn(messages: Iterable[str]) -> None:
+    """Warn at the line that called a method of `Collection`."""
+    for message in messages:
+        warnings.warn(message, GraphgramWarning, stacklevel=3)

@@ -1,9 +1,12 @@
-"""A finished store's kernels, and every way to combine them, scored against its classes. Nothing is written."""
+"""Scoring a store's kernels, and every way to combine them, against its classes.
+
+Nothing is written to the store.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import product
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -11,7 +14,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs
 from graphgram.learn.clustering.clusters import ClusterSettings
-from graphgram.learn.evaluation.scorer import KernelScorer, best_of
+from graphgram.learn.evaluation.scorer import KernelScorer, Scores, best_of
 from graphgram.learn.evaluation.svm import FOLDS
 from graphgram.learn.weights import combine
 from graphgram.learn.weights.graph_vectors import mean_feature_products
@@ -22,13 +25,11 @@ from graphgram.store.networks import read_classes
 from graphgram.store.objects import Objects
 from graphgram.store.shards import Catalogue, read_graphs_at
 from graphgram.store.tiles import COMBINED
-from graphgram.support.arrays import Floats, Ints
+from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import Threads
 from graphgram.support.machine import usable_cores
 from graphgram.support.progress import track
 from graphgram.support.settings import Settings
-
-_COMBINATIONS = list(product(get_args(combine.Method), (True, False)))
 
 
 class EvaluateSettings(Settings):
@@ -37,140 +38,209 @@ class EvaluateSettings(Settings):
     sample: int = Field(ge=FOLDS)
 
 
+class _Participants(NamedTuple):
+    """The graphs that take part in an evaluation."""
+
+    rows: Ints  # Their positions in the store.
+    classes: Ints  # Their classes, numbered from 0.
+    scored: Array  # Whether each counts towards the scores.
+    too_many_seen: bool  # Whether training saw so many classes that too few graphs are left.
+
+
+class _Way(NamedTuple):
+    """A way to combine kernels."""
+
+    method: str
+    calibrate: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.method}, calibrated" if self.calibrate else self.method
+
+
 def evaluate(
     objects: Objects, manifest: CombinedManifest, settings: EvaluateSettings
 ) -> dict[str, Any]:
-    shards, combining = manifest.dataset.shards, dict(manifest.combination.settings)
-    seed, notes = combining.pop("seed"), []
-    classes, seen = read_classes(objects, manifest.dataset, manifest.networks)
-    shuffled = combine.shuffle_by_content(Catalogue.read(objects, shards).digests, seed)
-    chosen = shuffled[classes[shuffled] >= 0][: settings.sample]
-    real_targets = "its classes are real numbers" if manifest.dataset.real_targets else None
-    if obstacle := real_targets or _obstacle(classes[classes >= 0]):
-        raise InputError(
-            f"{objects.root} cannot be evaluated: {obstacle}. Run it from a source with classes "
-            "(source.class_column for a table) that are categories, not measurements."
-        )
-    too_many_seen = _obstacle(classes[(classes >= 0) & ~seen])
-    scored = np.ones(len(chosen), bool) if too_many_seen else ~seen[chosen]
-    if obstacle := _obstacle(classes[chosen][scored]):
-        raise InputError(f"sample: {settings.sample:,} is too small, as {obstacle}. Raise it.")
-    if len(chosen) < len(classes):
-        notes.append(
-            f"Only {len(chosen):,} of the {len(classes):,} graphs take part: a sample of those with a class."
-        )
-
-    matrices = {
-        name: matrix_of(objects, manifest, name)
-        for name in [*manifest.combination.weights, COMBINED]
-    }
+    """Return the scores of the kernels, their combinations and the baselines, with notes."""
+    seed = manifest.combination.settings["seed"]
+    participants = _choose_participants(objects, manifest, settings.sample, seed)
     supervised = [name for name, network in manifest.networks.items() if network.used_classes]
-    if too_many_seen:
-        matrices = {
-            name: matrix for name, matrix in matrices.items() if name not in (*supervised, COMBINED)
-        }
-        notes.append(
-            f"{name_some(supervised)} learned from the classes of so many graphs that too few are left to score it "
-            f"on, so it is left out, as is '{COMBINED}'. Run again with a smaller 'train', such as 0.5."
-        )
-    elif supervised:
-        notes.append(
-            f"{name_some(supervised)} learned from classes, so every row is scored only on the "
-            f"{scored.sum():,} graphs whose classes no kernel saw."
-        )
-    values = {name: matrix.take(chosen, chosen) for name, matrix in matrices.items()}
-    if COMBINED in values and isinstance(matrices[COMBINED], LowRank):
-        np.maximum(values[COMBINED], 0, out=values[COMBINED])
-        notes.append(
-            f"'{COMBINED}' is the low-rank approximation, with any negative entry taken as 0."
-        )
-    stack = {name: kernel for name, kernel in values.items() if name != COMBINED}
-    if negative := [name for name, kernel in stack.items() if kernel.min() < 0]:
-        notes.append(
-            f"{name_some(negative)}: negative entries, so clustered and combined only with calibration."
-        )
+    left_out = [*supervised, COMBINED] if participants.too_many_seen else []
+    kernels, kernel_notes = _read_kernels(objects, manifest, participants.rows, left_out)
+    stack = {name: values for name, values in kernels.items() if name != COMBINED}
+    ways, way_notes = _ways_to_combine(stack)
+    graphs = read_graphs_at(objects, manifest.dataset.shards, participants.rows)
 
-    graphs = read_graphs_at(objects, shards, chosen)
-    codes = np.unique(classes[chosen], return_inverse=True)[1]
-    ways = [
-        (method, calibrate)
-        for method, calibrate in _COMBINATIONS
-        if len(stack) > 1 and (calibrate or not negative)
-    ]
     with (
         closing(Threads(usable_cores())) as threads,
-        track("evaluate: kernels", len(values) + len(ways)) as advance,
+        track("evaluate: kernels", len(kernels) + len(ways)) as advance,
     ):
-        seeds, repeats = (
-            [(seed + n) % 2**32 for n in range(count)]
-            for count in (settings.seeds, settings.repeats)
+        scorer = KernelScorer(
+            participants.classes,
+            participants.scored,
+            _seeds_from(seed, settings.seeds),
+            _seeds_from(seed, settings.repeats),
+            threads,
         )
-        scorer, scores = KernelScorer(codes, scored, seeds, repeats, threads), {}
-        for name, kernel in values.items():
-            scores[name] = scorer.kernel(kernel)
+        scores = {}
+        for name, values in kernels.items():
+            scores[name] = scorer.kernel(values)
             advance(1)
-        combinations = {COMBINED: scores.pop(COMBINED)} if COMBINED in scores else {}
-        for name, kernel in _combined(stack, ways, combining, graphs, scorer, seed):
-            combinations[name] = scorer.kernel(kernel)
+        combinations = {}
+        if COMBINED in scores:
+            combinations[COMBINED] = scores.pop(COMBINED)
+        for name, values in _combine(stack, ways, manifest.combination.settings, graphs, scorer):
+            combinations[name] = scorer.kernel(values)
             advance(1)
         baselines = {
             "majority class": scorer.majority(),
             "size alone": scorer.size_alone(graphs.node_counts),
         }
 
-    def rows(group: Mapping[str, Any]) -> list[dict[str, Any]]:
-        return [{"name": name, **found} for name, found in group.items()]
-
+    participant_notes = _participant_notes(participants, manifest.dataset.graphs, supervised)
     return {
         "store": str(objects.root),
-        "graphs": len(chosen),
-        "scored": int(scored.sum()),
+        "graphs": len(participants.rows),
+        "scored": int(participants.scored.sum()),
         "classes": scorer.k,
         "seeds": settings.seeds,
         "repeats": settings.repeats,
         "used_classes": supervised,
-        "kernels": rows(scores),
-        "combinations": rows(combinations),
-        "baselines": rows(baselines),
+        "kernels": _as_rows(scores),
+        "combinations": _as_rows(combinations),
+        "baselines": _as_rows(baselines),
         "chosen_with_classes": best_of(scores),
-        "notes": notes,
+        "notes": [*participant_notes, *kernel_notes, *way_notes],
     }
 
 
-def _obstacle(classes: Ints) -> str | None:
-    """Why these classes cannot be scored against, if so."""
-    counts = np.unique(classes, return_counts=True)[1]
-    if len(counts) < 2:
-        return "its graphs all have one class" if len(counts) else "none of its graphs has a class"
-    if len(classes) < max(FOLDS, 2 * len(counts)):
-        return f"{len(classes):,} graphs in {len(counts):,} classes are too few to cross-validate"
+def _choose_participants(
+    objects: Objects, manifest: CombinedManifest, sample: int, seed: int
+) -> _Participants:
+    """Sample the graphs that have a class, and score those whose class no kernel was trained on."""
+    classes, seen = read_classes(objects, manifest.dataset, manifest.networks)
+    has_class = classes >= 0
+    obstacle = _obstacle_to_scoring(classes[has_class])
+    if manifest.dataset.real_targets:
+        obstacle = "its classes are real numbers"
+    if obstacle:
+        raise InputError(
+            f"{objects.root} cannot be evaluated: {obstacle}. Run it from a source with classes "
+            "(source.class_column for a table) that are categories, not measurements."
+        )
+
+    digests = Catalogue.read(objects, manifest.dataset.shards).digests
+    shuffled = combine.shuffle_by_content(digests, seed)
+    rows = shuffled[has_class[shuffled]][:sample]
+    too_many_seen = _obstacle_to_scoring(classes[has_class & ~seen]) is not None
+    scored = np.ones(len(rows), bool) if too_many_seen else ~seen[rows]
+    obstacle = _obstacle_to_scoring(classes[rows][scored])
+    if obstacle:
+        raise InputError(f"sample: {sample:,} is too small, as {obstacle}. Raise it.")
+    _, renumbered = np.unique(classes[rows], return_inverse=True)
+    return _Participants(rows, renumbered, scored, too_many_seen)
+
+
+def _obstacle_to_scoring(classes: Ints) -> str | None:
+    """Return why these classes cannot be scored against, or None if they can."""
+    distinct = len(np.unique(classes))
+    if distinct == 0:
+        return "none of its graphs has a class"
+    if distinct == 1:
+        return "its graphs all have one class"
+    if len(classes) < max(FOLDS, 2 * distinct):
+        return f"{len(classes):,} graphs in {distinct:,} classes are too few to cross-validate"
     return None
 
 
-def _combined(
+def _participant_notes(
+    participants: _Participants, stored: int, supervised: list[str]
+) -> Iterator[str]:
+    if len(participants.rows) < stored:
+        yield (
+            f"Only {len(participants.rows):,} of the {stored:,} graphs take part: a sample of "
+            "those with a class."
+        )
+    if participants.too_many_seen:
+        yield (
+            f"{name_some(supervised)} learned from the classes of so many graphs that too few are "
+            f"left to score it on, so it is left out, as is '{COMBINED}'. Run again with a smaller "
+            "'train', such as 0.5."
+        )
+    elif supervised:
+        yield (
+            f"{name_some(supervised)} learned from classes, so every row is scored only on the "
+            f"{participants.scored.sum():,} graphs whose classes no kernel saw."
+        )
+
+
+def _read_kernels(
+    objects: Objects, manifest: CombinedManifest, rows: Ints, left_out: list[str]
+) -> tuple[dict[str, Floats], list[str]]:
+    """Return each kernel's values among the graphs at `rows`, and notes for the user."""
+    kernels = {}
+    notes = []
+    for name in [*manifest.combination.weights, COMBINED]:
+        if name in left_out:
+            continue
+        matrix = matrix_of(objects, manifest, name)
+        kernels[name] = matrix.take(rows, rows)
+        if name == COMBINED and isinstance(matrix, LowRank):
+            np.maximum(kernels[name], 0, out=kernels[name])
+            notes.append(
+                f"'{COMBINED}' is the low-rank approximation, with any negative entry taken as 0."
+            )
+    return kernels, notes
+
+
+def _ways_to_combine(stack: Mapping[str, Floats]) -> tuple[list[_Way], list[str]]:
+    """Return the ways in which these kernels can be combined, and notes for the user."""
+    ways = []
+    if len(stack) > 1:
+        ways = [_Way(*way) for way in product(get_args(combine.Method), (True, False))]
+    negative = [name for name, values in stack.items() if values.min() < 0]
+    if not negative:
+        return ways, []
+    note = (
+        f"{name_some(negative)}: negative entries, so clustered and combined only with calibration."
+    )
+    return [way for way in ways if way.calibrate], [note]
+
+
+def _combine(
     stack: Mapping[str, Floats],
-    ways: list[tuple[str, bool]],
-    run_settings: Mapping[str, Any],
+    ways: list[_Way],
+    recorded: Mapping[str, Any],
     graphs: Graphs,
     scorer: KernelScorer,
-    seed: int,
 ) -> Iterator[tuple[str, Floats]]:
-    """Weights are learned again on these graphs, with the run's other settings and no classes but their number."""
-    dense, everything = (
-        {name: Dense(kernel) for name, kernel in stack.items()},
-        slice(0, len(graphs)),
-    )
-    context = combine.LearningInputs(
+    """Yield the name of each way, and the kernel that it makes of the stack.
+
+    The weights are learned again on these graphs, with the run's other settings. Of the classes,
+    only their number is used.
+    """
+    run_settings = dict(recorded)
+    seed = run_settings.pop("seed")
+    if run_settings["sample"] == "all":
+        run_settings["sample"] = len(graphs)
+    matrices = {name: Dense(values) for name, values in stack.items()}
+    inputs = combine.LearningInputs(
         np.arange(len(graphs)),
         seed,
         ClusterSettings(k=scorer.k),
         lambda chosen: mean_feature_products(graphs[chosen]),
     )
-    sample = len(graphs) if run_settings["sample"] == "all" else run_settings["sample"]
-    for method, calibrate in ways:
-        settings = combine.CombineSettings(
-            **{**run_settings, "method": method, "calibrate": calibrate, "sample": sample}
-        )
-        learned = combine.learn_weights(dense, settings, context, scorer.threads, scorer.threads)
-        view = combine.combined_matrix(dense, learned.weights, learned.scales)
-        yield method + ", calibrated" * calibrate, view.block(everything, everything)
+    everything = slice(0, len(graphs))
+    for way in ways:
+        settings = combine.CombineSettings(**(run_settings | way._asdict()))
+        learned = combine.learn_weights(matrices, settings, inputs, scorer.threads, scorer.threads)
+        combined = combine.combined_matrix(matrices, learned.weights, learned.scales)
+        yield way.name, combined.block(everything, everything)
+
+
+def _seeds_from(first: int, count: int) -> list[int]:
+    return [(first + offset) % 2**32 for offset in range(count)]
+
+
+def _as_rows(scores_by_name: Mapping[str, Scores]) -> list[dict[str, Any]]:
+    return [{"name": name, **scores} for name, scores in scores_by_name.items()]

@@ -16,45 +16,51 @@ from graphgram.errors import InputError
 from graphgram.support.arrays import spans
 from graphgram.support.remote import Url, explained
 
-_NUMBER = r"^[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?$"
-_TABLES = (".csv", ".parquet")
-_ROWS_AS_TEXT = 8192
+_TABLE_SUFFIXES = (".csv", ".parquet")
+_CSV_ROWS_AT_ONCE = 8192
+# A spreadsheet runs text that starts like this, full-width signs included, unless it is a number.
 _FORMULA = r"^(\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r\n])"
+_NUMBER = r"^[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?$"
 
 
 def check_output(
-    name: str, sources: Iterable[str], store: Path | Url, suffixes: tuple[str, ...] = _TABLES
+    name: str,
+    sources: Iterable[str],
+    store: Path | Url,
+    suffixes: tuple[str, ...] = _TABLE_SUFFIXES,
 ) -> Path | Url:
-    place = _place(name)
+    """Return the place that `name` stands for, if a file can be written there without harm."""
+    place = _resolve(name)
     if not name.lower().endswith(suffixes):
         raise InputError(
-            f"{name}: the output's name must end in {' or '.join(suffixes)}, which picks its format."
+            f"{name}: the output's name must end in {' or '.join(suffixes)}, which picks its "
+            "format."
         )
     if isinstance(place, Path) and (place.is_dir() or not place.parent.is_dir()):
         problem = "this is a folder" if place.is_dir() else f"there is no folder {place.parent}"
         raise InputError(f"{name}: {problem}. Name a file in an existing folder.")
-    if any(_reads(_place(source), place) for source in sources) or str(place).startswith(
-        f"{store}/"
-    ):
+    is_a_source = any(_includes(_resolve(source), place) for source in sources)
+    if is_a_source or str(place).startswith(f"{store}/"):
         raise InputError(
-            f"{name}: the output would be written over a source or into the store. Name another file."
+            f"{name}: the output would be written over a source or into the store. Name another "
+            "file."
         )
     return place
 
 
 @contextmanager
 def whole_file(place: Path | Url) -> Iterator[Path]:
-    """A path to write to, which becomes `place` if all goes well."""
+    """Yield a temporary path to write to. The file becomes `place` if all goes well."""
+    beside = place.parent if isinstance(place, Path) else None
     try:
-        with TemporaryDirectory(
-            prefix=".graphgram-", dir=place.parent if isinstance(place, Path) else None
-        ) as folder:
-            yield (partial := Path(folder, "output"))
+        with TemporaryDirectory(prefix=".graphgram-", dir=beside) as folder:
+            temporary = Path(folder, "output")
+            yield temporary
             if isinstance(place, Path):
-                partial.replace(place)
+                temporary.replace(place)
             else:
                 with explained("write", place):
-                    place.whole_bucket.backend.put(place.path, partial)
+                    place.whole_bucket.backend.put(place.path, temporary)
     except OSError as error:
         raise InputError(
             f"{place}: cannot write ({error.strerror or error}). Check the space and permissions."
@@ -62,17 +68,16 @@ def whole_file(place: Path | Url) -> Iterator[Path]:
 
 
 def write_tables(place: Path | Url, tables: Iterable[pa.Table]) -> None:
-    """One or more, end to end."""
-    tables, write = (
-        iter(tables),
-        _write_csv if str(place).lower().endswith(".csv") else _write_parquet,
-    )
-    first = next(tables)
+    """Write one or more tables, end to end, to one file."""
+    write = _write_csv if str(place).lower().endswith(".csv") else _write_parquet
+    remaining = iter(tables)
+    first = next(remaining)
     with whole_file(place) as path:
-        write(path, first.schema, chain([first], tables))
+        write(path, first.schema, chain([first], remaining))
 
 
 def remove(place: Path | Url) -> None:
+    """Delete a file, if it is there."""
     if isinstance(place, Path):
         place.unlink(missing_ok=True)
     else:
@@ -80,13 +85,13 @@ def remove(place: Path | Url) -> None:
             place.whole_bucket.backend.delete(place.path)
 
 
-def _reads(source: Path | Url, place: Path | Url) -> bool:
-    """Whether a file, folder or pattern takes in `place`."""
+def _includes(source: Path | Url, place: Path | Url) -> bool:
+    """Tell whether reading a file, folder or pattern would read `place`."""
     inside = str(place).startswith(f"{source}/") or fnmatchcase(str(place), str(source))
     return place == source or (inside and isinstance(place, Path) and place.exists())
 
 
-def _place(name: str) -> Path | Url:
+def _resolve(name: str) -> Path | Url:
     return Url.parse(name) or Path(name.removeprefix("file://")).expanduser().resolve()
 
 
@@ -99,30 +104,29 @@ def _write_parquet(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) ->
 def _write_csv(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(
-            _as_text(pa.chunked_array([_spread(schema.empty_table()).column_names])).to_pylist()
-        )
+        header = _spread_vectors(schema.empty_table()).column_names
+        writer.writerow(_as_text(pa.chunked_array([header])).to_pylist())
         for table in tables:
-            for rows in spans(len(table), _ROWS_AS_TEXT):
-                columns = (_as_text(column).to_pylist() for column in _spread(table[rows]).columns)
+            for rows in spans(len(table), _CSV_ROWS_AT_ONCE):
+                part = _spread_vectors(table[rows])
+                columns = [_as_text(column).to_pylist() for column in part.columns]
                 writer.writerows(zip(*columns, strict=True))
 
 
-def _spread(table: pa.Table) -> pa.Table:
-    """With a column for each place in a vector."""
+def _spread_vectors(table: pa.Table) -> pa.Table:
+    """Replace each column of vectors by a column for each of their components."""
     columns: dict[str, pa.ChunkedArray] = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if pa.types.is_fixed_size_list(column.type):
-            columns |= {
-                f"{name}_{n}": pc.list_element(column, n) for n in range(column.type.list_size)
-            }
+            for component in range(column.type.list_size):
+                columns[f"{name}_{component}"] = pc.list_element(column, component)
         else:
             columns[name] = column
     return pa.table(columns)
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Return a column as text, with an apostrophe before whatever a spreadsheet would run."""
     if not pa.types.is_string(column.type):
         return column.cast(pa.string())
     risky = pc.and_not(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
@@ -18,6 +18,7 @@ from graphgram.model.workers import check_compute, workers_for
 from graphgram.modes import MODES
 from graphgram.readers import Reject
 from graphgram.readers.edgeless import comparable_contents
+from graphgram.readers.in_memory import as_paths, describe_left_out
 from graphgram.readers.recorded import check_contents, open_as_recorded
 from graphgram.serving.frozen_model import FrozenModel
 from graphgram.serving.output import check_output, remove, write_tables
@@ -36,7 +37,10 @@ Question = Literal["assign", "neighbors"]
 
 @dataclass
 class Query:
-    """Of the graphs in `config.source`, or else of `graphs`. The rejects and warnings grow as the answers come."""
+    """A question about `graphs` or, if there are none, about the graphs in `config.source`.
+
+    `answered`, `rejects` and `warnings` grow as the answers come.
+    """
 
     objects: Objects
     manifest: CompleteManifest
@@ -46,26 +50,26 @@ class Query:
     rejects: list[Reject] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def answers(self, asked: Question) -> Iterator[pa.Table]:
-        check_compute(self.config.compute)
+    def answers(self, question: Question) -> Iterator[pa.Table]:
+        """Yield a table for each batch of graphs, in the order of the input."""
+        compute = self.config.compute
+        check_compute(compute)
         settings = self.config.over(self.manifest.settings).neighbors
-        model = FrozenModel.of(
-            self.objects, self.manifest, self.config.compute.device, settings.candidates
-        )
-        question = model.assign if asked == "assign" else partial(model.neighbors, settings.k)
+        model = FrozenModel.of(self.objects, self.manifest, compute.device, settings.candidates)
+        answer = model.assign if question == "assign" else partial(model.neighbors, settings.k)
         with (
-            workers_for(self.objects, self.config.compute, writing=False) as executor,
+            workers_for(self.objects, compute, writing=False) as workers,
             track("batches answered") as advance,
         ):
-            batches = self._regrouped(self._read(executor))
-            if not (first := list(islice(batches, 2))):
+            batches = self._regroup(self._read(workers))
+            first_batches = list(islice(batches, 2))
+            if not first_batches:
+                name = name_some(self.config.source.paths) or "graphs"
                 reason = describe_rejects(rejects_table(self.rejects)) or "Give at least one."
-                raise InputError(
-                    f"{name_some(self.config.source.paths) or 'graphs'}: there is no usable graph. {reason}"
-                )
-            for table in (executor if len(first) > 1 else IN_PROCESS).in_order(
-                question, chain(first, batches)
-            ):
+                raise InputError(f"{name}: there is no usable graph. {reason}")
+            # A single batch is not worth sending to a worker.
+            executor = workers if len(first_batches) > 1 else IN_PROCESS
+            for table in executor.in_order(answer, chain(first_batches, batches)):
                 advance(1)
                 yield table
 
@@ -81,54 +85,99 @@ class Query:
             self.rejects += batch.rejects
             yield batch.graphs
 
-    def _regrouped(self, batches: Iterable[Graphs]) -> Iterator[Graphs]:
+    def _regroup(self, batches: Iterable[Graphs]) -> Iterator[Graphs]:
+        """Yield the same graphs in batches of the size that suits the store's mode."""
         plan = self.manifest.plan
         size = MODES[plan.mode].graphs_per_query(self.manifest.dataset, plan)
-        held: list[Graphs] = []
+        waiting: list[Graphs] = []
         for graphs in filter(len, batches):
             self.answered += len(graphs)
-            held.append(graphs)
-            if sum(map(len, held)) >= size:
-                joined, held = concatenate(held), []
-                yield from (
-                    joined[start : start + size] for start in range(0, len(joined) - size + 1, size)
-                )
-                held += [joined[-rest:]] if (rest := len(joined) % size) else []
-        if held:
-            yield concatenate(held)
+            waiting.append(graphs)
+            if sum(map(len, waiting)) < size:
+                continue
+            joined = concatenate(waiting)
+            left_over = len(joined) % size
+            waiting = [joined[-left_over:]] if left_over else []
+            for start in range(0, len(joined) - left_over, size):
+                yield joined[start : start + size]
+        if waiting:
+            yield concatenate(waiting)
 
 
-def check(config: Config, out: str) -> tuple[Objects, CompleteManifest, list[Path | Url]]:
+def answer_in_memory(
+    question: Question,
+    objects: Objects,
+    manifest: CompleteManifest,
+    sources: tuple[Any, ...],
+    source_settings: dict[str, Any],
+    k: int | None = None,
+) -> tuple[pa.Table, list[str]]:
+    """Answer in this process about some files or one `Graphs`. Return the table and warnings."""
+    if len(sources) == 1 and isinstance(sources[0], Graphs):
+        graphs = sources[0]
+        paths = []
+    else:
+        graphs = None
+        paths = as_paths(sources)
+    config = Config.parse(
+        {
+            "source": source_settings | {"paths": paths},
+            "neighbors": {} if k is None else {"k": k},
+            "compute": {"workers": 0},
+        }
+    )
+    query = Query(objects, manifest, config, graphs)
+    table = pa.concat_tables(query.answers(question))
+    return table, query.warnings + describe_left_out(query.rejects, query.answered)
+
+
+class FileQuery(NamedTuple):
+    """The store that a query asks, and where it writes."""
+
+    objects: Objects
+    manifest: CompleteManifest
+    answers_file: Path | Url
+    rejects_file: Path | Url
+
+
+def check_query(config: Config, out: str) -> FileQuery:
     """Fail on whatever can be found wrong without reading the sources."""
     if not config.store:
         raise InputError(
             "There is no store to ask. Name it with --store, or set 'store' in the config."
         )
-    objects, stored = journal.read(Objects.at(config.store))
-    manifest = CompleteManifest.of(objects, stored)
-    places = [
-        check_output(name, config.source.paths, objects.root)
-        for name in (out, _rejects_beside(out))
-    ]
-    return objects, manifest, places
+    objects, manifest = journal.read(Objects.at(config.store))
+    stem, _, suffix = out.rpartition(".")
+    return FileQuery(
+        objects,
+        CompleteManifest.of(objects, manifest),
+        answers_file=check_output(out, config.source.paths, objects.root),
+        rejects_file=check_output(f"{stem}.rejects.{suffix}", config.source.paths, objects.root),
+    )
 
 
-def answer_to_file(asked: Question, config: Config, out: str) -> dict[str, Any]:
-    """Records that give no graph are listed in a file beside `out`. Returns some counts."""
-    objects, manifest, (path, rejects) = check(config, out)
-    query, counts = Query(objects, manifest, config), {"novel": 0} if asked == "assign" else {}
+def answer_to_file(question: Question, config: Config, out: str) -> dict[str, Any]:
+    """Write the answers to `out`, and return some counts.
 
-    def counted(table: pa.Table) -> pa.Table:
-        if asked == "assign":
-            counts["novel"] += int(table["novel"].to_numpy().sum())
-        return table
+    The records that give no graph are listed in a file beside `out`.
+    """
+    objects, manifest, answers_file, rejects_file = check_query(config, out)
+    query = Query(objects, manifest, config)
+    counts = {"novel": 0} if question == "assign" else {}
 
-    write_tables(path, map(counted, query.answers(asked)))
-    warnings = query.warnings
-    remove(rejects)
+    def counted_answers() -> Iterator[pa.Table]:
+        for table in query.answers(question):
+            if question == "assign":
+                counts["novel"] += int(table["novel"].to_numpy().sum())
+            yield table
+
+    write_tables(answers_file, counted_answers())
+    warnings = list(query.warnings)
+    remove(rejects_file)  # An earlier query may have left one.
     if query.rejects:
-        write_tables(rejects, [table := rejects_table(query.rejects)])
-        warnings = [*warnings, f"{describe_rejects(table)} All are in {rejects}."]
+        rejects = rejects_table(query.rejects)
+        write_tables(rejects_file, [rejects])
+        warnings.append(f"{describe_rejects(rejects)} All are in {rejects_file}.")
     for warning in warnings:
         log.warning(warning)
     return {
@@ -138,8 +187,3 @@ def answer_to_file(asked: Question, config: Config, out: str) -> dict[str, Any]:
         "rejected": len(query.rejects),
         "warnings": warnings,
     }
-
-
-def _rejects_beside(out: str) -> str:
-    stem, _, suffix = out.rpartition(".")
-    return f"{stem}.rejects.{suffix}"

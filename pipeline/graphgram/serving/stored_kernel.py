@@ -12,25 +12,48 @@ Positions = Callable[[Iterable[str]], Ints]
 
 
 class StoredKernel:
-    """An N x N float32 matrix that reads only the tiles that an index touches.
+    """An N x N float32 Gram matrix that reads only the tiles that an index touches.
 
-    Takes integers, slices, and sequences of positions or booleans. Two sequences select a
-    sub-matrix, as `np.ix_` would.
+    Get one from `Collection.kernel`. Each axis takes an integer, a slice, or a sequence of
+    positions or booleans. Two sequences select a sub-matrix, as `numpy.ix_` would.
+    `numpy.asarray` reads the whole matrix.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The number of graphs, twice.
+    loc : indexer
+        The same matrix, indexed by ids.
+
+    Examples
+    --------
+    After ``graphgram run molecules.csv --store out --clusters 2`` on a dozen molecules:
+
+    >>> import graphgram
+    >>> kernel = graphgram.open("out").kernel("combined")
+    >>> kernel
+    <StoredKernel 12 x 12>
+    >>> kernel[[0, 5], [1, 2, 3]].shape
+    (2, 3)
+    >>> kernel.loc[["ethanol", "benzene"], :].shape
+    (2, 12)
     """
 
     dtype = np.dtype(np.float32)
     ndim = 2
 
     def __init__(self, matrix: KernelMatrix, positions: Positions) -> None:
-        self._matrix, self._positions = matrix, positions
+        self._matrix = matrix
+        self._positions = positions
 
     @property
     def loc(self) -> "_ById":
-        """Indexed by ids: one, a sequence of them, or `:`."""
+        """The matrix indexed by ids. Each axis takes one id, a sequence of them, or `:`."""
         return _ById(self, self._positions)
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The number of rows and of columns, which are both the number of graphs."""
         return self._matrix.shape
 
     def __len__(self) -> int:
@@ -43,10 +66,14 @@ class StoredKernel:
         axes = index if isinstance(index, tuple) else (index,)
         if len(axes) > 2:
             raise IndexError(f"a kernel has two axes, but {len(axes)} were indexed")
-        rows, columns = (np.arange(len(self))[axis] for axis in (*axes, ..., ...)[:2])
+        row_index, column_index = (*axes, ..., ...)[:2]  # An axis that is left out is taken whole.
+        positions = np.arange(len(self))
+        rows = positions[row_index]
+        columns = positions[column_index]
         if max(rows.ndim, columns.ndim) > 1:
             raise IndexError("each axis takes an integer, a slice or a flat sequence")
         values = self._matrix.take(rows.ravel(), columns.ravel())
+        # As in NumPy, an integer drops its axis.
         return values[tuple(slice(None) if axis.ndim else 0 for axis in (rows, columns))]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
@@ -54,19 +81,21 @@ class StoredKernel:
 
 
 class _ById:
+    """Turns the ids in an index into positions, and passes it on to the kernel."""
+
     def __init__(self, kernel: StoredKernel, positions: Positions) -> None:
-        self._kernel, self._positions = kernel, positions
+        self._kernel = kernel
+        self._positions = positions
 
     def __getitem__(self, index: Any) -> Any:
-        return self._kernel[tuple(map(self._axis, index if isinstance(index, tuple) else (index,)))]
+        axes = index if isinstance(index, tuple) else (index,)
+        return self._kernel[tuple(self._as_positions(ids) for ids in axes)]
 
-    def _axis(self, ids: Any) -> Any:
+    def _as_positions(self, ids: Any) -> Any:
         if isinstance(ids, slice):
             if ids != slice(None):
                 raise IndexError("ids have no order to slice by: give a list of them")
             return ids
-        return (
-            self._positions(ids)
-            if np.iterable(ids) and not isinstance(ids, str)
-            else self._positions([ids])[0]
-        )
+        if np.iterable(ids) and not isinstance(ids, str):
+            return self._positions(ids)
+        return self._positions([ids])[0]

@@ -44,7 +44,7 @@ class MMD(NodeFeatureKernel):
         return tuple(sorted(bandwidths))
 
     def node_vectors(self, graphs: Graphs) -> pa.Table:
-        """Return each graph's node vectors, in the table that `vectors.vectors_to_table` describes."""
+        """Return each graph's node vectors, in the table that `vectors_to_table` describes."""
         labels = None if self.features == "attributes" else graphs.labels_or_degrees()
         return propagate(graphs, labels, self.attributes_of(graphs), self.levels)
 

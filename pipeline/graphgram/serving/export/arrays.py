@@ -1,6 +1,6 @@
 """A store as an xarray dataset, whose kernels Dask reads a checked tile at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,52 +8,70 @@ import dask.array
 import numpy as np
 import xarray
 
-from graphgram.matrix import KernelMatrix, LowRank
+from graphgram.matrix import LowRank
+from graphgram.modes import matrix_of
+from graphgram.modes.factor import open_factor
+from graphgram.serving.contents import kernel_names
 from graphgram.store.factor import FACTOR
-from graphgram.store.tiles import DIMENSIONS
+from graphgram.store.manifest import CombinedManifest
+from graphgram.store.objects import Objects
+from graphgram.store.tables import read_table
+from graphgram.store.tiles import COMBINED, DIMENSIONS
 from graphgram.support.arrays import Floats
 
+_ReadBlock = Callable[[slice, slice], Floats]
 
-def as_dataset(
-    matrices: Mapping[str, KernelMatrix],
-    factor: LowRank | None,
-    ids: list[str],
-    clusters: Any,
-    attributes: Any,
-) -> xarray.Dataset:
-    arrays = {
-        name: (DIMENSIONS, _lazy(matrix.block, matrix.shape, (matrix.tile, matrix.tile)))
-        for name, matrix in matrices.items()
-    }
-    if factor:
-        shape, chunk = (len(ids), factor.rank), (factor.tile, factor.rank)
-        arrays[FACTOR] = (("id", "component"), _lazy(partial(_rows, factor), shape, chunk))
+
+def as_dataset(objects: Objects, manifest: CombinedManifest, ids: list[str]) -> xarray.Dataset:
+    """Return the kernels and any factor as lazy arrays, with ids and clusters as coordinates."""
+    arrays = {}
+    for name in [*kernel_names(manifest), COMBINED]:
+        matrix = matrix_of(objects, manifest, name)
+        values = _lazy_array(matrix.block, matrix.shape, (matrix.tile, matrix.tile))
+        arrays[name] = (DIMENSIONS, values)
+
+    stored_factor = open_factor(objects, manifest.dataset, manifest.plan, manifest.approximation)
+    if stored_factor:
+        factor = stored_factor.rows
+        read = partial(_factor_block, factor)
+        values = _lazy_array(read, (len(ids), factor.rank), (factor.tile, factor.rank))
+        arrays[FACTOR] = (("id", "component"), values)
+
     coordinates: dict[str, Any] = dict.fromkeys(DIMENSIONS, np.array(ids, object))
-    if clusters is not None and "cluster" not in arrays:
-        coordinates["cluster"] = ("id", clusters)
-    return xarray.Dataset(arrays, coordinates, attributes)
+    # A kernel that is called "cluster" keeps that name.
+    if manifest.clustering and "cluster" in manifest.finished and "cluster" not in arrays:
+        clusters = read_table(objects, manifest.clustering.clusters)["cluster"]
+        coordinates["cluster"] = ("id", clusters.to_numpy())
+    return xarray.Dataset(arrays, coordinates, {"weights": dict(manifest.combination.weights)})
 
 
-class _Blocks:
-    dtype, ndim = np.dtype(np.float32), 2
+class _BlockArray:
+    """As much of an array as Dask needs, over a function that reads blocks."""
 
-    def __init__(self, read: Any, shape: tuple[int, int]) -> None:
-        self.read, self.shape = read, shape
+    dtype = np.dtype(np.float32)
+    ndim = 2
+
+    def __init__(self, read: _ReadBlock, shape: tuple[int, int]) -> None:
+        self.read = read
+        self.shape = shape
 
     def __getitem__(self, index: Any) -> Floats:
-        """Dask may narrow a chunk's slices, or make one an integer."""
-        wanted = [np.arange(length)[axis] for axis, length in zip(index, self.shape, strict=True)]
-        if not all(places.size for places in wanted):
-            return np.empty([length for places in wanted for length in places.shape], self.dtype)
-        rows, columns = (slice(places.min(), places.max() + 1) for places in wanted)
-        return self.read(rows, columns)[wanted[0] - rows.start][..., wanted[1] - columns.start]
+        # Dask may narrow a chunk's slices, or make one an integer.
+        rows = np.arange(self.shape[0])[index[0]]
+        columns = np.arange(self.shape[1])[index[1]]
+        if not rows.size or not columns.size:
+            return np.empty(rows.shape + columns.shape, self.dtype)
+        row_span = slice(rows.min(), rows.max() + 1)
+        column_span = slice(columns.min(), columns.max() + 1)
+        block = self.read(row_span, column_span)
+        return block[rows - row_span.start][..., columns - column_span.start]
 
 
-def _lazy(read: Any, shape: tuple[int, int], chunk: tuple[int, int]) -> Any:
+def _lazy_array(read: _ReadBlock, shape: tuple[int, int], chunk: tuple[int, int]) -> Any:
     return dask.array.from_array(
-        _Blocks(read, shape), chunk, name=False, fancy=False, meta=np.empty((0, 0), np.float32)
+        _BlockArray(read, shape), chunk, name=False, fancy=False, meta=np.empty((0, 0), np.float32)
     )
 
 
-def _rows(factor: LowRank, rows: slice, columns: slice) -> Floats:
+def _factor_block(factor: LowRank, rows: slice, columns: slice) -> Floats:
     return factor.rows(rows)[:, columns]

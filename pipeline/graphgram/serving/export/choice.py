@@ -1,82 +1,114 @@
-"""What is asked for, and whether the options suit it."""
+"""Choosing what to export by its name, and checking that the options suit it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from os import PathLike, fspath
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphgram.errors import InputError
+from graphgram.errors import InputError, suggest
 from graphgram.matrix import KernelMatrix
 from graphgram.model.sources import input_paths
 from graphgram.readers import files
 from graphgram.report.lookup import positions_of
+from graphgram.serving import contents
 from graphgram.serving.export import kernels
 from graphgram.serving.export.join import InputColumns
 from graphgram.serving.output import check_output, write_tables
-from graphgram.store.manifest import IngestedManifest
+from graphgram.store.manifest import IngestedManifest, Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import LOCATIONS, StoredFile
 from graphgram.store.tables import read_parts
+from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Ints
 
-Ids = Sequence[str] | None
+_Ids = Sequence[str] | None
+_Join = bool | Sequence[str | PathLike[str]]
 
 
-def export_table(
-    objects: Objects,
-    manifest: IngestedManifest,
-    file: StoredFile,
-    out: str,
-    ids: Ids,
-    sources: Sequence[str] | None,
+def export(
+    objects: Objects, manifest: Manifest, what: str, out: str, ids: _Ids, columns: _Ids, join: _Join
 ) -> None:
-    """Joined with `sources`, unless that is None."""
-    dataset, of_rejects = manifest.dataset, file == manifest.dataset.rejects
-    place, parts = (
-        check_output(out, [*_inputs(manifest), *(sources or ())], objects.root),
-        read_parts(objects, file),
-    )
-    # The sources may have been named from another folder.
-    existing = _digest_of(place) if isinstance(place, Path) and place.is_file() else None
-    if any(existing in entry.files for entry in dataset.inputs):
-        raise InputError(f"{out}: the output would be written over a source. Name another file.")
+    """Write the kernel or the table called `what`. `Collection.export` describes the options."""
+    kernel_names = [COMBINED, *contents.kernel_names(manifest)]
+    if what in kernel_names:
+        if join:
+            raise InputError(
+                f"'{what}' is a kernel, and only a table can be joined. Leave out --join."
+            )
+        matrix = contents.open_kernel(objects, manifest, what)
+        _export_kernel(objects, IngestedManifest.of(objects, manifest), matrix, out, ids, columns)
+    elif what in contents.TABLES:
+        if columns is not None:
+            raise InputError(f"'{what}' is a table, and --columns is for a kernel. Leave it out.")
+        file = contents.table_file(objects, manifest, what)
+        _export_table(objects, IngestedManifest.of(objects, manifest), file, out, ids, join)
+    else:
+        advice = suggest(what, [*contents.TABLES, *kernel_names])
+        raise InputError(f"{objects.root} has no table or kernel '{what}'. {advice}")
+
+
+def _export_table(
+    objects: Objects, manifest: IngestedManifest, file: StoredFile, out: str, ids: _Ids, join: _Join
+) -> None:
+    moved_sources = _moved_sources(join)
+    place = check_output(out, [*_input_files(manifest), *moved_sources], objects.root)
+    # The sources may have been named from another folder, so they are also known by their content.
+    if isinstance(place, Path) and place.is_file():
+        digest = _digest_of(place)
+        if any(digest in entry.files for entry in manifest.dataset.inputs):
+            raise InputError(
+                f"{out}: the output would be written over a source. Name another file."
+            )
+
+    of_rejects = file == manifest.dataset.rejects
+    parts = read_parts(objects, file)
     if ids is not None:
         if not of_rejects:
-            _positions(objects, manifest, ids)
-        parts = (part.filter(pc.is_in(part["id"], pa.array(ids, pa.string()))) for part in parts)
-    if sources is not None:
-        columns = InputColumns.read(objects, manifest, sources, of_rejects)
-        parts = columns.beside(parts, typed=not out.lower().endswith(".csv"))
+            _positions(objects, manifest, ids)  # This refuses ids that the store does not have.
+        wanted = pa.array(ids, pa.string())
+        parts = (part.filter(pc.is_in(part["id"], wanted)) for part in parts)
+    if join:
+        input_columns = InputColumns.read(objects, manifest, moved_sources, of_rejects)
+        parts = input_columns.beside(parts, typed=not out.lower().endswith(".csv"))
     write_tables(place, parts)
 
 
-def export_kernel(
+def _export_kernel(
     objects: Objects,
     manifest: IngestedManifest,
     matrix: KernelMatrix,
     out: str,
-    ids: Ids,
-    columns: Ids,
+    ids: _Ids,
+    column_ids: _Ids,
 ) -> None:
-    dataset, beside = manifest.dataset, kernels.ids_beside(out)
-    place, ids_place = (
-        check_output(name, _inputs(manifest), objects.root, kernels.SUFFIXES)
-        for name in (out, beside)
-    )
+    inputs = _input_files(manifest)
+    place = check_output(out, inputs, objects.root, kernels.SUFFIXES)
+    ids_place = check_output(kernels.ids_beside(out), inputs, objects.root, kernels.SUFFIXES)
     rows = _positions(objects, manifest, ids)
-    others = rows if columns is None else _positions(objects, manifest, columns)
-    kernels.write_kernel(objects, dataset, matrix, rows, others, place)
-    kernels.write_ids(objects, dataset, rows, ids_place)
+    columns = rows if column_ids is None else _positions(objects, manifest, column_ids)
+    kernels.write_kernel(objects, manifest.dataset, matrix, rows, columns, place)
+    kernels.write_ids(objects, manifest.dataset, rows, ids_place)
 
 
-def _inputs(manifest: IngestedManifest) -> list[str]:
-    """The sources, and the files that kernels read."""
-    settings = [member.settings for member in manifest.plan.members] if manifest.plan else []
-    paths = [one[key] for one in settings for key in LOCATIONS if isinstance(one.get(key), str)]
-    return paths + input_paths(manifest.dataset.inputs)
+def _moved_sources(join: _Join) -> list[str]:
+    """Return the paths that `join` gives. With none, the sources are where they were read."""
+    if not join or join is True:
+        return []
+    if isinstance(join, str | PathLike):
+        return [fspath(join)]
+    return [fspath(path) for path in join]
+
+
+def _input_files(manifest: IngestedManifest) -> list[str]:
+    """Return the files that the kernels read, and the sources."""
+    members = manifest.plan.members if manifest.plan else []
+    locations = [member.settings.get(key) for member in members for key in LOCATIONS]
+    kernel_files = [location for location in locations if isinstance(location, str)]
+    return kernel_files + input_paths(manifest.dataset.inputs)
 
 
 def _digest_of(path: Path) -> str | None:
@@ -85,11 +117,10 @@ def _digest_of(path: Path) -> str | None:
     return None
 
 
-def _positions(objects: Objects, manifest: IngestedManifest, ids: Ids) -> Ints:
-    if ids is not None and not len(ids):
+def _positions(objects: Objects, manifest: IngestedManifest, ids: _Ids) -> Ints:
+    """Return the rows of these graphs, or of all if `ids` is None."""
+    if ids is None:
+        return np.arange(manifest.dataset.graphs)
+    if not ids:
         raise InputError("The list of ids is empty. Give at least one.")
-    return (
-        np.arange(manifest.dataset.graphs)
-        if ids is None
-        else positions_of(objects, manifest, list(ids))
-    )
+    return positions_of(objects, manifest, list(ids))

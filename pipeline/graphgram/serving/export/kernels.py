@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 SUFFIXES = (".npy", ".libsvm", ".svm", ".txt")
 _ENTRIES_AT_ONCE = 1 << 25
-_BYTES_AS_TEXT = 14
+_BYTES_PER_BINARY_ENTRY = 4
+_BYTES_PER_TEXT_ENTRY = 14
 
 
 def write_kernel(
@@ -37,81 +38,90 @@ def write_kernel(
     columns: Ints,
     place: Path | Url,
 ) -> None:
-    binary = str(place).lower().endswith(".npy")
+    """Write some rows and columns of a kernel, in the format that the file's name picks."""
+    is_npy = str(place).lower().endswith(".npy")
+    bytes_per_entry = _BYTES_PER_BINARY_ENTRY if is_npy else _BYTES_PER_TEXT_ENTRY
+    needed = len(rows) * len(columns) * bytes_per_entry
     with whole_file(place) as path, path.open("wb") as file:
-        needed = len(rows) * len(columns) * (4 if binary else _BYTES_AS_TEXT)
-        if needed > (room := shutil.disk_usage(path.parent).free):
+        room = shutil.disk_usage(path.parent).free
+        if needed > room:
             raise InputError(
-                f"{place}: {len(rows):,} x {len(columns):,} values take {decimal(needed)}, but the disk has room for "
-                f"{decimal(room)}. Choose some graphs with --ids."
+                f"{place}: {len(rows):,} x {len(columns):,} values take {decimal(needed)}, but the "
+                f"disk has room for {decimal(room)}. Choose some graphs with --ids."
             )
-        if binary:
-            shape = (len(rows), len(columns))
-            np.lib.format.write_array_header_1_0(
-                file, {"descr": "<f4", "fortran_order": False, "shape": shape}
-            )
-            file.writelines(
-                np.ascontiguousarray(block, "<f4").data for block in _blocks(matrix, rows, columns)
-            )
+        blocks = _read_blocks(matrix, rows, columns)
+        if is_npy:
+            _write_npy(file, blocks, (len(rows), len(columns)))
         else:
-            _write_libsvm(
-                file, _blocks(matrix, rows, columns), _labels(objects, dataset, rows), len(columns)
-            )
+            _write_libsvm(file, blocks, _libsvm_labels(objects, dataset, rows), len(columns))
 
 
 def ids_beside(out: str) -> str:
+    """Return the name of the file that lists the rows of the kernel in `out`."""
     return f"{out.rpartition('.')[0]}.ids.txt"
 
 
 def write_ids(objects: Objects, dataset: Dataset, rows: Ints, place: Path | Url) -> None:
+    """Write the ids of some rows, one to a line."""
     ids = read_ids_at(objects, dataset.shards, rows).to_pylist()
-    if isinstance(place, Path) and place.is_file() and _lists(place, ids):
-        return
+    if isinstance(place, Path) and place.is_file() and _already_lists(place, ids):
+        return  # It may be the user's own list, which should stay as they wrote it.
+    lines = (name.replace("\r", r"\r").replace("\n", r"\n") + "\n" for name in ids)
     with whole_file(place) as path:
-        path.write_text(
-            "".join(name.replace("\r", r"\r").replace("\n", r"\n") + "\n" for name in ids), "utf-8"
-        )
+        path.write_text("".join(lines), "utf-8")
 
 
 def read_ids(file: str) -> list[str]:
-    return read_id_list(
-        file, url.read if (url := Url.parse(file)) else Path(file).expanduser().read_bytes
-    )
+    """Return the ids in a local or remote file that has one to a line."""
+    url = Url.parse(file)
+    return read_id_list(file, url.read if url else Path(file).expanduser().read_bytes)
 
 
-def _lists(file: Path, ids: list[str]) -> bool:
-    """As it does if it is the user's own list."""
+def _already_lists(file: Path, ids: list[str]) -> bool:
     with suppress(InputError):
         return read_ids(str(file)) == ids
     return False
 
 
-def _blocks(matrix: KernelMatrix, rows: Ints, columns: Ints) -> Iterator[Floats]:
+def _read_blocks(matrix: KernelMatrix, rows: Ints, columns: Ints) -> Iterator[Floats]:
+    rows_at_once = min(matrix.tile, 1 + _ENTRIES_AT_ONCE // len(columns))
     with track("export: rows", len(rows)) as advance:
-        for some in spans(len(rows), min(matrix.tile, 1 + _ENTRIES_AT_ONCE // len(columns))):
-            yield matrix.take(rows[some], columns)
-            advance(some.stop - some.start)
+        for span in spans(len(rows), rows_at_once):
+            yield matrix.take(rows[span], columns)
+            advance(span.stop - span.start)
+
+
+def _write_npy(file: IO[bytes], blocks: Iterator[Floats], shape: tuple[int, int]) -> None:
+    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    file.writelines(np.ascontiguousarray(block, "<f4").data for block in blocks)
 
 
 def _write_libsvm(file: IO[bytes], blocks: Iterator[Floats], labels: list[str], width: int) -> None:
-    form = " ".join(["%s 0:%d", *(f"{column}:%.9g" for column in range(1, width + 1))]) + "\n"
-    for number, (label, row) in enumerate(
-        zip(labels, (row for block in blocks for row in block), strict=True), 1
-    ):
-        file.write((form % (label, number, *row.tolist())).encode())
+    """Write a line for each row: its label, its number from 1 as feature 0, and its values."""
+    entries = " ".join(f"{column}:%.9g" for column in range(1, width + 1))
+    template = f"%s 0:%d {entries}\n"
+    rows = (row for block in blocks for row in block)
+    for number, (label, row) in enumerate(zip(labels, rows, strict=True), start=1):
+        file.write((template % (label, number, *row.tolist())).encode())
 
 
-def _labels(objects: Objects, dataset: Dataset, rows: Ints) -> list[str]:
-    """LIBSVM takes only numbers. Names are numbered over the whole store, so that two files agree."""
+def _libsvm_labels(objects: Objects, dataset: Dataset, rows: Ints) -> list[str]:
+    """Return the classes of some rows as numbers, which are all that LIBSVM takes.
+
+    Classes that are not distinct numbers are numbered over the whole store, so that two exported
+    files agree.
+    """
     classes = read_whole_column(objects, dataset.shards, "class")
     names = sorted(classes.unique().drop_null().to_pylist())
-    codes = {name: str(as_number(name)) for name in names}
-    if {"None", "inf"} & set(codes.values()) or len(set(codes.values())) < len(names):
-        codes = {name: str(number) for number, name in enumerate(names, 1)}
-        log.info(
-            "labels, numbered in order: %s",
-            name_some((f"{n} is {name}" for name, n in codes.items()), most=20),
-        )
-    if lacking := classes.take(rows).null_count:
-        log.warning(f"{lacking:,} of the graphs have no class, and get the label 0.")
-    return [codes.get(name, "0") for name in classes.take(rows).to_pylist()]
+    label_of = {name: str(as_number(name)) for name in names}
+    labels = set(label_of.values())
+    if labels & {"None", "inf"} or len(labels) < len(names):
+        label_of = {name: str(number) for number, name in enumerate(names, start=1)}
+        legend = name_some((f"{label} is {name}" for name, label in label_of.items()), most=20)
+        log.info("labels, numbered in order: %s", legend)
+
+    chosen = classes.take(rows)
+    if chosen.null_count:
+        log.warning(f"{chosen.null_count:,} of the graphs have no class, and get the label 0.")
+    return [label_of.get(name, "0") for name in chosen.to_pylist()]

@@ -1,0 +1,54 @@
+"""Finding a store's tables and kernels by the names that users give them."""
+
+from graphgram.errors import InputError, suggest
+from graphgram.matrix import KernelMatrix
+from graphgram.store.manifest import (
+    CombinedManifest,
+    IngestedManifest,
+    Manifest,
+    PlannedManifest,
+    incomplete,
+)
+from graphgram.store.objects import Objects
+from graphgram.store.records import StoredFile
+from graphgram.store.tiles import COMBINED
+
+TABLES = ("clusters", "neighbors", "embedding", "representatives", "rejects")
+
+
+def table_file(objects: Objects, manifest: Manifest, name: str) -> StoredFile:
+    """Return the file of one of `TABLES`, or raise a `StoreError` if its stage is unfinished."""
+    if name == "rejects":
+        return IngestedManifest.of(objects, manifest).dataset.rejects
+    if name == "neighbors":
+        if manifest.neighbors is None or "neighbors" not in manifest.finished:
+            raise incomplete(objects)
+        return manifest.neighbors.lists
+    if manifest.clustering is None or "cluster" not in manifest.finished:
+        raise incomplete(objects)
+    return getattr(manifest.clustering, name)
+
+
+def kernel_names(manifest: Manifest) -> list[str]:
+    """Return the names of the base kernels. There are none until a run has planned them."""
+    if manifest.plan is None:
+        return []
+    return [member.name for member in manifest.plan.members]
+
+
+def check_kernel(objects: Objects, manifest: Manifest, name: str) -> None:
+    """Refuse a name that no kernel of the store has, or a combination that is not yet learned."""
+    names = kernel_names(PlannedManifest.of(objects, manifest))
+    if name == COMBINED:
+        CombinedManifest.of(objects, manifest)
+    elif name not in names:
+        advice = suggest(name, [*names, COMBINED])
+        raise InputError(f"{objects.root} has no kernel '{name}'. {advice}")
+
+
+def open_kernel(objects: Objects, manifest: Manifest, name: str) -> KernelMatrix:
+    """Return a base kernel or the combined one, without reading any of its values."""
+    from graphgram.modes import matrix_of  # This loads the kernels, which `inspect` does not need.
+
+    check_kernel(objects, manifest, name)
+    return matrix_of(objects, PlannedManifest.of(objects, manifest), name)
