@@ -42,7 +42,13 @@ def example_store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     source = folder / "molecules.csv"
     source.write_text(MOLECULES)
-    overrides = {"cluster.k": 2, "compute.workers": 0, "report": False}
+    overrides = {
+        "source.id_column": "id",
+        "source.class_column": "class",
+        "cluster.k": 2,
+        "compute.workers": 0,
+        "report": False,
+    }
     run_pipeline(load_config([str(source)], str(folder / "out"), overrides=overrides))
     return folder / "out"
 

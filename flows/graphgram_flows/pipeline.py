@@ -1,4 +1,8 @@
-"""The flows. Stages are tasks; tiles are Dask futures, since a Prefect task costs a fifth of a second."""
+"""The flows.
+
+Each stage is a Prefect task. Tiles are Dask futures, since a task costs a fifth of a second. The
+flows' docstrings are in Google's style, from which Prefect takes the parameters' descriptions.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -35,19 +39,28 @@ def run(
     config: str | None = None,
     overrides: Overrides = None,
 ) -> dict[str, Any]:
-    """Go from files to clusters, and return what `graphgram inspect --json` would print.
+    """Go from files to clusters. Repeating a run that was stopped resumes it.
 
     Args:
-        sources: Files or folders of graphs. Default: the config's `source.paths`.
-        store: Where to write. Default: the config's `store`.
+        sources: Files or folders of graphs. By default, the config's `source.paths`.
+        store: Where to write. By default, the config's `store`.
         config: A YAML file of settings.
         overrides: Settings by dotted key, as a mapping or as KEY=VALUE strings.
+
+    Returns:
+        What `graphgram inspect --json` would print.
+
+    Examples:
+        >>> from graphgram_flows import run
+        >>> summary = run("molecules.smi", "out", overrides={"cluster.k": 2})
+        >>> summary["complete"]
+        True
     """
     with forwarded_logs(), keeping_copies():
-        settings = _settings(sources, store, config, overrides)
+        settings = _load_settings(sources, store, config, overrides)
         with _stages_as_tasks(settings) as perform:
             run_pipeline(settings, perform)
-    return _published(settings)
+    return _publish_summary(settings)
 
 
 @flow(name="graphgram-append", persist_result=False, on_failure=[alert], on_crashed=[alert])
@@ -59,21 +72,29 @@ def append(
     refit: bool = False,
     allow_empty: bool = False,
 ) -> dict[str, Any]:
-    """Add graphs to a store, all or none. Returns its summary, with this append's counts under `appended`.
+    """Add graphs to a store. Either all are added or, if the flow fails, none.
 
     Args:
-        sources: Files or folders of graphs. Default: the config's `source.paths`.
-        store: A complete store. Default: the config's `store`.
+        sources: Files or folders of graphs. By default, the config's `source.paths`.
+        store: A complete store. By default, the config's `store`.
         config: A YAML file of settings.
         overrides: Settings by dotted key, as a mapping or as KEY=VALUE strings.
         refit: Whether to learn everything again, keeping the cluster numbers.
         allow_empty: Whether a folder, prefix or pattern may have no file, as on a quiet night.
+
+    Returns:
+        The store's summary, with this append's counts under `appended`.
+
+    Examples:
+        >>> from graphgram_flows import append
+        >>> summary = append("incoming/*.smi", "out", allow_empty=True)
+        >>> counts = summary["appended"]
     """
     with forwarded_logs(), keeping_copies():
-        settings = _settings(sources, store, config, overrides, needs_source=not refit)
+        settings = _load_settings(sources, store, config, overrides, needs_source=not refit)
         with _stages_as_tasks(settings) as perform:
             appended = append_graphs(settings, refit, allow_empty, perform)
-    return _published(settings) | {"appended": appended.model_dump()}
+    return _publish_summary(settings) | {"appended": appended.model_dump()}
 
 
 @flow(name="graphgram-assign", persist_result=False, on_failure=[alert], on_crashed=[alert])
@@ -85,17 +106,26 @@ def assign(
     *,
     out: str,
 ) -> dict[str, Any]:
-    """Write other graphs' clusters and novelty to a file, and return some counts.
+    """Write other graphs' clusters and novelty to a file. The store is not changed.
 
     Args:
-        sources: Files or folders of graphs. Default: the config's `source.paths`.
-        store: A complete store. Default: the config's `store`.
+        sources: Files or folders of graphs. By default, the config's `source.paths`.
+        store: A complete store. By default, the config's `store`.
         config: A YAML file of settings.
         overrides: Settings by dotted key, as a mapping or as KEY=VALUE strings.
-        out: A .csv or .parquet file.
+        out: The .csv or .parquet file to write.
+
+    Returns:
+        The file as `out`, the numbers of `graphs`, `novel` graphs and `rejected` records, and the
+        `warnings`.
+
+    Examples:
+        >>> from graphgram_flows import assign
+        >>> assign("new.smi", "out", out="clusters.csv")["out"]
+        'clusters.csv'
     """
     with forwarded_logs(), keeping_copies():
-        return _answer("assign", _settings(sources, store, config, overrides), out)
+        return _answer("assign", _load_settings(sources, store, config, overrides), out)
 
 
 @flow(name="graphgram-neighbors", persist_result=False, on_failure=[alert], on_crashed=[alert])
@@ -107,20 +137,28 @@ def neighbors(
     *,
     out: str,
 ) -> dict[str, Any]:
-    """Write other graphs' nearest stored graphs to a file, and return some counts.
+    """Write other graphs' nearest stored graphs to a file. The store is not changed.
 
     Args:
-        sources: Files or folders of graphs. Default: the config's `source.paths`.
-        store: A complete store. Default: the config's `store`.
+        sources: Files or folders of graphs. By default, the config's `source.paths`.
+        store: A complete store. By default, the config's `store`.
         config: A YAML file of settings.
         overrides: Settings by dotted key, as a mapping or as KEY=VALUE strings.
-        out: A .csv or .parquet file.
+        out: The .csv or .parquet file to write.
+
+    Returns:
+        The file as `out`, the numbers of `graphs` and `rejected` records, and the `warnings`.
+
+    Examples:
+        >>> from graphgram_flows import neighbors
+        >>> neighbors("new.smi", "out", overrides={"neighbors.k": 5}, out="nearest.csv")["out"]
+        'nearest.csv'
     """
     with forwarded_logs(), keeping_copies():
-        return _answer("neighbors", _settings(sources, store, config, overrides), out)
+        return _answer("neighbors", _load_settings(sources, store, config, overrides), out)
 
 
-def _settings(
+def _load_settings(
     sources: Sources,
     store: str | None,
     config: str | None,
@@ -131,7 +169,8 @@ def _settings(
     return load_config(paths, store, config, overrides or [], needs_source)
 
 
-def _published(settings: Config) -> dict[str, Any]:
+def _publish_summary(settings: Config) -> dict[str, Any]:
+    """Show the store's summary as an artifact of the flow run, and return it."""
     summary = Collection(settings.store_uri).summary()
     create_markdown_artifact(
         markdown(summary), key="graphgram-result", description="Weights and clusters"
@@ -139,12 +178,13 @@ def _published(settings: Config) -> dict[str, Any]:
     return summary
 
 
-def _answer(asked: Question, settings: Config, out: str) -> dict[str, Any]:
-    return _as_task(asked, partial(answer_to_file, asked, settings, out))
+def _answer(question: Question, settings: Config, out: str) -> dict[str, Any]:
+    return _as_task(question, partial(answer_to_file, question, settings, out))
 
 
 @contextmanager
 def _stages_as_tasks(settings: Config) -> Iterator[Perform]:
+    """Wait for a turn at the store, and yield a function that runs a stage as a task."""
     bar = ProgressBar()
 
     def perform(stage: str, work: Callable[[], _Result]) -> _Result:
@@ -157,7 +197,9 @@ def _stages_as_tasks(settings: Config) -> Iterator[Perform]:
 
 
 def _as_task(name: str, work: Callable[[], _Result]) -> _Result:
-    # The store is the cache, so a retry resumes. The work is closed over, as Prefect would walk an argument.
+    """Do some work as a Prefect task. The store is the cache, so a retry resumes the work."""
+
+    # The task closes over the work, because Prefect would walk through all of an argument.
     @task(
         name=name,
         retries=len(_RETRY_DELAYS),
@@ -172,6 +214,9 @@ def _as_task(name: str, work: Callable[[], _Result]) -> _Result:
 
 
 def _might_pass_next_time(task: Any, task_run: Any, state: State) -> bool:
-    """Bad input and a damaged store stay as they are, and a lost lease is another run's by now."""
+    """Tell whether a failed task is worth a retry.
+
+    Bad input and a damaged store stay as they are, and a lost lease is another run's by now.
+    """
     error = state.result(raise_on_failure=False)
     return not isinstance(error, InputError | StoreError | StoreBusyError)

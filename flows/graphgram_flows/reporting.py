@@ -19,11 +19,12 @@ _SECONDS_BETWEEN_UPDATES = 5
 
 
 class ProgressBar:
-    """An artifact, in which each stage has an equal share."""
+    """A run's progress as a Prefect artifact, in which each stage has an equal share."""
 
     def __init__(self) -> None:
         self._id = create_progress_artifact(0.0, key="graphgram-progress", description="Starting")
-        self._stage, self._updated = 0, time.monotonic()
+        self._stage = 0
+        self._updated = time.monotonic()
 
     def begin(self, stage: str) -> None:
         self._stage = STAGES.index(stage)
@@ -39,18 +40,18 @@ class ProgressBar:
 
     def _show(self, share: float, description: str) -> None:
         self._updated = time.monotonic()
-        with suppress(HTTPError):  # No reason to lose the work.
-            update_progress_artifact(
-                self._id, 100 * (self._stage + share) / len(STAGES), description
-            )  # type: ignore[arg-type]
+        percent = 100 * (self._stage + share) / len(STAGES)
+        with suppress(HTTPError):  # A failed update is no reason to lose the work.
+            update_progress_artifact(self._id, percent, description)  # type: ignore[arg-type]
 
 
 @contextmanager
 def forwarded_logs() -> Iterator[None]:
-    """Send graphgram's log to the flow run, and keep tracebacks off the errors that explain themselves."""
+    """Send graphgram's log to the flow run. Errors that explain themselves get no traceback."""
     for name in ("prefect.flow_runs", "prefect.task_runs"):
         logging.getLogger(name).addFilter(_drop_traceback)
-    logger, handler = logging.getLogger("graphgram"), APILogHandler()
+    logger = logging.getLogger("graphgram")
+    handler = APILogHandler()
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(level or logging.INFO)
@@ -62,21 +63,17 @@ def forwarded_logs() -> Iterator[None]:
 
 
 def markdown(summary: dict[str, Any]) -> str:
-    lines = [
-        f"`{summary['store']}`: {summary['graphs']:,} graphs, {summary['rejected']:,} rejected.",
-        "",
-    ]
+    """Return a store's warnings, weights, cluster sizes and scores as Markdown."""
+    counts = f"{summary['graphs']:,} graphs, {summary['rejected']:,} rejected"
+    lines = [f"`{summary['store']}`: {counts}.", ""]
     lines += [f"> **Warning:** {warning}\n" for warning in summary["warnings"]]
-    lines += _table(
-        "Kernel", "Weight", {name: f"{weight:.3f}" for name, weight in summary["weights"].items()}
-    )
-    lines += _table("Cluster", "Graphs", dict(enumerate(summary["cluster_sizes"][:_MOST_CLUSTERS])))
+    weights = {name: f"{weight:.3f}" for name, weight in summary["weights"].items()}
+    lines += _table("Kernel", "Weight", weights)
+    sizes = dict(enumerate(summary["cluster_sizes"][:_MOST_CLUSTERS]))
+    lines += _table("Cluster", "Graphs", sizes)
     if summary["scores"]:
-        lines += _table(
-            "Score",
-            "Value",
-            {name.upper(): f"{value:.4f}" for name, value in summary["scores"].items()},
-        )
+        scores = {name.upper(): f"{value:.4f}" for name, value in summary["scores"].items()}
+        lines += _table("Score", "Value", scores)
     return "\n".join(lines)
 
 

@@ -14,10 +14,12 @@ from graphgram_flows import pipeline
 
 
 def api_url() -> str | None:
+    """Return the address of the Prefect API, if one is configured."""
     return get_current_settings().api.url or None
 
 
 def run_flow(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """Run the flow of this name, and return its result."""
     with temporary_settings({PREFECT_SERVER_EPHEMERAL_ENABLED: True}):
         if api_url():
             _check_api()
@@ -26,7 +28,8 @@ def run_flow(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
 
 def _check_api() -> None:
     with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
+        error = client.api_healthcheck()
+        if error:
             raise GraphgramError(
                 f"The configured Prefect API does not answer ({error}). Check PREFECT_API_URL, "
                 "or add '--set orchestrator=none' to run without Prefect."

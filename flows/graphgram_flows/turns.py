@@ -1,4 +1,7 @@
-"""One deployed run at a time for each store. The others wait, where the store's lease would fail them."""
+"""One deployed run at a time for each store.
+
+The others wait for their turn, where the store's lease would have failed them.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,22 +16,24 @@ from graphgram.support.hashing import digest
 
 
 def limit_name(store: str) -> str:
+    """Return the name of the store's concurrency limit in Prefect."""
     return f"graphgram-store-{digest(str(Objects.at(store).root))[:16]}"
 
 
 @contextmanager
 def turn_at(store: str) -> Iterator[None]:
-    """A run started by hand does not wait: its caller is there to be told."""
+    """Wait until no other deployed run has the store, and keep it for this one.
+
+    A run that was started by hand does not wait, because its caller is there to be told.
+    """
     if deployment.id is None:
         yield
         return
     with get_client(sync_client=True) as client:
         try:
             client.upsert_global_concurrency_limit_by_name(limit_name(store), limit=1)
-        except (
-            ObjectAlreadyExists,
-            PrefectHTTPStatusError,
-        ):  # Another run may have just created it.
+        except (ObjectAlreadyExists, PrefectHTTPStatusError):
+            # Another run may have just created the limit. If not, this fails too.
             client.read_global_concurrency_limit_by_name(limit_name(store))
     with concurrency(limit_name(store), strict=True):
         yield

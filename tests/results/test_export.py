@@ -31,20 +31,21 @@ def molecules(tmp_path):
 
 
 def test_tables_hold_what_the_store_does(store, tmp_path):
-    names = {
+    tables = {
         "clusters": store.clusters,
         "neighbors": store.neighbor_lists,
         "embedding": store.embedding,
+        "representatives": store.representatives,
+        "rejects": store.rejects,
     }
-    for what, table in (
-        names | {"representatives": store.representatives, "rejects": store.rejects}
-    ).items():
+    for what, table in tables.items():
         for suffix in ("parquet", "csv"):
             store.export(what, tmp_path / f"{what}.{suffix}")
         assert pq.read_table(tmp_path / f"{what}.parquet") == table
         assert len(rows_of(tmp_path / f"{what}.csv")) == 1 + len(table)
     header, *rows = rows_of(tmp_path / "embedding.csv")
-    assert (header[:2], [row[0] for row in rows[2:4]]) == (["id", "embedding_0"], ["'=1+1", "-5"])
+    assert header[:2] == ["id", "embedding_0"]
+    assert [row[0] for row in rows[2:4]] == ["'=1+1", "-5"]
     np.testing.assert_array_equal(
         np.array([row[1:] for row in rows], np.float32), column(store.embedding, "embedding")
     )
@@ -60,10 +61,8 @@ def test_a_join_keeps_text_harmless_and_numbers_numbers(molecules, tmp_path):
     ]
     molecules.export("neighbors", tmp_path / "a.parquet", join=True, ids=["a", "+c"])
     table = pq.read_table(tmp_path / "a.parquet")
-    assert (table["logp"].to_pylist(), table["code"].type) == (
-        [-0.5, -0.5, 1000, 1000],
-        pa.string(),
-    )
+    assert table["logp"].to_pylist() == [-0.5, -0.5, 1000, 1000]
+    assert table["code"].type == pa.string()
     molecules.export("rejects", tmp_path / "b.parquet", join=True)
     assert pq.read_table(tmp_path / "b.parquet")["smiles"].to_pylist() == ["C(C"]
 
@@ -73,16 +72,15 @@ def test_a_join_follows_appends_other_formats_and_moved_files(molecules, tmp_pat
         Chem.MolToMolBlock(Chem.MolFromSmiles("CF")) + "> <name>\nd\n\n> <logp>\n7\n\n$$$$\n"
     )
     store = append(tmp_path / "new.sdf", tmp_path / "out")
-    store.export("clusters", out := tmp_path / "a.parquet", join=True)
+    out = tmp_path / "a.parquet"
+    store.export("clusters", out, join=True)
     assert pq.read_table(out)["logp"].to_pylist() == [-0.5, None, 1000, 7]
     (tmp_path / "in.csv").rename(tmp_path / "moved.csv")
     with pytest.raises(graphgram.InputError, match=r"in\.csv.*--source"):
         store.export("clusters", out, join=True)
     store.export("clusters", out, join=[tmp_path / "moved.csv"])
-    assert (pq.read_table(out)["logp"].to_pylist()[::3], "such as d," in caplog.text) == (
-        [-0.5, None],
-        True,
-    )
+    assert pq.read_table(out)["logp"].to_pylist()[::3] == [-0.5, None]
+    assert "such as d," in caplog.text
     assert "is not as the store read it" not in caplog.text
     (tmp_path / "moved.csv").write_text(TABLE.replace("007", "008"))
     store.export("clusters", out, join=[tmp_path / "moved.csv"])
@@ -90,7 +88,8 @@ def test_a_join_follows_appends_other_formats_and_moved_files(molecules, tmp_pat
 
 
 def test_records_that_share_an_id_or_a_line_are_not_confused(tmp_path):
-    (folder := tmp_path / "in").mkdir()
+    folder = tmp_path / "in"
+    folder.mkdir()
     (folder / "a.csv").write_text("id,smiles,note\n1,CCO,a1\n2,CCN,a2\n3,CCF,a3\n")
     (folder / "b.csv").write_text("id,smiles,note\n1,CCBr,b1\n1,CCCl,b2\n4,CC,b3\n")
     store = run(folder, tmp_path / "out", {"source.id_column": "id"})
@@ -106,9 +105,8 @@ def test_json_lines_join_their_keys_and_other_formats_their_classes(store, graph
         {"edge_index": [[0], [n]], "y": [n % 2], "mass": n * 5e19, "ok": n > 1} for n in range(1, 5)
     ]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    run(tmp_path / "in.jsonl", tmp_path / "out").export(
-        "clusters", out := tmp_path / "a.parquet", join=True
-    )
+    out = tmp_path / "a.parquet"
+    run(tmp_path / "in.jsonl", tmp_path / "out").export("clusters", out, join=True)
     assert pq.read_table(out, columns=["y", "mass", "ok"])[:2].to_pydict() == {
         "y": [1, 0],
         "mass": [5e19, 1e20],
@@ -122,7 +120,8 @@ def test_kernels(store, tmp_path):
     store.export("mmd", tmp_path / "k.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "k.npy"), store.kernel("mmd")[:])
     assert (tmp_path / "k.ids.txt").read_text().splitlines() == store.ids
-    rows, columns = [33, 2, 17], [5, 39]
+    rows = [33, 2, 17]
+    columns = [5, 39]
     store.export(
         "combined",
         tmp_path / "k.libsvm",
@@ -133,10 +132,8 @@ def test_kernels(store, tmp_path):
     np.testing.assert_allclose(
         values.toarray(), np.c_[[1, 2, 3], store.kernel("combined")[rows, columns]], rtol=1e-6
     )
-    assert (labels.tolist(), len((tmp_path / "k.ids.txt").read_text().splitlines())) == (
-        [2, 1, 2],
-        3,
-    )
+    assert labels.tolist() == [2, 1, 2]
+    assert len((tmp_path / "k.ids.txt").read_text().splitlines()) == 3
 
 
 @pytest.mark.parametrize(
@@ -154,21 +151,14 @@ def test_kernels(store, tmp_path):
 def test_a_bad_request_writes_nothing(molecules, tmp_path, what, name, options, message):
     with pytest.raises(graphgram.InputError, match=message):
         molecules.export(what, tmp_path / name, **options)
-    assert (
-        sorted(path.name for path in tmp_path.iterdir()),
-        (tmp_path / "in.csv").read_text(),
-    ) == (
-        ["in.csv", "out"],
-        TABLE,
-    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out"]
+    assert (tmp_path / "in.csv").read_text() == TABLE
 
 
 def test_the_command_takes_its_ids_from_a_file(molecules, tmp_path):
     (tmp_path / "ids").write_text("+c\r\n\r\na\r\n", "utf-8-sig")
-    assert (
-        cli("export", "out", "combined", "--out", "k.npy", "--ids", "ids", cwd=tmp_path).returncode
-        == 0
-    )
+    done = cli("export", "out", "combined", "--out", "k.npy", "--ids", "ids", cwd=tmp_path)
+    assert done.returncode == 0
     np.testing.assert_array_equal(
         np.load(tmp_path / "k.npy"), molecules.kernel("combined")[[2, 0], [2, 0]]
     )

@@ -42,16 +42,21 @@ def browser():
 
 
 def opened(browser, store):
-    """The page, once it is known to be sound."""
-    file, page, trouble = (
-        Path(store.summary()["store"], "report.html"),
-        browser.new_page(offline=True),
-        [],
-    )
-    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on(
-        "request", lambda request: request.is_navigation_request() or trouble.append(request.url)
-    )
+    """Open a store's report, check that it is sound, and return the page."""
+    file = Path(store.summary()["store"], "report.html")
+    page = browser.new_page(offline=True)
+    trouble = []
+
+    def note_error(message):
+        if message.type == "error":
+            trouble.append(message.text)
+
+    def note_request(request):
+        if not request.is_navigation_request():
+            trouble.append(request.url)
+
+    page.on("console", note_error)
+    page.on("request", note_request)
     for event in ("pageerror", "dialog"):
         page.on(event, trouble.append)
     page.goto(file.as_uri())
@@ -74,7 +79,8 @@ def test_mutag(browser, data, tmp_path):
             [str(data / "tu/MUTAG.zip")], str(tmp_path), None, ["cluster.k=2", "compute.workers=0"]
         )
     )
-    page = opened(browser, store := graphgram.open(tmp_path))
+    store = graphgram.open(tmp_path)
+    page = opened(browser, store)
     classes = graphgram.read_graphs(data / "tu/MUTAG.zip").classes
     expected = confusion_matrix(
         np.unique(classes, return_inverse=True)[1], column(store.clusters, "cluster")
@@ -87,7 +93,8 @@ def test_mutag(browser, data, tmp_path):
 
 @pytest.mark.slow
 def test_the_demo(browser, tmp_path):
-    source, config = f"{RDConfig.RDDataDir}/NCI/first_5K.smi", str(ROOT / "configs/demo.yaml")
+    source = f"{RDConfig.RDDataDir}/NCI/first_5K.smi"
+    config = str(ROOT / "configs/demo.yaml")
     run_pipeline(load_config([source], str(tmp_path), config, ["compute.workers=0"]))
     page = opened(browser, graphgram.open(tmp_path))
     assert "A sample of 2,000 of the 4,991 graphs" in page.inner_text("body")
@@ -114,11 +121,14 @@ def test_ids_classes_and_names_stay_text(browser, store, graphs):
     assert sorted(hovered) == sorted(graphs.ids)
 
 
-def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
+def report_sample(store):
     objects = Objects.at(store.summary()["store"])
-    sample = sampling.ReportSample.of(
-        objects, CompleteManifest.of(objects, manifest_file.load(objects))
-    )
+    manifest = CompleteManifest.of(objects, manifest_file.load(objects))
+    return sampling.ReportSample.of(objects, manifest)
+
+
+def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
+    sample = report_sample(store)
     expected = KernelPCA(2, kernel="precomputed").fit_transform(
         store.kernel("combined")[:].astype(float)
     )
@@ -131,13 +141,7 @@ def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
 
 def test_what_is_read_is_bounded(store, monkeypatch):
     monkeypatch.setattr(sampling, "_MOST_STRIPS", 2)
-    objects = Objects.at(store.summary()["store"])
-    assert (
-        sampling.ReportSample.of(objects, CompleteManifest.of(objects, manifest_file.load(objects)))
-        .mapped["id"]
-        .to_pylist()
-        == store.ids[:16] + store.ids[32:]
-    )
+    assert report_sample(store).mapped["id"].to_pylist() == store.ids[:16] + store.ids[32:]
 
 
 def test_warnings_come_first_and_an_append_renews_the_report(graphs, tmp_path):
@@ -148,22 +152,20 @@ def test_warnings_come_first_and_an_append_renews_the_report(graphs, tmp_path):
         "combine.optimizer": "converging",
         "report": True,
     }
-    run(write_named(tmp_path / "old.parquet", graphs[:30]), out := tmp_path / "out", settings)
+    out = tmp_path / "out"
+    run(write_named(tmp_path / "old.parquet", graphs[:30]), out, settings)
     append(write_named(tmp_path / "new.parquet", graphs[30:]), out, {"report": True})
     warnings, _, rest = (out / "report.html").read_text().partition('id="summary"')
-    assert ("is flat" in warnings, "collapsed onto" in warnings, "40 graphs fall" in rest) == (
-        True,
-        True,
-        True,
-    )
+    assert "is flat" in warnings
+    assert "collapsed onto" in warnings
+    assert "40 graphs fall" in rest
     run(tmp_path / "old.parquet", out, {"cluster.k": 3})
     assert not (out / "report.html").exists()
 
 
 def test_a_giant_cluster_is_a_warning(tmp_path):
-    (source := tmp_path / "chains.smi").write_text(
-        "\n".join(["C" * n for n in range(20, 39)] + ["[Na+].[Cl-]", "Cl"])
-    )
+    source = tmp_path / "chains.smi"
+    source.write_text("\n".join(["C" * n for n in range(20, 39)] + ["[Na+].[Cl-]", "Cl"]))
     store = run(source, tmp_path / "out", {"kernels": ["vertex"], "combine.calibrate": False})
     assert any(
         "One giant cluster holds 90.5%" in warning for warning in store.summary()["warnings"]
@@ -189,4 +191,5 @@ def test_a_giant_cluster_is_a_warning(tmp_path):
 def test_a_molecule_is_drawn_as_it_was_given(tmp_path, smiles):
     (tmp_path / "one.smi").write_text(smiles)
     molecule, sound = as_molecule(graphgram.read_graphs(tmp_path / "one.smi"))
-    assert (Chem.MolToSmiles(molecule), sound) == (Chem.CanonSmiles(smiles), True)
+    assert Chem.MolToSmiles(molecule) == Chem.CanonSmiles(smiles)
+    assert sound is True

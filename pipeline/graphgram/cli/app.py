@@ -41,26 +41,26 @@ def _options(
 
 
 def main() -> None:
+    """Run the command line. An error that explains itself is printed without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # Ids and paths may hold what the locale cannot.
-    # Otherwise the collector spends a second on the libraries' own objects, as they load and again at exit.
+        # Ids and paths may hold characters that the locale cannot encode.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Otherwise the garbage collector spends a second on the libraries' own objects, as they load
+    # and again at exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     logs.start()
     # Unwinding stops the workers and frees the store, which the default action would not.
-    signal.signal(signal.SIGTERM, _stop)
-    signal.signal(signal.SIGINT, _stop)
+    signal.signal(signal.SIGTERM, _exit_on_signal)
+    signal.signal(signal.SIGINT, _exit_on_signal)
     try:
         app(prog_name="graphgram")
     except GraphgramError as error:
-        logging.getLogger("graphgram").error(
-            str(error), extra={"fields": {"exit_code": error.exit_code}}
-        )
+        fields = {"exit_code": error.exit_code}
+        logging.getLogger("graphgram").error(str(error), extra={"fields": fields})
         sys.exit(error.exit_code)
 
 
-def _stop(number: int, frame: object) -> None:
+def _exit_on_signal(number: int, frame: object) -> None:
     logs.write_from_signal("Stopping. Finished work is kept: repeat the command to resume.")
     sys.exit(128 + number)

@@ -6,24 +6,26 @@ import textwrap
 
 from graphgram.cli.logs import printable
 
-_LABEL = 10
+_LABEL_WIDTH = 10
+_NARROWEST_TERMINAL = 60
 
 
 def show(rows: list[tuple[str, str]]) -> None:
-    """In a terminal, a table's lines are cut to fit and the rest are wrapped."""
-    width, section = (
-        max(60, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize,
-        "",
-    )
+    """Print labelled lines. A terminal cuts the table of kernels to fit, and wraps the rest."""
+    width = sys.maxsize
+    if sys.stdout.isatty():
+        width = max(_NARROWEST_TERMINAL, shutil.get_terminal_size().columns)
+    section = ""
     for label, text in rows:
-        line, section = f"{label:<{_LABEL}}{printable(text)}", label or section
+        section = label or section  # A row with no label continues the section above.
+        line = f"{label:<{_LABEL_WIDTH}}{printable(text)}"
         if len(line) > width and section == "kernels":
             line = f"{line[: width - 3]}..."
         elif len(line) > width:
             line = textwrap.fill(
                 line,
                 width,
-                subsequent_indent=" " * _LABEL,
+                subsequent_indent=" " * _LABEL_WIDTH,
                 break_long_words=False,
                 break_on_hyphens=False,
             )

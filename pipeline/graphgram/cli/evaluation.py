@@ -1,11 +1,11 @@
-"""An evaluation, for people."""
+"""The table that `graphgram evaluate` prints."""
 
 from typing import Any
 
 from graphgram.learn.evaluation.svm import FOLDS
 
-_MEASURES = ("acc", "nmi", "ari", "svm")
-_GROUPS = {
+_CLUSTER_MEASURES = ("acc", "nmi", "ari")
+_GROUP_TITLES = {
     "kernels": "Kernels",
     "combinations": "Combinations ('combined' is the run's own)",
     "baselines": "Baselines",
@@ -13,27 +13,39 @@ _GROUPS = {
 }
 
 
-def tabulate(evaluation: dict[str, Any]) -> str:
-    measures = _MEASURES if evaluation["repeats"] else _MEASURES[:-1]
-    width = max(len(_label(row)) for group in _GROUPS for row in evaluation[group])
+def format_evaluation(evaluation: dict[str, Any]) -> str:
+    """Return the scores as a table with a row for each kernel, followed by the notes."""
+    classes = evaluation["classes"]
+    measures = list(_CLUSTER_MEASURES)
+    legend = f"Mean (standard deviation) of {classes:,} clusters over {evaluation['seeds']} seeds"
+    repeats = evaluation["repeats"]
+    if repeats:
+        measures.append("svm")
+        legend += f", and of an SVM over {repeats} nested {FOLDS}-fold cross-validations"
+
+    width = max(len(_label(row)) for group in _GROUP_TITLES for row in evaluation[group])
+    headings = "".join(f"   {measure.upper():<13}" for measure in measures)
     lines = [
-        f"{evaluation['store']}: {evaluation['scored']:,} graphs in {evaluation['classes']:,} classes",
-        f"Mean (standard deviation) of {evaluation['classes']:,} clusters over {evaluation['seeds']} seeds"
-        + f", and of an SVM over {evaluation['repeats']} nested {FOLDS}-fold cross-validations"
-        * ("svm" in measures),
+        f"{evaluation['store']}: {evaluation['scored']:,} graphs in {classes:,} classes",
+        legend,
         "",
-        (" " * (width + 2) + "".join(f"   {measure.upper():<13}" for measure in measures)).rstrip(),
+        " " * (width + 2) + headings.rstrip(),
     ]
-    for group, title in _GROUPS.items():
-        lines += [title] if evaluation[group] else []
+    for group, title in _GROUP_TITLES.items():
+        if evaluation[group]:
+            lines.append(title)
         for row in evaluation[group]:
-            cells = (
-                f"  {row[measure]['mean']:z6.3f} ({row[measure]['std']:.3f})"
-                for measure in measures
-            )
-            lines.append(f"  {_label(row):<{width}}{''.join(cells)}")
-    return "\n".join(lines + [f"note: {note}" for note in evaluation["notes"]])
+            cells = "".join(_cell(row[measure]) for measure in measures)
+            lines.append(f"  {_label(row):<{width}}{cells}")
+    lines += [f"note: {note}" for note in evaluation["notes"]]
+    return "\n".join(lines)
 
 
 def _label(row: dict[str, Any]) -> str:
-    return f"by {row['chosen_by'].upper()}: {row['name']}" if "chosen_by" in row else row["name"]
+    if "chosen_by" in row:
+        return f"by {row['chosen_by'].upper()}: {row['name']}"
+    return row["name"]
+
+
+def _cell(score: dict[str, float]) -> str:
+    return f"  {score['mean']:z6.3f} ({score['std']:.3f})"

@@ -1,4 +1,7 @@
-"""The commands that show what a store holds. Heavy imports wait inside them, to keep --help quick."""
+"""The commands that show what a store holds.
+
+Heavy imports wait inside the commands, to keep --help quick.
+"""
 
 import json
 from pathlib import Path
@@ -17,42 +20,62 @@ app = typer.Typer()
 def inspect(
     store: options.StoreArgument,
     kernel: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Show one kernel in full.")
+        str | None,
+        typer.Option(metavar="NAME", help="Show everything that is known of this kernel."),
     ] = None,
     graph: Annotated[
         str | None, typer.Option(metavar="ID", help="Show one graph's cluster and neighbours.")
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Exit with 4 or 3 for a live or dead append too.")
+        bool,
+        typer.Option(
+            "--check",
+            help="Also exit with 4 if an append is at work on a complete store, and with 3 if "
+            "one has died.",
+        ),
     ] = False,
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Summarise a store. If it is incomplete, exit with 4 while a run is at work, and otherwise 3."""
+    """Summarise a store, or one of its kernels or graphs.
+
+    If the store is incomplete, the exit code is 4 while a run is at work on it, and otherwise 3.
+    """
     from graphgram.report import terminal
     from graphgram.serving.collection import Collection
 
     if kernel is not None and graph is not None:
         raise InputError("--kernel and --graph each show one thing. Give only one of them.")
-    found = summary = (opened := Collection(store)).summary()
-    rows_of = terminal.store_rows
+    collection = Collection(store)
+    summary = collection.summary()
     if kernel is not None:
-        found, rows_of = opened.describe_kernel(kernel), terminal.kernel_rows
+        description = collection.describe_kernel(kernel)
+        rows = terminal.kernel_rows(description)
     elif graph is not None:
-        found, rows_of = opened.describe_graph(graph), terminal.graph_rows
-    if as_json:
-        print(json.dumps(found, indent=2))
+        description = collection.describe_graph(graph)
+        rows = terminal.graph_rows(description)
     else:
-        show(rows_of(found))
-    if not summary["complete"] or (check and (summary["running"] or summary["heartbeat"])):
-        raise typer.Exit((StoreBusyError if summary["running"] else StoreError).exit_code)
+        description = summary
+        rows = terminal.store_rows(description)
+    if as_json:
+        print(json.dumps(description, indent=2))
+    else:
+        show(rows)
+
+    has_writer = summary["running"] or summary["heartbeat"]  # It may be alive or dead.
+    if not summary["complete"] or (check and has_writer):
+        raise typer.Exit(StoreBusyError.exit_code if summary["running"] else StoreError.exit_code)
 
 
 @app.command(epilog="Example: graphgram report out --out shared.html")
 def report(
     store: options.StoreArgument,
     out: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Default: report.html in the store.")
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="The HTML file to write. By default it is report.html in the store.",
+        ),
     ] = None,
     log_format: options.LogFormat = "text",
 ) -> None:
@@ -69,24 +92,43 @@ def export(
         str,
         typer.Argument(
             metavar="WHAT",
-            help="clusters, neighbors, embedding, representatives, rejects, or a kernel.",
+            help="A table (clusters, neighbors, embedding, representatives or rejects), or the "
+            "name of a kernel, such as combined.",
         ),
     ],
     out: Annotated[
-        str, typer.Option(metavar="FILE", help=".csv or .parquet; for a kernel, .npy or .libsvm.")
+        str,
+        typer.Option(
+            metavar="FILE",
+            help="The file to write: .csv or .parquet for a table, and .npy or .libsvm for a "
+            "kernel.",
+        ),
     ],
     join: Annotated[
         bool, typer.Option("--join", help="Add the input's other columns to a table.")
     ] = False,
     source: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE", help="Join with this, if the input has moved. Repeatable."),
+        typer.Option(
+            metavar="FILE",
+            help="Take the columns to join from this file, if the input has moved. Repeat the "
+            "option for several files.",
+        ),
     ] = None,
     ids: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Only these graphs, an id to a line.")
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="File of the ids of the graphs to write, one to a line. By default all graphs "
+            "are written.",
+        ),
     ] = None,
     columns: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A kernel's columns, if not the same.")
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="File of ids for the matrix's columns. By default they are the rows' ids.",
+        ),
     ] = None,
     log_format: options.LogFormat = "text",
 ) -> None:
@@ -94,34 +136,46 @@ def export(
     from graphgram.serving.collection import Collection
     from graphgram.serving.export.kernels import ids_beside, read_ids
 
-    clashes = [(ids, out), (columns, out), (columns, ids_beside(out))]
-    if any(
-        given and Path(given).resolve() == Path(written).resolve() for given, written in clashes
-    ):
-        raise InputError(
-            f"{out}: the output, or the ids beside it, would be written over your list. Name another file."
-        )
-    rows, others = (None if file is None else read_ids(file) for file in (ids, columns))
-    Collection(store).export(what, out, ids=rows, columns=others, join=source or join)
+    # The ids beside a kernel may replace the list of its rows, as they name the same graphs.
+    for id_list, written in [(ids, out), (columns, out), (columns, ids_beside(out))]:
+        if id_list and Path(id_list).resolve() == Path(written).resolve():
+            raise InputError(
+                f"{out}: the output, or the ids beside it, would be written over your list. "
+                "Name another file."
+            )
+    row_ids = None if ids is None else read_ids(ids)
+    column_ids = None if columns is None else read_ids(columns)
+    Collection(store).export(what, out, ids=row_ids, columns=column_ids, join=source or join)
     print(out)
 
 
 @app.command(epilog="Example: graphgram evaluate out")
 def evaluate(
     store: options.StoreArgument,
-    seeds: Annotated[int, typer.Option(metavar="N", help="Clusterings of each kernel.")] = 5,
+    seeds: Annotated[
+        int, typer.Option(metavar="N", help="How many times to cluster each kernel.")
+    ] = 5,
     repeats: Annotated[
-        int, typer.Option(metavar="N", help="Cross-validations of each; 0 skips the SVM.")
+        int,
+        typer.Option(
+            metavar="N",
+            help="How many times to cross-validate an SVM on each kernel. 0 skips the SVM.",
+        ),
     ] = 3,
     sample: Annotated[
-        int, typer.Option(metavar="N", help="The most graphs to use, held in memory.")
+        int,
+        typer.Option(metavar="N", help="The most graphs to use. Their kernels are held in memory."),
     ] = 2048,
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Score each kernel and each combination against the graphs' classes. The store is not changed."""
-    from graphgram.cli.evaluation import tabulate
+    """Score the kernels against the graphs' classes.
+
+    Each way to combine the kernels is scored too, beside simple baselines. The store is not
+    changed.
+    """
+    from graphgram.cli.evaluation import format_evaluation
     from graphgram.serving.collection import Collection
 
     evaluation = Collection(store).evaluate(seeds=seeds, repeats=repeats, sample=sample)
-    print(json.dumps(evaluation, indent=2) if as_json else tabulate(evaluation))
+    print(json.dumps(evaluation, indent=2) if as_json else format_evaluation(evaluation))

@@ -12,10 +12,10 @@ from graphgram.serving import query
 def launch_run(
     sources: list[str], store: str | None, config_file: str | None, overrides: list[str]
 ) -> str:
-    """Returns the store."""
+    """Run the pipeline, and return the address of the store."""
     config = load_config(sources, store, config_file, overrides)
     if _wants_prefect(config):
-        check_run(config)  # Before a temporary server takes its time to start.
+        check_run(config)  # Bad input should fail before a temporary server has to start.
         _through_prefect(
             "run", sources=sources, store=store, config=config_file, overrides=overrides
         )
@@ -32,7 +32,7 @@ def launch_append(
     refit: bool,
     allow_empty: bool,
 ) -> str:
-    """Returns the store."""
+    """Add graphs to a store, and return its address."""
     config = load_config(sources, store, config_file, overrides, needs_source=not refit)
     check_append(config)
     if _wants_prefect(config):
@@ -51,26 +51,27 @@ def launch_append(
 
 
 def launch_query(
-    asked: query.Question,
+    question: query.Question,
     sources: list[str],
     store: str | None,
     config_file: str | None,
     overrides: list[str],
     out: str,
 ) -> dict[str, Any]:
+    """Write the answers about other graphs to `out`, and return some counts."""
     config = load_config(sources, store, config_file, overrides)
     if _wants_prefect(config):
         query.check_query(config, out)
         return _through_prefect(
-            asked, sources=sources, store=store, config=config_file, overrides=overrides, out=out
+            question, sources=sources, store=store, config=config_file, overrides=overrides, out=out
         )
-    return query.answer_to_file(asked, config, out)
+    return query.answer_to_file(question, config, out)
 
 
 def _wants_prefect(config: Config) -> bool:
-    return config.orchestrator == "prefect" or (
-        config.orchestrator == "auto" and _prefect_api_is_configured()
-    )
+    if config.orchestrator == "auto":
+        return _prefect_api_is_configured()
+    return config.orchestrator == "prefect"
 
 
 def _through_prefect(flow: str, **parameters: Any) -> dict[str, Any]:
@@ -82,11 +83,15 @@ def _through_prefect(flow: str, **parameters: Any) -> dict[str, Any]:
 def _prefect_api_is_configured() -> bool:
     if os.environ.get("PREFECT_API_URL"):
         return True
-    # Prefect takes seconds to import, so it is asked only if a file that it reads might name an API.
+    # Prefect takes seconds to import, so it is asked only if a file of its own might name an API.
     home = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
     profiles = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml"))
-    clues = {profiles: b"API_URL", Path(".env"): b"PREFECT_API_URL", Path("prefect.toml"): b"url"}
-    clues[Path("pyproject.toml")] = b"[tool.prefect"
+    clues = {
+        profiles: b"API_URL",
+        Path(".env"): b"PREFECT_API_URL",
+        Path("prefect.toml"): b"url",
+        Path("pyproject.toml"): b"[tool.prefect",
+    }
     if not any(file.is_file() and clue in file.read_bytes() for file, clue in clues.items()):
         return False
     from graphgram_flows.server import api_url

@@ -10,7 +10,9 @@ from datetime import UTC, datetime
 from graphgram.support.progress import bars_allowed
 
 
-class _Lines(logging.Handler):
+class _StderrHandler(logging.Handler):
+    """Writes each record to standard error, as text or as JSON."""
+
     as_json = False
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -18,49 +20,54 @@ class _Lines(logging.Handler):
         print(self.format(record), file=sys.stderr, flush=True)
 
     def format(self, record: logging.LogRecord) -> str:
-        level, message = record.levelname.lower(), record.getMessage()
-        if self.as_json:
-            moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-            return json.dumps(
-                {
-                    "time": moment,
-                    "level": level,
-                    "message": message,
-                    **getattr(record, "fields", {}),
-                }
-            )
-        message = "\n".join(map(printable, message.split("\n")))
-        if record.levelno >= logging.ERROR:
-            return f"error: {message}"
-        return (
-            f"{time.strftime('%H:%M:%S')} {f'{level}: ' * (record.levelno > logging.INFO)}{message}"
-        )
+        return _format_json(record) if self.as_json else _format_text(record)
 
 
-_lines = _Lines()
-
-
-def printable(text: str) -> str:
-    """An id or a file's name may hold codes that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+_handler = _StderrHandler()
 
 
 def start() -> None:
+    """Send graphgram's log to standard error."""
     logger = logging.getLogger("graphgram")
-    logger.handlers, logger.propagate = [_lines], False
+    logger.handlers = [_handler]
+    logger.propagate = False
     logger.setLevel(logging.INFO)
 
 
 def use_json() -> None:
-    _lines.as_json = True
+    """Write JSON from now on, with no progress bars, and have Prefect do the same."""
+    _handler.as_json = True
     bars_allowed.set(False)
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_FORMATTER", "json")
 
 
 def write_from_signal(message: str) -> None:
-    """Past the buffer, which the interrupted code may hold."""
-    record = logging.makeLogRecord({"msg": message, "levelname": "WARNING"})
-    os.write(
-        sys.stderr.fileno(),
-        (f"{_lines.format(record)}\n" if _lines.as_json else f"\n{message}\n").encode(),
-    )
+    """Write a warning without using the stream's buffer, which the interrupted code may hold."""
+    if _handler.as_json:
+        line = _format_json(logging.makeLogRecord({"msg": message, "levelname": "WARNING"}))
+    else:
+        line = f"\n{message}"
+    os.write(sys.stderr.fileno(), f"{line}\n".encode())
+
+
+def printable(text: str) -> str:
+    """Escape the control codes that an id or a file's name may hold. A terminal would obey them."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _format_json(record: logging.LogRecord) -> str:
+    entry = {
+        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+        "level": record.levelname.lower(),
+        "message": record.getMessage(),
+    }
+    return json.dumps(entry | getattr(record, "fields", {}))
+
+
+def _format_text(record: logging.LogRecord) -> str:
+    message = "\n".join(printable(line) for line in record.getMessage().split("\n"))
+    if record.levelno >= logging.ERROR:
+        return f"error: {message}"
+    if record.levelno > logging.INFO:
+        message = f"{record.levelname.lower()}: {message}"
+    return f"{time.strftime('%H:%M:%S')} {message}"

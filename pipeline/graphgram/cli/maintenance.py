@@ -1,4 +1,7 @@
-"""The commands that keep a store sound. Heavy imports wait inside them, to keep --help quick."""
+"""The commands that keep a store sound.
+
+Heavy imports wait inside the commands, to keep --help quick.
+"""
 
 from typing import Annotated
 
@@ -15,7 +18,7 @@ app = typer.Typer()
 def verify(
     store: options.StoreArgument,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Compute again what is bad, and only that.")
+        bool, typer.Option("--repair", help="Compute the bad files again, and no others.")
     ] = False,
     config: options.Config = None,
     overrides: options.Overrides = None,
@@ -40,8 +43,10 @@ def verify(
     if not manifest.complete:
         if repair:
             state = f"{count} removed"
+        elif faults:
+            state = f"{count}, which --repair removes"
         else:
-            state = f"{count}, which --repair removes" if faults else "nothing bad so far"
+            state = "nothing bad so far"
         raise StoreError(f"{store} is incomplete, with {state}. Repeat the run to finish it.")
     if faults and not repair:
         raise StoreError(
@@ -76,9 +81,9 @@ def gc(
     ] = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Remove the files that the store no longer needs, and any collection that a run replaced.
+    """Remove the files that the store no longer needs.
 
-    Work that can be resumed stays.
+    They include any collection that a run replaced. Work that can be resumed stays.
     """
     from rich.filesize import decimal
 

@@ -22,37 +22,62 @@ LogFormat = Annotated[
         metavar="text|json",
         envvar="GRAPHGRAM_LOG_FORMAT",
         callback=_choose_log_format,
-        help="Of the log on standard error.",
+        help="Write the log on standard error as lines of text, or as one JSON object to a line.",
     ),
 ]
 
 
 Sources = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[SOURCE]...", help="Files, folders, zips, globs or tu:NAME."),
+    typer.Argument(
+        metavar="[SOURCE]...",
+        help="The graphs to read: files, folders, zips, glob patterns, or tu:NAME for a TU "
+        "dataset.",
+    ),
 ]
 NewStore = Annotated[
     str | None,
     typer.Option(
-        "--store", metavar="URI", help="Where to write. Default: SOURCE's name, with .graphgram."
+        "--store",
+        metavar="URI",
+        help="The folder or address to write the results to. By default it is the first "
+        "source's name, ending in .graphgram.",
     ),
 ]
-Store = Annotated[str | None, typer.Option("--store", metavar="URI", help="A complete store.")]
+Store = Annotated[
+    str | None,
+    typer.Option(
+        "--store", metavar="URI", help="The folder or address of a store that a run has completed."
+    ),
+]
 StoreArgument = Annotated[
-    str, typer.Argument(metavar="STORE", help="A folder, or an s3://, gs:// or az:// address.")
+    str,
+    typer.Argument(
+        metavar="STORE", help="The store's folder, or its s3://, gs:// or az:// address."
+    ),
 ]
 Config = Annotated[
-    str | None, typer.Option("--config", metavar="FILE", help="A YAML file of settings.")
+    str | None, typer.Option("--config", metavar="FILE", help="Read settings from this YAML file.")
 ]
 Clusters = Annotated[
     str | None,
-    typer.Option("--clusters", metavar="K", help="How many clusters, or 'auto' (the default)."),
+    typer.Option(
+        "--clusters",
+        metavar="K",
+        help="How many clusters to find. The default, 'auto', chooses the number from the data.",
+    ),
 ]
 Overrides = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Repeatable."),
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Override a setting, as in --set neighbors.k=5. Repeat the option for several.",
+    ),
 ]
 Out = Annotated[
-    str, typer.Option("--out", metavar="FILE", help="A .csv or .parquet file to write.")
+    str, typer.Option("--out", metavar="FILE", help="The .csv or .parquet file to write.")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Json = Annotated[
+    bool, typer.Option("--json", help="Print the result as JSON, for programs to read.")
+]

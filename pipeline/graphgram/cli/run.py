@@ -1,4 +1,7 @@
-"""The commands that take graphs. Heavy imports wait inside them, to keep --help quick."""
+"""The commands that take graphs.
+
+Heavy imports wait inside the commands, to keep --help quick.
+"""
 
 import json
 from typing import Annotated
@@ -31,10 +34,10 @@ def run(
     from graphgram.cli.launch import launch_run
     from graphgram.runner.replacement import asking
 
-    settings = _with(overrides, "cluster.k", clusters)
+    overrides = _with_option(overrides, "cluster.k", clusters)
     with asking(ask if has_terminal() and not yes else None):
-        written = launch_run(sources or [], store, config, settings)
-    show_result(written)
+        store_uri = launch_run(sources or [], store, config, overrides)
+    show_result(store_uri)
 
 
 @app.command(epilog="Example: graphgram plan molecules.smi --clusters 20")
@@ -47,17 +50,19 @@ def plan(
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Estimate a run's mode, disk, memory and time from a sample. Exit with 2 if it would not fit."""
-    from graphgram.cli.forecast import describe
+    """Estimate a run's mode, disk, memory and time from a sample.
+
+    The exit code is 2 if the run would not fit.
+    """
+    from graphgram.cli.forecast import format_forecast
     from graphgram.config import load_config
     from graphgram.planning.forecast import forecast
 
-    found = forecast(
-        load_config(sources or [], store, config, _with(overrides, "cluster.k", clusters))
-    )
-    print(json.dumps(found, indent=2) if as_json else describe(found))
-    if found["obstacle"]:
-        raise InputError(f"{found['store']}: {found['obstacle']}")
+    overrides = _with_option(overrides, "cluster.k", clusters)
+    estimate = forecast(load_config(sources or [], store, config, overrides))
+    print(json.dumps(estimate, indent=2) if as_json else format_forecast(estimate))
+    if estimate["obstacle"]:
+        raise InputError(f"{estimate['store']}: {estimate['obstacle']}")
 
 
 @app.command(epilog="Example: graphgram append tonight.smi --store out")
@@ -66,30 +71,33 @@ def append(
     store: options.Store = None,
     config: options.Config = None,
     refit: Annotated[
-        bool, typer.Option("--refit", help="Learn everything again, keeping cluster numbers.")
+        bool,
+        typer.Option(
+            "--refit",
+            help="Learn the weights, clusters and all else again from every graph. The "
+            "clusters keep their numbers.",
+        ),
     ] = False,
     clusters: Annotated[
-        str | None, typer.Option(metavar="K", help="With --refit, how many clusters.")
+        str | None, typer.Option(metavar="K", help="How many clusters to find. This needs --refit.")
     ] = None,
     allow_empty: Annotated[
-        bool, typer.Option("--allow-empty", help="Accept a folder or pattern with no file.")
+        bool,
+        typer.Option("--allow-empty", help="Do not fail if a folder or a pattern has no file."),
     ] = False,
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Add graphs to a store, all or none. Those that it has already are left out."""
+    """Add graphs to a store.
+
+    Either all are added or, if the command fails, none. Those that the store already has are left
+    out.
+    """
     from graphgram.cli.launch import launch_append
 
-    show_result(
-        launch_append(
-            sources or [],
-            store,
-            config,
-            _with(overrides, "cluster.k", clusters),
-            refit,
-            allow_empty,
-        )
-    )
+    overrides = _with_option(overrides, "cluster.k", clusters)
+    store_uri = launch_append(sources or [], store, config, overrides, refit, allow_empty)
+    show_result(store_uri)
 
 
 @app.command(epilog="Example: graphgram assign new.smi --store out --out clusters.csv")
@@ -102,12 +110,16 @@ def assign(
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Give other graphs their clusters, and flag those unlike any stored one. The store is not changed."""
+    """Give other graphs their clusters, without changing the store.
+
+    Graphs that are unlike any stored one are flagged as novel.
+    """
     from graphgram.cli.launch import launch_query
 
-    done = launch_query("assign", sources or [], store, config, overrides or [], out)
+    counts = launch_query("assign", sources or [], store, config, overrides or [], out)
     print(
-        f"{done['out']}: {done['graphs']:,} assigned, {done['novel']:,} of them novel; {done['rejected']:,} rejected"
+        f"{counts['out']}: {counts['graphs']:,} assigned, {counts['novel']:,} of them novel; "
+        f"{counts['rejected']:,} rejected"
     )
 
 
@@ -119,7 +131,13 @@ def neighbors(
     out: options.Out,
     k: Annotated[
         int | None,
-        typer.Option("-k", "--k", metavar="N", help="How many. Default: as in the store."),
+        typer.Option(
+            "-k",
+            "--k",
+            metavar="N",
+            help="How many neighbours to find for each graph. By default it is the number that "
+            "the store was built with.",
+        ),
     ] = None,
     config: options.Config = None,
     overrides: options.Overrides = None,
@@ -128,11 +146,16 @@ def neighbors(
     """Find the stored graphs nearest to other graphs. The store is not changed."""
     from graphgram.cli.launch import launch_query
 
-    done = launch_query(
-        "neighbors", sources or [], store, config, _with(overrides, "neighbors.k", k), out
+    overrides = _with_option(overrides, "neighbors.k", k)
+    counts = launch_query("neighbors", sources or [], store, config, overrides, out)
+    print(
+        f"{counts['out']}: the neighbours of {counts['graphs']:,}; {counts['rejected']:,} rejected"
     )
-    print(f"{done['out']}: the neighbours of {done['graphs']:,}; {done['rejected']:,} rejected")
 
 
-def _with(overrides: list[str] | None, key: str, value: object) -> list[str]:
-    return [*(overrides or []), *([] if value is None else [f"{key}={value}"])]
+def _with_option(overrides: list[str] | None, key: str, value: object) -> list[str]:
+    """Return the overrides, and one more for an option that stands for `key`, if it was given."""
+    overrides = overrides or []
+    if value is None:
+        return overrides
+    return [*overrides, f"{key}={value}"]

@@ -12,7 +12,7 @@ from graphgram.support.remote import Url
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
-    """Plain YAML keeps the last of two equal keys and says nothing."""
+    """Refuses a key that is set twice. Plain YAML keeps the last and says nothing."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -26,16 +26,16 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_file(file: str) -> dict[str, Any]:
+def read_config_file(file: str) -> dict[str, Any]:
+    """Return the settings in a local or remote YAML file, not yet checked."""
     try:
         url = Url.parse(file)
-        values = _parse_yaml(
-            url.read() if url else Path(file.removeprefix("file://")).read_bytes(), file
-        )
+        text = url.read() if url else Path(file.removeprefix("file://")).read_bytes()
     except OSError as error:
         raise InputError(
             f"{file}: cannot read the config ({error.strerror}). Check the path."
         ) from None
+    values = _parse_yaml(text, file)
     if not isinstance(values, dict | None):
         raise InputError(f"{file}: a config is a mapping of settings, such as 'cluster: {{k: 2}}'.")
     return values or {}
@@ -53,28 +53,36 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
         ) from None
 
 
-def split(override: str) -> tuple[str, Any]:
+def parse_override(override: str) -> tuple[str, Any]:
+    """Return the key and the value of KEY=VALUE. The value is read as YAML."""
     key, equals, value = override.partition("=")
     if not equals or not key.strip():
         raise InputError(f"The override '{override}' should read KEY=VALUE, such as cluster.k=5.")
     return key.strip(), _parse_yaml(value, f"The override '{override}'")
 
 
-def assign(values: dict[str, Any], key: str, value: Any) -> None:
-    """Set a dotted key, in which a number picks an entry of a list."""
+def set_dotted(values: dict[str, Any], key: str, value: Any) -> None:
+    """Set a key such as "kernels.0.name", in which a number picks an entry of a list."""
     steps = key.split(".")
-    holder: Any = values
+    container: Any = values
     for depth, step in enumerate(steps):
-        parent, place = ".".join(steps[:depth]), int(step) if step.isdecimal() else step
-        if isinstance(place, int) and not (isinstance(holder, list) and place < len(holder)):
+        parent = ".".join(steps[:depth])
+        index = int(step) if step.isdecimal() else step
+        if isinstance(index, int):
+            if not isinstance(container, list) or index >= len(container):
+                raise InputError(
+                    f"{key}: '{parent}' has no entry {index}. Entries count from 0, and must be in "
+                    "the config."
+                )
+        elif not isinstance(container, dict):
             raise InputError(
-                f"{key}: '{parent}' has no entry {place}. Entries count from 0, and must be in the config."
+                f"{key}: '{parent}' is {container!r}, which has no setting '{step}'. "
+                "Check its form."
             )
-        if isinstance(place, str) and not isinstance(holder, dict):
-            raise InputError(
-                f"{key}: '{parent}' is {holder!r}, which has no setting '{step}'. Check its form."
-            )
+
         if depth == len(steps) - 1:
-            holder[place] = deepcopy(value)
+            container[index] = deepcopy(value)
+        elif isinstance(index, int):
+            container = container[index]
         else:
-            holder = holder[place] if isinstance(place, int) else holder.setdefault(place, {})
+            container = container.setdefault(index, {})

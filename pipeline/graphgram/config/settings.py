@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ByteSize, Field, PositiveInt
 
 from graphgram.compute.settings import ComputeSettings
-from graphgram.config.parsing import assign, read_file, split
+from graphgram.config.parsing import parse_override, read_config_file, set_dotted
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.kernels.recipe import default_kernels
@@ -26,6 +26,8 @@ LEARNING = ("kernels", "gram", "combine", "cluster", "neighbors", "seed")
 
 
 class GramSettings(Settings):
+    """Whether the Gram matrices are stored exactly or at low rank, and in what tiles."""
+
     mode: Literal["auto", "exact", "lowrank"] = "auto"
     budget: Bytes = ByteSize(32_000_000_000)
     tile: Annotated[int, Field(ge=1, le=8192)] | Literal["auto"] = "auto"
@@ -33,6 +35,8 @@ class GramSettings(Settings):
 
 
 class Config(Settings):
+    """Every setting of a run, in the sections that a YAML config has."""
+
     source: SourceSettings = SourceSettings()
     store: str | None = None
     kernels: list[Any] | None = Field(default=None, min_length=1)
@@ -54,9 +58,7 @@ class Config(Settings):
             raise InputError(
                 "There is no store. Name it with --store, or set 'store' in the config."
             )
-        first = Path(self.source.paths[0].removeprefix("tu:")).resolve()
-        names = (re.split(r"[.*?[]", path.name)[0].rstrip("-_") for path in (first, *first.parents))
-        return f"{next(filter(None, names), 'graphs')}.graphgram"
+        return f"{_name_of_source(self.source.paths[0])}.graphgram"
 
     @property
     def execution_settings(self) -> dict[str, Any]:
@@ -64,10 +66,11 @@ class Config(Settings):
         return {"compute": self.compute, "report": self.report}
 
     def learning(self) -> dict[str, Any]:
+        """Return the settings in `LEARNING`, in the form in which a store records them."""
         return self.model_dump(mode="json", include=set(LEARNING))
 
     def over(self, recorded: Mapping[str, Any]) -> "Config":
-        """The settings that were given here, and for the rest those that a store recorded."""
+        """Return the settings given here, and for the rest those that a store recorded."""
         given = self.model_dump(mode="json", exclude_unset=True)
         sections = {
             key: recorded[key] | part
@@ -77,7 +80,18 @@ class Config(Settings):
         return Config.parse({**recorded, **given, **sections})
 
     def stack(self, contents: Contents, mean_nodes: float) -> list[NamedKernel]:
+        """Return the kernels that were asked for, or else the default ones for such graphs."""
         return expand(self.kernels or default_kernels(contents, mean_nodes))
+
+
+def _name_of_source(source: str) -> str:
+    """Return a source's name up to any suffix or wildcard, or else that of the nearest folder."""
+    path = Path(source.removeprefix("tu:")).resolve()
+    for candidate in (path, *path.parents):
+        name = re.split(r"[.*?[]", candidate.name)[0].rstrip("-_")
+        if name:
+            return name
+    return "graphs"
 
 
 def load_config(
@@ -87,25 +101,27 @@ def load_config(
     overrides: Overrides = (),
     needs_source: bool = True,
 ) -> Config:
-    """The file's settings, then the overrides, then the sources and the store."""
-    written = read_file(file) if file else {}
+    """Read and check a run's settings.
+
+    The overrides take precedence over the file, and `sources` and `store` over both.
+    """
+    written = read_config_file(file) if file else {}
     # A section with everything commented out is empty, not wrong.
     values = {
         key: value
         for key, value in written.items()
         if value is not None or key not in Config.model_fields
     }
-    for key, value in (
-        overrides.items() if isinstance(overrides, Mapping) else map(split, overrides)
-    ):
-        assign(values, key, value)
+    pairs = overrides.items() if isinstance(overrides, Mapping) else map(parse_override, overrides)
+    for key, value in pairs:
+        set_dotted(values, key, value)
     if sources:
-        assign(values, "source.paths", list(sources))
+        set_dotted(values, "source.paths", list(sources))
     if store:
         values["store"] = store
     try:
         config = Config.parse(values)
-        expand(config.kernels or [])
+        expand(config.kernels or [])  # This checks the settings of each kernel.
     except InputError as error:
         origin = " or ".join(filter(None, [file, "the overrides" if overrides else None]))
         raise InputError(f"Bad settings in {origin}:\n{error}") from None

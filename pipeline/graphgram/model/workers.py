@@ -18,6 +18,7 @@ SECONDS_NOT_WORTH_A_CLUSTER = 2.0
 
 
 def check_compute(compute: ComputeSettings) -> None:
+    """Refuse a device that this machine lacks, unless the work will run on a remote cluster."""
     if not compute.is_remote:
         check_device(compute.device)
 
@@ -36,14 +37,14 @@ def workers_for(objects: Objects, compute: ComputeSettings, writing: bool) -> It
     marker = f"{SCRATCH}/{uuid4().hex}" if writing else manifest_file.PATH
     if writing:
         objects.put(marker, b"")
-    with closing(
-        DaskExecutor(compute, Admission(partial(_check_reach, objects, marker, writing)))
-    ) as cluster:
+    admission = Admission(partial(_check_reach, objects, marker, writing))
+    with closing(DaskExecutor(compute, admission)) as cluster:
         cluster.examine_workers()
         yield cluster
 
 
 def _check_reach(objects: Objects, marker: str, writing: bool) -> None:
+    """Check, on a worker, that it can read the store and, if need be, write to it."""
     if not objects.has(marker):
         raise StoreError(f"It does not find {objects.root / marker}.")
     if writing:

@@ -13,17 +13,26 @@ from graphgram.readers import Sources
 from graphgram.readers.batches import RejectPolicy
 from graphgram.readers.source import Job, Part
 
-_RECORDS_PER_JOB, _JOBS_PARSED = 64, 64
+_RECORDS_PER_JOB = 64
+_JOBS_PARSED = 64
 
 
 class Survey(NamedTuple):
-    sample: Graphs  # In a random order.
+    """A sample of the input's graphs, with estimates of the counts and times for all of it."""
+
+    sample: Graphs  # These are in a random order.
     graphs: int
     nodes: int
     rejected: int
     whole: bool  # Whether the sample is everything, and the counts exact.
-    splitting_seconds: float  # For all records.
+    splitting_seconds: float
     parsing_seconds: float
+
+
+class _ParsedJob(NamedTuple):
+    part: Part
+    seconds: float
+    weight: float  # The number of jobs that this one stands for.
 
 
 @dataclass
@@ -38,56 +47,68 @@ class _Reservoir:
         self.offered += 1
         if len(self.kept) < _JOBS_PARSED:
             self.kept.append(job)
-        elif (place := self.rng.integers(self.offered)) < _JOBS_PARSED:
+            return
+        place = self.rng.integers(self.offered)
+        if place < _JOBS_PARSED:
             self.kept[place] = job
 
-    def parse(self) -> Iterator[tuple[Part, float, float]]:
-        """Each part, with its seconds and the number of jobs that it stands for."""
+    def parse(self) -> Iterator[_ParsedJob]:
+        """Run and time each job that was kept."""
         for job in self.kept:
-            started, part = time.perf_counter(), job()
-            yield part, time.perf_counter() - started, self.offered / len(self.kept)
+            started = time.perf_counter()
+            part = job()
+            yield _ParsedJob(part, time.perf_counter() - started, self.offered / len(self.kept))
 
 
 def survey(sources: Sources) -> Survey:
-    """Runs of records are counted without being parsed. A source's last run is shorter, so those are sampled apart."""
-    rng, started = np.random.default_rng(0), time.perf_counter()
-    full, last = _Reservoir(rng), _Reservoir(rng)
-    for source in sources.sources:
-        held = None
-        for job in source.split(_RECORDS_PER_JOB):
-            if held:
-                full.offer(held)
-            held = job
-        if held:
-            last.offer(held)
-    splitting = time.perf_counter() - started
+    """Split the sources into jobs, each a run of records, and parse only a sample of those."""
+    rng = np.random.default_rng(0)
+    started = time.perf_counter()
+    full_jobs, last_jobs = _sample_jobs(sources, rng)
+    splitting_seconds = time.perf_counter() - started
 
-    totals, batches, policy = np.zeros(4), [], RejectPolicy(sources.settings)
-    for job in [*full.kept, *last.kept][:1]:
-        job()  # The first also loads libraries.
-    for part, seconds, weight in [*full.parse(), *last.parse()]:
-        totals += weight * np.array(
-            [len(part.graphs), part.graphs.node_offsets[-1], len(part.rejects), seconds]
-        )
-        policy.note(
-            round(weight * len(part.graphs)),
-            round(weight * len(part.rejects)),
-            next(iter(part.rejects), None),
-        )
-        batches += [part.graphs] if len(part.graphs) else []
-    policy.finish()
+    kept = full_jobs.kept + last_jobs.kept
+    if kept:
+        kept[0]()  # The first job to run also loads libraries, which should not be timed.
+    parsed = [*full_jobs.parse(), *last_jobs.parse()]
+    _check_rejects(sources, parsed)
+    batches = [job.part.graphs for job in parsed if len(job.part.graphs)]
     if sum(map(len, batches)) < 2:
-        raise InputError(
-            f"{', '.join(sources.settings.paths)}: comparing takes at least two usable graphs. Add more."
-        )
-    sample, (graphs, nodes, rejected) = concatenate(batches), map(round, totals[:3])
-    whole = max(full.offered, last.offered) <= _JOBS_PARSED
+        names = ", ".join(sources.settings.paths)
+        raise InputError(f"{names}: comparing takes at least two usable graphs. Add more.")
+
+    sample = concatenate(batches)
     return Survey(
-        sample[rng.permutation(len(sample))],
-        graphs,
-        nodes,
-        rejected,
-        whole,
-        splitting,
-        float(totals[3]),
+        sample=sample[rng.permutation(len(sample))],
+        graphs=round(sum(job.weight * len(job.part.graphs) for job in parsed)),
+        nodes=round(sum(job.weight * int(job.part.graphs.node_offsets[-1]) for job in parsed)),
+        rejected=round(sum(job.weight * len(job.part.rejects) for job in parsed)),
+        whole=max(full_jobs.offered, last_jobs.offered) <= _JOBS_PARSED,
+        splitting_seconds=splitting_seconds,
+        parsing_seconds=sum(job.weight * job.seconds for job in parsed),
     )
+
+
+def _sample_jobs(sources: Sources, rng: np.random.Generator) -> tuple[_Reservoir, _Reservoir]:
+    """Return a sample of the full jobs, and one of each source's last job, which is shorter."""
+    full_jobs = _Reservoir(rng)
+    last_jobs = _Reservoir(rng)
+    for source in sources.sources:
+        previous = None
+        for job in source.split(_RECORDS_PER_JOB):
+            if previous:
+                full_jobs.offer(previous)
+            previous = job
+        if previous:
+            last_jobs.offer(previous)
+    return full_jobs, last_jobs
+
+
+def _check_rejects(sources: Sources, parsed: list[_ParsedJob]) -> None:
+    """Fail if the whole input would have more rejects than the settings allow."""
+    policy = RejectPolicy(sources.settings)
+    for part, _, weight in parsed:
+        graphs = round(weight * len(part.graphs))
+        rejected = round(weight * len(part.rejects))
+        policy.note(graphs, rejected, next(iter(part.rejects), None))
+    policy.finish()

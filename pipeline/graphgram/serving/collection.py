@@ -47,7 +47,7 @@ def open(store: _Path) -> "Collection":
 
     Examples
     --------
-    After ``graphgram run molecules.csv --store out --clusters 2`` on a dozen molecules:
+    This opens the store of a dozen molecules that `Collection` describes.
 
     >>> import graphgram
     >>> graphgram.open("out")
@@ -65,8 +65,11 @@ class Collection:
 
     Examples
     --------
-    The examples of this class read the store that ``graphgram run molecules.csv --store out
-    --clusters 2`` makes from six alcohols and six aromatic molecules.
+    The examples of this class read a store of six alcohols and six aromatic molecules, made from a
+    table with the columns `id`, `smiles` and `class`::
+
+        graphgram run molecules.csv --store out --clusters 2 \\
+            --set source.id_column=id --set source.class_column=class
 
     >>> import graphgram
     >>> store = graphgram.open("out")
@@ -404,8 +407,6 @@ class Collection:
 
         Examples
         --------
-        The molecules' source must give them classes.
-
         >>> import graphgram
         >>> evaluation = graphgram.open("out").evaluate(seeds=1, repeats=0)
         >>> majority = evaluation["baselines"][0]

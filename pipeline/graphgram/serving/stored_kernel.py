@@ -27,7 +27,7 @@ class StoredKernel:
 
     Examples
     --------
-    After ``graphgram run molecules.csv --store out --clusters 2`` on a dozen molecules:
+    This reads the store of a dozen molecules that `Collection` describes.
 
     >>> import graphgram
     >>> kernel = graphgram.open("out").kernel("combined")
