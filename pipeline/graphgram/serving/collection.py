@@ -343,8 +343,8 @@ class Collection:
         Examples
         --------
         >>> import graphgram, pathlib
-        >>> _ = pathlib.Path("new.smi").write_text("OCC spirit")
-        >>> graphgram.open("out").assign("new.smi").select(["id", "nearest"]).to_pylist()
+        >>> _ = pathlib.Path("new.csv").write_text("id,smiles\\nspirit,OCC")
+        >>> graphgram.open("out").assign("new.csv").select(["id", "nearest"]).to_pylist()
         [{'id': 'spirit', 'nearest': 'ethanol'}]
         """
         from graphgram.serving.query import answer_in_memory
@@ -375,8 +375,8 @@ class Collection:
         Examples
         --------
         >>> import graphgram, pathlib
-        >>> _ = pathlib.Path("new.smi").write_text("OCC spirit")
-        >>> graphgram.open("out").neighbors("new.smi", k=1)["neighbor"].to_pylist()
+        >>> _ = pathlib.Path("new.csv").write_text("id,smiles\\nspirit,OCC")
+        >>> graphgram.open("out").neighbors("new.csv", k=1)["neighbor"].to_pylist()
         ['ethanol']
         """
         from graphgram.serving.query import answer_in_memory

@@ -30,6 +30,8 @@ _PANELS_PER_BLOCK = 5  # BLAS was quickest on blocks with this many panels to a 
 _FLOAT32_REACH = 1000
 
 
+# Numba's cache names this class, and is found by each compiled function's name and line. If the
+# class is renamed, move those functions too, or caches that exist will fail to load.
 class _GradientWorkspace(NamedTuple):
     """What the compiled loops read, and their scratch space."""
 
