@@ -38,7 +38,7 @@ class _Combiner(BaseEstimator):  # type: ignore[misc]
     """What every way of learning weights shares."""
 
     _method: ClassVar[Method]
-    calibrate: bool = True
+    calibrate: bool | str = True
     sample: int | str = DEFAULT_SAMPLE
     random_state: Any = 0
     n_jobs: int | None = None
@@ -157,7 +157,12 @@ class _Combiner(BaseEstimator):  # type: ignore[misc]
         scales = self._learned.scales
         if scales is None:
             return {}
-        fitted = {name: self._diagonals[name] for name in blocks if self._learned.weights[name]}
+        weights = self._learned.weights
+        fitted = {
+            name: self._diagonals[name] for name in blocks if weights[name] and name in scales
+        }
+        if not fitted:
+            return {}
         row_count, column_count = common_shape(blocks.values())
 
         if row_diagonals is None:
@@ -188,9 +193,11 @@ class UMKLG(_Combiner):
 
     Parameters
     ----------
-    calibrate : bool, default=True
+    calibrate : bool or "variance", default=True
         Replace each kernel by exp(-r / median(r)), where r = k_ii + k_jj - 2 k_ij, so that none
-        wins by its scale alone. Kernels with no structure then get no weight.
+        wins by its scale alone. Kernels with no structure then get no weight. With "variance",
+        each kernel is instead rescaled to vary as much as the others, so that none wins by being
+        flat. Use that with the converging optimiser.
     sample : int or "all", default=2048
         The number of graphs that the weights are learned on.
     random_state : int, RandomState or None, default=0
@@ -253,7 +260,7 @@ class AverageMKL(_Combiner):
 
     Parameters
     ----------
-    calibrate : bool, default=True
+    calibrate : bool or "variance", default=True
         Replace each kernel by exp(-r / median(r)), where r = k_ii + k_jj - 2 k_ij, so that none
         wins by its scale alone. Kernels with no structure then get no weight.
     sample : int or "all", default=2048
@@ -296,7 +303,7 @@ class SparseUMKL(_Combiner):
 
     Parameters
     ----------
-    calibrate : bool, default=True
+    calibrate : bool or "variance", default=True
         Replace each kernel by exp(-r / median(r)), where r = k_ii + k_jj - 2 k_ij, so that none
         wins by its scale alone. Kernels with no structure then get no weight.
     sample : int, default=2048
@@ -341,7 +348,7 @@ class UMKL(_Combiner):
 
     Parameters
     ----------
-    calibrate : bool, default=True
+    calibrate : bool or "variance", default=True
         Replace each kernel by exp(-r / median(r)), where r = k_ii + k_jj - 2 k_ij, so that none
         wins by its scale alone. Kernels with no structure then get no weight.
     sample : int, default=2048

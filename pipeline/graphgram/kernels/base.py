@@ -202,6 +202,11 @@ class Kernel(Settings):
         return self.compare_pairs(features, features)
 
     @property
+    def is_structural(self) -> bool:
+        """Whether the kernel ignores all labels and attributes. `structure_weight` scales those."""
+        return False
+
+    @property
     def key(self) -> str:
         """A digest of everything but the graphs that decides this kernel's values."""
         settings = self.model_dump(mode="json", exclude=set(self.locations))

@@ -52,6 +52,10 @@ class RandomWalk(HistogramKernel):
                 f"lambda times its square must not exceed {limit:g}. {remedy}."
             )
 
+    @property
+    def is_structural(self) -> bool:
+        return True
+
     def encode(self, graphs: Graphs) -> pa.Table:
         # A graph's features are a histogram whose keys are the walks' lengths.
         counter = _WalkCounter(graphs)

@@ -52,6 +52,11 @@ class NamedKernel(NamedTuple):
     kernel: Kernel
 
 
+def structural_members(stack: Sequence[NamedKernel]) -> frozenset[str]:
+    """Return the names of the members that see no labels and no attributes."""
+    return frozenset(name for names, kernel in stack if kernel.is_structural for name in names)
+
+
 def kernel_class(kind: str, where: str = "kind") -> type[Kernel]:
     """Return the class of a built-in kind, or else of one that another package has registered.
 

@@ -30,6 +30,10 @@ class WeisfeilerLehman(HistogramKernel):
     def rounds(self) -> Sequence[int]:
         return [depth + 1 for depth in self.iterations]
 
+    @property
+    def is_structural(self) -> bool:
+        return not (self.node_labels or self.edge_labels)
+
     def encode(self, graphs: Graphs) -> pa.Table:
         if not self.node_labels:
             graphs = replace(graphs, node_labels=None)

@@ -143,7 +143,7 @@ def _agreement(bases: dict[str, Floats], scales: dict[str, float] | None) -> Flo
         return np.eye(len(bases))
     patterns = []
     for name, block in bases.items():
-        if scales:
+        if scales and name in scales:
             block = calibrate(block, block.diagonal(), block.diagonal(), scales[name])
         patterns.append(pattern_of(block).ravel())
     stacked = np.array(patterns)

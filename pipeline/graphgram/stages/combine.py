@@ -6,6 +6,7 @@ from typing import Any
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Factor, Matrix, Stack, TileCounts
+from graphgram.kernels.registry import structural_members
 from graphgram.learn.weights.combine import LearningInputs, learn_weights
 from graphgram.learn.weights.graph_vectors import mean_feature_products
 from graphgram.model.features import StoredFeatures
@@ -45,7 +46,12 @@ def fit(context: Context, mode: Mode[Any], stack: Stack) -> CombineResult:
         return mean_feature_products(stack.graphs.read(context.objects, learning.positions[rows]))
 
     inputs = LearningInputs(
-        learning.shuffled, config.seed, config.cluster, products, config.compute.device
+        learning.shuffled,
+        config.seed,
+        config.cluster,
+        products,
+        config.compute.device,
+        structural_members(stack.kernels),
     )
     with closing(Threads(usable_cores())) as threads:
         found = learn_weights(learning.matrices, config.combine, inputs, learning.executor, threads)
@@ -85,4 +91,6 @@ def extend(
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    return config.combine.model_dump(mode="json") | {"seed": config.seed}
+    # A setting that format 1 lacked is left out while it has no effect, so that its keys hold.
+    unused = {"structure_weight"} if config.combine.structure_weight == 1 else set()
+    return config.combine.model_dump(mode="json", exclude=unused) | {"seed": config.seed}

@@ -1,7 +1,7 @@
 """The base of every group of settings, and validation errors in plain words."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 import numpy as np
 from pydantic import (
@@ -61,7 +61,8 @@ class Settings(BaseModel):
         """Convert NumPy's values, and refuse a boolean, which pydantic would take for a number."""
         if isinstance(value, np.ndarray | np.generic):
             value = value.tolist()
-        is_switch = cls.model_fields[str(info.field_name)].annotation is bool
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        is_switch = annotation is bool or bool in get_args(annotation)
         entries = value if isinstance(value, list) else [value]
         if not is_switch and any(isinstance(entry, bool) for entry in entries):
             raise ValueError(

@@ -32,6 +32,10 @@ class Graphlet(HistogramKernel):
                 "use size 3, or a sampled size of 5 or more."
             )
 
+    @property
+    def is_structural(self) -> bool:
+        return True
+
     def encode(self, graphs: Graphs) -> pa.Table:
         if self.size <= 4:
             return from_dense(count_exactly(graphs, self.size))

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from graphgram.kernels.base import Device
 from graphgram.kernels.devices import gpu_if_any
 from graphgram.learn.clustering.clusters import ClusterSettings
-from graphgram.learn.weights import baselines, screen
+from graphgram.learn.weights import baselines, equal_variance, screen
 from graphgram.learn.weights.simplex import Objective, minimise, projected_adam
 from graphgram.learn.weights.starts import Start, starting_weights
 from graphgram.learn.weights.umklg_loss import Strip, loss_and_gradient, strips_of
@@ -27,7 +34,8 @@ Method = Literal["umkl-g", "average", "umkl", "sparse-umkl"]
 
 class CombineSettings(Settings):
     method: Method = "umkl-g"
-    calibrate: bool = True
+    calibrate: bool | Literal["variance"] = True
+    structure_weight: PositiveFloat = 1.0
     sample: Annotated[int, Field(ge=2)] | Literal["all"] = DEFAULT_SAMPLE
     power: int = Field(default=2, ge=2, le=4)
     start: Start = "uniform"
@@ -58,6 +66,7 @@ class LearningInputs:
     # Without it, the average of the kernels stands in for them.
     products: Callable[[Ints], Floats] | None = None
     device: Device = "cpu"
+    structural: frozenset[str] = frozenset()  # The kernels that see no labels or attributes.
 
 
 @dataclass(frozen=True)
@@ -65,9 +74,9 @@ class Combination:
     """The learned weights, and what was found on the way. Mappings go by the kernels' names."""
 
     weights: dict[str, float]
-    scales: dict[str, float] | None  # Each kernel's median squared distance, if calibrated.
+    scales: dict[str, float] | None  # The median squared distance of each kernel that it rescales.
     values: dict[str, dict[str, float]]  # Each kernel's spread in the sample.
-    loss: float  # UMKL-G's loss over every graph, whatever the method.
+    loss: float  # UMKL-G's loss, whatever the method.
     loss_curve: list[float]  # The method's own objective, on what it learned from.
     learned_on: int  # The number of graphs.
     set_aside: list[str]  # The kernels that got no weight because they have no structure.
@@ -108,30 +117,27 @@ def learn_weights(
     samples = {name: matrix.take(sampled, sampled, executor) for name, matrix in stack.items()}
     spreads = {name: screen.values_of(sample) for name, sample in samples.items()}
     measured_scales, faults = _scales_and_faults(samples)
+    if settings.calibrate == "variance":
+        # The screen needs some dozens of graphs, but a kernel with no variance is useless at once.
+        unvarying = [name for name in samples if not equal_variance.varies(samples[name])]
+        faults = dict.fromkeys(unvarying, screen.EQUIDISTANT) | faults
 
     # If every kernel is faulty, there is none to prefer, and all are kept.
     set_aside = list(faults) if settings.calibrate and len(faults) < len(stack) else []
+    scales = _scales_to_apply(settings, measured_scales, samples)
     kept = {name: matrix for name, matrix in stack.items() if name not in set_aside}
-    scales = measured_scales if settings.calibrate else None
-    all_strips = strips_of(_calibrated_views(kept, scales, executor))
+    samples = {name: samples[name] for name in kept}
+    for name in (scales or {}).keys() & samples.keys():
+        diagonal = samples[name].diagonal()
+        samples[name] = calibrate(samples[name], diagonal, diagonal, measured_scales[name])
 
-    if scales is not None:
-        for name in kept:
-            diagonal = samples[name].diagonal()
-            samples[name] = calibrate(samples[name], diagonal, diagonal, scales[name])
-    kept_samples = {name: samples[name] for name in kept}
-    kernels = list(kept_samples.values())
-
-    if settings.method == "umkl-g":
-        if settings.sample == "all":
-            objective = _objective_over(all_strips, settings.power, executor)
-        else:
-            objective = _objective_in_memory(kept_samples, settings, context.device, threads)
-        weights, loss_curve = _optimise_umklg(kernels, objective, settings, context)
-    else:
-        weights, loss_curve = _fit_baseline(kernels, sampled, settings, context)
-
-    loss, _ = loss_and_gradient(all_strips, weights, settings.power, executor)
+    problem = _Problem(_calibrated_views(kept, scales, executor), samples, sampled)
+    solve = _solve_at_equal_variance if settings.calibrate == "variance" else _solve
+    weights, loss, loss_curve = solve(problem, settings, context, executor, threads)
+    if settings.structure_weight != 1:
+        is_structural = [name in context.structural for name in kept]
+        weights = weights * np.where(is_structural, settings.structure_weight, 1)
+        weights /= weights.sum()
     return Combination(
         weights=dict.fromkeys(stack, 0.0) | dict(zip(kept, weights.tolist(), strict=True)),
         scales=scales,
@@ -142,6 +148,87 @@ def learn_weights(
         set_aside=set_aside,
         warnings=_fault_warnings(faults, bool(set_aside), len(stack)),
     )
+
+
+class _Problem(NamedTuple):
+    """The kernels whose weights are to be learned."""
+
+    matrices: Mapping[str, KernelMatrix]  # The loss that is reported is over these.
+    samples: Mapping[str, Floats]  # These are their values among the sampled graphs.
+    sampled: Ints
+
+
+class _Solution(NamedTuple):
+    weights: Floats
+    loss: float
+    loss_curve: list[float]
+
+
+def _solve(
+    problem: _Problem,
+    settings: CombineSettings,
+    context: LearningInputs,
+    executor: Executor,
+    threads: Executor,
+) -> _Solution:
+    all_strips = strips_of(problem.matrices)
+    kernels = list(problem.samples.values())
+    if settings.method == "umkl-g":
+        if settings.sample == "all":
+            objective = _objective_over(all_strips, settings.power, executor)
+        else:
+            objective = _objective_in_memory(problem.samples, settings, context.device, threads)
+        weights, loss_curve = _optimise_umklg(kernels, objective, settings, context)
+    else:
+        weights, loss_curve = _fit_baseline(kernels, problem.sampled, settings, context)
+    loss, _ = loss_and_gradient(all_strips, weights, settings.power, executor)
+    return _Solution(weights, loss, loss_curve)
+
+
+def _solve_at_equal_variance(
+    problem: _Problem,
+    settings: CombineSettings,
+    context: LearningInputs,
+    executor: Executor,
+    threads: Executor,
+) -> _Solution:
+    """Learn each kernel's share of the variation, and return the weights that give it that."""
+    factors = equal_variance.inverse_deviations(problem.samples)
+    if settings.sample == "all":
+        standardised = equal_variance.standardise(problem.matrices, factors, executor)
+        objective = _objective_over(strips_of(standardised), settings.power, executor)
+    else:
+        samples = {name: Dense(sample) for name, sample in problem.samples.items()}
+        everything = slice(0, len(problem.sampled))
+        values = {
+            name: matrix.block(everything, everything)
+            for name, matrix in equal_variance.standardise(samples, factors, threads).items()
+        }
+        objective = _objective_in_memory(values, settings, context.device, threads)
+
+    # The starts and the other methods need symmetric kernels, so theirs are only rescaled.
+    needs_kernels = settings.method != "umkl-g" or "eigengap" in settings.start
+    kernels = [
+        sample * np.float32(factor) if needs_kernels else sample
+        for sample, factor in zip(problem.samples.values(), factors, strict=True)
+    ]
+    if settings.method == "umkl-g":
+        shares, loss_curve = _optimise_umklg(kernels, objective, settings, context)
+    else:
+        shares, loss_curve = _fit_baseline(kernels, problem.sampled, settings, context)
+    loss, _ = objective(shares)
+    return _Solution(equal_variance.as_weights(shares, factors), loss, loss_curve)
+
+
+def _scales_to_apply(
+    settings: CombineSettings, scales: dict[str, float], samples: Mapping[str, Floats]
+) -> dict[str, float] | None:
+    """Return the scales of those kernels that are to be turned into exp(-distance / scale)."""
+    if settings.calibrate != "variance":
+        return scales if settings.calibrate else None
+    # A kernel that is a similarity already keeps its own scale.
+    others = [name for name in scales if not equal_variance.is_similarity(samples[name])]
+    return {name: scales[name] for name in others} or None
 
 
 def _objective_over(strips: list[Strip], power: int, executor: Executor) -> Objective:
@@ -211,11 +298,11 @@ def _scales_and_faults(samples: Mapping[str, Floats]) -> tuple[dict[str, float],
 def _calibrated_views(
     stack: Mapping[str, KernelMatrix], scales: Mapping[str, float] | None, executor: Executor
 ) -> Mapping[str, KernelMatrix]:
-    """Return the matrices calibrated by `scales`, or as they are if there are none."""
+    """Return the matrices calibrated by `scales`. One that has no scale stays as it is."""
     if scales is None:
         return stack
     return {
-        name: Calibrated.of(base, base.diagonal(executor), scales[name])
+        name: Calibrated.of(base, base.diagonal(executor), scales[name]) if name in scales else base
         for name, base in stack.items()
     }
 
