@@ -1,0 +1,76 @@
+"""The recipes: the stack, the calibration and the clustering that run where settings are silent."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+from graphgram.graphs import Contents, Graphs
+
+RecipeName = Literal["auto", "classic"]
+Entry = dict[str, Any]  # One entry of the `kernels` setting.
+
+# MMD's cost grows with the square of the graphs' size, and the counts see the labels too.
+_MOST_MEAN_NODES_FOR_LABEL_MMD = 200
+
+
+class Profile(NamedTuple):
+    """All that a recipe is told about a collection."""
+
+    contents: Contents
+    graphs: int
+    mean_nodes: float
+    most_nodes: int
+
+    @classmethod
+    def of(cls, graphs: Graphs) -> Self:
+        sizes = graphs.node_counts
+        return cls(graphs.contents, len(graphs), float(sizes.mean()), int(sizes.max()))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A way to choose the stack, and the settings that apply unless others are given."""
+
+    stack: Callable[[Profile], list[Entry]]
+    settings: Mapping[str, Mapping[str, Any]]  # By section, as in {"cluster": {"max_k": 50}}.
+
+
+def classic_stack(profile: Profile) -> list[Entry]:
+    """Return the first release's stack. Stores rely on it, so it never changes.
+
+    All are semidefinite views of a graph's parts: how many of each it has, and in what proportions.
+    Min-max keeps the counts, and so the size, which a cosine throws away. No kernel looks past a
+    node's neighbours, because deeper colours are nearly all unique. That makes a kernel give every
+    pair about the same similarity, and UMKL-G favours such kernels.
+    """
+    counts = {"kind": "minmax", "iterations": [0, 1]}
+    proportions = {"kind": "mmd", "reduce": "mean", "levels": 1}
+    stack: list[Entry] = [counts | {"name": "shape", "node_labels": False}]
+    if profile.contents.node_labels:
+        stack.append(counts | {"name": "labels"})
+    if profile.contents.edge_labels:
+        stack.append({"kind": "wl-oa", "name": "edge-labels", "iterations": 1, "edge_labels": True})
+    if profile.mean_nodes <= _MOST_MEAN_NODES_FOR_LABEL_MMD:
+        stack.append(proportions | {"name": "mmd-labels", "features": "labels"})
+    if profile.contents.node_attributes:
+        stack.append(
+            proportions | {"name": "mmd-attributes", "features": "attributes", "standardize": True}
+        )
+    return stack
+
+
+RECIPES: dict[RecipeName, Recipe] = {
+    "auto": Recipe(classic_stack, settings={}),
+    "classic": Recipe(classic_stack, settings={}),
+}
+
+
+def choose_recipe(
+    asked: RecipeName | None, built_with: RecipeName | None, names_kernels: bool
+) -> RecipeName:
+    """Return the recipe that applies. `built_with` is that of a store that has the same sources."""
+    if asked:
+        return asked
+    if built_with:
+        return built_with
+    return "classic" if names_kernels else "auto"
