@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
+from graphgram.config.recipes import RECIPES, Profile, Recipe, RecipeName, choose_recipe
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.estimators.base import GraphKernel
 from graphgram.estimators.fitted import FittedKernel
@@ -17,12 +18,12 @@ from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
 from graphgram.graphs import Graphs
-from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import NamedKernel, expand
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import ClusterSettings
 from graphgram.learn.weights.combine import (
+    Combination,
     CombineSettings,
     LearningInputs,
     combined_matrix,
@@ -35,6 +36,9 @@ from graphgram.readers.objects import as_graphs
 from graphgram.support.arrays import Array, Floats, Ints
 
 _ROUNDING = 1e-7
+
+_FittedStack = dict[tuple[str, ...], FittedKernel]  # By the names of each kernel's members.
+_Section = TypeVar("_Section", CombineSettings, ClusterSettings)
 
 
 class _SpectralEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -181,11 +185,14 @@ class GraphClustering(_SpectralEstimator):
         where the graphs form no distinct groups.
     kernels : list, optional
         The stack. Each entry is a kernel estimator, the name of a kind, or a mapping of settings as
-        in a config. By default it is the pipeline's stack, which adapts to the graphs.
+        in a config. By default it is the recipe's stack, which adapts to the graphs.
+    recipe : {"auto", "classic"}, optional
+        Decides the stack, the calibration and the clustering wherever the other parameters are
+        left at their defaults. It is "classic" if `kernels` is given, and otherwise "auto".
     power : {2, 3, 4}, default=2
         The power with which UMKL-G sharpens each row.
     calibrate : bool, default=True
-        Bring the kernels to a common scale before they are weighted, as `UMKLG` does.
+        Bring the kernels to a common scale before they are weighted, in the recipe's way.
     max_clusters : int, default=20
         The most clusters that "auto" may choose.
     random_state : int, RandomState or None, default=0
@@ -228,6 +235,7 @@ class GraphClustering(_SpectralEstimator):
         n_clusters: int | str = "auto",
         *,
         kernels: Sequence[GraphKernel | Mapping[str, Any] | str] | None = None,
+        recipe: RecipeName | None = None,
         power: int = 2,
         calibrate: bool = True,
         max_clusters: int = 20,
@@ -236,6 +244,7 @@ class GraphClustering(_SpectralEstimator):
     ) -> None:
         self.n_clusters = n_clusters
         self.kernels = kernels
+        self.recipe = recipe
         self.power = power
         self.calibrate = calibrate
         self.max_clusters = max_clusters
@@ -257,23 +266,13 @@ class GraphClustering(_SpectralEstimator):
         self
         """
         graphs = as_graphs(X)
-        clustering = cluster_settings(self.n_clusters, self.max_clusters)
+        clustering = self._cluster_settings()
         seed = seed_of(self.random_state)
-        combining = CombineSettings.parse({"power": self.power, "calibrate": self.calibrate})
+        combining = self._combine_settings()
         clustering.check_size(len(graphs))
 
-        fitted = {
-            names: FittedKernel(kernel, graphs, "cpu", self.n_jobs)
-            for names, kernel in self._stack_for(graphs)
-        }
-        matrices = {
-            name: Dense(values)
-            for names, kernel in fitted.items()
-            for name, values in zip(names, kernel.gram(self.n_jobs), strict=True)
-        }
-        inputs = LearningInputs(shuffle_by_content(graphs.digests(), seed))
-        with threads_for(self.n_jobs) as threads:
-            learned = learn_weights(matrices, combining, inputs, threads, threads)
+        fitted = self._fit_kernels(graphs)
+        learned, combined = self._combine(self._gram_matrices(fitted), graphs, combining, seed)
         _warn(learned.warnings)
         self.weights_ = learned.weights
 
@@ -284,9 +283,7 @@ class GraphClustering(_SpectralEstimator):
         self._combined = CombinedKernel.of(stack, learned.weights, learned.scales, "cpu")
         self._fitted_tiles = self._as_tiles([term.features for term in self._fitted_terms])
 
-        everything = slice(0, len(graphs))
-        combined = combined_matrix(matrices, learned.weights, learned.scales)
-        self._cluster(Dense(combined.block(everything, everything)), clustering, seed, graphs.ids)
+        self._cluster(combined, clustering, seed, graphs.ids)
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -313,9 +310,50 @@ class GraphClustering(_SpectralEstimator):
                 clusters.append(self._clustering.assign(np.hstack(blocks)))
         return np.concatenate(clusters)
 
+    def _chosen_recipe(self) -> Recipe:
+        if self.recipe not in (None, *RECIPES):
+            raise InputError(f"recipe: got {self.recipe!r}, but it should be 'auto' or 'classic'.")
+        return RECIPES[choose_recipe(self.recipe, None, names_kernels=self.kernels is not None)]
+
+    def _combine_settings(self) -> CombineSettings:
+        given = CombineSettings.parse({"power": self.power, "calibrate": self.calibrate})
+        return self._over_recipe("combine", given)
+
+    def _cluster_settings(self) -> ClusterSettings:
+        return self._over_recipe("cluster", cluster_settings(self.n_clusters, self.max_clusters))
+
+    def _over_recipe(self, section: str, given: _Section) -> _Section:
+        """Return `given`, with the recipe's settings in place of those left at their defaults."""
+        silent = self._chosen_recipe().settings.get(section, {})
+        return given.parse({**silent, **given.model_dump(exclude_defaults=True)})
+
+    def _fit_kernels(self, graphs: Graphs) -> _FittedStack:
+        return {
+            names: FittedKernel(kernel, graphs, "cpu", self.n_jobs)
+            for names, kernel in self._stack_for(graphs)
+        }
+
+    def _gram_matrices(self, fitted: _FittedStack) -> dict[str, Dense]:
+        return {
+            name: Dense(values)
+            for names, kernel in fitted.items()
+            for name, values in zip(names, kernel.gram(self.n_jobs), strict=True)
+        }
+
+    def _combine(
+        self, matrices: dict[str, Dense], graphs: Graphs, settings: CombineSettings, seed: int
+    ) -> tuple[Combination, Dense]:
+        """Learn the weights, and return them with the combined kernel."""
+        inputs = LearningInputs(shuffle_by_content(graphs.digests(), seed))
+        with threads_for(self.n_jobs) as threads:
+            learned = learn_weights(matrices, settings, inputs, threads, threads)
+        everything = slice(0, len(graphs))
+        combined = combined_matrix(matrices, learned.weights, learned.scales)
+        return learned, Dense(combined.block(everything, everything))
+
     def _stack_for(self, graphs: Graphs) -> list[NamedKernel]:
         if self.kernels is None:
-            stack = expand(default_kernels(graphs.contents, graphs.node_counts.mean()))
+            stack = expand(self._chosen_recipe().stack(Profile.of(graphs)))
         else:
             stack = expand(_as_config_entries(self.kernels))
         for _, kernel in stack:

@@ -1,0 +1,1 @@
+"""The sets, the methods and the targets of panel.py."""
