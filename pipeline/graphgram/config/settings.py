@@ -9,10 +9,9 @@ from pydantic import ByteSize, Field, PositiveInt
 
 from graphgram.compute.settings import ComputeSettings
 from graphgram.config.parsing import parse_override, read_config_file, set_dotted
+from graphgram.config.recipes import RECIPES, Profile, RecipeName, choose_recipe
 from graphgram.errors import InputError
-from graphgram.graphs import Contents
-from graphgram.kernels.recipe import default_kernels
-from graphgram.kernels.registry import NamedKernel, expand
+from graphgram.kernels.registry import expand
 from graphgram.learn.clustering.clusters import ClusterSettings
 from graphgram.learn.neighbors.nearest import NeighborSettings
 from graphgram.learn.weights.combine import CombineSettings
@@ -21,7 +20,7 @@ from graphgram.support.remote import refuse_credentials
 from graphgram.support.settings import Bytes, Settings
 
 Overrides = Sequence[str] | Mapping[str, Any]
-LEARNING = ("kernels", "gram", "combine", "cluster", "neighbors", "seed")
+LEARNING = ("recipe", "kernels", "gram", "combine", "cluster", "neighbors", "seed")
 """The settings that decide what is learned from the graphs."""
 
 
@@ -39,6 +38,7 @@ class Config(Settings):
 
     source: SourceSettings = SourceSettings()
     store: str | None = None
+    recipe: RecipeName | None = None
     kernels: list[Any] | None = Field(default=None, min_length=1)
     gram: GramSettings = GramSettings()
     combine: CombineSettings = CombineSettings()
@@ -79,9 +79,24 @@ class Config(Settings):
         }
         return Config.parse({**recorded, **given, **sections})
 
-    def stack(self, contents: Contents, mean_nodes: float) -> list[NamedKernel]:
-        """Return the kernels that were asked for, or else the default ones for such graphs."""
-        return expand(self.kernels or default_kernels(contents, mean_nodes))
+    def given(self) -> dict[str, Any]:
+        """Return only those settings in `LEARNING` that were set, and not left to a default."""
+        return self.model_dump(mode="json", include=set(LEARNING), exclude_unset=True)
+
+    def with_recipe(self, built_with: RecipeName | None = None) -> "Config":
+        """Return these settings with the recipe decided, and its settings where these are silent.
+
+        `built_with` is the recipe of the store, if it exists and has the same sources.
+        """
+        name = self._recipe_name(built_with)
+        return self.over(RECIPES[name].settings).model_copy(update={"recipe": name})
+
+    def stack(self, profile: Profile) -> list[Any]:
+        """Return the entries of the kernels that were asked for, or else those of the recipe."""
+        return self.kernels or RECIPES[self._recipe_name(None)].stack(profile)
+
+    def _recipe_name(self, built_with: RecipeName | None) -> RecipeName:
+        return choose_recipe(self.recipe, built_with, names_kernels=self.kernels is not None)
 
 
 def _name_of_source(source: str) -> str:
