@@ -1,4 +1,4 @@
-"""Print the papers' tables, and the default recipe's, as Markdown. Fails if a target is missed.
+"""Print the papers' tables as Markdown. Fails if a target is missed.
 
 Each job's result is kept in --out, so repeating the command resumes it. Delete that folder after
 changing the code.
@@ -8,10 +8,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from reproduction import mmd_paper, recipe, slides
+from reproduction import mmd_paper, slides
 from reproduction.jobs import run_jobs
 
-PARTS = {"recipe": recipe, "slides": slides, "mmd": mmd_paper}
+PARTS = {"slides": slides, "mmd": mmd_paper}
 
 
 def main() -> None:

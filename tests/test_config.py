@@ -4,7 +4,9 @@ import pytest
 
 from graphgram import InputError
 from graphgram.config import load_config
+from graphgram.config.recipes import Profile
 from graphgram.graphs import Contents
+from graphgram.kernels.registry import expand
 
 
 def load(tmp_path, text, *overrides):
@@ -13,7 +15,8 @@ def load(tmp_path, text, *overrides):
 
 
 def names(config):
-    return [name for kernel in config.stack(Contents(True, 0, False), 20) for name in kernel.names]
+    entries = config.stack(Profile(Contents(True, 0, False), 100, 20, 40))
+    return [name for kernel in expand(entries) for name in kernel.names]
 
 
 def test_members_are_named_by_their_listed_settings(tmp_path):

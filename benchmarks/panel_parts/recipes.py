@@ -1,6 +1,7 @@
 """The recipes and their variants, by the steps of `GraphClustering.fit` on one set of matrices."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,24 @@ class Trial:
         self.recipe = recipe
         self.sample = sample
         self.model = graphgram.GraphClustering(sample.true_k, recipe=recipe)
-        self.matrices = self.model._gram_matrices(self.model._fit_kernels(sample.graphs))
-        self.weights, self.combined = self.combine(self.matrices)
+        fitted = self.model._fit_kernels(sample.graphs)
+        self.matrices = self.model._gram_matrices(fitted)
+        self.inputs = self.model._learning_inputs(fitted, sample.graphs, seed=0)
+        self.settings = self.model._combine_settings()
+        learned, self.combined = self.model._combine(self.matrices, self.settings, self.inputs)
+        self.heaviest = max(learned.weights, key=learned.weights.get)
 
-    def combine(self, matrices: dict[str, Dense], **changes: Any) -> tuple[dict[str, float], Dense]:
-        settings = self.model._combine_settings().model_copy(update=changes)
-        learned, combined = self.model._combine(matrices, self.sample.graphs, settings, seed=0)
-        return learned.weights, combined
+    def with_settings(self, **changes: Any) -> Dense:
+        """Return the combined kernel under other `combine` settings."""
+        settings = self.settings.model_copy(update=changes)
+        return self.model._combine(self.matrices, settings, self.inputs)[1]
+
+    def with_kernel(self, matrix: Dense, is_structural: bool) -> Dense:
+        """Return the combined kernel of the stack and one more matrix."""
+        inputs = self.inputs
+        if is_structural:
+            inputs = replace(inputs, structural=inputs.structural | {"added"})
+        return self.model._combine(self.matrices | {"added": matrix}, self.settings, inputs)[1]
 
     def cluster(self, combined: Dense, k: int | str) -> "graphgram.GraphClustering":
         model = clone(self.model).set_params(n_clusters=k)
@@ -60,13 +72,14 @@ class Trial:
             TRUE_K: self.sample.true_k,
         }
 
-    def useless_kernels(self) -> Iterator[Dense]:
-        """Yield a constant, a noise kernel, and the member that has the most weight."""
+    def with_useless_kernels(self) -> Iterator[Dense]:
+        """Yield the combined kernel with a constant, with noise, and with the heaviest twice."""
         count = len(self.sample.graphs)
-        yield Dense(np.ones((count, count), np.float32))
+        yield self.with_kernel(Dense(np.ones((count, count), np.float32)), False)
         vectors = np.random.default_rng(0).standard_normal((count, _NOISE_WIDTH))
-        yield Dense(cosine_similarity(vectors).astype(np.float32))
-        yield self.matrices[max(self.weights, key=self.weights.get)]
+        yield self.with_kernel(Dense(cosine_similarity(vectors).astype(np.float32)), False)
+        is_structural = self.heaviest in self.inputs.structural
+        yield self.with_kernel(self.matrices[self.heaviest], is_structural)
 
 
 def classic(sample: Sample) -> Row:
@@ -83,12 +96,9 @@ def auto(sample: Sample, parts: Collection[str]) -> Row:
     if "k" in parts:
         row |= trial.score_auto_k()
     if "average" in parts:
-        _, plain = trial.combine(trial.matrices, method="average", calibrate=False)
+        plain = trial.with_settings(method="average", calibrate=False, structure_weight=1)
         row[AVERAGE] = trial.nmi(plain)
-        _, calibrated = trial.combine(trial.matrices, method="average")
-        row[CALIBRATED_AVERAGE] = trial.nmi(calibrated)
+        row[CALIBRATED_AVERAGE] = trial.nmi(trial.with_settings(method="average"))
     if "added" in parts:
-        for method, kernel in zip(ADDED, trial.useless_kernels(), strict=True):
-            _, combined = trial.combine(trial.matrices | {"added": kernel})
-            row[method] = trial.nmi(combined)
+        row.update(zip(ADDED, map(trial.nmi, trial.with_useless_kernels()), strict=True))
     return row

@@ -65,7 +65,7 @@ def forwarded_logs() -> Iterator[None]:
 def markdown(summary: dict[str, Any]) -> str:
     """Return a store's warnings, weights, cluster sizes and scores as Markdown."""
     counts = f"{summary['graphs']:,} graphs, {summary['rejected']:,} rejected"
-    lines = [f"`{summary['store']}`: {counts}.", ""]
+    lines = [f"`{summary['store']}`: {counts}, recipe `{summary['recipe']}`.", ""]
     lines += [f"> **Warning:** {warning}\n" for warning in summary["warnings"]]
     weights = {name: f"{weight:.3f}" for name, weight in summary["weights"].items()}
     lines += _table("Kernel", "Weight", weights)

@@ -23,6 +23,7 @@ def format_forecast(forecast: dict[str, Any]) -> str:
     rows = {
         "store": forecast["store"],
         "graphs": graphs,
+        "recipe": forecast["recipe"],
         "kernels": ", ".join(forecast["kernels"]),
         "mode": f"{forecast['mode']}: {forecast['reason']}",
         "tiles": f"{forecast['tiles']:,}, of {forecast['tile']:,} graphs a side",

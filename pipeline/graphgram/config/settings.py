@@ -89,7 +89,11 @@ class Config(Settings):
         `built_with` is the recipe of the store, if it exists and has the same sources.
         """
         name = self._recipe_name(built_with)
-        return self.over(RECIPES[name].settings).model_copy(update={"recipe": name})
+        update: dict[str, Any] = {"recipe": name}
+        for key, silent in RECIPES[name].settings.items():
+            section = getattr(self, key)
+            update[key] = section.parse({**silent, **section.model_dump(exclude_unset=True)}, key)
+        return self.model_copy(update=update)
 
     def stack(self, profile: Profile) -> list[Any]:
         """Return the entries of the kernels that were asked for, or else those of the recipe."""

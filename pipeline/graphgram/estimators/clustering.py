@@ -18,7 +18,7 @@ from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
 from graphgram.graphs import Graphs
-from graphgram.kernels.registry import NamedKernel, expand
+from graphgram.kernels.registry import NamedKernel, expand, structural_members
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import ClusterSettings
@@ -272,7 +272,8 @@ class GraphClustering(_SpectralEstimator):
         clustering.check_size(len(graphs))
 
         fitted = self._fit_kernels(graphs)
-        learned, combined = self._combine(self._gram_matrices(fitted), graphs, combining, seed)
+        inputs = self._learning_inputs(fitted, graphs, seed)
+        learned, combined = self._combine(self._gram_matrices(fitted), combining, inputs)
         _warn(learned.warnings)
         self.weights_ = learned.weights
 
@@ -340,14 +341,18 @@ class GraphClustering(_SpectralEstimator):
             for name, values in zip(names, kernel.gram(self.n_jobs), strict=True)
         }
 
+    def _learning_inputs(self, fitted: _FittedStack, graphs: Graphs, seed: int) -> LearningInputs:
+        stack = [NamedKernel(names, kernel.kernel) for names, kernel in fitted.items()]
+        shuffled = shuffle_by_content(graphs.digests(), seed)
+        return LearningInputs(shuffled, structural=structural_members(stack))
+
     def _combine(
-        self, matrices: dict[str, Dense], graphs: Graphs, settings: CombineSettings, seed: int
+        self, matrices: dict[str, Dense], settings: CombineSettings, inputs: LearningInputs
     ) -> tuple[Combination, Dense]:
         """Learn the weights, and return them with the combined kernel."""
-        inputs = LearningInputs(shuffle_by_content(graphs.digests(), seed))
         with threads_for(self.n_jobs) as threads:
             learned = learn_weights(matrices, settings, inputs, threads, threads)
-        everything = slice(0, len(graphs))
+        everything = slice(0, len(inputs.shuffled))
         combined = combined_matrix(matrices, learned.weights, learned.scales)
         return learned, Dense(combined.block(everything, everything))
 

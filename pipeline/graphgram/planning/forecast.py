@@ -1,8 +1,12 @@
 """What a run into a new store would take, from a sample of its input. Nothing is written."""
 
+from contextlib import suppress
 from typing import Any
 
 from graphgram.config import Config
+from graphgram.errors import GraphgramError
+from graphgram.kernels.registry import expand
+from graphgram.model.recipe import built_with
 from graphgram.model.workers import SECONDS_NOT_WORTH_A_CLUSTER, check_compute
 from graphgram.modes.cost import Cost
 from graphgram.modes.rates import SECONDS_PER_FILE, Rates
@@ -11,7 +15,8 @@ from graphgram.planning.refusal import obstacle_to
 from graphgram.planning.room import room_for_arrays
 from graphgram.planning.sizing import choose_mode
 from graphgram.planning.survey import Survey, survey
-from graphgram.readers import open_sources
+from graphgram.readers import Sources, open_sources
+from graphgram.store import journal
 from graphgram.store.objects import Objects
 from graphgram.support.machine import usable_cores
 
@@ -29,9 +34,10 @@ def forecast(config: Config) -> dict[str, Any]:
     check_compute(config.compute)
     sources = open_sources(config.source)
     objects = Objects.at(config.store_uri)
+    config = _with_recipe(config, sources, objects)
     found = survey(sources)
     config.cluster.check_size(found.graphs)
-    kernels = config.stack(sources.contents, found.nodes / found.graphs)
+    kernels = expand(config.stack(found.profile))
     mode, cost = choose_mode(config, kernels, found.graphs, found.nodes)
     rates = measure_rates(cost, found.sample)
     stages = {stage: round(seconds, 1) for stage, seconds in _seconds(cost, found, rates).items()}
@@ -41,6 +47,7 @@ def forecast(config: Config) -> dict[str, Any]:
         "rejected": found.rejected,
         "sampled": len(found.sample),
         "counted": found.whole,
+        "recipe": config.recipe,
         "kernels": [name for names, _ in kernels for name in names],
         "mode": mode.name,
         "reason": cost.reason,
@@ -54,6 +61,15 @@ def forecast(config: Config) -> dict[str, Any]:
         "stage_seconds": stages,
         "obstacle": obstacle_to(cost, room_for_arrays(objects)),
     }
+
+
+def _with_recipe(given: Config, sources: Sources, objects: Objects) -> Config:
+    """Return the settings under the recipe that a run would use, which may be the store's."""
+    inherited = None
+    with suppress(GraphgramError):  # Most often there is no store yet.
+        _, manifest = journal.read(objects)
+        inherited = built_with(manifest, sources.key, given)
+    return given.with_recipe(inherited)
 
 
 def _workers(cost: Cost) -> int | None:

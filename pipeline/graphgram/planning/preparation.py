@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphgram.context import Context, Ingested, Stack
-from graphgram.kernels.registry import NamedKernel
+from graphgram.kernels.registry import NamedKernel, expand
 from graphgram.kernels.trainable import Trainable, TrainingJob
+from graphgram.model.recipe import profile_of
 from graphgram.model.stack import load_kernels, record_kernels, record_members
 from graphgram.modes.base import Mode
 from graphgram.planning.refusal import refuse_unfit
@@ -28,6 +29,7 @@ class Prepared:
     reason: str  # Why that mode was chosen.
     stack: Stack  # Its kernels are fitted, and those that have a job are still to be trained.
     jobs: dict[str, TrainingJob]
+    entries: list[Any]  # What the kernels were made from. There are none if they were loaded.
 
 
 def prepare(
@@ -49,9 +51,11 @@ def prepare(
     config.cluster.check_size(dataset.graphs)
     frozen_plan = stored.plan if dataset.frozen else None
     if frozen_plan:
+        entries = []
         kernels = load_kernels(context.objects, frozen_plan, stored.networks)
     else:
-        kernels = _fit_kernels(context, graphs)
+        entries = config.stack(profile_of(context.objects, dataset.shards, dataset.contents))
+        kernels = _fit_kernels(context, dataset.shards, entries)
     for shard in unchecked:
         batch = read_shard(context.objects, shard)
         for _, kernel in kernels:
@@ -73,17 +77,16 @@ def prepare(
     refuse_unfit(cost, str(context.objects.root), _room(context, graphs, stored, plan, in_place))
 
     if frozen_plan:
-        return Prepared(mode, cost.reason, Stack(graphs, plan, kernels, stored.networks), {})
+        stack = Stack(graphs, plan, kernels, stored.networks)
+        return Prepared(mode, cost.reason, stack, {}, entries)
     jobs = _training_jobs(context, graphs, kernels)
-    return Prepared(mode, cost.reason, Stack(graphs, plan, kernels, {}), jobs)
+    return Prepared(mode, cost.reason, Stack(graphs, plan, kernels, {}), jobs, entries)
 
 
-def _fit_kernels(context: Context, graphs: Ingested) -> list[NamedKernel]:
-    dataset = graphs.dataset
-    unfitted = context.config.stack(dataset.contents, dataset.nodes / dataset.graphs)
+def _fit_kernels(context: Context, shards: list[Shard], entries: list[Any]) -> list[NamedKernel]:
     return [
-        NamedKernel(names, kernel.fit(read_shard(context.objects, s) for s in dataset.shards))
-        for names, kernel in unfitted
+        NamedKernel(names, kernel.fit(read_shard(context.objects, shard) for shard in shards))
+        for names, kernel in expand(entries)
     ]
 
 

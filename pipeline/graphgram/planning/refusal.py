@@ -8,6 +8,7 @@ from rich.filesize import decimal
 
 from graphgram.config import Config
 from graphgram.errors import InputError
+from graphgram.kernels.registry import expand
 from graphgram.modes import LOW_RANK
 from graphgram.modes.cost import Cost
 from graphgram.planning.room import room_for_arrays
@@ -41,7 +42,7 @@ def refuse_unfit_sources(config: Config, sources: Sources, objects: Objects) -> 
     except InputError:
         return  # The full read will find the first fault, and count the rejects exactly.
     room = room_for_arrays(objects)
-    kernels = config.stack(sources.contents, found.nodes / found.graphs)
+    kernels = expand(config.stack(found.profile))
     _, likely = choose_mode(config, kernels, found.graphs, found.nodes)
     fewest_graphs = 1 + int((1 - _SURVEY_ERROR) * found.graphs)
     fewest_nodes = 1 + int((1 - _SURVEY_ERROR) * found.nodes)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphgram.config.recipes import Profile
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs, concatenate
 from graphgram.readers import Sources
@@ -27,6 +28,12 @@ class Survey(NamedTuple):
     whole: bool  # Whether the sample is everything, and the counts exact.
     splitting_seconds: float
     parsing_seconds: float
+
+    @property
+    def profile(self) -> Profile:
+        """What a recipe would be told. The largest graph is only the sample's largest."""
+        largest = int(self.sample.node_counts.max())
+        return Profile(self.sample.contents, self.graphs, self.nodes / self.graphs, largest)
 
 
 class _ParsedJob(NamedTuple):

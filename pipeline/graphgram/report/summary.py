@@ -53,6 +53,7 @@ def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
         "appended_since_fit": dataset.since_fit if dataset else 0,
         "rejected": dataset.rejected if dataset else 0,
         "input": dataset.model_dump(include=_INPUT_FIELDS) if dataset else None,
+        "recipe": manifest.recipe if dataset else None,
         "mode": plan.mode if plan else None,
         "tile": plan.tile if plan else None,
         "kernels": [member.name for member in members],

@@ -26,6 +26,7 @@ def store_rows(summary: dict[str, Any], /) -> Rows:
     return [
         *_heading_rows(summary, brief=False),
         ("stages", _describe_stages(summary)),
+        *_recipe_rows(summary),
         *_mode_rows(summary),
         *_section("kernels", _kernel_table(summary)),
         *_outcome_rows(summary),
@@ -40,6 +41,7 @@ def result_rows(summary: dict[str, Any]) -> Rows:
     lines = [f"{weights[name]:.3f}  {name}" for name in heaviest_first]
     return [
         *_heading_rows(summary, brief=True),
+        *_recipe_rows(summary),
         *_mode_rows(summary),
         *_section("weights", _truncated(lines, _MOST_KERNELS)),
         *_outcome_rows(summary),
@@ -167,6 +169,10 @@ def _describe_stages(summary: dict[str, Any]) -> str:
         else:
             parts.append(f"{stage} {state}")
     return ", ".join(parts)
+
+
+def _recipe_rows(summary: dict[str, Any]) -> Rows:
+    return [("recipe", summary["recipe"])] if summary["recipe"] else []
 
 
 def _mode_rows(summary: dict[str, Any]) -> Rows:

@@ -6,6 +6,7 @@ from functools import partial
 
 from graphgram.config import LEARNING, Config
 from graphgram.errors import InputError, NoMatchError, name_some
+from graphgram.model.recipe import given_settings, recorded_config
 from graphgram.model.sources import recorded_reading
 from graphgram.model.workers import check_compute
 from graphgram.planning.preparation import Prepared, prepare
@@ -46,13 +47,15 @@ def append_graphs(
     with hold(check_append(given), given.compute, perform) as runner:
         stored = CompleteManifest.of(runner.objects, runner.manifest)
         sources = _open_sources(given, runner.objects, stored, allow_empty)
-        config = _settings(given, stored, refit)
+        asked = given.over(given_settings(stored) | {"source": stored.settings["source"]})
+        config = _settings(given, asked, stored, refit)
         key = digest(stored.dataset.key, sources.key, config.learning(), refit)
         with runner.change(key) as change:
             work = partial(_ingest, runner, config, stored, sources, given.source, refit)
             counts, prepared = runner.run_stage("ingest", work)
             if prepared:
-                run_stages(runner, config, prepared, keep_numbers=True)
+                in_force = asked.given() if refit else given_settings(stored)
+                run_stages(runner, config, prepared, keep_numbers=True, given=in_force)
             has_changed = refit or runner.manifest.dataset != stored.dataset
             if has_changed:
                 change.commit()
@@ -118,20 +121,23 @@ def _has_no_file(path: str) -> bool:
         return True
 
 
-def _settings(given: Config, stored: CompleteManifest, refit: bool) -> Config:
-    """Without a refit, what was learned stays, and so do the settings that it was learned under."""
-    plan, recorded = stored.plan, Config.parse(stored.settings)
+def _settings(given: Config, asked: Config, stored: CompleteManifest, refit: bool) -> Config:
+    """Without a refit, what was learned stays, and so do the settings that it was learned under.
+
+    `asked` holds the settings given now over those given earlier, with none from a recipe.
+    """
+    plan, recorded = stored.plan, recorded_config(stored)
     if given.gram.mode not in ("auto", plan.mode) or given.gram.tile not in ("auto", plan.tile):
         log.warning(
             f"A store keeps its mode ({plan.mode}) and tile size ({plan.tile}). "
             "Only a run changes them."
         )
-    wanted = given.over(stored.settings)
+    wanted = asked.with_recipe(recorded.recipe)
     gram = wanted.gram.model_copy(update=recorded.gram.model_dump(include={"mode", "tile"}))
     wanted = wanted.model_copy(update={"gram": gram})
     if refit:
         return wanted
-    changed = decisions.changed_settings(stored, wanted)
+    changed = [key for key in decisions.changed_settings(stored, wanted) if key in given.given()]
     if changed:
         log.warning(
             f"The store's own settings are used for {name_some(changed)}. "

@@ -19,7 +19,7 @@ def complete_store(runner: Runner, given: Config, in_place: bool) -> None:
     config = Config.parse(_recorded_settings(runner.manifest))
     config = config.model_copy(update=given.execution_settings)
     prepared = runner.run_stage("ingest", partial(_ingest, runner, config, in_place))
-    run_stages(runner, config, prepared, keep_numbers=True, record_settings=False)
+    run_stages(runner, config, prepared, keep_numbers=True, given=None)
 
 
 def _ingest(runner: Runner, config: Config, in_place: bool) -> Outcome[Prepared]:
@@ -35,11 +35,15 @@ def _ingest(runner: Runner, config: Config, in_place: bool) -> Outcome[Prepared]
 
 
 def _recorded_settings(manifest: Manifest) -> dict[str, Any]:
-    """Return the store's settings, with the kernels' files named so that they are found."""
-    folder, entries = manifest.working_folder, manifest.settings.get("kernels")
-    if folder is None or folder == working_folder() or not entries:
-        return manifest.settings
-    return manifest.settings | {"kernels": [_from_folder(folder, entry) for entry in entries]}
+    """Return the store's settings, with the kernels' files named so that they are found.
+
+    The stack is the recorded one, since this version's recipe might choose another.
+    """
+    folder = manifest.working_folder
+    entries = manifest.settings.get("kernels") or manifest.stack
+    if entries and folder is not None and folder != working_folder():
+        entries = [_from_folder(folder, entry) for entry in entries]
+    return manifest.settings | {"recipe": manifest.recipe, "kernels": entries}
 
 
 def _from_folder(folder: str, entry: Any) -> Any:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from graphgram.config import LEARNING, Config
+from graphgram.model.recipe import recorded_config
 from graphgram.store.manifest import Manifest
 from graphgram.store.records import (
     Approximation,
@@ -75,7 +76,7 @@ def must_refit(manifest: Manifest, config: Config, origin: str) -> bool:
 
 def changed_settings(manifest: Manifest, config: Config) -> list[str]:
     """Return the sections of the settings for learning that differ from the store's."""
-    recorded, wanted = Config.parse(manifest.settings).learning(), config.learning()
+    recorded, wanted = recorded_config(manifest).learning(), config.learning()
     return [section for section in LEARNING if recorded[section] != wanted[section]]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphgram.config import Config
 from graphgram.errors import GraphgramError
+from graphgram.model.recipe import built_with
 from graphgram.model.workers import check_compute
 from graphgram.planning.preparation import Prepared, prepare
 from graphgram.planning.refusal import refuse_unfit_sources
@@ -40,24 +41,27 @@ def check_run(config: Config) -> tuple[Sources, Objects]:
     return open_sources(config.source), store
 
 
-def run_pipeline(config: Config, perform: Perform = directly) -> None:
-    sources, store = check_run(config)
-    with hold(store, config.compute, perform) as runner:
+def run_pipeline(given: Config, perform: Perform = directly) -> None:
+    sources, store = check_run(given)
+    with hold(store, given.compute, perform) as runner:
+        config = given.with_recipe(built_with(runner.manifest, sources.key, given))
         backups.recover(runner.objects, runner.manifest.irreplaceable_files())
         if decisions.must_refit(runner.manifest, config, sources.key):
             # What was learned before the appends could not be learned again, so it stays until
             # the new results are committed.
             key = digest("run", sources.key, config.learning(), _stored_key(runner.manifest))
             with runner.change(key) as change:
-                _run_all_stages(runner, config, sources, refit=True)
+                _run_all_stages(runner, config, given, sources, refit=True)
                 change.commit()
         else:
             journal.drop_uncommitted(runner.objects)
-            _run_all_stages(runner, config, sources, refit=False)
+            _run_all_stages(runner, config, given, sources, refit=False)
         publish(runner, config)
 
 
-def _run_all_stages(runner: Runner, config: Config, sources: Sources, refit: bool) -> None:
+def _run_all_stages(
+    runner: Runner, config: Config, given: Config, sources: Sources, refit: bool
+) -> None:
     before = runner.manifest
     prepared = runner.run_stage("ingest", partial(_ingest, runner, config, sources, refit))
     # People may have come to rely on the numbers that appends and refits have kept.
@@ -65,7 +69,7 @@ def _run_all_stages(runner: Runner, config: Config, sources: Sources, refit: boo
         _stored_key(before) == prepared.stack.dataset.key
         and not decisions.changed_settings(before, config)
     )
-    run_stages(runner, config, prepared, keep_numbers=keep_numbers)
+    run_stages(runner, config, prepared, keep_numbers=keep_numbers, given=given.given())
 
 
 def _ingest(runner: Runner, config: Config, sources: Sources, refit: bool) -> Outcome[Prepared]:
@@ -132,6 +136,8 @@ def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepar
 def _ingest_parts(manifest: Manifest, config: Config, dataset: Dataset) -> dict[str, Any]:
     source = config.source.model_dump(mode="json", exclude={"paths"})
     settings = manifest.settings | {"source": source}
+    if manifest.provisional:
+        settings["recipe"] = config.recipe  # A run that is cut short resumes under it.
     return {"dataset": dataset, "settings": settings, "repairing": False}
 
 

@@ -34,16 +34,21 @@ def run_stages(
     prepared: Prepared,
     *,
     keep_numbers: bool,
-    record_settings: bool = True,
+    given: Mapping[str, Any] | None,
 ) -> None:
-    """Bring every result up to date. With `keep_numbers`, new clusters take the old numbers."""
+    """Bring every result up to date. With `keep_numbers`, new clusters take the old numbers.
+
+    `given` holds the settings that came from the user. Without it, no settings are recorded.
+    """
     context, mode, manifest = runner.context(config), prepared.mode, runner.manifest
     earlier = manifest.clustering if keep_numbers else None
     settings: dict[str, Any] = {}
-    if record_settings:
+    if given is not None:
         settings["settings"] = manifest.settings | config.learning()
+        settings["given"] = given
         if not prepared.stack.dataset.frozen:
             settings["working_folder"] = working_folder()
+            settings["stack"] = None if config.kernels else prepared.entries
 
     stack = runner.run_stage("train", partial(_train, runner, context, prepared))
     runner.run_stage("encode", partial(_encode, runner, context, stack))

@@ -181,7 +181,8 @@ class Collection:
         Parameters
         ----------
         name : str
-            One of `kernel_names`, or "combined".
+            One of `kernel_names`, or "combined". A store that was given no `kernels` also computes
+            any member of the `classic` recipe on demand.
 
         Returns
         -------
@@ -240,7 +241,8 @@ class Collection:
         Parameters
         ----------
         name : str
-            One of `kernel_names`, or "combined".
+            One of `kernel_names`, or "combined". A store that was given no `kernels` also computes
+            any member of the `classic` recipe on demand.
 
         Examples
         --------
@@ -249,6 +251,9 @@ class Collection:
         >>> store.describe_kernel("combined")["weights"] == store.weights
         True
         """
+        member = contents.classic_member(self._objects, self._manifest, name)
+        if member:
+            return member.describe()
         contents.check_kernel(self._objects, self._manifest, name)
         return describe_kernel(self.summary(), self._manifest, name)
 

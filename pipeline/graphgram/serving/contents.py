@@ -1,5 +1,7 @@
 """Finding a store's tables and kernels by the names that users give them."""
 
+from typing import TYPE_CHECKING
+
 from graphgram.errors import InputError, suggest
 from graphgram.matrix import KernelMatrix
 from graphgram.store.manifest import (
@@ -12,6 +14,9 @@ from graphgram.store.manifest import (
 from graphgram.store.objects import Objects
 from graphgram.store.records import StoredFile
 from graphgram.store.tiles import COMBINED
+
+if TYPE_CHECKING:
+    from graphgram.serving.classic import ClassicMember
 
 TABLES = ("clusters", "neighbors", "embedding", "representatives", "rejects")
 
@@ -36,6 +41,16 @@ def kernel_names(manifest: Manifest) -> list[str]:
     return [member.name for member in manifest.plan.members]
 
 
+def classic_member(objects: Objects, manifest: Manifest, name: str) -> "ClassicMember | None":
+    """Return the member of `classic` by this name, if the store has a default stack without it."""
+    is_stored = name in (COMBINED, *TABLES, *kernel_names(manifest))
+    if is_stored or manifest.plan is None or manifest.settings.get("kernels"):
+        return None
+    from graphgram.serving.classic import ClassicMember  # This loads the kernels.
+
+    return ClassicMember.find(objects, PlannedManifest.of(objects, manifest), name)
+
+
 def check_kernel(objects: Objects, manifest: Manifest, name: str) -> None:
     """Refuse a name that no kernel of the store has, or a combination that is not yet learned."""
     names = kernel_names(PlannedManifest.of(objects, manifest))
@@ -50,5 +65,8 @@ def open_kernel(objects: Objects, manifest: Manifest, name: str) -> KernelMatrix
     """Return a base kernel or the combined one, without reading any of its values."""
     from graphgram.modes import matrix_of  # This loads the kernels, which `inspect` does not need.
 
+    member = classic_member(objects, manifest, name)
+    if member:
+        return member.matrix()
     check_kernel(objects, manifest, name)
     return matrix_of(objects, PlannedManifest.of(objects, manifest), name)

@@ -41,12 +41,19 @@ class Manifest(BaseModel, frozen=True):
     clustering: ClusterResult | None = None
     neighbors: NeighborResult | None = None
     settings: dict[str, Any] = {}  # Those of the last finished run, which an append starts from.
+    given: dict[str, Any] | None = None  # Those of them that came from the user, not the recipe.
+    stack: list[Any] | None = None  # The entries of `kernels` that the recipe chose, if it did.
     working_folder: str | None = None  # Where the relative paths in the kernels' settings start.
     previous: Previous | None = None
 
     @property
     def complete(self) -> bool:
         return tuple(self.finished) == STAGES
+
+    @property
+    def recipe(self) -> str:
+        """The name of the store's recipe. A store from before there was a choice has `classic`."""
+        return self.settings.get("recipe") or "classic"
 
     @property
     def has_backups(self) -> bool:

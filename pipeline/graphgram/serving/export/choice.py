@@ -34,7 +34,7 @@ def export(
 ) -> None:
     """Write the kernel or the table called `what`. `Collection.export` describes the options."""
     kernel_names = [COMBINED, *contents.kernel_names(manifest)]
-    if what in kernel_names:
+    if what in kernel_names or contents.classic_member(objects, manifest, what):
         if join:
             raise InputError(
                 f"'{what}' is a kernel, and only a table can be joined. Leave out --join."

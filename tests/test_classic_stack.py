@@ -1,4 +1,4 @@
-"""What runs with no config."""
+"""The `classic` stack, and its scores."""
 
 from dataclasses import replace
 from statistics import fmean
@@ -10,8 +10,8 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import graphgram
 from builders import make_graphs, random_graphs
+from graphgram.config.recipes import RECIPES, Profile
 from graphgram.estimators.fitted import FittedKernel
-from graphgram.kernels.recipe import default_kernels
 from graphgram.kernels.registry import expand
 
 EIGHT_SETS = ("BZR", "COX2", "DD", "DHFR", "ENZYMES", "IMDB-BINARY", "MUTAG", "PTC_FM")
@@ -19,10 +19,10 @@ SHAPE = ["shape_iterations-0", "shape_iterations-1"]
 LABELS = ["labels_iterations-0", "labels_iterations-1"]
 
 
-def default_stack(graphs):
+def classic_matrices(graphs):
     return {
         name: values
-        for names, kernel in expand(default_kernels(graphs.contents, graphs.node_counts.mean()))
+        for names, kernel in expand(RECIPES["classic"].stack(Profile.of(graphs)))
         for name, values in zip(
             names, FittedKernel(kernel, graphs, "cpu", -1).gram(-1), strict=True
         )
@@ -46,14 +46,14 @@ def nmi(kernel, graphs):
     ],
 )
 def test_it_adapts_to_the_graphs_and_every_member_is_semidefinite(graphs, names):
-    stack = default_stack(graphs)
+    stack = classic_matrices(graphs)
     assert list(stack) == names
     assert min(np.linalg.eigvalsh(kernel.astype(float))[0] for kernel in stack.values()) > -1e-5
 
 
 def test_it_tells_bonds_apart():
     ethane_and_ethene = make_graphs([(2, [(0, 1)])] * 2, node_labels=[6] * 4, edge_labels=[1, 2])
-    assert default_stack(ethane_and_ethene)["edge-labels"][0, 1] == 0.5
+    assert classic_matrices(ethane_and_ethene)["edge-labels"][0, 1] == 0.5
 
 
 @pytest.mark.slow
@@ -61,7 +61,7 @@ def test_it_beats_the_published_mean_and_its_own_average(data):
     learned, average = [], []
     for name in EIGHT_SETS:
         graphs = graphgram.read_graphs(data / f"tu/{name}.zip")
-        stack = default_stack(graphs)
+        stack = classic_matrices(graphs)
         learned.append(nmi(graphgram.UMKLG(n_jobs=-1).fit_transform(stack), graphs))
         average.append(nmi(np.mean(list(stack.values()), axis=0), graphs))
     assert fmean(learned) >= 0.08
@@ -72,7 +72,7 @@ def test_it_beats_the_published_mean_and_its_own_average(data):
 def test_a_constant_or_a_noise_kernel_changes_nothing(data, name):
     graphs = graphgram.read_graphs(data / f"tu/{name}.zip")
     model = graphgram.UMKLG(n_jobs=-1)
-    stack = default_stack(graphs)
+    stack = classic_matrices(graphs)
     rng = np.random.default_rng(0)
     uniform = np.triu(rng.random((len(graphs), len(graphs))), 1)
     junk = {

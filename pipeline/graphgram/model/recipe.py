@@ -1,0 +1,41 @@
+"""The recipe that a store was built with, and the settings that its user gave."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphgram.config import Config
+from graphgram.config.recipes import Profile, RecipeName
+from graphgram.graphs import Contents
+from graphgram.store.manifest import Manifest
+from graphgram.store.objects import Objects
+from graphgram.store.records import Shard
+from graphgram.store.shards import read_whole_column
+
+
+def recorded_config(manifest: Manifest) -> Config:
+    """Return the settings of the store's last finished run, those of its recipe included."""
+    return Config.parse(manifest.settings | {"recipe": manifest.recipe})
+
+
+def given_settings(manifest: Manifest) -> dict[str, Any]:
+    """Return the store's settings for learning, without those that only its recipe supplied."""
+    if manifest.given is not None:
+        return manifest.given
+    # Before there were recipes, only a user could move a setting from its default.
+    changed = Config.parse(manifest.settings).model_dump(mode="json", exclude_defaults=True)
+    return Config.parse(changed).given()
+
+
+def built_with(manifest: Manifest, origin: str, given: Config) -> RecipeName | None:
+    """Return the recipe that a run inherits from the store, given its sources' key as `origin`."""
+    if manifest.dataset is None or manifest.dataset.origin != origin:
+        return None
+    # A first run that never finished has built nothing, so it must not bind another config.
+    if manifest.provisional and given.kernels is not None:
+        return None
+    return recorded_config(manifest).recipe
+
+
+def profile_of(objects: Objects, shards: Sequence[Shard], contents: Contents) -> Profile:
+    sizes = read_whole_column(objects, shards, "nodes").to_numpy()
+    return Profile(contents, len(sizes), float(sizes.mean()), int(sizes.max()))
