@@ -193,7 +193,8 @@ def test_the_estimator_takes_a_recipe(profiles, graphs, source, out):
     assert weights() == pytest.approx(stored, abs=1e-5)
     assert list(weights(recipe="classic")) == CLASSIC_NAMES
     assert weights(kernels=["wl", "edge"], recipe="auto") == weights()
-    assert weights(kernels=["wl", "edge"]) != pytest.approx(stored, abs=1e-3)
+    own = weights(kernels=["wl", "edge"])
+    assert own == weights(kernels=["wl", "edge"], recipe="classic") != weights()
     assert weights(power=4) != weights()
     with pytest.raises(graphgram.InputError, match="recipe: got 'best'"):
         weights(recipe="best")
