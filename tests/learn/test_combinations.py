@@ -266,6 +266,20 @@ def test_gram_matrices_are_calibrated_by_their_own_diagonals(model, change):
         np.testing.assert_allclose(model.transform(gram), expected[np.ix_(graphs, graphs)])
 
 
+@pytest.mark.parametrize("others", [5, 8], ids=["fewer", "as many"])
+@pytest.mark.parametrize(
+    "lengths",
+    [np.linspace(1, 2, 16), np.r_[np.ones(9), 0, np.ones(6)], np.r_[np.ones(8), np.arange(1, 9)]],
+    ids=["uneven", "one without features", "even by chance"],
+)
+def test_the_gram_matrix_of_other_graphs_needs_no_diagonals(lengths, others):
+    stack = views(0, 16)[1] * np.outer(lengths, lengths)
+    model = graphgram.AverageMKL().fit(stack[:, TRAIN, TRAIN])
+    test = slice(8, 8 + others)
+    expected = expected_combination(model, stack)[test, test]
+    np.testing.assert_allclose(model.transform(stack[:, test, test]), expected, atol=1e-12)
+
+
 def test_the_matrix_of_all_the_graphs_may_add_new_values_to_the_diagonal():
     stack = views(0, 10)[1]
     stack[:, 9] = stack[:, :, 9] = 0  # A graph with no features, as some libraries normalise it.

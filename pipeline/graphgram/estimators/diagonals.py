@@ -49,36 +49,56 @@ def as_diagonal(given: Any, count: int, what: str) -> Floats:
 def _infer_diagonal(
     name: str, block: Floats, fitted: Floats, symmetric: bool, constant: bool
 ) -> Floats:
+    is_normalised = _all_close(fitted, fitted[0])
+    if not symmetric:
+        if is_normalised:
+            return fitted[:1]
+        raise InputError(
+            f"Kernel '{name}' has an uneven diagonal, so only its symmetric matrices can be "
+            "calibrated. Normalise it, or transform the matrix of all the graphs together and "
+            "slice the result."
+        )
+
     own = block.diagonal()
-    if symmetric and _includes(own, fitted):
+    if _includes(own, fitted):
         return own  # The Gram matrix of the fitted graphs, perhaps together with others.
+    if is_normalised and _mostly_equals(own, fitted[0]):
+        return own
 
     # A block as wide as the training set may be test x train, and a constant one, such as any
     # of 1 x 1, is symmetric whichever graphs it is between.
-    may_be_off_diagonal = not symmetric or constant or len(block) == len(fitted)
-    if not _all_close(fitted, fitted[0]):
-        if not may_be_off_diagonal:
-            return own
-        if not symmetric:
-            raise InputError(
-                f"Kernel '{name}' has an uneven diagonal, so only its symmetric matrices can be "
-                "calibrated. Normalise it, or transform the matrix of all the graphs together and "
-                "slice the result."
-            )
-    else:
-        # The kernel is normalised: every graph has the same similarity to itself.
-        if not symmetric:
-            return fitted[:1]
-        if _all_close(own, fitted[0]):
-            return own
-        if may_be_off_diagonal and block.max() <= fitted[0] * (1 + _ROUNDING):
-            return fitted[:1]
+    may_be_test_by_train = constant or len(block) == len(fitted)
+    if is_normalised and may_be_test_by_train and block.max() <= fitted[0] * (1 + _ROUNDING):
+        return fitted[:1]
+    if not (is_normalised or may_be_test_by_train):
+        return own
+    if not constant and _suggests_gram_matrix(own, fitted):
+        return own
     raise InputError(
         f"Kernel '{name}': this symmetric block could be a Gram matrix or lie between two sets of "
         "graphs, and its diagonal is not that of the fitted graphs. Give each graph's similarity "
         "to itself as row_diagonals and column_diagonals, or transform the matrix of all the "
         "graphs together and slice the result."
     )
+
+
+def _mostly_equals(own: Floats, value: float) -> bool:
+    """Return whether a diagonal has `value` but for a few zeros, of graphs with no features."""
+    nonzero = own[own != 0]
+    return 2 * len(nonzero) > len(own) and _all_close(nonzero, value)
+
+
+def _suggests_gram_matrix(own: Floats, fitted: Floats) -> bool:
+    """Return whether a symmetric block with this diagonal is of other graphs with themselves.
+
+    A block between two sets of graphs is hardly ever symmetric, unless it is almost empty or each
+    row's graph is a scaled copy of the fitted one in its place.
+    """
+    if 2 * np.count_nonzero(own) <= len(own):
+        return False
+    if len(own) != len(fitted):
+        return True
+    return not _all_close(own * fitted.max(), fitted * own.max())
 
 
 def _all_close(values: Floats, targets: Floats | float) -> bool:
