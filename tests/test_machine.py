@@ -1,4 +1,4 @@
-"""A process gets only its share of the machine, which the libraries read from the cgroup."""
+"""A process gets only its share of the machine, as its cgroup sets it."""
 
 import builtins
 import os
@@ -16,9 +16,8 @@ CPU_V1 = {"cpu/cpu.cfs_period_us": "100000\n"}
 @pytest.fixture
 def limit(tmp_path, monkeypatch):
     """Pretend to have 64 cores and 1 MB. Return a function that writes the cgroup's files."""
-    # The libraries are loaded first, so that what they note on loading is of the real machine.
+    # joblib is loaded first, so that what it notes on loading is of the real machine.
     machine.usable_cores()
-    machine.usable_memory()
 
     def redirected(function):
         def call(path, *arguments, **options):
@@ -28,6 +27,7 @@ def limit(tmp_path, monkeypatch):
 
         return call
 
+    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
     monkeypatch.setattr(builtins, "open", redirected(open))
     monkeypatch.setattr(os.path, "exists", redirected(os.path.exists))
     monkeypatch.setattr(os, "cpu_count", lambda: 128)
@@ -50,6 +50,8 @@ def limit(tmp_path, monkeypatch):
         ({"cpu.max": "max 100000\n", "memory.max": "max\n"}, 64, 1_000_000),
         ({"cpu.max": "150000 100000\n", "memory.max": "4096\n"}, 2, 4096),
         ({"cpu.max": "9900000 100000\n", "memory.max": "2000000\n"}, 64, 1_000_000),
+        ({"memory.low": "1024\n", "memory.high": "2048\n", "memory.max": "4096\n"}, 64, 4096),
+        ({"memory/memory.soft_limit_in_bytes": "1024\n"}, 64, 1_000_000),
         (CPU_V1 | {"cpu/cpu.cfs_quota_us": "-1\n"}, 64, 1_000_000),
         (
             CPU_V1 | {"cpu/cpu.cfs_quota_us": "50000\n", "memory/memory.limit_in_bytes": "4096\n"},
