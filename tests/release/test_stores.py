@@ -118,6 +118,25 @@ def test_maintenance_keeps_every_value(release, arguments):
     assert_sound()
 
 
+def test_a_replaced_store_comes_back_with_every_value(release):
+    sources = sorted(path.name for path in Path().iterdir() if path.suffix in (".jsonl", ".smi"))
+    compute("run", *sources, "--config", "settings.json")
+    command("restore", STORE, *IN_THIS_PROCESS, *NO_REPORT)
+    assert_kept(release["opened"]["tables"], read_store()["tables"])
+    assert_sound()
+
+
+def test_gc_spares_the_networks_of_a_collection_that_it_spares(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).parent / "format-1/deep.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    networks = snapshot(Path(STORE, "networks"))
+    monkeypatch.setattr("graphgram.stages.gram.extend", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        compute("run", "later.jsonl", "--set", 'kernels=["wl"]')
+    assert "are kept until" in command("gc", STORE)
+    assert snapshot(Path(STORE, "networks")) == networks != {}
+
+
 def test_only_added_keys_and_rounding_pass_the_comparison():
     old = {"ids": ["a", "b"], "weights": {"wl": 0.5}, "complete": True}
     assert not list(differences(old, old | {"weights": {"wl": 0.50001}, "new": 1}, ROUNDING))

@@ -64,6 +64,8 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
         "combine": [RETIRED],
         "neighbors": [results.MODEL, backups.FOLDER],
     }
+    if manifest.previous:
+        del settled_by["train"]  # The replaced collection's networks are still in that folder.
     for stage in manifest.finished:
         for folder in settled_by.get(stage, []):
             yield from (entry for entry in _below(objects, folder) if entry[0] not in named)
