@@ -84,6 +84,15 @@ def test_one_generation_is_kept_until_gc(graphs, large, small, out, tmp_path):
         restore(out)
 
 
+def test_a_run_that_drops_no_graph_warns_of_the_larger_collection_that_it_pushes_out(
+    graphs, large, small, out, tmp_path, caplog
+):
+    run(large, out)
+    run(small, out)
+    run(write_named(tmp_path / "grown.parquet", graphs[30:]), out)
+    assert "no longer brings back the 35 graphs" in caplog.text
+
+
 def test_an_unfinished_replacement_does_not_push_out_the_old(
     graphs, large, small, out, tmp_path, monkeypatch
 ):

@@ -80,7 +80,10 @@ def find_loss(store: Objects, manifest: Manifest, new: Ingested) -> int:
 def confirm(store: Objects, before: Manifest, after: Manifest, new: Ingested, lost: int) -> None:
     """Warn that `lost` graphs are about to go, and ask first if they are most of the store's."""
     stored = before.dataset
-    if stored is None or after.previous is None or not lost:
+    if stored is None or after.previous is None:
+        return
+    if not lost:
+        _warn_of_older_collection(store, before, after, new.dataset)
         return
     log.warning(_describe(store, stored, new.dataset, lost, before, after.previous.graphs))
     ask = _ask.get()
@@ -88,6 +91,18 @@ def confirm(store: Objects, before: Manifest, after: Manifest, new: Ingested, lo
         raise InputError(
             f"{store.root} is left as it was. To add graphs to it, use 'graphgram append'. "
             "To keep both collections, name another store with --store."
+        )
+
+
+def _warn_of_older_collection(
+    store: Objects, before: Manifest, after: Manifest, new: Dataset
+) -> None:
+    """Warn if a run that keeps every graph still pushes out a larger collection from before."""
+    older = before.previous
+    if older and older != after.previous and older.graphs > new.graphs:
+        log.warning(
+            f"{store.root} keeps only one replaced collection. After this run, 'graphgram restore' "
+            f"no longer brings back the {older.graphs:,} graphs from {name_some(older.sources)}."
         )
 
 
