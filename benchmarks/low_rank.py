@@ -1,4 +1,4 @@
-"""Compare low rank with exact, on 20,000 molecules from all the SMILES, with the default recipe.
+"""Compare low rank with exact, on 20,000 molecules from all the SMILES, with the classic recipe.
 
 Fails if a target is missed.
 """
@@ -85,7 +85,7 @@ def main(folder: Path) -> bool:
     source, queries = draw_molecules(folder)
     for mode in ("lowrank", "exact"):
         arguments = (source, "--store", folder / mode, "--clusters", CLUSTERS)
-        settings = {"gram.mode": mode} | TWO_WORKERS
+        settings = {"recipe": "classic", "gram.mode": mode} | TWO_WORKERS
         plan = json_of("plan", *arguments, settings=settings)
         run = run_command("run", *arguments, settings=settings)
         print(f"{run.output}{run.seconds:,.0f} s", flush=True)

@@ -62,13 +62,11 @@ def test_spectral_clustering_splits_a_kernel_under_a_grid_search():
     assert search.fit(kernel[order][:, order], groups[order]).best_params_ == {"n_clusters": 3}
 
 
-def test_graph_clustering_is_the_pipeline(data, mutag, tmp_path):
-    store = run(
-        data / "tu/MUTAG.zip",
-        tmp_path,
-        {"kernels": None, "combine.steps": 500, "cluster.k": 3, "gram.tile": 99},
-    )
-    model = graphgram.GraphClustering(3, n_jobs=2).fit(mutag)
+@pytest.mark.parametrize("recipe", ["auto", "classic"])
+def test_graph_clustering_is_the_pipeline(data, mutag, tmp_path, recipe):
+    settings = {"kernels": None, "combine.steps": 500, "cluster.k": 3, "gram.tile": 99}
+    store = run(data / "tu/MUTAG.zip", tmp_path, settings | {"recipe": recipe})
+    model = graphgram.GraphClustering(3, recipe=recipe, n_jobs=2).fit(mutag)
     assert model.weights_ == pytest.approx(store.weights, abs=1e-8)
     assert (
         model.labels_.tolist()
@@ -84,9 +82,9 @@ def test_predict_and_assign_agree_about_queries_with_no_edges(labelled, tmp_path
     graphs, other_kind = (
         (with_labels, without_labels) if labelled else (without_labels, with_labels)
     )
-    settings = {"kernels": None, "combine.steps": 500, "cluster.k": 3}
+    settings = {"recipe": "classic", "kernels": None, "combine.steps": 500, "cluster.k": 3}
     store = run(write_tu(tmp_path / "tu", graphs), tmp_path / "out", settings)
-    model = graphgram.GraphClustering(3).fit(graphs)
+    model = graphgram.GraphClustering(3, recipe="classic").fit(graphs)
     edgeless = np.flatnonzero(np.diff(graphs.edge_offsets) == 0)
     expected = model.labels_[edgeless].tolist()
     assert len(set(expected)) > 1
@@ -111,7 +109,9 @@ def test_predict_and_assign_agree_about_queries_with_no_edges(labelled, tmp_path
 def test_predict_and_assign_agree_about_new_graphs(calibrate, tmp_path):
     graphs = random_graphs(0, count=70)
     new = random_graphs(1, count=70, labels=4)
-    settings = {"kernels": None, "combine.steps": 500, "combine.calibrate": calibrate}
+    settings = {"kernels": None, "combine.steps": 500}
+    if not calibrate:  # The estimator's True leaves the calibration to the recipe.
+        settings["combine.calibrate"] = False
     store = run(write_tu(tmp_path / "tu", graphs), tmp_path / "out", settings | {"cluster.k": 3})
     model = graphgram.GraphClustering(3, calibrate=calibrate, n_jobs=2).fit(graphs)
     assert model.predict(new).tolist() == store.assign(new)["cluster"].to_pylist()

@@ -1,8 +1,8 @@
 """A search for analogues, scored by BEDROC(20) (Truchon and Bayly 2007).
 
-Five of a target's actives are the queries. Every other molecule of the file is ranked by its
-greatest similarity to a query, and the target's remaining actives should come first. The score is
-the mean over the targets, and over several seeded draws of the queries.
+Five of a target's actives are the queries. Its other actives and the decoys are ranked by their
+greatest similarity to a query, as in Riniker and Landrum (2013), and the actives should come first.
+The score is the mean over the targets, and over several seeded draws of the queries.
 """
 
 from collections.abc import Callable
@@ -50,10 +50,11 @@ def bedroc(sample: Sample, search: Search) -> float:
     scores = []
     for target in sorted(set(targets) - {"decoy"}):
         is_active = targets == target
+        pool = np.flatnonzero(is_active | (targets == "decoy"))
         for _ in range(_DRAWS):
             queries = rng.choice(np.flatnonzero(is_active), _QUERIES, replace=False)
             # The shuffle keeps the file's order from breaking ties.
-            others = rng.permutation(np.setdiff1d(np.arange(len(targets)), queries))
+            others = rng.permutation(np.setdiff1d(pool, queries))
             similarity = search(queries).max(axis=0)
             ranked = others[np.argsort(-similarity[others], kind="stable")]
             scores.append(CalcBEDROC(is_active[ranked, None].tolist(), 0, _ALPHA))

@@ -66,6 +66,7 @@ def test_the_factor_is_nystroms_and_base_kernels_stay_exact(source, out, tmp_pat
 def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
     """Enough of them for an index with cells."""
     settings = {
+        "recipe": "classic",
         "kernels": None,
         "gram.tile": 1024,
         "gram.landmarks": 512,
