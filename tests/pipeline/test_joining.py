@@ -1,6 +1,7 @@
 """`export --join` gives each row the data of its own record, or none."""
 
 import csv
+import json
 import shutil
 
 import pytest
@@ -63,6 +64,25 @@ def test_a_file_that_was_written_over_leaves_its_rows_empty(out, tmp_path, caplo
     assert dict(joined(out, "clusters", tmp_path)) == NOTES | {"5": "", "6": ""}
     assert "such as 5, 6, are not in those sources" in caplog.text
     assert joined(out, "rejects", tmp_path) == [("4", ""), ("5", "impostor")]
+
+
+def test_format_1_cannot_tell_the_rejects_of_one_name_apart_and_says_so(out, tmp_path, caplog):
+    run(write(tmp_path / "first.csv", FIRST), out, SETTINGS)
+    append(write(tmp_path / "new.csv", MONDAY), out)
+    append(write(tmp_path / "new.csv", TUESDAY), out)
+    joined(out, "rejects", tmp_path)
+    assert "Several files" not in caplog.text
+
+    fields = json.loads((out / "manifest.json").read_text()) | {"format_version": 1}
+    del fields["checksum"]
+    fields["dataset"]["files"] = {
+        digest: name
+        for entry in fields["dataset"].pop("inputs")
+        for digest, name in entry["files"].items()
+    }
+    (out / "manifest.json").write_text(json.dumps(fields))
+    joined(out, "rejects", tmp_path)
+    assert "Several files were read under the name" in caplog.text
 
 
 def test_a_file_that_has_grown_gives_its_earlier_rows_too(out, tmp_path):

@@ -44,6 +44,8 @@ def keyed_records(
         else:
             rejects = read_table(objects, entry.rejects or dataset.rejects)
             own = rejects.filter(pc.field("file") == entry.files[source.digest])
+            if of_rejects and len(own) and entry.rejects is None:
+                _warn_of_namesakes(entry, source)
             yield from _records_of_known(source, own, of_rejects)
     # These come last, so that they only fill in what no unchanged file has given.
     for source in changed:
@@ -53,6 +55,16 @@ def keyed_records(
             "earlier file with --source."
         )
         yield from _records_of_changed(source, read_table(objects, dataset.rejects), of_rejects)
+
+
+def _warn_of_namesakes(entry: Input, source: Source) -> None:
+    """Warn if other files had this one's name, since format 1 lists all their rejects as one."""
+    name = entry.files[source.digest]
+    if list(entry.files.values()).count(name) > 1:
+        log.warning(
+            f"Several files were read under the name {name}, and the store does not say which had "
+            "each reject. Where they had one id on one line, a reject may get another's columns."
+        )
 
 
 def _records_of_known(source: Source, rejects: pa.Table, of_rejects: bool) -> Iterator[KeyedRecord]:
