@@ -100,6 +100,16 @@ def test_other_sources_get_auto_and_a_restore_brings_classic_back(profiles, sour
 
 
 @pytest.mark.slow
+def test_sources_that_have_moved_or_been_edited_are_the_same(profiles, source, out, tmp_path):
+    run(source, out, DEFAULT | {"recipe": "classic"})
+    moved = source.rename(tmp_path / "moved")
+    assert state(run(moved, out, DEFAULT)) == CLASSIC
+    shutil.rmtree(moved)
+    edited = run(write_tu(moved, random_graphs(8, count=9)), out, DEFAULT)
+    assert (len(edited), state(edited)) == (9, CLASSIC)
+
+
+@pytest.mark.slow
 def test_a_refit_switches_fully_and_keeps_what_the_user_gave(profiles, source, other, out, caplog):
     def combining(store):
         settings = store.describe_kernel("combined")["settings"]

@@ -6,9 +6,10 @@ from typing import Any
 from graphgram.config import Config
 from graphgram.config.recipes import Profile, RecipeName
 from graphgram.graphs import Contents
+from graphgram.readers import Sources
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import Shard
+from graphgram.store.records import Dataset, Shard
 from graphgram.store.shards import read_whole_column
 
 
@@ -26,14 +27,19 @@ def given_settings(manifest: Manifest) -> dict[str, Any]:
     return Config.parse(changed).given()
 
 
-def built_with(manifest: Manifest, origin: str, given: Config) -> RecipeName | None:
-    """Return the recipe that a run inherits from the store, given its sources' key as `origin`."""
-    if manifest.dataset is None or manifest.dataset.origin != origin:
+def built_with(manifest: Manifest, sources: Sources, given: Config) -> RecipeName | None:
+    """Return the recipe that a run inherits from the store, which it does on the same sources."""
+    if manifest.dataset is None or not _has_same_sources(manifest.dataset, sources):
         return None
     # A first run that never finished has built nothing, so it must not bind another config.
     if manifest.provisional and given.kernels is not None:
         return None
     return recorded_config(manifest).recipe
+
+
+def _has_same_sources(dataset: Dataset, sources: Sources) -> bool:
+    """Files that have moved are the same sources, and so are files that have been edited."""
+    return set(sources.settings.paths) == set(dataset.sources) or sources.key == dataset.origin
 
 
 def profile_of(objects: Objects, shards: Sequence[Shard], contents: Contents) -> Profile:

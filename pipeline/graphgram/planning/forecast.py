@@ -68,7 +68,7 @@ def _with_recipe(given: Config, sources: Sources, objects: Objects) -> Config:
     inherited = None
     with suppress(GraphgramError):  # Most often there is no store yet.
         _, manifest = journal.read(objects)
-        inherited = built_with(manifest, sources.key, given)
+        inherited = built_with(manifest, sources, given)
     return given.with_recipe(inherited)
 
 

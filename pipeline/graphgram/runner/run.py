@@ -44,7 +44,7 @@ def check_run(config: Config) -> tuple[Sources, Objects]:
 def run_pipeline(given: Config, perform: Perform = directly) -> None:
     sources, store = check_run(given)
     with hold(store, given.compute, perform) as runner:
-        config = given.with_recipe(built_with(runner.manifest, sources.key, given))
+        config = given.with_recipe(built_with(runner.manifest, sources, given))
         backups.recover(runner.objects, runner.manifest.irreplaceable_files())
         if decisions.must_refit(runner.manifest, config, sources.key):
             # What was learned before the appends could not be learned again, so it stays until
