@@ -142,6 +142,7 @@ def test_training_lowers_each_loss(mutag, loss):
     assert curve[-1] < curve[10] < curve[0]
 
 
+@pytest.mark.slow
 def test_scl_raises_held_out_accuracy_over_the_untrained_network(mutag):
     def accuracy(epochs):
         model = make_pipeline(

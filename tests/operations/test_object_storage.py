@@ -23,6 +23,8 @@ from graphgram.support.remote import Url
 from running import MODES, QUICK, append, cli, everything, flags, run, tiles
 from services import SECRET
 
+pytestmark = pytest.mark.slow
+
 
 def upload(minio, folder):
     objects = Objects.at(minio.place())
@@ -89,7 +91,6 @@ def test_prefixes_patterns_and_files_that_belong_together(minio, graphs, tmp_pat
         graphgram.read_graphs(f"{place}/absent")
 
 
-@pytest.mark.slow
 def test_credentials_reach_neither_the_store_nor_the_json_log(minio, source, monkeypatch):
     config, store = Objects.at(minio.place()), minio.place()
     config.put("config.yaml", b"seed: 3")

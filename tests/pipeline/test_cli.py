@@ -59,6 +59,7 @@ def test_real_datasets_run_with_no_config(data, out, name, graphs, rejected):
         (["inspect", "source"], "not a graphgram store"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_exits_2_with_no_traceback_and_nothing_written(
     source, tmp_path, arguments, message
 ):
@@ -69,6 +70,7 @@ def test_bad_input_exits_2_with_no_traceback_and_nothing_written(
     assert list(tmp_path.iterdir()) == [source]
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_progress_bars(source, tmp_path):
     ours, theirs = pty.openpty()
     command = [*COMMAND, "run", source, *flags(QUICK), "--clusters", "3"]
@@ -99,6 +101,7 @@ def test_a_terminal_gets_progress_bars(source, tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_imports_stay_light(statement, absent):
     script = f"{statement}; import sys; print(*sys.modules)"
     loaded = subprocess.run(

@@ -15,6 +15,7 @@ def means(rows, measure):
     return {row["name"]: row[measure]["mean"] for row in rows}
 
 
+@pytest.mark.slow
 def test_mutag_against_the_reference_values(data, out):
     kernels = [{"kind": "mmd", "features": "labels", "levels": 2}, "vertex"]
     store = run(data / "tu/MUTAG.zip", out, {"kernels": kernels, "gram.tile": 100})
@@ -113,6 +114,7 @@ def test_the_command(source, out):
     assert (refused.returncode, refused.stderr[:19]) == (2, "error: seeds: got 0")
 
 
+@pytest.mark.slow
 def test_the_svm_does_not_depend_on_a_kernels_scale(data, mutag, out, tmp_path):
     (tmp_path / "ids.txt").write_text("\n".join(mutag.ids))
     kernels = []

@@ -45,6 +45,7 @@ def test_tiled_and_in_memory_results_agree(data, mutag, out, calibrate, sample):
     )
 
 
+@pytest.mark.slow
 def test_shards_tiles_workers_and_order_change_nothing(tmp_path):
     graphs = random_graphs(3, count=70)
     order = np.random.default_rng(0).permutation(70)
@@ -77,6 +78,7 @@ def test_classes_steer_nothing(tmp_path, graphs, source):
     assert blind.clusters["cluster"] == scored.clusters["cluster"]
 
 
+@pytest.mark.slow
 def test_xarray_opens_the_matrices_without_graphgram(source, out):
     store = run(source, out)
     script = """

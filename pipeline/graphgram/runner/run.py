@@ -109,7 +109,8 @@ def _keep_collection(
 
 def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepared:
     """Read and plan in a staged change, so that a refusal or a crash leaves the store as it was."""
-    store, before = runner.objects, runner.manifest
+    store = runner.objects  # This stays the committed view, while the runner's becomes staged.
+    before = runner.manifest
     refuse_unfit_sources(config, sources, store)
     journal.drop_uncommitted(store)
     try:
@@ -122,6 +123,7 @@ def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepar
             prepared = prepare(
                 context, graphs, before, unchecked=shards, keep_grid=False, in_place=True
             )
+            # Nothing else can refuse the run now, so this is the time to warn and to ask.
             replacement.confirm(store, before, cleared, graphs, loss)
             parts = _ingest_parts(cleared, config, graphs.dataset) | {"finished": ["ingest"]}
             runner.record(**dict(cleared) | parts)

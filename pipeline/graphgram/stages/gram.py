@@ -1,4 +1,8 @@
-"""Features to Gram matrices. A task computes one or a few tiles of a row, for one kernel."""
+"""Features to Gram matrices. A task computes one or a few tiles of a row, for one kernel.
+
+The graphs are cut into strips of `plan.tile`, and tile (i, j) compares strip i with strip j. A
+strip's features come from pieces of shards. A panel is a run of strips, taken as columns.
+"""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -78,13 +82,14 @@ def _tasks(
             pieces = pieces_of[kernel.by_id]
             lacking = np.array([missing[name][i, panel] for name in names])
             fewest = _TILES_PER_GPU_TASK if has_gpu and kernel.runs_on_gpu else 1
-            for batch in batches_of_tiles(np.any(lacking, axis=0), tiles_per_member, fewest):
-                columns = []
-                for offset in batch:
-                    j = panel.start + offset
-                    members = np.flatnonzero(lacking[:, offset]).tolist()
-                    columns.append(_Column(j, pieces[j], members))
-                yield _Task(i, pieces[i], columns, kernel, [matrices[name] for name in names])
+            targets = [matrices[name] for name in names]
+            for offsets in batches_of_tiles(np.any(lacking, axis=0), tiles_per_member, fewest):
+                columns = [_column(panel.start + n, pieces, lacking[:, n]) for n in offsets]
+                yield _Task(i, pieces[i], columns, kernel, targets)
+
+
+def _column(j: int, pieces: list[list[Piece]], is_lacking: Array) -> _Column:
+    return _Column(j, pieces[j], members=np.flatnonzero(is_lacking).tolist())
 
 
 def _has_gpu(context: Context, nodes: int) -> bool:

@@ -51,7 +51,7 @@ class Standardised(KernelMatrix):
 
 def is_similarity(sample: Floats) -> bool:
     """Tell whether a kernel's values lie between 0 and 1, with 1 on the diagonal."""
-    in_range = -_ROUNDING <= sample.min() and sample.max() <= 1 + _ROUNDING
+    in_range = sample.min() >= -_ROUNDING and sample.max() <= 1 + _ROUNDING
     return bool(in_range and sample.diagonal().min() >= 1 - _ROUNDING)
 
 
