@@ -75,7 +75,7 @@ def test_overrides_beat_the_file_and_reach_into_lists(tmp_path):
         ),
         (
             "kernels: [{kind: mmd, gamma: [1, -1]}]",
-            "kernels.0.gamma: got -1, but it should be greater than 0.",
+            "kernels.0.gamma: got -1, but it should be greater than 0 or be 'auto'.",
         ),
         ("kernels: [{kind: mmd, gamma: .nan}]", "kernels.0.gamma: got nan"),
         ("kernels: [{kind: mmd, levels: []}]", "kernels.0.levels: the list is empty"),

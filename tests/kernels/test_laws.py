@@ -16,6 +16,10 @@ ENTRIES = [
     {"kind": "mmd", "features": "labels", "gamma": [0.1, 10]},
     {"kind": "mmd", "features": "attributes", "reduce": "mean", "levels": 1},
     {"kind": "mmd", "features": "both", "reduce": "mean", "standardize": True, "distance": "root"},
+    {"kind": "mmd", "features": "structure", "levels": 0, "bandwidths": "auto", "gamma": "auto"},
+    {"kind": "mmd", "features": "labels", "levels": 3, "embedding": 500, "gamma": ["auto", 1]},
+    {"kind": "mmd", "features": "both", "reduce": "mean", "embedding": 512, "distance": "root"},
+    {"kind": "mmd", "features": "structure", "reduce": "mean", "embedding": 256},
     {"kind": "deep-mmd", "features": "labels", "gamma": 1},
     {
         "kind": "deep-mmd",

@@ -38,7 +38,7 @@ class NodeFeatureKernel(NormalisedKernel):
             )
         state = {}
         if self.standardize and features != "labels":
-            state = _mean_and_scale(chain([first], batches))
+            state = mean_and_scale(map(_checked_attributes, chain([first], batches)))
         return self.model_copy(update={"features": features}).with_state(**state)
 
     def check(self, graphs: Graphs) -> None:
@@ -49,25 +49,32 @@ class NodeFeatureKernel(NormalisedKernel):
         """Return the attributes as the kernel sees them, or None if it uses labels alone."""
         if self.features == "labels" or graphs.node_attributes is None:
             return None
+        return self._standardised(graphs.node_attributes)
+
+    def _standardised(self, values: Floats) -> Floats:
         if "mean" not in self.state:
-            return graphs.node_attributes
-        return (graphs.node_attributes - self.state["mean"]) / self.state["scale"]
+            return values
+        return (values - self.state["mean"]) / self.state["scale"]
 
 
-def _mean_and_scale(batches: Iterable[Graphs]) -> dict[str, list[float]]:
-    """Return each attribute's mean and standard deviation over all the nodes."""
+def mean_and_scale(batches: Iterable[Floats | None]) -> dict[str, list[float]]:
+    """Return each column's mean and standard deviation over the rows of all the batches."""
     from sklearn.preprocessing import StandardScaler
 
     scaler = StandardScaler()
-    for graphs in batches:
-        _refuse_huge_attributes(graphs)
-        scaler.partial_fit(graphs.node_attributes)
+    for values in batches:
+        scaler.partial_fit(values)
     # The last bits depend on the shards and would enter the kernel's key, so both are rounded to
     # nine digits of the spread. Adding 0.0 turns -0.0 into 0.0.
     step = 2.0 ** (np.round(np.log2(scaler.scale_)) - 30)
     mean = np.round(scaler.mean_ / step) * step + 0.0
     scale = np.round(scaler.scale_ / step) * step
     return {"mean": mean.tolist(), "scale": scale.tolist()}
+
+
+def _checked_attributes(graphs: Graphs) -> Floats | None:
+    _refuse_huge_attributes(graphs)
+    return graphs.node_attributes
 
 
 def _refuse_huge_attributes(graphs: Graphs) -> None:

@@ -265,7 +265,13 @@ class NormalisedKernel(Kernel):
         return np.ones((len(self.members()), len(features)), np.float32)
 
 
-def refuse_large(kernel: Kernel, graphs: Graphs, max_nodes: int, reason: str) -> None:
+def refuse_large(
+    kernel: Kernel,
+    graphs: Graphs,
+    max_nodes: int,
+    reason: str,
+    alternative: str = "use a kernel of linear cost, such as wl",
+) -> None:
     """Raise an `InputError` that names the largest graph, if it has over `max_nodes` nodes."""
     largest = graphs.node_counts.argmax()
     nodes = graphs.node_counts[largest]
@@ -273,5 +279,5 @@ def refuse_large(kernel: Kernel, graphs: Graphs, max_nodes: int, reason: str) ->
         raise InputError(
             f"{kernel.kind}: graph '{graphs.ids[largest]}' has {nodes:,} nodes, over the limit of "
             f"{max_nodes:,}, which is there because {reason}. Raise the kernel's max_nodes if you "
-            "can afford that, or use a kernel of linear cost, such as wl."
+            f"can afford that, or {alternative}."
         )

@@ -116,7 +116,8 @@ class Cost(ABC):
 
     @property
     def feature_bytes_per_graph(self) -> float:
-        return _FEATURE_BYTES_PER_NODE * self.nodes / self.graphs
+        widths = [kernel.embedding or 0 for _, kernel in self.kernels if isinstance(kernel, MMD)]
+        return _FEATURE_BYTES_PER_NODE * self.nodes / self.graphs + 2 * sum(widths)
 
     @property
     def worker_memory(self) -> int:

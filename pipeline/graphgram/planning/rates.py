@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
+from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.weights.combine import LearningInputs, learn_weights
 from graphgram.matrix import Dense
@@ -71,12 +72,14 @@ def _kernel_rates(unfitted: Kernel, cost: Cost, sample: Graphs) -> tuple[KernelR
 
     # The block's graphs may be larger or smaller than the rest.
     per_graph = cost.nodes / cost.graphs / sample[:side].node_counts.sum()
+    # An embedding is as long for a large graph as for a small one.
+    per_row = 1 / side if isinstance(kernel, MMD) and kernel.embedding else per_graph
     rates = KernelRates(
         training=training,
         graph=per_graph * encoding,
-        entry=per_graph * comparing / side,
-        pair=per_graph * pairing,
-        feature_bytes=per_graph * len(as_parquet(rows)),
+        entry=per_row * comparing / side,
+        pair=per_row * pairing,
+        feature_bytes=per_row * len(as_parquet(rows)),
     )
     return rates, blocks
 

@@ -1,10 +1,11 @@
 """What deserves a second look in a store, judged from its manifest."""
 
 from graphgram.store.manifest import Manifest
-from graphgram.store.records import ClusterResult, CombineResult
+from graphgram.store.records import ClusterResult, CombineResult, Plan
 
 _COLLAPSED_WEIGHT = 0.99
 _GIANT_SHARE = 0.9
+_LARGE_EMBEDDING_ERROR = 0.15
 _FLAT_DEVIATION = 1e-3  # As a share of the kernel's diagonal.
 
 
@@ -26,13 +27,22 @@ def warnings_of(manifest: Manifest) -> list[str]:
 
 def doubts(manifest: Manifest) -> list[str]:
     """Describe the outcomes that are no fault of a stage, but are seldom what was hoped for."""
-    messages = []
+    messages = _coarse_embeddings(manifest.plan) if manifest.plan else []
     if manifest.combination and "combine" in manifest.finished:
         messages += _flat_kernels(manifest.combination)
         messages += _collapsed_weights(manifest.combination)
     if manifest.clustering and "cluster" in manifest.finished:
         messages += _giant_cluster(manifest.clustering)
     return messages
+
+
+def _coarse_embeddings(plan: Plan) -> list[str]:
+    return [
+        f"Kernel '{name}' is coarse: its embedding is off by {error:.0%} in d2, on a sample. "
+        "Raise its 'embedding': four times the width halves the error."
+        for name, error in plan.embedding_errors.items()
+        if error > _LARGE_EMBEDDING_ERROR
+    ]
 
 
 def _flat_kernels(combination: CombineResult) -> list[str]:

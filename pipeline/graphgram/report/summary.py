@@ -38,6 +38,7 @@ def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
     clustering = manifest.clustering if "cluster" in finished else None
     neighbors = manifest.neighbors if "neighbors" in finished else None
     members = plan.members if plan else []
+    errors = plan.embedding_errors if plan else {}
     sizes = {array.spec.name: _bytes_of(array.spec) for array in planned_arrays(objects, manifest)}
     running, heartbeat = lease.status(objects)
     previous = manifest.previous
@@ -59,6 +60,7 @@ def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
         "kernels": [member.name for member in members],
         "members": {
             member.name: _describe_member(member, combination, sizes.get(member.name, 0))
+            | {"embedding_error": errors.get(member.name)}
             for member in members
         },
         "array_bytes": sizes,

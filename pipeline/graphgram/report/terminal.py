@@ -29,6 +29,7 @@ def store_rows(summary: dict[str, Any], /) -> Rows:
         *_recipe_rows(summary),
         *_mode_rows(summary),
         *_section("kernels", _kernel_table(summary)),
+        *_section("embedded", _describe_embeddings(summary)),
         *_outcome_rows(summary),
         *_warning_rows(summary["warnings"]),
     ]
@@ -65,6 +66,8 @@ def kernel_rows(kernel: dict[str, Any], /) -> Rows:
     if kernel.get("scale"):
         meaning = "the median squared distance, by which it is calibrated"
         rows.append(("scale", f"{kernel['scale']:.4g}, {meaning}"))
+    if kernel.get("embedding_error") is not None:
+        rows.append(("embedded", _describe_embedding(kernel)))
     if kernel["bytes"]:
         rows.append(("disk", decimal(kernel["bytes"])))
     else:
@@ -207,6 +210,19 @@ def _kernel_table(summary: dict[str, Any]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table[:most_lines], strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
     return _truncated(lines, most_lines)
+
+
+def _describe_embeddings(summary: dict[str, Any]) -> list[str]:
+    lines = [
+        f"{name}: {_describe_embedding(member)}"
+        for name, member in summary["members"].items()
+        if member["embedding_error"] is not None
+    ]
+    return _truncated(lines, _MOST_KERNELS)
+
+
+def _describe_embedding(member: dict[str, Any]) -> str:
+    return f"error {member['embedding_error']:.1%} in d2, against the exact kernel on a sample"
 
 
 def _outcome_rows(summary: dict[str, Any]) -> Rows:

@@ -124,6 +124,14 @@ class Plan(BaseModel, frozen=True):
     kernels: list[KernelRecord]
     fitted_on: str  # A digest of the blocks, as they were when everything was last learned.
 
+    @property
+    def embedding_errors(self) -> dict[str, float]:
+        """The relative error in d2 that `fit` measured, for each member that has an embedding."""
+        embedded = [kernel for kernel in self.kernels if "embedding_error" in kernel.state]
+        return {
+            name: kernel.state["embedding_error"] for kernel in embedded for name in kernel.names
+        }
+
 
 class ValueStatistics(BaseModel, frozen=True):
     """The spread of a kernel's values between different graphs of a sample."""

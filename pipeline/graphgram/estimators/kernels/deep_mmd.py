@@ -1,6 +1,6 @@
 """Deep MMD-GK as an estimator."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,9 +21,9 @@ class DeepMMDKernel(MMDKernel):
 
     Parameters
     ----------
-    features : {"auto", "labels", "attributes", "both"}, default="auto"
+    features : {"auto", "labels", "attributes", "both", "structure"}, default="auto"
         What a node starts from: its one-hot label, its attributes, or both. "auto" takes attributes
-        if there are any.
+        if there are any. "structure" is as for `MMDKernel`.
     standardize : bool, default=False
         Scale each attribute to mean 0 and variance 1 over the fitted graphs' nodes.
     levels : int, default=2
@@ -37,6 +37,8 @@ class DeepMMDKernel(MMDKernel):
         "root" gives exp(-gamma sqrt(d2)), as the authors' code does.
     gamma : float, default=10.0
         How quickly the similarity falls with the distance.
+    max_nodes : int, default=100000
+        A larger graph is refused.
     device : {"auto", "cpu", "cuda"}, default="auto"
         Where to compute. "auto" uses a GPU if there is one and the work repays it.
     n_jobs : int, optional
@@ -88,6 +90,9 @@ class DeepMMDKernel(MMDKernel):
     """
 
     _kind = "deep-mmd"
+    # These two of MMDKernel's parameters do not apply, so the constructor does not take them.
+    embedding: ClassVar[None] = None  # type: ignore[misc]
+    relative_bandwidths: ClassVar[bool] = False  # type: ignore[misc]
     gamma: float = 10.0
     width: int | str = "auto"
     loss: str = "ucl"

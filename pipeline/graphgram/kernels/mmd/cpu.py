@@ -31,10 +31,12 @@ from graphgram.kernels.simd import (
     sum_rows,
     total,
 )
-from graphgram.support.arrays import Floats, Ints, to_lists
+from graphgram.support.arrays import Floats, Ints, cut_runs, offsets_of, to_lists
+from graphgram.support.interruption import short_spans
 from graphgram.support.jit import jit
 
 _DOUBLES_PER_CACHE_LINE = 8
+_ENTRIES_PER_STEP = 16
 
 
 class _Workspace(NamedTuple):
@@ -68,7 +70,11 @@ def cross_means(a: Clouds, b: Clouds, bandwidths: Floats, planes: int) -> Floats
         lower_only = a is b
         work = _Workspace.of(a.vectors, bandwidths, planes)
         sums = np.zeros((planes, len(a.offsets) - 1, len(b.offsets) - 1))
-        _sum_block(a.vectors, a.offsets, b.vectors, b.offsets, lower_only, work, sums)
+        sides = a.vectors, a.offsets, b.vectors, b.offsets
+        firsts = np.arange(0, a.offsets[-1], LANES)
+        steps_per_panel = LANES * b.offsets[-1] * _steps_per_pair(b.vectors)
+        for some in short_spans(np.arange(len(firsts) + 1) * steps_per_panel):
+            _sum_block(*sides, firsts[some], lower_only, work, sums)
     row_divisors = _sum_of_ones(bandwidths, planes) * np.diff(a.offsets)
     _divide_and_mirror(sums, row_divisors, np.diff(b.offsets).astype(float), lower_only)
     return sums
@@ -78,7 +84,11 @@ def paired_means(a: Clouds, b: Clouds, bandwidths: Floats, planes: int) -> Float
     """Return m_h of each graph of `a` with the one in the same place of `b`, as planes x graphs."""
     work = _Workspace.of(b.vectors, bandwidths, planes)
     sums = np.zeros((planes, len(a.offsets) - 1))
-    _sum_paired(a.vectors, a.offsets, b.vectors, b.offsets, work, sums)
+    panels, graph_of_panel = cut_runs(b.offsets, LANES)
+    steps = LANES * np.diff(a.offsets)[graph_of_panel] * _steps_per_pair(a.vectors)
+    for some in short_spans(offsets_of(steps)):
+        bounds = panels[some.start : some.stop + 1]
+        _sum_paired(a.vectors, a.offsets, b.vectors, bounds, graph_of_panel[some], work, sums)
     sums /= np.diff(a.offsets) * np.diff(b.offsets) * _sum_of_ones(bandwidths, planes)
     return sums
 
@@ -88,6 +98,12 @@ def with_own_means(vectors: pa.Table, bandwidths: Floats, planes: int) -> pa.Tab
     own = paired_means(*unpack(vectors, vectors), bandwidths, planes)
     offsets = np.arange(len(vectors) + 1) * planes
     return vectors.append_column("own", to_lists(offsets, own.T.ravel()))
+
+
+def _steps_per_pair(vectors: Vectors) -> int:
+    """Return roughly what a pair of nodes costs, for `short_spans`."""
+    entries = vectors.dense.shape[1] + len(vectors.shares) // len(vectors.dense)
+    return 1 + entries // _ENTRIES_PER_STEP
 
 
 def _sum_of_ones(bandwidths: Floats, planes: int) -> float:
@@ -128,17 +144,19 @@ def _sum_block(
     a_offsets: Ints,
     b: Vectors,
     b_offsets: Ints,
+    firsts: Ints,
     lower_only: bool,
     work: _Workspace,
     out: Floats,
 ) -> None:
-    """Add the Gaussians between every graph of `a` and every graph of `b` to `out`.
+    """Add the Gaussians between some panels of `a` and every graph of `b` to `out`.
 
     The nodes of `a` fill one panel after another regardless of their graphs, so that small graphs
-    waste no lanes. Masks then sort the lanes' totals into those graphs.
+    waste no lanes. Masks then sort the lanes' totals into those graphs. `firsts` has each panel's
+    first node.
     """
     low = high = 0  # The panel holds nodes of a's graphs from low up to, but not including, high.
-    for first in range(0, len(a.dense), LANES):
+    for first in firsts:
         last = min(first + LANES, len(a.dense))
         fill_panel(work.panel, a, first, last - first)
         while a_offsets[low + 1] <= first:
@@ -160,17 +178,22 @@ def _sum_block(
 
 @jit(allocates=False)
 def _sum_paired(
-    a: Vectors, a_offsets: Ints, b: Vectors, b_offsets: Ints, work: _Workspace, out: Floats
+    a: Vectors,
+    a_offsets: Ints,
+    b: Vectors,
+    bounds: Ints,
+    graph_of_panel: Ints,
+    work: _Workspace,
+    out: Floats,
 ) -> None:
-    """Add the Gaussians between each graph of `a` and the same graph of `b` to `out`."""
-    for graph in range(len(a_offsets) - 1):
-        for first in range(b_offsets[graph], b_offsets[graph + 1], LANES):
-            count = min(LANES, b_offsets[graph + 1] - first)
-            fill_panel(work.panel, b, first, count)
-            _sum_against_panel(a, a_offsets[graph], a_offsets[graph + 1], work)
-            for plane in range(len(out)):
-                for lane in range(count):
-                    out[plane, graph] += work.totals[plane, lane]
+    """Add the Gaussians between some panels of `b` and the same graphs of `a` to `out`."""
+    for panel, graph in enumerate(graph_of_panel):
+        count = bounds[panel + 1] - bounds[panel]
+        fill_panel(work.panel, b, bounds[panel], count)
+        _sum_against_panel(a, a_offsets[graph], a_offsets[graph + 1], work)
+        for plane in range(len(out)):
+            for lane in range(count):
+                out[plane, graph] += work.totals[plane, lane]
 
 
 @jit(allocates=False, inline=True)

@@ -1,22 +1,45 @@
 """From settings and node vectors to similarities."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
+from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.kernels.attributes import NodeFeatureKernel
-from graphgram.kernels.base import Depth, Device, OneOrMore
+from graphgram.kernels.attributes import NodeFeatureKernel, mean_and_scale
+from graphgram.kernels.base import Depth, Device, OneOrMore, refuse_large
 from graphgram.kernels.devices import gpu_for
-from graphgram.kernels.mmd import cpu
+from graphgram.kernels.mmd import cpu, scales, structure
+from graphgram.kernels.mmd.embedding import Embedding
 from graphgram.kernels.mmd.gaussians import MOST_TERMS
-from graphgram.kernels.mmd.vectors import propagate, unpack
-from graphgram.support.arrays import Floats, from_lists
+from graphgram.kernels.mmd.sampling import GraphSample, sample_nodes
+from graphgram.kernels.mmd.vectors import FactoredVectors, propagate, unpack, vectors_to_table
+from graphgram.support.arrays import Floats, Ints, from_lists
+from graphgram.support.hashing import digest
 
 # Below this, d2 is rounding error, which `distance: root` would magnify a thousandfold.
 ROUNDING_ERROR = 5e-7
+AUTO_BANDWIDTHS = (0.125, 0.25, 0.5, 1.0, 2.0)
+
+_BANDWIDTH_REACH = 1e30  # float32 holds distances from one over this up to this.
+_GRAPHS_FOR_SCALES = 2048
+_GRAPHS_FOR_GAMMA = 128
+_GRAPHS_FOR_ERROR = 32
+_NODES_EACH_FOR_ERROR = 512
+# If the sample for gamma has more nodes than this, an embedding stands in for the exact kernel.
+_MOST_NODES_FOR_EXACT_GAMMA = 16_384
+_STAND_IN_WIDTH = 8192
 
 Bandwidth = Annotated[float, Field(ge=1e-8, le=1e30)]
 Bandwidths = Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)]
@@ -30,41 +53,193 @@ class MMD(NodeFeatureKernel):
     swept: ClassVar[str | None] = "gamma"
     list_valued = ("bandwidths",)
     runs_on_gpu = True
+    # Stores exist whose keys lack these settings, so each is recorded only if it is changed.
+    _omitted_at_default: ClassVar[tuple[str, ...]] = (
+        "relative_bandwidths",
+        "embedding",
+        "max_nodes",
+        "seed",
+    )
+    _for_large_graphs: ClassVar[str] = "give it 'embedding: 2048', whose cost is linear"
 
-    features: Literal["auto", "labels", "attributes", "both"] = "auto"
+    features: Literal["auto", "labels", "attributes", "both", "structure"] = "auto"
     levels: Depth = 2
     bandwidths: Bandwidths = (0.01, 0.1, 1.0, 10.0, 100.0)
+    relative_bandwidths: bool = False
     reduce: Literal["max", "mean"] = "max"
     distance: Literal["squared", "root"] = "squared"
-    gamma: OneOrMore[PositiveFloat] = (1.0,)
+    gamma: OneOrMore[PositiveFloat | Literal["auto"]] = (1.0,)
+    embedding: int | None = Field(default=None, ge=2, le=65_536)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    max_nodes: PositiveInt = 100_000
+
+    # Settings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out_auto_bandwidths(cls, values: Any) -> Any:
+        given = values.get("bandwidths") if isinstance(values, Mapping) else None
+        if isinstance(given, str) and given == "auto":
+            return {**values, "bandwidths": AUTO_BANDWIDTHS, "relative_bandwidths": True}
+        return values
 
     @field_validator("bandwidths")
     @classmethod
     def _sorted(cls, bandwidths: tuple[float, ...]) -> tuple[float, ...]:
         return tuple(sorted(bandwidths))
 
+    @model_validator(mode="after")
+    def _check_width(self) -> Self:
+        if self.embedding and self.embedding < 2 * len(self.bandwidths):
+            raise ValueError(
+                f"an embedding of {self.embedding} columns is too narrow, as each of the "
+                f"{len(self.bandwidths)} bandwidths needs two. Give a width such as 2048."
+            )
+        return self
+
+    @model_serializer(mode="wrap")
+    def _omit_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        settings: dict[str, Any] = serialise(self)
+        for name in self._omitted_at_default:
+            if getattr(self, name) == type(self).model_fields[name].default:
+                settings.pop(name, None)
+        return settings
+
+    @property
+    def is_structural(self) -> bool:
+        return self.features == "structure"
+
+    @property
+    def key(self) -> str:
+        # Neither the limit on nodes nor the measured error changes any value.
+        settings = self.model_dump(mode="json", exclude={*self.locations, "max_nodes"})
+        state = {name: value for name, value in self.state.items() if name != "embedding_error"}
+        if self.is_structural:
+            state["structure_version"] = structure.VERSION
+        return digest(self.kind, self.version, settings, state)
+
+    # Fitting
+
+    def fit(self, batches: Iterable[Graphs]) -> Self:
+        """Settle the features, and then measure on a sample whatever the settings leave open."""
+        batches = self._within_limit(batches)
+        needs_scales = self.is_structural or self.relative_bandwidths
+        if not (needs_scales or self.embedding or "auto" in self.gamma):
+            return super().fit(batches)
+        sample = GraphSample(_GRAPHS_FOR_SCALES if needs_scales else _GRAPHS_FOR_GAMMA, self.seed)
+        stream = sample.watch(batches)
+        kernel = self if self.is_structural else super().fit(stream)
+        for _ in stream:
+            pass
+
+        graphs = sample.graphs
+        kernel.check(graphs)
+        if self.is_structural:
+            kernel = kernel.with_state(**mean_and_scale([structure.structural_features(graphs)]))
+        if self.relative_bandwidths:
+            unit = kernel._bandwidth_unit(graphs)
+            kernel = kernel.with_state(**kernel.state, bandwidth_unit=unit)
+        if "auto" in self.gamma:
+            median = kernel._median_distance(graphs[:_GRAPHS_FOR_GAMMA])
+            kernel = kernel.with_state(**kernel.state, median_distance=median)
+        if self.embedding:
+            error = kernel._embedding_error(graphs[:_GRAPHS_FOR_ERROR], self.embedding)
+            kernel = kernel.with_state(**kernel.state, embedding_error=error)
+        return kernel
+
+    def check(self, graphs: Graphs) -> None:
+        self._refuse_large(graphs)
+        if not self.is_structural:
+            super().check(graphs)
+
+    def _refuse_large(self, graphs: Graphs) -> None:
+        if not self.embedding:
+            reason = "it compares every pair of nodes"
+            refuse_large(self, graphs, self.max_nodes, reason, self._for_large_graphs)
+
+    def _within_limit(self, batches: Iterable[Graphs]) -> Iterator[Graphs]:
+        for graphs in batches:
+            self._refuse_large(graphs)
+            yield graphs
+
+    def _bandwidth_unit(self, graphs: Graphs) -> float:
+        unit = scales.mean_squared_distance(self._factored_vectors(graphs))
+        narrowest, widest = unit * self.bandwidths[0], unit * self.bandwidths[-1]
+        if narrowest < 1 / _BANDWIDTH_REACH or widest > _BANDWIDTH_REACH:
+            raise InputError(
+                f"{self.kind}: the mean squared distance between node vectors is {unit:g}, which "
+                f"puts a bandwidth outside {1 / _BANDWIDTH_REACH:g} to {_BANDWIDTH_REACH:g}. "
+                "Set 'standardize: true', or rescale the attributes."
+            )
+        return unit
+
+    def _median_distance(self, graphs: Graphs) -> float:
+        kernel = self
+        if not self.embedding and graphs.node_offsets[-1] > _MOST_NODES_FOR_EXACT_GAMMA:
+            kernel = self.model_copy(update={"embedding": _STAND_IN_WIDTH})
+        features = kernel.encode(graphs)
+        d2 = kernel._squared_distances_on("cpu", features, features)
+        return scales.median_positive(self._distances(d2))
+
+    def _embedding_error(self, graphs: Graphs, width: int) -> float:
+        """Return the error in d2. A large graph gives both kernels the same sample of its nodes."""
+        vectors = sample_nodes(self._factored_vectors(graphs), _NODES_EACH_FOR_ERROR)
+        embedded = self._embedding(width).encode(vectors)
+        found = self._squared_distances_on("cpu", embedded, embedded)
+        table = vectors_to_table(vectors.offsets, vectors.dense, (vectors.labels, vectors.shares))
+        features = cpu.with_own_means(table, self.absolute_bandwidths, self.planes)
+        return scales.relative_error(found, self.squared_distances(features, features))
+
+    # Encoding
+
+    def attributes_of(self, graphs: Graphs) -> Floats | None:
+        if self.is_structural:
+            return self._standardised(structure.structural_features(graphs))
+        return super().attributes_of(graphs)
+
     def node_vectors(self, graphs: Graphs) -> pa.Table:
         """Return each graph's node vectors, in the table that `vectors_to_table` describes."""
-        labels = None if self.features == "attributes" else graphs.labels_or_degrees()
-        return propagate(graphs, labels, self.attributes_of(graphs), self.levels)
+        return propagate(graphs, self._labels_of(graphs), self.attributes_of(graphs), self.levels)
 
     def encode(self, graphs: Graphs) -> pa.Table:
-        return cpu.with_own_means(self.node_vectors(graphs), np.array(self.bandwidths), self.planes)
+        if self.embedding:
+            return self._embedding(self.embedding).encode(self._factored_vectors(graphs))
+        return cpu.with_own_means(self.node_vectors(graphs), self.absolute_bandwidths, self.planes)
+
+    def _labels_of(self, graphs: Graphs) -> Ints | None:
+        return None if self.features in ("attributes", "structure") else graphs.labels_or_degrees()
+
+    def _factored_vectors(self, graphs: Graphs) -> FactoredVectors:
+        labels = self._labels_of(graphs)
+        return FactoredVectors.of(graphs, labels, self.attributes_of(graphs), self.levels)
+
+    def _embedding(self, width: int) -> Embedding:
+        return Embedding(width, self.absolute_bandwidths, self.planes, self.seed)
+
+    # Comparing
 
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
-        node_pairs = len(from_lists(a["hashes"])[1]) * len(from_lists(b["hashes"])[1])
-        return self._similarities(self.squared_distances(a, b, gpu_for(device, node_pairs)))
+        return self._similarities(self._squared_distances_on(device, a, b))
 
     def compare_pairs(self, a: pa.Table, b: pa.Table) -> Floats:
-        cross = cpu.paired_means(*unpack(a, b), np.array(self.bandwidths), self.planes)
-        d2_by_plane = (self._own_means(a) + self._own_means(b)) - 2 * cross
-        return self._similarities(_snap_to_zero(d2_by_plane.max(axis=0)))
+        if self.embedding:
+            d2 = self._embedding(self.embedding).paired_squared_distances(a, b)
+        else:
+            cross = cpu.paired_means(*unpack(a, b), self.absolute_bandwidths, self.planes)
+            d2 = ((self._own_means(a) + self._own_means(b)) - 2 * cross).max(axis=0)
+        return self._similarities(_snap_to_zero(d2))
+
+    def _squared_distances_on(self, device: Device, a: pa.Table, b: pa.Table) -> Floats:
+        if self.embedding:
+            return _snap_to_zero(self._embedding(self.embedding).squared_distances(a, b, device))
+        node_pairs = len(from_lists(a["hashes"])[1]) * len(from_lists(b["hashes"])[1])
+        return self.squared_distances(a, b, gpu_for(device, node_pairs))
 
     def squared_distances(
         self, a: pa.Table, b: pa.Table, torch_device: str | None = None
     ) -> Floats:
-        """Return d2 for each pair of graphs, computed by torch if a device is given."""
-        bandwidths = np.array(self.bandwidths)
+        """Return the exact d2 for each pair of graphs, computed by torch if a device is given."""
+        bandwidths = self.absolute_bandwidths
         if torch_device:
             from graphgram.kernels.mmd import gpu
 
@@ -73,6 +248,12 @@ class MMD(NodeFeatureKernel):
             cross = cpu.cross_means(*unpack(a, b), bandwidths, self.planes)
             d2 = cpu.discrepancies(cross, self._own_means(a), self._own_means(b))
         return _snap_to_zero(d2)
+
+    @property
+    def absolute_bandwidths(self) -> Floats:
+        """The values of h, in the units of the node vectors."""
+        unit = self.state["bandwidth_unit"] if self.relative_bandwidths else 1
+        return unit * np.array(self.bandwidths)
 
     @property
     def planes(self) -> int:
@@ -87,11 +268,15 @@ class MMD(NodeFeatureKernel):
         """Return each graph's m_h with itself, as planes x graphs."""
         return from_lists(features["own"])[1].reshape(-1, self.planes).T.copy()
 
+    def _distances(self, d2: Floats) -> Floats:
+        return np.sqrt(d2) if self.distance == "root" else d2
+
     def _similarities(self, d2: Floats) -> Floats:
-        distances = np.sqrt(d2) if self.distance == "root" else d2
+        distances = self._distances(d2)
         out = np.empty((len(self.gamma), *d2.shape), np.float32)
         for member, gamma in zip(out, self.gamma, strict=True):
-            np.exp(-gamma * distances, out=member)
+            rate = 1 / self.state["median_distance"] if gamma == "auto" else gamma
+            np.exp(-rate * distances, out=member)
         return out
 
 

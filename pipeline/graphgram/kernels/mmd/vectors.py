@@ -73,6 +73,38 @@ class Clouds(NamedTuple):
     hashes: Array  # Nodes with equal vectors have equal hashes.
 
 
+class FactoredVectors(NamedTuple):
+    """Node vectors whose sparse part is left as the product step^steps_left @ shares.
+
+    Multiplied out, it could be quadratic in a graph's size, as a hub hands every neighbour's label
+    to every other.
+    """
+
+    offsets: Ints  # Where each graph's nodes start.
+    dense: Floats
+    labels: Ints  # The label of each column of `shares`.
+    shares: csr_array
+    step: csr_array
+    steps_left: int
+
+    @classmethod
+    def of(
+        cls, graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int
+    ) -> "FactoredVectors":
+        """Return the same vectors as `propagate` does."""
+        nodes = int(graphs.node_offsets[-1])
+        step = propagation_matrix(graphs) if levels else csr_array((nodes, nodes))
+        dense = np.empty((nodes, 0)) if attributes is None else np.array(attributes, order="C")
+        for _ in range(levels):
+            dense = step @ dense
+        column_labels, shares = one_hot(labels, nodes)
+        steps_left = 0
+        if levels and labels is not None:
+            shares = step @ shares  # One step makes no more entries than there are edges.
+            steps_left = levels - 1
+        return cls(graphs.node_offsets, dense, column_labels, shares, step, steps_left)
+
+
 def propagation_matrix(graphs: Graphs) -> csr_array:
     """Return U = D^-1/2 (A + I) D^-1/2 for the whole batch."""
     looped = graphs.adjacency() + eye_array(int(graphs.node_offsets[-1]), format="csr")

@@ -31,7 +31,7 @@ def log_similarities(kernel: MMD, points: Tensor, offsets: Ints, on_host: bool) 
     if kernel.distance == "root":
         distances = distances.sqrt()
     is_above_rounding = d2 >= ROUNDING_ERROR
-    return -kernel.gamma[0] * distances * is_above_rounding
+    return -float(kernel.gamma[0]) * distances * is_above_rounding
 
 
 class _CompiledBackend:

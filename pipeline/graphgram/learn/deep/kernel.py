@@ -20,6 +20,7 @@ from scipy.sparse import csr_array, hstack
 from graphgram.errors import GraphgramError, InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, OneOrMore
+from graphgram.kernels.mmd import structure
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.mmd.vectors import propagation_matrix, vectors_to_table
 from graphgram.kernels.trainable import Checkpoint, FetchGraphs, Trainable, TrainingJob
@@ -39,6 +40,8 @@ class DeepMMD(Trainable, MMD):
     swept = None  # Gamma shapes the loss, so each value has a network of its own.
     locations = ("train",)
     unsupervised_settings = "the loss 'ucl' or 'kl'"
+    _omitted_at_default = ("relative_bandwidths", "embedding", "max_nodes")
+    _for_large_graphs = "use mmd with 'embedding: 2048', whose cost is linear"
 
     levels: int = Field(default=2, ge=1, le=100)
     # With MMD's default gamma of 1, no pair could be far less alike than another.
@@ -64,6 +67,16 @@ class DeepMMD(Trainable, MMD):
 
     @model_validator(mode="after")
     def _check_training_settings(self) -> Self:
+        if self.embedding:
+            raise ValueError(
+                "deep-mmd trains on the exact kernel, so it has no 'embedding'. Remove that "
+                "setting, or use the kind 'mmd'."
+            )
+        if self.relative_bandwidths:
+            raise ValueError(
+                "deep-mmd's node vectors change as it trains, so its bandwidths cannot be scaled "
+                "from them. Give 'bandwidths' as numbers, without 'relative_bandwidths'."
+            )
         if self.uses_classes and self.train is None:
             raise ValueError(
                 "the loss 'scl' learns from classes, so say which graphs it may see. Set 'train' "
@@ -94,9 +107,11 @@ class DeepMMD(Trainable, MMD):
         for _ in stream:
             pass
 
-        labels = [] if kernel.features == "attributes" else sorted(seen_labels)
+        labels = sorted(seen_labels) if kernel.features in ("labels", "both") else []
         inputs = len(labels)
-        if kernel.features != "labels":
+        if kernel.features == "structure":
+            inputs += len(structure.FEATURES)
+        elif kernel.features != "labels":
             inputs += attribute_count
         return kernel.with_state(**kernel.state, labels=labels, inputs=inputs)
 
