@@ -1,0 +1,249 @@
+"""Clusters of the neighbour graph, and the clusters of graphs that come later."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from graphgram.learn.clustering import choosing, partition
+from graphgram.learn.clustering.choosing import Division
+from graphgram.learn.clustering.clusters import Choice, ClusterSettings, Placement
+from graphgram.learn.clustering.diagnostics import agreement
+from graphgram.learn.clustering.neighbor_graph import (
+    VOTERS,
+    Links,
+    Nodes,
+    as_points,
+    build_graph,
+    find_nodes,
+    is_same,
+    link_count,
+    link_weights,
+    places_in,
+    with_bridges,
+)
+from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
+from graphgram.matrix import KernelMatrix
+from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.executors import IN_PROCESS, Executor
+
+_PLACED_AT_ONCE = 16_384
+
+
+@dataclass(frozen=True)
+class NeighborClusters:
+    """Places any graph by its nearest clustered graphs.
+
+    A copy of a clustered graph gets that graph's point and cluster. Any other gets the weighted
+    mean of its neighbours' points, and the cluster that has most of their weight.
+    """
+
+    embedding: Floats  # This and the next three have a row for each clustered graph.
+    clusters: Ints  # The clusters are numbered from the largest down.
+    outliers: Array
+    diagonal: Floats
+    order: Ints  # The order that breaks ties between neighbours.
+    voters: int
+    least_similarity: float  # An outlier has no more to any graph.
+
+    def __len__(self) -> int:
+        return len(self.clusters)
+
+    def placements(self) -> Iterator[Placement]:
+        """Yield the places of the clustered graphs themselves, some at a time."""
+        for rows in spans(len(self), _PLACED_AT_ONCE):
+            yield Placement(self.embedding[rows], self.clusters[rows], self.outliers[rows])
+
+    def place(self, blocks: Iterable[Floats]) -> Placement:
+        """Place graphs, given blocks of their similarities to consecutive stored graphs.
+
+        Columns past the clustered graphs are ignored.
+        """
+        ballot = None
+        start = 0
+        for block in blocks:
+            ballot = ballot or self._empty_ballot(len(block))
+            columns = np.arange(start, min(start + block.shape[1], len(self)))
+            start += block.shape[1]
+            self._offer(ballot, columns, block[:, : len(columns)])
+        if ballot is None:
+            raise ValueError("There are no similarities to place graphs by.")
+        return self._count(ballot)
+
+    def place_among(self, candidates: Ints, similarities: Floats) -> Placement:
+        """Place graphs, given each one's similarities to its own row of clustered graphs."""
+        ballot = self._empty_ballot(len(candidates))
+        self._offer(ballot, candidates, similarities)
+        return self._count(ballot)
+
+    @cached_property
+    def _places(self) -> Ints:
+        return places_in(self.order)
+
+    def _empty_ballot(self, graphs: int) -> "_Ballot":
+        return _Ballot(NeighborLists.empty(graphs, self.voters), NeighborLists.empty(graphs, 1))
+
+    def _offer(self, ballot: "_Ballot", others: Ints, similarities: Floats) -> None:
+        owners = np.arange(len(similarities))[:, None]
+        places = np.where(others == NOBODY, NOBODY, self._places[others])
+        ballot.voters.offer(owners, np.where(self.outliers[others], NOBODY, places), similarities)
+        same = is_same(similarities, self.diagonal[others]) & (similarities > self.least_similarity)
+        rows, columns = np.nonzero(same)
+        copies = np.broadcast_to(places, same.shape)[rows, columns]
+        ballot.copies.offer(rows, copies, similarities[rows, columns])
+
+    def _count(self, ballot: "_Ballot") -> Placement:
+        weights = link_weights(ballot.voters.similarities, self.least_similarity)
+        voters = self.order[ballot.voters.rows]
+        votes = self.clusters[voters]
+        support = np.einsum("gv,gvw->gw", weights, votes[:, :, None] == votes[:, None, :])
+        outliers = ~weights.any(axis=1)
+        clusters = np.where(outliers, 0, votes[np.arange(len(votes)), support.argmax(axis=1)])
+        points = as_points(np.einsum("gv,gvc->gc", weights, self.embedding[voters]))
+
+        is_copy = ballot.copies.rows[:, 0] != NOBODY
+        originals = self.order[ballot.copies.rows[is_copy, 0]]
+        points[is_copy] = self.embedding[originals]
+        clusters[is_copy] = self.clusters[originals]
+        outliers[is_copy] = self.outliers[originals]
+        return Placement(points, clusters.astype(np.int32), outliers)
+
+
+class _Ballot(NamedTuple):
+    """The clustered graphs that decide where some others go, by their places in the order."""
+
+    voters: NeighborLists
+    copies: NeighborLists
+
+
+class NeighborFit(NamedTuple):
+    """The outcome of clustering a neighbour graph."""
+
+    model: NeighborClusters
+    eigenvalues: Floats
+    warnings: list[str]
+    stability: float
+    choice: Choice | None  # How the number of clusters was chosen, if it was not given.
+
+
+def links_needed(graphs: int, settings: ClusterSettings) -> int:
+    """Return how many neighbours of each graph `cluster` must be given."""
+    return link_count(graphs, 2 if settings.k == "auto" else settings.k)
+
+
+def scan_links(
+    matrix: KernelMatrix, count: int, order: Ints, executor: Executor = IN_PROCESS
+) -> Links:
+    """Find each graph's `count` nearest others, in one pass over a matrix."""
+    found = executor.gather(partial(_scan_strip, matrix, count, places_in(order)), matrix.strips())
+    rows, similarities = (np.vstack(column) for column in zip(*found, strict=True))
+    return Links(NeighborLists(rows, similarities), order, matrix.diagonal(executor))
+
+
+def cluster_matrix(
+    matrix: KernelMatrix,
+    settings: ClusterSettings,
+    seed: int,
+    executor: Executor = IN_PROCESS,
+    order: Ints | None = None,
+) -> NeighborFit:
+    """Cluster the neighbour graph of a matrix. `order` is the graphs' shuffled order, if known."""
+    size = matrix.shape[0]
+    settings.check_size(size)
+    if order is None:  # The row sums stand in for the graphs' content.
+        by_degree = np.argsort(matrix.matmat(np.ones((size, 1)), executor)[:, 0], kind="stable")
+        order = np.random.default_rng(seed).permutation(by_degree)
+    links = scan_links(matrix, links_needed(size, settings), order, executor)
+    return cluster(links, matrix, np.arange(size), settings, seed)
+
+
+def cluster(
+    links: Links, exact: KernelMatrix, identities: Array, settings: ClusterSettings, seed: int
+) -> NeighborFit:
+    """Cluster graphs by their links. Only a few entries of the `exact` kernel are read.
+
+    Graphs with equal `identities` are known to be copies of each other.
+    """
+    nodes = find_nodes(links, exact, identities)
+    division = _divide(links, nodes, exact, settings, seed)
+
+    linked = nodes.of_graph != NOBODY
+    node_of = nodes.of_graph[linked]
+    sizes = np.bincount(division.clusters, nodes.counts)
+    numbers = np.argsort(np.argsort(-sizes, kind="stable"))
+    clusters = np.zeros(len(linked), np.int32)
+    clusters[linked] = numbers[division.clusters[node_of]]
+    embedding = np.zeros((len(linked), division.points.shape[1]), np.float32)
+    embedding[linked] = division.points[node_of]
+
+    found = int(clusters.max()) + 1
+    model = NeighborClusters(
+        embedding=embedding,
+        clusters=clusters,
+        outliers=~linked,
+        diagonal=links.diagonal,
+        order=links.order.astype(np.int32),
+        voters=min(VOTERS, link_count(len(linked), found)),
+        least_similarity=links.least_similarity,
+    )
+    return NeighborFit(
+        model=model,
+        eigenvalues=division.eigenvalues,
+        warnings=division.warnings + settings.shortfall_warnings(found),
+        stability=agreement(division.clusters[node_of], division.under_another_seed[node_of]),
+        choice=division.choice,
+    )
+
+
+def _divide(
+    links: Links, nodes: Nodes, exact: KernelMatrix, settings: ClusterSettings, seed: int
+) -> Division:
+    if not len(nodes):
+        warning = "No graph is similar to any other, so all are in one cluster."
+        return _one_cluster(nodes, [f"{warning} Try a broader kernel."])
+    if settings.k == 1:
+        return _one_cluster(nodes, [])
+    if len(nodes) == 1 or _equally_similar(links, nodes, settings):
+        warning = "All graphs are equally similar, so all are in one cluster. Try other kernels."
+        return _one_cluster(nodes, [warning])
+    if settings.k == "auto":
+        return choosing.divide(links, nodes, exact, settings, seed)
+
+    k, warnings = settings.k, []
+    graph = build_graph(links, nodes, link_count(len(links.order), k))
+    if graph.components().max() >= k:
+        graph = with_bridges(graph, nodes, exact, links.least_similarity)
+        groups = graph.components().max() + 1
+        if groups > k:
+            warnings.append(
+                f"The affinity is disconnected into {groups:,} groups with no similarity between "
+                "them, so some clusters hold unrelated groups. Ask for more clusters, or use a "
+                "broader kernel."
+            )
+    spectrum = partition.spectrum_of(graph, k + 1, seed)
+    return choosing.by_eigenvectors(graph, spectrum, k, seed)._replace(warnings=warnings)
+
+
+def _equally_similar(links: Links, nodes: Nodes, settings: ClusterSettings) -> bool:
+    """Tell whether only the breaking of ties would shape the clusters."""
+    if len(nodes) <= (2 if settings.k == "auto" else settings.k):
+        return False
+    values = links.lists.similarities
+    if not is_same(values[nodes.firsts, -1], values[:, 0].max()).all():
+        return False
+    return not build_graph(links, nodes, values.shape[1]).components().any()
+
+
+def _one_cluster(nodes: Nodes, warnings: list[str]) -> Division:
+    clusters = np.zeros(len(nodes), int)
+    return Division(clusters, clusters, np.ones((len(nodes), 1)), np.empty(0), None, warnings)
+
+
+def _scan_strip(matrix: KernelMatrix, count: int, places: Ints, rows: slice) -> NeighborLists:
+    found = NeighborLists.empty(rows.stop - rows.start, count)
+    own = np.arange(rows.start, rows.stop)
+    for columns in matrix.strips():
+        found.offer_block(matrix.block(rows, columns), columns.start, own, names=places)
+    return found

@@ -1,0 +1,135 @@
+"""Dividing a neighbour graph: by its eigenvectors into k clusters, or by Leiden into series."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from graphgram.learn.clustering import kmeans
+from graphgram.learn.clustering.eigensolver import leading_eigenpairs
+from graphgram.learn.clustering.neighbor_graph import (
+    UNIFORM_SHARE,
+    NeighborGraph,
+    as_points,
+    membership_of,
+)
+from graphgram.support.arrays import Floats, Ints, with_fixed_signs
+
+MOST_NODES_SOLVED = 20_000  # A larger graph is first coarsened into cells.
+COLUMNS_SHOWN = 16  # Series, and the clusters of a coarsened graph, keep so many coordinates.
+CELLS_PER_CLUSTER = 4
+
+_MOST_ENTRIES_SOLVED = 2_000_000  # This counts nodes times eigenvectors.
+_FEWEST_CELLS = 1000
+_MOST_NODES_DENSE = 1200
+_LEAST_NODES_PER_VECTOR = 12  # With fewer, Lanczos would take more memory than a dense solver.
+_TOLERANCE = 1e-4
+_SMOOTHING_STEPS = 3
+_LEIDEN_ROUNDS = 2
+
+
+class Spectrum(NamedTuple):
+    """The leading eigenpairs of a graph's normalised affinity, or of its cells' if it is large."""
+
+    values: Floats  # The largest comes first.
+    vectors: Floats  # There is a row for each node, or for each cell.
+    counts: Ints  # The number of graphs that each row stands for.
+    cells: Ints | None  # Each node's cell.
+
+
+def spectrum_of(graph: NeighborGraph, count: int, seed: int) -> Spectrum:
+    """Return `count` eigenpairs, or as many as there are."""
+    if len(graph) <= MOST_NODES_SOLVED and len(graph) * count <= _MOST_ENTRIES_SOLVED:
+        return Spectrum(*_eigenpairs(graph, count, seed), graph.counts, None)
+    cells = _cells_of(graph, count, seed)
+    # Each cell gets the same uniform weight, so that a small, loose one does not take a cluster.
+    coarse = NeighborGraph(graph.merged(cells), np.ones(cells.max() + 1, int))
+    counts = np.bincount(cells, graph.counts).astype(int)
+    return Spectrum(*_eigenpairs(coarse, count, seed), counts, cells)
+
+
+def spectral_clusters(graph: NeighborGraph, spectrum: Spectrum, k: int, seed: int) -> Ints:
+    """Return each node's cluster, by k-means on the first `k` eigenvectors."""
+    points = as_points(spectrum.vectors[:, :k])
+    k = min(k, len(points))
+    clusters, _ = kmeans.in_memory(points, k, seed, kmeans.starts_for(k), spectrum.counts)
+    if spectrum.cells is None:
+        return clusters
+    # The cells' borders are rough, so each node then goes where most of its links lead.
+    lifted = clusters[spectrum.cells]
+    refined = np.asarray((graph.weights @ membership_of(lifted)).argmax(axis=1))
+    return refined if len(np.unique(refined)) == len(np.unique(lifted)) else lifted
+
+
+def embedding_of(graph: NeighborGraph, spectrum: Spectrum, columns: int) -> Floats:
+    """Return a point for each node."""
+    if spectrum.cells is None:
+        return as_points(spectrum.vectors[:, :columns]).astype(np.float32)
+    points = as_points(spectrum.vectors[:, : min(columns, COLUMNS_SHOWN)])
+    points = points.astype(np.float32)[spectrum.cells]
+    for _ in range(_SMOOTHING_STEPS):  # These give each node of a cell a point of its own.
+        points = as_points(graph.weights @ points)
+    return points
+
+
+def communities(graph: NeighborGraph, resolution: float, seed: int) -> Ints:
+    """Return each node's community by Leiden (Traag et al. 2019).
+
+    A higher resolution gives more and smaller communities.
+    """
+    from graspologic_native import leiden_csr
+
+    weights = graph.weights
+    _, found = leiden_csr(
+        weights.indptr.astype(np.int64),
+        weights.indices.astype(np.int32, copy=False),
+        weights.data.astype(np.float64),
+        len(graph),
+        resolution=resolution,
+        iterations=_LEIDEN_ROUNDS,
+        seed=seed,
+    )
+    numbers = np.fromiter((found[node] for node in range(len(graph))), np.int32, len(graph))
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _cells_of(graph: NeighborGraph, count: int, seed: int) -> Ints:
+    """Divide the nodes into tightly linked cells, several for each eigenvector that is wanted."""
+    wanted = CELLS_PER_CLUSTER * count
+    if 2 * wanted >= len(graph):
+        return np.arange(len(graph))
+    resolution = float(max(_FEWEST_CELLS, wanted))
+    while True:
+        cells = communities(graph, resolution, seed)
+        if cells.max() >= wanted // 2:
+            return cells
+        resolution *= 4
+
+
+def _eigenpairs(graph: NeighborGraph, count: int, seed: int) -> tuple[Floats, Floats]:
+    """Solve for D^-1/2 (W + U) D^-1/2, where U is the uniform weight and D the degrees of both."""
+    size = len(graph)
+    count = min(count, size)
+    degrees = graph.degrees
+    shares = graph.counts / graph.counts.sum()
+    uniform_weight = UNIFORM_SHARE * degrees.sum()
+    root_degrees = np.sqrt(degrees + uniform_weight * shares)
+    uniform = np.sqrt(uniform_weight) * shares / root_degrees  # Its outer product is U, normalised.
+    affinity = (graph.weights / root_degrees[:, None] / root_degrees).tocsr()
+
+    if size <= max(_MOST_NODES_DENSE, _LEAST_NODES_PER_VECTOR * count):
+        dense = affinity.toarray()
+        dense += np.outer(uniform, uniform)
+        values, vectors = eigh(dense, subset_by_index=(size - count, size - 1), driver="evx")
+        return values[::-1], with_fixed_signs(vectors[:, ::-1])
+
+    def multiply(block: Floats) -> Floats:
+        return affinity @ block + np.outer(uniform, uniform @ block)
+
+    # A block method finds each copy of a repeated eigenvalue, as separate groups have. ARPACK
+    # can miss some.
+    rng = np.random.default_rng(seed)
+    pairs = leading_eigenpairs(
+        multiply, root_degrees, count, lambda values: np.full(len(values), _TOLERANCE), rng
+    )
+    return pairs.values, with_fixed_signs(pairs.vectors)
