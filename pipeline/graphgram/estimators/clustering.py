@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +22,12 @@ from graphgram.kernels.registry import NamedKernel, expand, structural_members
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import ClusterSettings
+from graphgram.learn.clustering.diagnostics import size_explained
+from graphgram.learn.clustering.neighbor_clusters import (
+    NeighborClusters,
+    NeighborFit,
+    cluster_matrix,
+)
 from graphgram.learn.weights.combine import (
     Combination,
     CombineSettings,
@@ -38,7 +44,6 @@ from graphgram.support.arrays import Array, Floats, Ints
 _ROUNDING = 1e-7
 
 _FittedStack = dict[tuple[str, ...], FittedKernel]  # By the names of each kernel's members.
-_Section = TypeVar("_Section", CombineSettings, ClusterSettings)
 
 
 class _SpectralEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,19 +55,32 @@ class _SpectralEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
 
     def _cluster(
-        self, matrix: KernelMatrix, settings: ClusterSettings, seed: int, names: Array
+        self,
+        matrix: KernelMatrix,
+        settings: ClusterSettings,
+        seed: int,
+        names: Array,
+        digests: Array | None = None,
     ) -> None:
         """Cluster a matrix and set the fitted attributes. Warnings call graphs by `names`."""
+        found: NeighborFit | spectral.Clustering
+        self._model: NeighborClusters | spectral.Extension
         with threads_for(self.n_jobs) as threads:
-            clustering = spectral.cluster(matrix, settings, seed, threads)
-        outlier_names = [str(name) for name in names[clustering.outliers]]
-        _warn(clustering.warnings + spectral.outlier_warnings(outlier_names))
-        self._clustering = clustering
-        self.labels_ = clustering.clusters
-        self.n_clusters_ = int(clustering.clusters.max()) + 1
-        self.embedding_ = clustering.embedding
-        self.eigenvalues_ = clustering.eigenvalues
-        self.outliers_ = clustering.outliers
+            if settings.uses_neighbors(matrix.shape[0]):
+                found = cluster_matrix(matrix, settings, seed, threads, digests)
+                self._model, self.labels_, choice = found.model, found.model.clusters, found.choice
+            else:
+                found = spectral.cluster(matrix, settings, seed, threads)
+                self._model, self.labels_, choice = found.extension, found.clusters, None
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.embedding_ = self._model.embedding
+        self.eigenvalues_ = found.eigenvalues
+        self.outliers_ = self._model.outliers
+        self.stability_ = found.stability
+        self.case_ = choice.case if choice else None
+        self.other_n_clusters_ = choice.other_k if choice else []
+        outlier_names = [str(name) for name in names[self.outliers_]]
+        _warn(found.warnings + spectral.outlier_warnings(outlier_names))
 
 
 class SpectralClustering(_SpectralEstimator):
@@ -70,15 +88,19 @@ class SpectralClustering(_SpectralEstimator):
 
     It runs k-means on the leading eigenvectors of the normalised kernel (Shi and Malik 2000), as
     scikit-learn does on a precomputed affinity. `predict` extends that embedding to new graphs by
-    Nystrom's formula.
+    Nystrom's formula. In the neighbour graph, a new graph joins its nearest neighbours' cluster.
 
     Parameters
     ----------
     n_clusters : int or "auto", default="auto"
-        The number of clusters. "auto" takes the widest gap between eigenvalues, which is usually 2
-        where the graphs form no distinct groups.
+        The number of clusters. In the neighbour graph, "auto" counts the distinct groups, or cuts
+        a continuum into series. With the dense affinity it takes the widest gap between
+        eigenvalues, which is usually 2 where the graphs form no distinct groups.
+    affinity : {"dense", "neighbors", "auto"}, default="dense"
+        Cluster the whole matrix, or the sparse graph that links each graph to its nearest others.
+        "auto" takes the neighbours unless there are fewer than 32 graphs.
     max_clusters : int, default=20
-        The most clusters that "auto" may choose.
+        The most clusters that "auto" may choose. The default binds only the dense affinity.
     random_state : int, RandomState or None, default=0
         Seeds every random choice.
     n_jobs : int, optional
@@ -96,6 +118,13 @@ class SpectralClustering(_SpectralEstimator):
         The leading eigenvalues of the normalised kernel.
     outliers_ : ndarray of bool, of shape (N,)
         Which graphs are similar to no other. They shape nothing, and go to cluster 0.
+    stability_ : float
+        The adjusted Rand index between these clusters and those of another seed.
+    case_ : {"groups", "continuum"} or None
+        What "auto" met in the neighbour graph: distinct groups, or a continuum that it cut into
+        series. It is None if the number was given, or the affinity is dense.
+    other_n_clusters_ : list of int
+        Other numbers of clusters that "auto" found to suit the neighbour graph.
 
     Examples
     --------
@@ -114,11 +143,13 @@ class SpectralClustering(_SpectralEstimator):
         self,
         n_clusters: int | str = "auto",
         *,
+        affinity: str = "dense",
         max_clusters: int = 20,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.affinity = affinity
         self.max_clusters = max_clusters
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -139,7 +170,7 @@ class SpectralClustering(_SpectralEstimator):
         """
         matrix = as_kernel_matrix(X, "The kernel")
         _refuse_negative(matrix.values)
-        settings = cluster_settings(self.n_clusters, self.max_clusters)
+        settings = cluster_settings(self.n_clusters, self.max_clusters, self.affinity)
         positions = np.arange(matrix.shape[0])
         self._cluster(matrix, settings, seed_of(self.random_state), names=positions)
         return self
@@ -164,7 +195,7 @@ class SpectralClustering(_SpectralEstimator):
                 f"row for each new graph, but got shape {similarities.shape}."
             )
         _refuse_negative(similarities)
-        return self._clustering.assign(similarities)
+        return self._model.place([similarities]).clusters
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -181,8 +212,9 @@ class GraphClustering(_SpectralEstimator):
     Parameters
     ----------
     n_clusters : int or "auto", default="auto"
-        The number of clusters. "auto" takes the widest gap between eigenvalues, which is usually 2
-        where the graphs form no distinct groups.
+        The number of clusters. In the neighbour graph, "auto" counts the distinct groups, or cuts
+        a continuum into series. With the dense affinity it takes the widest gap between
+        eigenvalues, which is usually 2 where the graphs form no distinct groups.
     kernels : list, optional
         The stack. Each entry is a kernel estimator, the name of a kind, or a mapping of settings as
         in a config. By default it is the recipe's stack, which adapts to the graphs.
@@ -193,8 +225,10 @@ class GraphClustering(_SpectralEstimator):
         The power with which UMKL-G sharpens each row.
     calibrate : bool, default=True
         Bring the kernels to a common scale before they are weighted, in the recipe's way.
+    affinity : {"dense", "neighbors", "auto"}, optional
+        What is clustered, as in `SpectralClustering`. By default it is the recipe's choice.
     max_clusters : int, default=20
-        The most clusters that "auto" may choose.
+        The most clusters that "auto" may choose. The default binds only the dense affinity.
     random_state : int, RandomState or None, default=0
         Seeds every random choice.
     n_jobs : int, optional
@@ -214,6 +248,15 @@ class GraphClustering(_SpectralEstimator):
         The leading eigenvalues of the normalised kernel.
     outliers_ : ndarray of bool, of shape (N,)
         Which graphs are similar to no other. They shape nothing, and go to cluster 0.
+    stability_ : float
+        The adjusted Rand index between these clusters and those of another seed.
+    case_ : {"groups", "continuum"} or None
+        What "auto" met in the neighbour graph: distinct groups, or a continuum that it cut into
+        series. It is None if the number was given, or the affinity is dense.
+    other_n_clusters_ : list of int
+        Other numbers of clusters that "auto" found to suit the neighbour graph.
+    size_explained_ : float
+        The share of the variance in log node count that lies between the clusters.
 
     Examples
     --------
@@ -238,6 +281,7 @@ class GraphClustering(_SpectralEstimator):
         recipe: RecipeName | None = None,
         power: int = 2,
         calibrate: bool = True,
+        affinity: str | None = None,
         max_clusters: int = 20,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -247,6 +291,7 @@ class GraphClustering(_SpectralEstimator):
         self.recipe = recipe
         self.power = power
         self.calibrate = calibrate
+        self.affinity = affinity
         self.max_clusters = max_clusters
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -284,7 +329,8 @@ class GraphClustering(_SpectralEstimator):
         self._combined = CombinedKernel.of(stack, learned.weights, learned.scales, "cpu")
         self._fitted_tiles = self._as_tiles([term.features for term in self._fitted_terms])
 
-        self._cluster(combined, clustering, seed, graphs.ids)
+        self._cluster(combined, clustering, seed, graphs.ids, graphs.digests())
+        self.size_explained_ = size_explained(self.labels_, graphs.node_counts)
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -308,7 +354,7 @@ class GraphClustering(_SpectralEstimator):
         with threads_for(self.n_jobs) as threads:
             for tile in self._as_tiles(features):
                 blocks = threads.gather(partial(self._combined.compare, tile), self._fitted_tiles)
-                clusters.append(self._clustering.assign(np.hstack(blocks)))
+                clusters.append(self._model.place(blocks).clusters)
         return np.concatenate(clusters)
 
     def _chosen_recipe(self) -> Recipe:
@@ -318,15 +364,13 @@ class GraphClustering(_SpectralEstimator):
 
     def _combine_settings(self) -> CombineSettings:
         given = CombineSettings.parse({"power": self.power, "calibrate": self.calibrate})
-        return self._over_recipe("combine", given)
+        silent = self._chosen_recipe().settings.get("combine", {})
+        return given.parse({**silent, **given.model_dump(exclude_defaults=True)})
 
     def _cluster_settings(self) -> ClusterSettings:
-        return self._over_recipe("cluster", cluster_settings(self.n_clusters, self.max_clusters))
-
-    def _over_recipe(self, section: str, given: _Section) -> _Section:
-        """Return `given`, with the recipe's settings in place of those left at their defaults."""
-        silent = self._chosen_recipe().settings.get(section, {})
-        return given.parse({**silent, **given.model_dump(exclude_defaults=True)})
+        given = cluster_settings(self.n_clusters, self.max_clusters, self.affinity)
+        silent = self._chosen_recipe().settings.get("cluster", {})
+        return given.parse({**silent, **given.model_dump(exclude_unset=True)})
 
     def _fit_kernels(self, graphs: Graphs) -> _FittedStack:
         return {

@@ -6,13 +6,20 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from graphgram.errors import InputError
-from graphgram.learn.clustering.clusters import ClusterSettings
+from graphgram.learn.clustering.clusters import DENSE_MAX_K, ClusterSettings
 
 
-def cluster_settings(n_clusters: int | str, max_clusters: int = 20) -> ClusterSettings:
+def cluster_settings(
+    n_clusters: int | str, max_clusters: int = DENSE_MAX_K, affinity: str | None = None
+) -> ClusterSettings:
     """Return the settings, or raise an error that uses the estimators' names for them."""
+    given = {"k": n_clusters}
+    if not np.array_equal(max_clusters, DENSE_MAX_K):
+        given["max_k"] = max_clusters
+    if affinity is not None:
+        given["affinity"] = affinity
     try:
-        return ClusterSettings.parse({"k": n_clusters, "max_k": max_clusters})
+        return ClusterSettings.parse(given)
     except InputError as error:
         message = str(error).replace("max_k:", "max_clusters:").replace("k:", "n_clusters:")
         raise InputError(message) from None

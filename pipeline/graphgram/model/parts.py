@@ -6,6 +6,7 @@ from functools import lru_cache
 from graphgram.graphs import Graphs
 from graphgram.kernels.devices import multiply
 from graphgram.learn.clustering.factor_clusters import FactorClusters
+from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
 from graphgram.learn.clustering.spectral import Extension
 from graphgram.learn.neighbors.index import NeighborIndex
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
@@ -19,7 +20,7 @@ from graphgram.support.arrays import Floats
 
 INDEX = f"{MODEL}/index.faiss"
 
-ClusterModel = Extension | FactorClusters
+ClusterModel = Extension | FactorClusters | NeighborClusters
 
 
 def write_landmarks(objects: Objects, graphs: Graphs) -> Shard:
@@ -56,6 +57,18 @@ def read_factor_clusters(objects: Objects, file: StoredFile) -> FactorClusters:
 def read_extension(objects: Objects, file: StoredFile) -> Extension:
     """Read the model of a store that has no factor."""
     return Extension(**read_arrays(objects, file))
+
+
+@lru_cache(maxsize=1)
+def read_neighbor_clusters(objects: Objects, file: StoredFile) -> NeighborClusters:
+    """Read the model of a store whose neighbour graph was clustered, in either mode."""
+    return NeighborClusters(**read_arrays(objects, file))
+
+
+@lru_cache(maxsize=1)
+def index_of_clustered(objects: Objects, model: StoredFile) -> NeighborIndex:
+    """Read the index within such a model. Unlike the store's own, no append changes it."""
+    return NeighborIndex.from_bytes(read_neighbor_clusters(objects, model).index.tobytes())
 
 
 def write_index(objects: Objects, index: NeighborIndex) -> StoredFile:

@@ -7,7 +7,8 @@ from typing import ClassVar, Generic, NamedTuple
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Factor, Matrix, Stack, TileCounts
-from graphgram.learn.clustering.clusters import Placement
+from graphgram.learn.clustering.clusters import Choice, Placement
+from graphgram.learn.clustering.neighbor_graph import Links
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.matrix import KernelMatrix
 from graphgram.model.parts import ClusterModel
@@ -54,6 +55,8 @@ class Clusters(NamedTuple):
     eigenvalues: Floats
     passes: int
     warnings: list[str]
+    stability: float
+    choice: Choice | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Neighbors:
     nearest: NeighborLists
     index: StoredFile | None = None
     recall: float | None = None  # This is None if the lists are exact.
+    links: Links | None = None  # Longer lists for clustering, if they were asked for.
 
 
 class Mode(ABC, Generic[Matrix]):
@@ -101,7 +105,7 @@ class Mode(ABC, Generic[Matrix]):
 
     @abstractmethod
     def cluster(self, context: Context, combined: Combined[Matrix]) -> Clusters:
-        """Learn clusters of all the graphs."""
+        """Learn clusters of all the graphs, by k-means or from the dense affinity."""
 
     @abstractmethod
     def place(
@@ -110,10 +114,27 @@ class Mode(ABC, Generic[Matrix]):
         """Put the graphs from position `start` on into the clusters of a stored model."""
 
     @abstractmethod
+    def place_by_neighbors(
+        self, context: Context, combined: Combined[Matrix], model: StoredFile, start: int
+    ) -> Iterator[Placement]:
+        """Do the same for a model of the neighbour graph, which has no graph from `start` on."""
+
+    @abstractmethod
     def find_neighbors(
-        self, context: Context, combined: Combined[Matrix], earlier: NeighborResult | None
+        self,
+        context: Context,
+        combined: Combined[Matrix],
+        earlier: NeighborResult | None,
+        links: int = 0,
     ) -> Neighbors:
-        """Find each graph's nearest others. Pairs that `earlier` covers are not compared again."""
+        """Find each graph's nearest others. Pairs that `earlier` covers are not compared again.
+
+        A search from nothing can also give `links` neighbours of each graph, for clustering.
+        """
+
+    @abstractmethod
+    def exact_matrix(self, combined: Combined[Matrix]) -> KernelMatrix:
+        """Return the combined kernel with no approximation, for reading a few entries."""
 
     def search_key(self, combined: Combined[Matrix]) -> str | None:
         """Return a digest of whatever the neighbours depend on besides the kernel itself."""

@@ -92,7 +92,7 @@ def measure_errors(
 
 def cluster_factor(context: Context, stack: Stack, factor: StoredFactor) -> Clusters:
     config = context.config
-    model, eigenvalues, passes, warnings = factor_clusters.cluster(
+    model, eigenvalues, passes, warnings, stability = factor_clusters.cluster(
         factor,
         config.cluster,
         stack.graphs.shuffled(config.seed),
@@ -101,7 +101,8 @@ def cluster_factor(context: Context, stack: Stack, factor: StoredFactor) -> Clus
         config.compute.device,
     )
     place = partial(model.place, device=config.compute.device)
-    return Clusters(model, factor.sweep(place, context.executor), eigenvalues, passes, warnings)
+    placements = factor.sweep(place, context.executor)
+    return Clusters(model, placements, eigenvalues, passes, warnings, stability)
 
 
 def place_by_factor(

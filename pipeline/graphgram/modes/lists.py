@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from graphgram.context import Context
+from graphgram.context import Context, Ingested
+from graphgram.learn.clustering.neighbor_graph import Links
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.store import results
 from graphgram.store.records import NeighborResult
@@ -18,6 +19,13 @@ def starting_lists(context: Context, graphs: int, earlier: NeighborResult | None
         nearest.rows[: earlier.graphs, : rows.shape[1]] = rows
         nearest.similarities[: earlier.graphs, : rows.shape[1]] = similarities
     return nearest
+
+
+def starting_links(context: Context, graphs: Ingested, count: int) -> Links:
+    """Return empty lists of `count` links for each graph, and a diagonal to fill in."""
+    size = graphs.dataset.graphs
+    order = graphs.shuffled(context.config.seed)
+    return Links(NeighborLists.empty(size, count), order, np.empty(size, np.float32))
 
 
 def positions_in(span: slice) -> Ints:

@@ -10,7 +10,13 @@ from graphgram.store.chunks import GROUP, ArraySpec
 from graphgram.store.factor import FACTOR
 from graphgram.store.manifest import STAGES, Manifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import Approximation, CombineResult, Member, NeighborResult
+from graphgram.store.records import (
+    Approximation,
+    ClusterResult,
+    CombineResult,
+    Member,
+    NeighborResult,
+)
 from graphgram.store.results import CLUSTERS
 from graphgram.store.tiles import COMBINED
 
@@ -70,6 +76,7 @@ def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
         "low_rank": _describe_factor(approximation) if approximation else None,
         "neighbors": _describe_neighbors(neighbors) if neighbors else None,
         "cluster_sizes": list(clustering.sizes) if clustering else None,
+        "clustering": _describe_clustering(clustering) if clustering else None,
         "scores": clustering.scores if clustering else None,
         "warnings": _lost_file_warnings(objects, manifest) + warnings_of(manifest),
         "last_run": manifest.last_run.model_dump() if manifest.last_run else None,
@@ -108,6 +115,12 @@ def _describe_member(
 def _describe_factor(approximation: Approximation) -> dict[str, Any]:
     quality = approximation.model_dump(include={"rank", "error", "error_since_fit", "negative"})
     return {"landmarks": approximation.landmarks.graphs, **quality}
+
+
+def _describe_clustering(clustering: ClusterResult) -> dict[str, Any]:
+    facts = clustering.model_dump(include={"affinity", "size_explained", "stability"})
+    choice = clustering.choice
+    return facts | (choice.model_dump() if choice else {"case": None, "other_k": []})
 
 
 def _describe_neighbors(neighbors: NeighborResult) -> dict[str, Any]:

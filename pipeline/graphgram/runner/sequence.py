@@ -12,7 +12,7 @@ from typing import Any
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Stack, TileCounts
 from graphgram.model.sources import working_folder
-from graphgram.modes.base import Mode
+from graphgram.modes.base import Mode, Neighbors
 from graphgram.planning.preparation import Prepared
 from graphgram.runner import decisions
 from graphgram.runner.decisions import Extend, Fit, Keep, Rebuild
@@ -54,8 +54,9 @@ def run_stages(
     runner.run_stage("encode", partial(_encode, runner, context, stack))
     tiles = runner.run_stage("gram", partial(_gram, runner, context, stack))
     combined = runner.run_stage("combine", partial(_combine, runner, context, mode, stack, tiles))
-    runner.run_stage("cluster", partial(_cluster, runner, context, mode, combined, earlier))
-    runner.run_stage("neighbors", partial(_neighbors, runner, context, mode, combined, settings))
+    found = runner.run_stage("cluster", partial(_cluster, runner, context, mode, combined, earlier))
+    list_neighbors = partial(_neighbors, runner, context, mode, combined, found, settings)
+    runner.run_stage("neighbors", list_neighbors)
 
 
 def _train(runner: Runner, context: Context, prepared: Prepared) -> Outcome[Stack]:
@@ -163,7 +164,9 @@ def _cluster(
     mode: Mode[Any],
     combined: Combined[Any],
     earlier: ClusterResult | None,
-) -> Outcome[None]:
+) -> Outcome[Neighbors | None]:
+    """If this has to search for the neighbours, it hands them on to the next stage."""
+    found = None
     key = cluster.key(context.config, combined)
     intact = partial(is_intact, context.objects)
     decision = decisions.for_clusters(runner.manifest, combined.dataset, key, intact)
@@ -182,15 +185,20 @@ def _cluster(
                     "Part of what was learned is lost, so the clusters are learned again, and "
                     "some graphs will move."
                 )
-            result = cluster.fit(context, mode, combined, earlier)
+            if context.config.cluster.uses_neighbors(combined.dataset.graphs):
+                runner.reopen("cluster", neighbors=None)  # The search replaces their index.
+                found = cluster.find_links(context, mode, combined)
+            result = cluster.fit(context, mode, combined, earlier, found)
 
     clusters = f"{len(result.numbers):,} clusters"
     if isinstance(decision, Extend):
         summary = f"{result.graphs - decision.stored.graphs:,} graphs placed in the {clusters}"
+    elif result.affinity == "neighbors":
+        summary = f"{clusters} of the neighbour graph"
     else:
         source = "factor" if combined.factor else "tiles"
         summary = f"{clusters} from {result.passes} passes over the {source}"
-    return Outcome(None, summary, result.warnings, {"clustering": result})
+    return Outcome(found, summary, result.warnings, {"clustering": result})
 
 
 def _neighbors(
@@ -198,6 +206,7 @@ def _neighbors(
     context: Context,
     mode: Mode[Any],
     combined: Combined[Any],
+    found: Neighbors | None,
     settings: Mapping[str, Any],
 ) -> Outcome[None]:
     """As the last stage, this also records the `settings` that the store is now complete under."""
@@ -212,7 +221,7 @@ def _neighbors(
         case Extend(stored):
             result = neighbors.extend(context, mode, combined, stored)
         case Fit():
-            result = neighbors.fit(context, mode, combined)
+            result = neighbors.fit(context, mode, combined, found)
 
     count = min(context.config.neighbors.k, combined.dataset.graphs - 1)
     quality = "exact" if result.recall is None else f"with a recall of {result.recall:.3f}"

@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
+from graphgram.learn.clustering.clusters import Placement
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
 from graphgram.model.stack import combined_kernel, load_kernels
-from graphgram.modes.low_rank.search import shortlist_length
+from graphgram.modes.low_rank.search import PLACING_CANDIDATES, nearest_clustered, shortlist_length
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, ClusterResult, NeighborResult
@@ -57,13 +58,7 @@ class FrozenModel:
         objects, kernel = self.features.objects, self.features.kernel
         encoded = self._encode(graphs)
         nearest = NeighborLists.empty(len(graphs), 1)
-        if self.approximation:
-            factor_rows = self._factor_rows(encoded, self.approximation)
-            placed = parts.read_factor_clusters(objects, self.clustering.model).place(factor_rows)
-            self._search(encoded, factor_rows, nearest)
-        else:
-            model = parts.read_extension(objects, self.clustering.model)
-            placed = model.place(self._scan(encoded, nearest))
+        placed = self._place(encoded, nearest)
         exemplars = encoded_shard(objects, self.clustering.exemplars, kernel).take(placed.clusters)
         table = clusters_table(
             pa.array(graphs.ids, pa.string()),
@@ -74,6 +69,26 @@ class FrozenModel:
         table = table.append_column("nearest", self._ids_at(nearest))
         table = table.append_column("novelty", [nearest.novelty])
         return table.append_column("novel", [nearest.novelty > self.search.novel_above])
+
+    def _place(self, encoded: Encoded, nearest: NeighborLists) -> Placement:
+        """Return the graphs' places among the clusters, and fill in `nearest` on the way."""
+        objects, model = self.features.objects, self.clustering.model
+        by_neighbors = self.clustering.affinity == "neighbors"
+        if self.approximation is None:
+            read_model = parts.read_neighbor_clusters if by_neighbors else parts.read_extension
+            return read_model(objects, model).place(self._scan(encoded, nearest))
+        factor_rows = self._factor_rows(encoded, self.approximation)
+        if not by_neighbors:
+            self._search(encoded, factor_rows, nearest)
+            return parts.read_factor_clusters(objects, model).place(factor_rows)
+
+        clusters = parts.read_neighbor_clusters(objects, model)
+        found = nearest_clustered(objects, model, self.features, encoded, [factor_rows])
+        if len(clusters) == self.features.size and 2 * self.candidates == PLACING_CANDIDATES:
+            nearest.offer(np.arange(len(encoded))[:, None], *found)  # A search would repeat this.
+        else:
+            self._search(encoded, factor_rows, nearest)
+        return clusters.place_among(*found)
 
     def _encode(self, graphs: Graphs) -> Encoded:
         for term in self.features.kernel.terms:

@@ -1,6 +1,7 @@
 """The combined kernel to clusters and their representatives."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,16 +11,18 @@ import pyarrow as pa
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context
-from graphgram.learn.clustering import factor_clusters, spectral
+from graphgram.learn.clustering import factor_clusters, neighbor_clusters, spectral
 from graphgram.learn.clustering.clusters import Placement, choose_representatives, match_numbers
+from graphgram.learn.clustering.diagnostics import size_explained
 from graphgram.learn.evaluation.scores import cluster_scores
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
-from graphgram.modes.base import Mode
+from graphgram.modes.base import Clusters, Mode, Neighbors
 from graphgram.store import results
 from graphgram.store.networks import read_classes
-from graphgram.store.records import ClusterResult, Shard, StoredFile
-from graphgram.store.tables import is_intact, read_parts, read_table, write_table
+from graphgram.store.records import ChoiceOfK, ClusterResult, Shard, StoredFile
+from graphgram.store.shards import read_whole_column
+from graphgram.store.tables import is_intact, read_file, read_parts, read_table, write_table
 from graphgram.support.arrays import Array, Floats, Ints, spans
 from graphgram.support.hashing import digest
 
@@ -45,15 +48,32 @@ def key(config: Config, combined: Combined[Any]) -> str:
     return digest(_VERSION, _settings(config), combined.combination.key, factor_key, trained_on)
 
 
+def find_links(context: Context, mode: Mode[Any], combined: Combined[Any]) -> Neighbors:
+    """Search once, for both the neighbour graph and the lists of the next stage."""
+    count = neighbor_clusters.links_needed(combined.dataset.graphs, context.config.cluster)
+    return mode.find_neighbors(context, combined, None, links=count)
+
+
 def fit(
-    context: Context, mode: Mode[Any], combined: Combined[Any], earlier: ClusterResult | None
+    context: Context,
+    mode: Mode[Any],
+    combined: Combined[Any],
+    earlier: ClusterResult | None,
+    found: Neighbors | None,
 ) -> ClusterResult:
-    """Learn the clusters, numbered so that most graphs keep the number that `earlier` gave them."""
-    learned = mode.cluster(context, combined)
+    """Learn the clusters, numbered so that most graphs keep the number that `earlier` gave them.
+
+    They are those of the neighbour graph if `find_links` has `found` one.
+    """
+    if found:
+        learned = _cluster_links(context, mode, combined, found)
+    else:
+        learned = mode.cluster(context, combined)
     placed = _write_embedding(context, combined, [], learned.placements, start=0)
     numbers = _choose_numbers(context, combined, placed.clusters, earlier)
     representatives = _choose_representatives(context, combined, placed.clusters, numbers)
     table = _clusters_table(context, combined, placed, representatives.exemplars, numbers, start=0)
+    node_counts = read_whole_column(context.objects, combined.dataset.shards, "nodes").to_numpy()
     return ClusterResult(
         key=key(context.config, combined),
         settings=_settings(context.config),
@@ -61,6 +81,10 @@ def fit(
         eigenvalues=learned.eigenvalues.tolist(),
         passes=learned.passes,
         notes=learned.warnings,
+        affinity="neighbors" if found else "dense",
+        choice=ChoiceOfK(**learned.choice._asdict()) if learned.choice else None,
+        size_explained=size_explained(placed.clusters, node_counts),
+        stability=learned.stability,
         embedding=placed.embedding,
         model=parts.write_cluster_model(context.objects, learned.model),
         **_write_tables(context, combined, table, representatives, learned.warnings, numbers),
@@ -72,7 +96,7 @@ def extend(
 ) -> ClusterResult:
     """Place the new graphs. The others keep their rows, and the clusters their representatives."""
     store, start, numbers = context.objects.committed, earlier.graphs, np.array(earlier.numbers)
-    placements = mode.place(context, combined, earlier.model, start)
+    placements = _place(context, mode, combined, earlier, start)
     earlier_points = read_parts(store, earlier.embedding)
     placed = _write_embedding(context, combined, earlier_points, placements, start)
     added = _clusters_table(context, combined, placed, earlier.exemplars, numbers, start)
@@ -87,7 +111,7 @@ def rebuild(
 ) -> ClusterResult:
     """Compute the tables again from the stored model, so that no graph changes its cluster."""
     objects, numbers = context.objects, np.array(damaged.numbers)
-    placements = mode.place(context, combined, damaged.model, start=0)
+    placements = _place(context, mode, combined, damaged, start=0)
     placed = _write_embedding(context, combined, [], placements, start=0)
     if is_intact(objects, damaged.representatives) and is_intact(objects, damaged.exemplars):
         chosen = _Representatives(read_table(objects, damaged.representatives), damaged.exemplars)
@@ -99,7 +123,43 @@ def rebuild(
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    return config.cluster.model_dump(mode="json") | {"seed": config.seed}
+    settings = config.cluster.model_dump(mode="json") | {"seed": config.seed}
+    if settings["affinity"] == "dense":  # The keys of stores from before this setting still hold.
+        del settings["affinity"]
+    return settings
+
+
+def _cluster_links(
+    context: Context, mode: Mode[Any], combined: Combined[Any], found: Neighbors
+) -> Clusters:
+    assert found.links is not None
+    config, exact = context.config, mode.exact_matrix(combined)
+    identities = combined.stack.identities
+    fitted = neighbor_clusters.cluster(found.links, exact, identities, config.cluster, config.seed)
+    model = fitted.model
+    if found.index:
+        index = np.frombuffer(read_file(context.objects, found.index), np.uint8)
+        model = replace(model, index=index)
+    return Clusters(
+        model=model,
+        placements=model.placements(),
+        eigenvalues=fitted.eigenvalues,
+        passes=1,
+        warnings=fitted.warnings,
+        stability=fitted.stability,
+        choice=fitted.choice,
+    )
+
+
+def _place(
+    context: Context, mode: Mode[Any], combined: Combined[Any], stored: ClusterResult, start: int
+) -> Iterator[Placement]:
+    """Put the graphs from position `start` on into the stored clusters."""
+    if stored.affinity == "dense":
+        return mode.place(context, combined, stored.model, start)
+    model = parts.read_neighbor_clusters(context.objects.committed, stored.model)
+    later = mode.place_by_neighbors(context, combined, stored.model, max(start, len(model)))
+    return chain(model.placements(start), later)
 
 
 def _choose_numbers(
@@ -202,7 +262,8 @@ def _write_tables(
     sizes = np.bincount(clusters)
     with_sizes = results.with_sizes(representatives.table, sizes)
     outliers = table["id"].filter(table["outlier"]).to_pylist()
-    method = factor_clusters if combined.factor else spectral
+    by_neighbors = context.config.cluster.uses_neighbors(len(table) - combined.dataset.since_fit)
+    method = factor_clusters if combined.factor and not by_neighbors else spectral
     outlier_warnings = method.outlier_warnings(outliers, int(numbers[0]))
     return {
         "dataset": combined.dataset.key,

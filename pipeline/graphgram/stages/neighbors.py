@@ -19,8 +19,11 @@ def key(config: Config, mode: Mode[Any], combined: Combined[Any]) -> str:
     return digest(_VERSION, settings, combined.combination.key, mode.search_key(combined))
 
 
-def fit(context: Context, mode: Mode[Any], combined: Combined[Any]) -> NeighborResult:
-    return _write(context, mode, combined, mode.find_neighbors(context, combined, None))
+def fit(
+    context: Context, mode: Mode[Any], combined: Combined[Any], found: Neighbors | None
+) -> NeighborResult:
+    """List the neighbours, which the clustering may have `found` already."""
+    return _write(context, mode, combined, found or mode.find_neighbors(context, combined, None))
 
 
 def extend(

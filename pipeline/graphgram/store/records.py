@@ -189,6 +189,13 @@ class RowResult(BaseModel, frozen=True):
         return [value for _, value in self if isinstance(value, StoredFile)]
 
 
+class ChoiceOfK(BaseModel, frozen=True):
+    """What `k: auto` met in the neighbour graph."""
+
+    case: Literal["groups", "continuum"]
+    other_k: list[int]
+
+
 class ClusterResult(RowResult, frozen=True):
     sizes: list[int]
     numbers: list[int]  # The number of each of the model's clusters: 0, 1, ... until a refit.
@@ -196,6 +203,11 @@ class ClusterResult(RowResult, frozen=True):
     passes: int
     notes: list[str]  # The warnings that came from learning, which an append keeps.
     scores: dict[str, float] | None
+    affinity: Literal["dense", "neighbors"] = "dense"  # The one that the settings came to.
+    choice: ChoiceOfK | None = None
+    # A store of format 1 lacks these two, which describe the graphs that were clustered.
+    size_explained: float | None = None
+    stability: float | None = None
     clusters: StoredFile
     embedding: StoredFile
     representatives: StoredFile

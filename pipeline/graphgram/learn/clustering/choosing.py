@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from graphgram.learn.clustering import partition
 from graphgram.learn.clustering.clusters import Choice, ClusterSettings
 from graphgram.learn.clustering.diagnostics import another_seed
@@ -51,8 +49,10 @@ def divide(
 ) -> Division:
     """Choose the number of clusters, and divide the nodes into so many."""
     graph = build_graph(links, nodes, link_count(len(links.order), 10))
-    spectrum = partition.spectrum_of(graph, settings.max_k + 1, seed)
+    spectrum = partition.spectrum_of(graph, settings.most_clusters + 1, seed)
     laplacian = 1 - spectrum.values[1:]
     ratios = laplacian[1:] / laplacian[:-1]
     k = 2 + int(ratios.argmax()) if len(ratios) else 2
-    return by_eigenvectors(graph, spectrum, k, seed)._replace(choice=Choice("groups", k, []))
+    return by_eigenvectors(graph, spectrum, k, seed)._replace(
+        choice=Choice(case="groups", other_k=[])
+    )

@@ -1,25 +1,42 @@
 """What every way of clustering shares: its settings, its representatives, and its numbering."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 
 from graphgram.errors import InputError
 from graphgram.support.arrays import Array, Floats, Ints, offsets_of
 from graphgram.support.settings import Settings
+
+DENSE_MAX_K = 20
+_FEWEST_GRAPHS_LINKED = 32  # Among fewer, a graph's nearest few are much of the collection.
 
 
 class ClusterSettings(Settings):
     """The `cluster` group of settings."""
 
     method: Literal["spectral", "kmeans"] = "spectral"
+    affinity: Literal["dense", "neighbors", "auto"] = "dense"
     k: PositiveInt | Literal["auto"] = "auto"
-    max_k: int = Field(default=20, ge=2)
+    max_k: Annotated[int, Field(ge=2)] | Literal["auto"] = DENSE_MAX_K
     representatives: PositiveInt = 3
 
+    @model_validator(mode="after")
+    def _lift_default_max_k(self) -> Self:
+        """Series grow in number with the collection, so only a `max_k` that was given caps them."""
+        if self.affinity != "dense" and "max_k" not in self.model_fields_set:
+            self.__dict__["max_k"] = "auto"  # This way it still counts as not given.
+        return self
+
+    def uses_neighbors(self, graphs: int) -> bool:
+        """Tell whether so many graphs are clustered by their neighbour graph."""
+        if self.affinity == "auto":
+            return self.method == "spectral" and graphs >= _FEWEST_GRAPHS_LINKED
+        return self.affinity == "neighbors"
+
     def check_k(self) -> None:
-        """Refuse k-means without a number of clusters.
+        """Refuse k-means without a number of clusters, or with an affinity.
 
         This is no part of validation, since a refit takes `k` from the store if it is not given.
         """
@@ -28,11 +45,18 @@ class ClusterSettings(Settings):
                 "cluster.k: 'kmeans' cannot choose the number of clusters. "
                 "Give it, as with --clusters."
             )
+        if self.method == "kmeans" and self.affinity == "neighbors":
+            raise InputError(
+                "cluster.affinity: 'neighbors' is for spectral clustering, but cluster.method is "
+                "'kmeans'. Leave out one of the two."
+            )
 
     @property
     def most_clusters(self) -> int:
-        """The largest number of clusters that these settings can give."""
-        return self.max_k if self.k == "auto" else self.k
+        """The largest number of clusters that k-means or the dense affinity can give."""
+        if self.k != "auto":
+            return self.k
+        return DENSE_MAX_K if self.max_k == "auto" else self.max_k
 
     def check_size(self, graphs: int) -> None:
         """Refuse a collection that is too small for these settings."""
@@ -57,6 +81,13 @@ class ClusterSettings(Settings):
         if self.k == "auto" or found >= self.k:
             return []
         return [f"The graphs fall into only {found} of the {self.k} clusters asked for."]
+
+
+class Choice(NamedTuple):
+    """What `k: auto` met in the neighbour graph."""
+
+    case: Literal["groups", "continuum"]
+    other_k: list[int]  # Other numbers of clusters that suit the graphs, with the best first.
 
 
 class Placement(NamedTuple):

@@ -81,6 +81,7 @@ class FactorFit(NamedTuple):
     eigenvalues: Floats
     passes: int
     warnings: list[str]
+    stability: float = 1.0
 
 
 def cluster(
@@ -100,21 +101,23 @@ def cluster(
 
     if settings.method == "kmeans":
         sample = sample_points(partial(leading_columns, _COLUMNS_SEEDED))
-        model, eigenvalues, passes, warnings = _without_embedding(sample)
+        model, eigenvalues, passes, warnings, stability = _without_embedding(sample)
         k = settings.most_clusters
     else:
-        model, eigenvalues, passes, warnings = _with_embedding(factor, settings, executor, device)
+        model, eigenvalues, passes, warnings, stability = _with_embedding(
+            factor, settings, executor, device
+        )
         sample = sample_points(model.points)
         k = model.directions.shape[1]
 
     if k > 1 and len(sample):
-        centroids, kmeans_passes = kmeans.over_strips(
+        centroids, kmeans_passes, stability = kmeans.over_strips(
             factor, model.linked_points, sample, k, seed, executor, device
         )
         model = replace(model, centroids=centroids)
         passes += 1 + kmeans_passes  # Reading the sample counts as one.
     warnings = warnings + settings.shortfall_warnings(len(model.centroids))
-    return FactorFit(model, eigenvalues, passes, warnings)
+    return FactorFit(model, eigenvalues, passes, warnings, stability)
 
 
 def outlier_warnings(names: Sequence[str], cluster: int) -> list[str]:

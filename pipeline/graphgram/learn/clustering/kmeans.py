@@ -9,6 +9,7 @@ import numpy as np
 
 from graphgram.kernels.base import Device
 from graphgram.kernels.devices import multiply
+from graphgram.learn.clustering.diagnostics import agreement, another_seed
 from graphgram.matrix import LowRank
 from graphgram.support.arrays import Floats, Ints, sums_by_group
 from graphgram.support.executors import Executor
@@ -22,9 +23,17 @@ _MOST_CLUSTERS_RESTARTED = 64
 class Centroids(NamedTuple):
     points: Floats  # The largest cluster's comes first, and no cluster is empty.
     passes: int
+    stability: float  # This is measured on the sample.
 
 
-def in_memory(points: Floats, k: int, seed: int, starts: int = 10) -> tuple[Ints, Floats]:
+def starts_for(k: int) -> int:
+    """Return how often to start k-means afresh. With many clusters, good and bad luck even out."""
+    return 10 if k <= _MOST_CLUSTERS_RESTARTED else 1
+
+
+def in_memory(
+    points: Floats, k: int, seed: int, starts: int = 10, weights: Ints | None = None
+) -> tuple[Ints, Floats]:
     """Return each point's cluster, and the centroids of the clusters that are not empty.
 
     The clusters are numbered from the largest down.
@@ -34,12 +43,18 @@ def in_memory(points: Floats, k: int, seed: int, starts: int = 10) -> tuple[Ints
 
     # The caller warns if there are fewer clusters than were asked for.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = KMeans(k, n_init=starts, random_state=seed).fit(points)
-    sizes = np.bincount(model.labels_)
+        model = KMeans(k, n_init=starts, random_state=seed).fit(points, sample_weight=weights)
+    sizes = np.bincount(model.labels_, weights)
     by_size = np.argsort(-sizes, kind="stable")
     new_numbers = np.argsort(by_size)
     occupied = by_size[: np.count_nonzero(sizes)]
     return new_numbers[model.labels_], model.cluster_centers_[occupied]
+
+
+def stability_of(clusters: Ints, points: Floats, k: int, seed: int, starts: int = 10) -> float:
+    """Return how well the `clusters` that `seed` gave agree with those of another seed."""
+    others, _ = in_memory(points, k, another_seed(seed), starts)
+    return agreement(clusters, others)
 
 
 def over_strips(
@@ -57,7 +72,8 @@ def over_strips(
     steps after that is one pass on the workers.
     """
     k = min(k, len(np.unique(sample, axis=0)))
-    _, centroids = in_memory(sample, k, seed, starts=10 if k <= _MOST_CLUSTERS_RESTARTED else 1)
+    seeded, centroids = in_memory(sample, k, seed, starts_for(k))
+    stability = stability_of(seeded, sample, k, seed, starts_for(k))
     previous_inertia = np.inf
     passes = 0
     with track("cluster: k-means passes") as advance:
@@ -73,7 +89,7 @@ def over_strips(
             inertia = squared_norms - np.sum(np.square(sums).sum(axis=1) / sizes)
             if passes == MOST_PASSES or previous_inertia - inertia <= _LEAST_GAIN * abs(inertia):
                 # The sizes belong to the centroids that went into this pass, so those are returned.
-                return Centroids(centroids[occupied], passes)
+                return Centroids(centroids[occupied], passes, stability)
             centroids = (sums / sizes[:, None]).astype(sample.dtype)
             previous_inertia = inertia
 

@@ -25,8 +25,9 @@ from graphgram.learn.clustering.neighbor_graph import (
     with_bridges,
 )
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
+from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.matrix import KernelMatrix
-from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import IN_PROCESS, Executor
 
 _PLACED_AT_ONCE = 16_384
@@ -47,13 +48,15 @@ class NeighborClusters:
     order: Ints  # The order that breaks ties between neighbours.
     voters: int
     least_similarity: float  # An outlier has no more to any graph.
+    index: Array  # In low rank, the bytes of an index of the clustered graphs. Otherwise empty.
 
     def __len__(self) -> int:
         return len(self.clusters)
 
-    def placements(self) -> Iterator[Placement]:
-        """Yield the places of the clustered graphs themselves, some at a time."""
-        for rows in spans(len(self), _PLACED_AT_ONCE):
+    def placements(self, start: int = 0) -> Iterator[Placement]:
+        """Yield the places of the clustered graphs themselves from `start` on, some at a time."""
+        for first in range(start, len(self), _PLACED_AT_ONCE):
+            rows = slice(first, first + _PLACED_AT_ONCE)
             yield Placement(self.embedding[rows], self.clusters[rows], self.outliers[rows])
 
     def place(self, blocks: Iterable[Floats]) -> Placement:
@@ -67,13 +70,14 @@ class NeighborClusters:
             ballot = ballot or self._empty_ballot(len(block))
             columns = np.arange(start, min(start + block.shape[1], len(self)))
             start += block.shape[1]
-            self._offer(ballot, columns, block[:, : len(columns)])
+            if len(columns):
+                self._offer(ballot, columns, block[:, : len(columns)])
         if ballot is None:
             raise ValueError("There are no similarities to place graphs by.")
         return self._count(ballot)
 
     def place_among(self, candidates: Ints, similarities: Floats) -> Placement:
-        """Place graphs, given each one's similarities to its own row of clustered graphs."""
+        """Place graphs, given each one's similarities to its own row of `candidates`."""
         ballot = self._empty_ballot(len(candidates))
         self._offer(ballot, candidates, similarities)
         return self._count(ballot)
@@ -147,16 +151,19 @@ def cluster_matrix(
     settings: ClusterSettings,
     seed: int,
     executor: Executor = IN_PROCESS,
-    order: Ints | None = None,
+    digests: Array | None = None,
 ) -> NeighborFit:
-    """Cluster the neighbour graph of a matrix. `order` is the graphs' shuffled order, if known."""
+    """Cluster the neighbour graph of a matrix. `digests` are those of its graphs, if known."""
     size = matrix.shape[0]
     settings.check_size(size)
-    if order is None:  # The row sums stand in for the graphs' content.
-        by_degree = np.argsort(matrix.matmat(np.ones((size, 1)), executor)[:, 0], kind="stable")
-        order = np.random.default_rng(seed).permutation(by_degree)
+    if digests is None:  # The row sums stand in for the graphs' content.
+        digests = matrix.matmat(np.ones((size, 1)), executor)[:, 0]
+        identities = np.arange(size)
+    else:
+        identities = digests
+    order = shuffle_by_content(digests, seed)
     links = scan_links(matrix, links_needed(size, settings), order, executor)
-    return cluster(links, matrix, np.arange(size), settings, seed)
+    return cluster(links, matrix, identities, settings, seed)
 
 
 def cluster(
@@ -187,6 +194,7 @@ def cluster(
         order=links.order.astype(np.int32),
         voters=min(VOTERS, link_count(len(linked), found)),
         least_similarity=links.least_similarity,
+        index=np.empty(0, np.uint8),
     )
     return NeighborFit(
         model=model,

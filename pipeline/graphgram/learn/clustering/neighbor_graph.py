@@ -35,7 +35,7 @@ def link_count(graphs: int, k: int) -> int:
 
 def rank_weights(count: int) -> Floats:
     """Return the weights of the links to a graph's first, second, ... neighbour."""
-    return 1 / np.sqrt(np.arange(1, count + 1))
+    return 1 / np.arange(1, count + 1)
 
 
 def as_points(eigenvectors: Floats) -> Floats:

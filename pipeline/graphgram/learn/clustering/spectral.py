@@ -85,6 +85,7 @@ class Clustering:
     passes: int
     warnings: list[str]
     extension: Extension
+    stability: float
 
     @property
     def embedding(self) -> Floats:
@@ -122,8 +123,10 @@ def cluster(
     points[members] = embedded.points
     clusters = np.zeros(size, np.int32)
     centroids: Floats = np.zeros((1, 1))
+    stability = 1.0
     if k > 1:
         clusters[members], centroids = kmeans.in_memory(embedded.points, k, seed)
+        stability = kmeans.stability_of(clusters[members], embedded.points, k, seed)
     extension = Extension(
         embedding=points,
         outliers=outliers,
@@ -139,6 +142,7 @@ def cluster(
         passes=1 + embedded.passes,
         warnings=embedded.warnings + settings.shortfall_warnings(len(centroids)),
         extension=extension,
+        stability=stability,
     )
 
 

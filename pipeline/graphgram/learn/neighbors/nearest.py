@@ -47,14 +47,20 @@ class NeighborLists(NamedTuple):
             self.similarities,
         )
 
-    def offer_block(self, block: Floats, first_column: int, own: Ints | None = None) -> None:
-        """Consider consecutive graphs for every list, except each list's `own` graph."""
+    def offer_block(
+        self, block: Floats, first_column: int, own: Ints | None = None, names: Ints | None = None
+    ) -> None:
+        """Consider consecutive graphs for every list, except each list's `own` graph.
+
+        With `names`, a graph is listed by its entry there, and not by its position.
+        """
         owners, columns = np.nonzero(block >= self._thresholds(block))
         if own is not None:
             is_another = own[owners] != columns + first_column
             owners = owners[is_another]
             columns = columns[is_another]
-        self.offer(owners, columns + first_column, block[owners, columns])
+        others = columns + first_column
+        self.offer(owners, others if names is None else names[others], block[owners, columns])
 
     def recall(self, truth: "NeighborLists") -> float:
         """Return the share of the true neighbours that were found. A tie with the last counts."""

@@ -1,13 +1,16 @@
 """The combined kernel, its clusters and its neighbours, from stored tiles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from graphgram.context import Combined, Context, Factor, Stack, TileCounts
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import Placement
+from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
+from graphgram.learn.clustering.neighbor_graph import places_in
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.learn.weights.combine import combined_matrix
 from graphgram.matrix import KernelMatrix
@@ -15,14 +18,22 @@ from graphgram.model import parts
 from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
 from graphgram.modes.exact.cost import ExactCost
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
-from graphgram.modes.lists import positions_in, starting_lists
+from graphgram.modes.lists import positions_in, starting_links, starting_lists
 from graphgram.store.arrays import combined_tiles, member_tiles
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import CombineResult, Dataset, NeighborResult, Plan, StoredFile
 from graphgram.store.tiles import TiledMatrix, batches_of_tiles
-from graphgram.support.arrays import Array, spans
+from graphgram.support.arrays import Array, Floats, Ints, spans
 from graphgram.support.progress import track
+
+_ReadModel = Callable[[], spectral.Extension | NeighborClusters]
+
+
+class _Scanned(NamedTuple):
+    nearest: NeighborLists
+    links: NeighborLists
+    diagonal: Floats
 
 
 class Exact(Mode[TiledMatrix]):
@@ -72,7 +83,12 @@ class Exact(Mode[TiledMatrix]):
         found = spectral.cluster(combined.matrix, config.cluster, config.seed, context.executor)
         placements = iter([Placement(found.embedding, found.clusters, found.outliers)])
         return Clusters(
-            found.extension, placements, found.eigenvalues, found.passes, found.warnings
+            found.extension,
+            placements,
+            found.eigenvalues,
+            found.passes,
+            found.warnings,
+            found.stability,
         )
 
     def place(
@@ -80,27 +96,41 @@ class Exact(Mode[TiledMatrix]):
     ) -> Iterator[Placement]:
         if combined.factor:
             return place_by_factor(context, combined.factor.rows, model, start)
-        strips = [
-            slice(max(rows.start, start), rows.stop)
-            for rows in combined.matrix.strips()
-            if rows.stop > start
-        ]
-        place = partial(_place_strip, context.objects.committed, model, combined.matrix)
-        return context.executor.in_order(place, strips)
+        read_model = partial(parts.read_extension, context.objects.committed, model)
+        return _place_strips(context, combined.matrix, read_model, start)
+
+    def place_by_neighbors(
+        self, context: Context, combined: Combined[TiledMatrix], model: StoredFile, start: int
+    ) -> Iterator[Placement]:
+        read_model = partial(parts.read_neighbor_clusters, context.objects.committed, model)
+        return _place_strips(context, combined.matrix, read_model, start)
 
     def find_neighbors(
-        self, context: Context, combined: Combined[TiledMatrix], earlier: NeighborResult | None
+        self,
+        context: Context,
+        combined: Combined[TiledMatrix],
+        earlier: NeighborResult | None,
+        links: int = 0,
     ) -> Neighbors:
         context.objects.delete(parts.INDEX)  # The store may have been in low rank before.
         nearest = starting_lists(context, combined.dataset.graphs, earlier)
         start = earlier.graphs if earlier else 0
         strips = combined.matrix.strips()
-        scan = partial(_scan_strip, combined.matrix, nearest.rows.shape[1], start)
+        linked = starting_links(context, combined.graphs, links) if links else None
+        places = places_in(linked.order) if linked else None
+        scan = partial(_scan_strip, combined.matrix, nearest.rows.shape[1], start, links, places)
         with track("neighbors: strips", len(strips)) as advance:
             for number, found in context.executor.map(scan, strips):
-                nearest.offer(positions_in(strips[number])[:, None], *found)
+                owners = positions_in(strips[number])[:, None]
+                nearest.offer(owners, *found.nearest)
+                if linked:
+                    linked.lists.offer(owners, *found.links)
+                    linked.diagonal[strips[number]] = found.diagonal
                 advance(1)
-        return Neighbors(nearest)
+        return Neighbors(nearest, links=linked)
+
+    def exact_matrix(self, combined: Combined[TiledMatrix]) -> KernelMatrix:
+        return combined.matrix
 
     def graphs_per_query(self, dataset: Dataset, plan: Plan) -> int:
         return plan.tile
@@ -126,18 +156,34 @@ def _copy_tiles(source: KernelMatrix, target: TiledMatrix, task: tuple[int, list
     return len(columns)
 
 
-def _place_strip(
-    objects: Objects, file: StoredFile, matrix: KernelMatrix, rows: slice
-) -> Placement:
-    model = parts.read_extension(objects, file)
+def _place_strips(
+    context: Context, matrix: KernelMatrix, read_model: _ReadModel, start: int
+) -> Iterator[Placement]:
+    strips = [
+        slice(max(rows.start, start), rows.stop) for rows in matrix.strips() if rows.stop > start
+    ]
+    return context.executor.in_order(partial(_place_strip, read_model, matrix), strips)
+
+
+def _place_strip(read_model: _ReadModel, matrix: KernelMatrix, rows: slice) -> Placement:
+    model = read_model()
     clustered = spans(len(model.diagonal), matrix.tile)
     return model.place(matrix.block(rows, columns) for columns in clustered)
 
 
-def _scan_strip(matrix: KernelMatrix, k: int, start: int, rows: slice) -> NeighborLists:
+def _scan_strip(
+    matrix: KernelMatrix, k: int, start: int, links: int, places: Ints | None, rows: slice
+) -> _Scanned:
     """Find the neighbours of a strip's graphs, skipping tiles that lie wholly before `start`."""
-    found = NeighborLists.empty(rows.stop - rows.start, k)
+    own = positions_in(rows)
+    nearest, linked = NeighborLists.empty(len(own), k), NeighborLists.empty(len(own), links)
+    diagonal = np.empty(0, np.float32)
     for columns in matrix.strips():
         if max(rows.stop, columns.stop) > start:
-            found.offer_block(matrix.block(rows, columns), columns.start, own=positions_in(rows))
-    return found
+            block = matrix.block(rows, columns)
+            nearest.offer_block(block, columns.start, own)
+            if links:
+                linked.offer_block(block, columns.start, own, names=places)
+            if columns == rows:
+                diagonal = block.diagonal().copy()
+    return _Scanned(nearest, linked, diagonal)

@@ -44,7 +44,8 @@ class LowRankCost(Cost):
                 "combine.sample: 'all' needs exact matrices, but the mode is lowrank "
                 f"({self.reason}). Give a number of graphs, or set gram.mode to exact."
             )
-        if cluster.method == "spectral" and cluster.k != "auto" and cluster.k > landmarks:
+        embeds_factor = cluster.method == "spectral" and not cluster.uses_neighbors(self.graphs)
+        if embeds_factor and cluster.k != "auto" and cluster.k > landmarks:
             return (
                 f"cluster.k: in low rank, {cluster.k:,} spectral clusters need as many landmarks, "
                 f"and there are {landmarks:,}. Set cluster.method to kmeans, or raise "

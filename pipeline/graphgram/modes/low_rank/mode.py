@@ -18,7 +18,7 @@ from graphgram.model.stack import load_kernels
 from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
 from graphgram.modes.low_rank.cost import LowRankCost
-from graphgram.modes.low_rank.search import search_index
+from graphgram.modes.low_rank.search import place_stored, search_index
 from graphgram.store.factor import StoredFactor
 from graphgram.store.manifest import PlannedManifest, incomplete
 from graphgram.store.objects import Objects
@@ -81,10 +81,22 @@ class LowRankMode(Mode[StoredFactor]):
     ) -> Iterator[Placement]:
         return place_by_factor(context, combined.matrix, model, start)
 
+    def place_by_neighbors(
+        self, context: Context, combined: Combined[StoredFactor], model: StoredFile, start: int
+    ) -> Iterator[Placement]:
+        return place_stored(context, combined, model, start)
+
     def find_neighbors(
-        self, context: Context, combined: Combined[StoredFactor], earlier: NeighborResult | None
+        self,
+        context: Context,
+        combined: Combined[StoredFactor],
+        earlier: NeighborResult | None,
+        links: int = 0,
     ) -> Neighbors:
-        return search_index(context, combined, earlier)
+        return search_index(context, combined, earlier, links)
+
+    def exact_matrix(self, combined: Combined[StoredFactor]) -> KernelMatrix:
+        return ComputedMatrix(combined.features)
 
     def search_key(self, combined: Combined[StoredFactor]) -> str:
         return combined.matrix.spec.key
