@@ -43,6 +43,12 @@ MODES = {
     "lowrank": {"gram.mode": "lowrank", "gram.landmarks": 24},
     "exact-kmeans": {"cluster.method": "kmeans", "gram.landmarks": 24},
     "lowrank-kmeans": {"gram.mode": "lowrank", "cluster.method": "kmeans", "gram.landmarks": 24},
+    "exact-neighbors": {"cluster.affinity": "neighbors"},
+    "lowrank-neighbors": {
+        "gram.mode": "lowrank",
+        "cluster.affinity": "neighbors",
+        "gram.landmarks": 24,
+    },
 }
 COMMAND = [sys.executable, "-m", "graphgram"]
 

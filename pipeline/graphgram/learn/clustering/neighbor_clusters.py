@@ -103,7 +103,7 @@ class NeighborClusters:
         voters = self.order[ballot.voters.rows]
         votes = self.clusters[voters]
         support = np.einsum("gv,gvw->gw", weights, votes[:, :, None] == votes[:, None, :])
-        outliers = ~weights.any(axis=1)
+        outliers = weights.sum(axis=1) == 0
         clusters = np.where(outliers, 0, votes[np.arange(len(votes)), support.argmax(axis=1)])
         points = as_points(np.einsum("gv,gvc->gc", weights, self.embedding[voters]))
 

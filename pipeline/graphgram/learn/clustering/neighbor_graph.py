@@ -145,7 +145,7 @@ def find_nodes(links: Links, exact: KernelMatrix, identities: Array) -> Nodes:
     """Group the copies. Graphs with equal `identities` are known to be copies beforehand."""
     places = places_in(links.order)
     _, firsts, kinds = np.unique(identities[links.order], return_index=True, return_inverse=True)
-    leaders = firsts[kinds].astype(np.int32)  # For each place, the first that holds a copy.
+    leaders: Ints = firsts[kinds].astype(np.int32)  # For each place, the first that holds a copy.
 
     owners, others, filled = _listed_copies(links, places)
     leaders = _spread_leaders(len(places), leaders[owners], leaders[others])[leaders]
