@@ -38,6 +38,13 @@ def random_graphs(seed, count=12, most_nodes=9, labels=3, attributes=2):
     )
 
 
+def wheel(nodes):
+    """Return one graph, named "wheel": a ring of nodes that are all linked to a hub."""
+    rim = np.arange(1, nodes)
+    ends = np.column_stack([np.tile(rim, 2), np.concatenate([np.roll(rim, 1), 0 * rim])])
+    return pack(["wheel"], [nodes], np.zeros(len(ends), int), ends)[0]
+
+
 def renumbered(graphs, seed):
     """Return the same graphs with their nodes in another order."""
     rng = np.random.default_rng(seed)

@@ -1,6 +1,7 @@
 """Slow, obvious float64 versions of the equations. They share no code with the product."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, permutations
 
@@ -27,7 +28,25 @@ def labels(graph):
     return graph.node_labels.tolist()
 
 
+def structure(graph):
+    """Return the eight features of `features: structure`, before they are standardised."""
+    links = adjacency(graph)
+    degrees = links.sum(axis=1)
+    walk = links / np.maximum(degrees, 1)[:, None]
+    log_degrees = np.log1p(degrees)
+    clustering = (links @ links @ links).diagonal() / np.maximum(degrees * (degrees - 1), 1)
+    deviations = [log_degrees[row > 0].std() if row.any() else 0 for row in links]
+    returns = [np.linalg.matrix_power(walk, steps).diagonal() for steps in (2, 4)]
+    two_away = (floyd_warshall(links) == 2).sum(axis=1)
+    neighbours = [walk @ clustering, walk @ log_degrees, deviations]
+    return np.column_stack([log_degrees, clustering, *neighbours, *returns, np.log1p(two_away)])
+
+
 def node_vectors(graphs, features, levels, standardize=False):
+    if features == "structure":
+        described = np.vstack([structure(graph) for graph in graphs])
+        graphs = replace(graphs, node_attributes=described)
+        return node_vectors(graphs, "attributes", levels, standardize=True)
     alphabet = sorted({label for graph in graphs for label in labels(graph)})
     clouds = []
     for graph in graphs:

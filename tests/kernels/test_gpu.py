@@ -45,6 +45,18 @@ def calls_of(monkeypatch, owner, name, most=np.inf, size=lambda *_: 0):
     return calls
 
 
+@pytest.mark.parametrize("reduce", ["max", "mean"])
+def test_embedded_tiles_are_products_on_the_device(pretended_gpu, monkeypatch, reduce):
+    graphs = random_graphs(0, count=30)
+    kernel = MMD(features="both", embedding=500, reduce=reduce).fit([graphs])
+    features = kernel.encode(graphs)
+    products = calls_of(monkeypatch, tensors, "product")
+    on_cpu = kernel.compare(features[:20], features[5:], "cpu")
+    assert not products
+    np.testing.assert_array_equal(kernel.compare(features[:20], features[5:], "cuda"), on_cpu)
+    assert len(products) == kernel.planes
+
+
 @pytest.mark.slow
 def test_the_fused_kernel_matches_float64_in_the_interpreter_with_few_packages():
     absent = [

@@ -151,7 +151,8 @@ def test_float32_distances_give_way_pair_by_pair(offset):
 
 
 @pytest.mark.slow
-def test_a_processor_without_avx512(tmp_path):
+@pytest.mark.parametrize(("embedding", "tolerance"), [(None, 1e-6), (256, 1e-4)])
+def test_a_processor_without_avx512(tmp_path, embedding, tolerance):
     env = os.environ | {
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": "",
@@ -159,12 +160,12 @@ def test_a_processor_without_avx512(tmp_path):
     }
     script = (
         "import graphgram, builders; "
-        "print(graphgram.MMDKernel().fit_transform(builders.random_graphs(3)).tolist())"
+        f"kernel = graphgram.MMDKernel(embedding={embedding}); "
+        "print(kernel.fit_transform(builders.random_graphs(3)).tolist())"
     )
     printed = execute(sys.executable, "-c", script, env=env, cwd=ROOT / "tests")
-    np.testing.assert_allclose(
-        json.loads(printed), graphgram.MMDKernel().fit_transform(random_graphs(3)), atol=1e-6
-    )
+    expected = graphgram.MMDKernel(embedding=embedding).fit_transform(random_graphs(3))
+    np.testing.assert_allclose(json.loads(printed), expected, atol=tolerance)
 
 
 def test_thousands_of_labels():

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from graphgram.kernels.simd import cast, fraction, load, store
+from graphgram.kernels.simd import cast, floor, load, store
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.jit import jit
 
@@ -99,7 +99,7 @@ def _dense_phase(point: Floats, by_dimension: Floats) -> Any:
     phase = cast(0, np.float64)
     for dimension in range(len(point)):
         phase = phase + point[dimension] * load(by_dimension, dimension)
-    return cast(fraction(phase), np.float32)
+    return cast(phase - floor(phase), np.float32)
 
 
 @jit(allocates=False, inline=True)
@@ -108,7 +108,7 @@ def _at_half_angle(phase: Any) -> Any:
 
     That half turn centres the series, and it changes no distance.
     """
-    x = fraction(phase) - 0.5
+    x = (phase - floor(phase)) - 0.5
     s = x * x
     sine = x * (_S1 + s * (_S3 + s * (_S5 + s * (_S7 + s * _S9))))
     cosine = 1 + s * (_C2 + s * (_C4 + s * (_C6 + s * (_C8 + s * _C10))))

@@ -10,7 +10,7 @@ the operands' LLVM values and writes the instructions.
 """
 
 from graphgram.kernels.simd.across import all_above, if_above, minimum, smallest, sum_rows, total
-from graphgram.kernels.simd.lanes import LANES, ROWS, cast, wide_registers
+from graphgram.kernels.simd.lanes import LANES, ROWS, cast, floor, wide_registers
 from graphgram.kernels.simd.memory import aligned_zeros, load, load_rows, prefetch, store, transpose
 from graphgram.kernels.simd.powers import fraction, shift_down
 
@@ -20,6 +20,7 @@ __all__ = [
     "aligned_zeros",
     "all_above",
     "cast",
+    "floor",
     "fraction",
     "if_above",
     "load",

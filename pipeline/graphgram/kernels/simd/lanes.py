@@ -43,6 +43,17 @@ def cast(_: Any, value: Any, number: Any) -> Any:
 
 
 @intrinsic
+def floor(_: Any, lanes: Any) -> Any:
+    """Round each lane down, in float32 or float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.floor.v{lanes.count}f{lanes.dtype.bitwidth}"
+        return call_llvm(builder, name, values[0].type, values)
+
+    return lanes(lanes), emit
+
+
+@intrinsic
 def wide_registers(_: Any) -> Any:
     """Return whether the target is AVX-512, whose registers hold four times as much as AVX2's.
 
