@@ -1,9 +1,12 @@
 """Map a function over work items: here, on threads, or (see `compute`) on a cluster."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from graphgram.support.interruption import cancel_on
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -53,7 +56,8 @@ class Threads(Executor):
     """Works on a pool of threads, which suits compiled work that releases the GIL."""
 
     def __init__(self, count: int) -> None:
-        self._pool = ThreadPoolExecutor(count)
+        self._closed = threading.Event()
+        self._pool = ThreadPoolExecutor(count, initializer=cancel_on, initargs=(self._closed,))
 
     def map(
         self,
@@ -64,6 +68,7 @@ class Threads(Executor):
         return enumerate(self._pool.map(function, items))
 
     def close(self) -> None:
+        self._closed.set()
         self._pool.shutdown(cancel_futures=True)
 
 

@@ -26,6 +26,7 @@ from graphgram.kernels.simd import (
     transpose,
 )
 from graphgram.support.arrays import Floats, Ints, cut_runs, offsets_of, spans
+from graphgram.support.interruption import short_spans
 from graphgram.support.jit import jit
 
 _TABLE_BYTES = 64 << 20
@@ -89,7 +90,9 @@ def sum_gaussians(
             _sum_runs(table, repeats_b.vector_of_node, runs, square, halfway, first - part.start)
         in_part = (repeats_a.vector_of_node >= part.start) & (repeats_a.vector_of_node < part.stop)
         rows = repeats_a.vector_of_node[in_part] - np.uint32(part.start)
-        _sum_graphs(halfway, rows, offsets_of(in_part)[repeats_a.offsets], out)
+        offsets = offsets_of(in_part)[repeats_a.offsets]
+        for some in short_spans(np.arange(groups + 1) * planes * len(rows)):
+            _sum_graphs(halfway, some.start, some.stop, rows, offsets, out)
 
     by_run = out.reshape(*out.shape[:2], -1)[:, :, : len(graph_of_run)]
     if len(runs) == len(repeats_b.offsets):  # No graph was cut.
@@ -131,10 +134,15 @@ def _sum_runs(table: Ints, rows: Ints, runs: Ints, square: Ints, halfway: Ints, 
 
 
 @jit(allocates=False)
-def _sum_graphs(halfway: Ints, rows: Ints, offsets: Ints, out: Floats) -> None:
-    """Add to `out`, for each graph of `a`, the `rows` of `halfway` that its nodes have."""
+def _sum_graphs(
+    halfway: Ints, first: int, stop: int, rows: Ints, offsets: Ints, out: Floats
+) -> None:
+    """Add to `out`, for each graph of `a`, the `rows` of `halfway` that its nodes have.
+
+    Only the groups from `first` to `stop` are summed.
+    """
     for plane in range(len(out)):
-        for group in range(halfway.shape[1]):
+        for group in range(first, stop):
             for graph in range(len(offsets) - 1):
                 prefetch(out[plane, graph], group + _PREFETCH_GRAPHS_AHEAD * out.shape[2])
                 sums = load(out[plane, graph], group)
