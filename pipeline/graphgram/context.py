@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from graphgram.config import Config
-from graphgram.graphs import Graphs
+from graphgram.graphs import Graphs, joined_digests
 from graphgram.kernels.registry import NamedKernel
 from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.matrix import KernelMatrix
@@ -36,10 +36,18 @@ class Ingested:
 
     dataset: Dataset
     catalogue: Catalogue
+    by_structure: bool = False  # Whether the kernels can tell apart molecules with equal graphs.
+
+    @property
+    def digests(self) -> Array:
+        """A hash of each graph's content, as far as the kernels see it."""
+        if self.by_structure:
+            return joined_digests(self.catalogue.digests, self.catalogue.structures)
+        return self.catalogue.digests
 
     def shuffled(self, seed: int) -> Ints:
         """Return the graphs' positions in a seeded order that does not depend on the input's."""
-        return shuffle_by_content(self.catalogue.digests, seed)
+        return shuffle_by_content(self.digests, seed)
 
     def read(self, objects: Objects, positions: Ints) -> Graphs:
         return read_graphs_at(objects, self.dataset.shards, positions)
@@ -63,7 +71,7 @@ class Stack:
         """A value for each graph, equal for graphs that no kernel of the stack can tell apart."""
         if self.plan.id_blocks:
             return np.arange(self.dataset.graphs)
-        return self.graphs.catalogue.digests
+        return self.graphs.digests
 
 
 class Factor(NamedTuple):

@@ -1,7 +1,7 @@
 """A batch of graphs as packed arrays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -68,6 +68,11 @@ class Graphs:
         A code for each edge's discrete label, such as its bond type.
     classes : ndarray of str or int, shape (n_graphs,), optional
         Each graph's known class, or None for a graph that has none.
+    smiles : ndarray of str, shape (n_graphs,), optional
+        Each molecule's canonical SMILES, with its charges, isotopes and stereochemistry.
+    atom_codes : ndarray of int64, shape (n_nodes, 3), optional
+        What fingerprints need to know of each atom: in the molecule as given, in its parent, and
+        in the neutral parent. The readers of molecules set it together with `smiles`.
 
     Attributes
     ----------
@@ -75,6 +80,8 @@ class Graphs:
         The number of nodes in each graph. Every parameter is an attribute too.
     contents : Contents
         Which labels and attributes the batch carries.
+    has_structures : bool
+        Whether the graphs are molecules that have their `smiles` and `atom_codes`.
 
     Examples
     --------
@@ -100,6 +107,8 @@ class Graphs:
     node_attributes: Floats | None = None
     edge_labels: Ints | None = None
     classes: Array | None = None
+    smiles: Array | None = None
+    atom_codes: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -131,6 +140,8 @@ class Graphs:
             node_attributes=_take(self.node_attributes, nodes),
             edge_labels=_take(self.edge_labels, edges),
             classes=_take(self.classes, chosen),
+            smiles=_take(self.smiles, chosen),
+            atom_codes=_take(self.atom_codes, nodes),
         )
 
     @property
@@ -143,6 +154,11 @@ class Graphs:
         """Whether there are node labels and edge labels, and how many node attributes."""
         width = 0 if self.node_attributes is None else self.node_attributes.shape[1]
         return Contents(self.node_labels is not None, width, self.edge_labels is not None)
+
+    @property
+    def has_structures(self) -> bool:
+        """Whether the graphs are molecules with all that fingerprints need."""
+        return self.smiles is not None and self.atom_codes is not None
 
     def endpoints(self) -> Ints:
         """Return the edges, with the nodes numbered across the whole batch.
@@ -196,8 +212,8 @@ class Graphs:
     def digests(self) -> Array:
         """Return a hash of each graph's structure, labels and attributes.
 
-        Ids and classes are no part of it. It does depend on the order of the nodes, so it finds
-        copies of a graph and not every isomorphic one.
+        Ids, classes and `smiles` are no part of it. It does depend on the order of the nodes, so it
+        finds copies of a graph and not every isomorphic one.
 
         Returns
         -------
@@ -225,6 +241,23 @@ class Graphs:
         return np.frombuffer(hashes, f"S{DIGEST_BYTES}")
 
 
+def structure_digests(graphs: Graphs) -> Array:
+    """Return a hash of each molecule that is the same however it was spelled, or empty bytes."""
+    if graphs.smiles is None or not graphs.has_structures:
+        return np.zeros(len(graphs), f"S{DIGEST_BYTES}")
+    hashes = [blake2b(text.encode(), digest_size=DIGEST_BYTES).digest() for text in graphs.smiles]
+    return np.array(hashes, f"S{DIGEST_BYTES}")
+
+
+def joined_digests(digests: Array, structures: Array) -> Array:
+    """Return values that sort as `digests` do, but tell apart molecules that have equal graphs."""
+    return np.column_stack([digests, structures]).view(f"S{2 * DIGEST_BYTES}").ravel()
+
+
+def without_structures(graphs: Graphs) -> Graphs:
+    return replace(graphs, smiles=None, atom_codes=None)
+
+
 def pack(
     ids: Sequence[str] | Array,
     node_counts: ArrayLike,
@@ -235,6 +268,8 @@ def pack(
     node_attributes: ArrayLike | None = None,
     edge_labels: ArrayLike | None = None,
     classes: Sequence[str | None] | Array | None = None,
+    smiles: Sequence[str | None] | None = None,
+    atom_codes: ArrayLike | None = None,
 ) -> tuple[Graphs, DroppedEdges]:
     """Build simple undirected graphs from edges in any order and direction.
 
@@ -276,12 +311,17 @@ def pack(
         node_attributes=_optional_array(node_attributes, np.float64),
         edge_labels=_optional_array(edge_labels, np.int64),
         classes=_optional_array(classes, object),
+        smiles=_optional_array(smiles, object),
+        atom_codes=_optional_array(atom_codes, np.int64),
     )
     return graphs, dropped
 
 
 def concatenate(batches: Sequence[Graphs]) -> Graphs:
-    """Join several batches into one. Graphs from a batch without classes get the class None."""
+    """Join several batches into one. Graphs from a batch without classes get the class None.
+
+    The result has molecular structures only if every batch does.
+    """
     for batch in batches:
         if batch.contents != batches[0].contents:
             raise InputError(
@@ -291,7 +331,7 @@ def concatenate(batches: Sequence[Graphs]) -> Graphs:
 
     def joined(field: str) -> Any:
         parts = [getattr(batch, field) for batch in batches]
-        return None if parts[0] is None else np.concatenate(parts)
+        return None if any(part is None for part in parts) else np.concatenate(parts)
 
     classes = None
     if any(batch.classes is not None for batch in batches):
@@ -305,6 +345,8 @@ def concatenate(batches: Sequence[Graphs]) -> Graphs:
         node_attributes=joined("node_attributes"),
         edge_labels=joined("edge_labels"),
         classes=classes,
+        smiles=joined("smiles"),
+        atom_codes=joined("atom_codes"),
     )
 
 

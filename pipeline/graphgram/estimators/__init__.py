@@ -11,6 +11,7 @@ from graphgram.estimators.kernels.counting import (
 )
 from graphgram.estimators.kernels.deep_mmd import DeepMMDKernel
 from graphgram.estimators.kernels.external import PrecomputedKernel, VectorKernel
+from graphgram.estimators.kernels.fingerprints import ECFPKernel
 from graphgram.estimators.kernels.matching import PyramidMatchKernel, WassersteinWLKernel
 from graphgram.estimators.kernels.mmd import MMDKernel
 from graphgram.estimators.kernels.weisfeiler_lehman import (
@@ -25,6 +26,7 @@ __all__ = [
     "UMKLG",
     "AverageMKL",
     "DeepMMDKernel",
+    "ECFPKernel",
     "EdgeHistogramKernel",
     "GraphClustering",
     "GraphletKernel",

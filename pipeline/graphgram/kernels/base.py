@@ -61,6 +61,9 @@ class Kernel(Settings):
         file's content belongs in `state`.
     by_id : bool, default=False
         Whether features depend on the graphs' ids.
+    by_structure : bool, default=False
+        Whether features depend on the molecules' `smiles` or `atom_codes`, in which graphs with
+        equal digests may differ.
     runs_on_gpu : bool, default=False
         Whether `compare` can use a GPU, so that its tiles should go to workers that have one.
     state : dict
@@ -97,6 +100,7 @@ class Kernel(Settings):
     list_valued: ClassVar[tuple[str, ...]] = ()
     locations: ClassVar[tuple[str, ...]] = ()
     by_id: ClassVar[bool] = False
+    by_structure: ClassVar[bool] = False
     runs_on_gpu: ClassVar[bool] = False
 
     state: dict[str, Any] = Field(default_factory=dict, exclude=True, repr=False)

@@ -21,6 +21,7 @@ KINDS = {
     "wl-oa": "kernels.wl:OptimalAssignment",
     "minmax": "kernels.wl:MinMax",
     "tanimoto": "kernels.wl:Tanimoto",
+    "ecfp": "kernels.fingerprints.ecfp:ECFP",
     "shortest-path": "kernels.shortest_path:ShortestPath",
     "graphlet": "kernels.graphlet:Graphlet",
     "random-walk": "kernels.random_walk:RandomWalk",

@@ -42,6 +42,7 @@ def record_members(kernels: Sequence[NamedKernel], tile: int) -> list[Member]:
                     settings=member.model_dump(mode="json"),
                     features=kernel.key,
                     by_id=kernel.by_id,
+                    by_structure=kernel.by_structure,
                 )
             )
             repeats[member.key] += 1

@@ -116,7 +116,7 @@ def place_by_factor(
 def _landmark_positions(context: Context, stack: Stack) -> Ints:
     """Graphs that came since the fit take no part, so lost landmarks come back as they were."""
     fitted = stack.dataset.graphs - stack.dataset.since_fit
-    shuffled = shuffle_by_content(stack.graphs.catalogue.digests[:fitted], context.config.seed)
+    shuffled = shuffle_by_content(stack.graphs.digests[:fitted], context.config.seed)
     return first_distinct(shuffled, stack.identities, context.config.gram.landmarks)
 
 

@@ -1,7 +1,7 @@
 """Deciding what a run will compute, and refusing it if need be, before the store is changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from graphgram.context import Context, Ingested, Stack
@@ -65,6 +65,9 @@ def prepare(
     mode, cost = choose_mode(config, kernels, dataset.graphs, dataset.nodes, kept)
     by_id = any(kernel.by_id for _, kernel in kernels)
     blocks, id_blocks = _strip_digests(graphs.catalogue, cost.tile, by_id)
+    graphs = replace(graphs, by_structure=any(kernel.by_structure for _, kernel in kernels))
+    structure_blocks = _structure_digests(graphs, cost.tile)
+    fitted_on = digest(blocks, id_blocks, *structure_blocks)
     plan = Plan(
         mode=mode.name,
         tile=cost.tile,
@@ -72,7 +75,8 @@ def prepare(
         id_blocks=id_blocks,
         members=record_members(kernels, cost.tile),
         kernels=record_kernels(kernels),
-        fitted_on=frozen_plan.fitted_on if frozen_plan else digest(blocks, id_blocks),
+        fitted_on=frozen_plan.fitted_on if frozen_plan else fitted_on,
+        structure_blocks=structure_blocks,
     )
     refuse_unfit(cost, str(context.objects.root), _room(context, graphs, stored, plan, in_place))
 
@@ -98,6 +102,14 @@ def _strip_digests(catalogue: Catalogue, tile: int, by_id: bool) -> tuple[list[s
         if by_id:
             id_blocks.append(digest(blocks[-1], catalogue.ids[rows].to_pylist()))
     return blocks, id_blocks
+
+
+def _structure_digests(graphs: Ingested, tile: int) -> list[str]:
+    """Return a digest of each strip's molecular structures, if a kernel depends on them."""
+    if not graphs.by_structure:
+        return []
+    structures = graphs.catalogue.structures
+    return [digest_bytes(structures[rows].tobytes()) for rows in spans(len(structures), tile)]
 
 
 def _room(context: Context, graphs: Ingested, stored: Manifest, plan: Plan, in_place: bool) -> int:

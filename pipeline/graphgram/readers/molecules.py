@@ -12,13 +12,17 @@ from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
 from graphgram.readers.records import BadRecord, ParsedGraph
+from graphgram.readers.structures import describe, has_stereo
 from graphgram.support.arrays import Ints
 
 MOLECULE = Contents(node_labels=True, node_attributes=0, edge_labels=True)
-MOLECULE_NOTE = (
-    "atoms by element, bonds by type, hydrogens implicit, salts kept; "
-    "not used: charges, isotopes, stereochemistry"
-)
+_GRAPH_NOTE = "atoms by element, bonds by type, hydrogens implicit, salts kept"
+MOLECULE_NOTE = f"{_GRAPH_NOTE}; for fingerprints only: charges, isotopes, stereochemistry"
+SDF_NOTE = f"{MOLECULE_NOTE}; not used: coordinates"
+NOTES_WITHOUT_STRUCTURES = {
+    MOLECULE_NOTE: f"{_GRAPH_NOTE}; not used: charges, isotopes, stereochemistry",
+    SDF_NOTE: f"{_GRAPH_NOTE}; not used: charges, isotopes, stereochemistry, coordinates",
+}
 LONGEST_SMILES = 20_000  # RDKit's ring perception takes minutes beyond this, or exhausts its stack.
 
 _MOST_USES_OF_A_NAME = 5
@@ -59,7 +63,7 @@ def parse_smiles(smiles: str) -> ParsedGraph:
     # RDKit would stop at a line break, and skip other such characters at either end.
     if not (smiles.isascii() and smiles.isprintable()):
         raise BadRecord(f"the SMILES {smiles[:60]!a} has a character that SMILES does not use")
-    molecule = _without_stereo(smiles)
+    molecule = _parse_quickly(smiles)
     if molecule is not None:
         # With no hydrogen removed, the atoms are as written. Reading them from the text is far
         # quicker than asking RDKit.
@@ -104,13 +108,18 @@ def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> Parse
         molecule = read()
     if molecule is None:
         raise BadRecord(f"the {what} does not parse: {known_cause or _cause_of_failure(read)}")
+    return from_molecule(molecule)
+
+
+def from_molecule(molecule: Any) -> ParsedGraph:
+    """Return the graph of a sanitized RDKit molecule, which may be changed on the way."""
     # Indexing is several times faster than the GetAtoms and GetBonds iterators.
     atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
     return _as_graph(molecule, [atom.GetAtomicNum() for atom in atoms])
 
 
-def _without_stereo(smiles: str) -> Any:
-    """Parse quickly, by skipping the steps whose results no graph uses.
+def _parse_quickly(smiles: str) -> Any:
+    """Parse quickly, by skipping the steps whose results are not used.
 
     Return None if that fails, or if the molecule may have hydrogens to remove.
     """
@@ -119,6 +128,8 @@ def _without_stereo(smiles: str) -> Any:
     if _NEEDS_FULL_PARSE.search(smiles):
         return None
     with rdBase.BlockLogs():
+        if has_stereo(smiles):
+            return Chem.MolFromSmiles(smiles, _parser_options(sanitize=True))
         molecule = Chem.MolFromSmiles(smiles, _parser_options(sanitize=False))
         failed = molecule is None or Chem.SanitizeMol(molecule, _graph_checks(), catchErrors=True)
     return None if failed else molecule
@@ -145,8 +156,16 @@ def _atomic_number(atom: str) -> int:
 
 
 def _as_graph(molecule: Any, atomic_numbers: list[int]) -> ParsedGraph:
+    from rdkit import rdBase
+
     ends, types = _bonds(molecule)
-    return ParsedGraph(len(atomic_numbers), ends, atomic_numbers, None, types)
+    try:
+        with rdBase.BlockLogs():
+            smiles, codes = describe(molecule)
+    except (ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise BadRecord(f"RDKit cannot write the molecule's structure: {cause}") from None
+    return ParsedGraph(len(atomic_numbers), ends, atomic_numbers, None, types, None, smiles, codes)
 
 
 def _bonds(molecule: Any) -> tuple[Ints, Ints]:

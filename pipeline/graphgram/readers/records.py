@@ -12,6 +12,7 @@ from graphgram.graphs import Contents, pack
 from graphgram.readers import limits
 from graphgram.readers.source import Job, Part, Reject
 from graphgram.support.arrays import Array, Floats, Ints
+from graphgram.support.atom_codes import Form
 
 _MOST_CHARACTERS_IN_A_GROUP = 1 << 24
 
@@ -52,6 +53,8 @@ class ParsedGraph(NamedTuple):
     node_attributes: Floats | None = None
     edge_labels: Sequence[int] | Ints | None = None
     class_name: str | None = None
+    smiles: str | None = None
+    atom_codes: Ints | None = None
 
 
 Parser = Callable[[Record], ParsedGraph]
@@ -105,6 +108,8 @@ def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Pa
     _check_edges(kept, node_counts, edges, edge_graphs)
     classes = [graph.class_name for graph in parsed]
     width = contents.node_attributes
+    # A part with no graphs counts as having them, so that joining it to molecules loses nothing.
+    has_structures = all(graph.smiles is not None for graph in parsed)
     graphs, dropped = pack(
         [record.id for record in kept],
         node_counts,
@@ -114,6 +119,8 @@ def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Pa
         node_attributes=joined("node_attributes", width, dtype=float) if width else None,
         edge_labels=joined("edge_labels") if contents.edge_labels else None,
         classes=classes if any(classes) else None,
+        smiles=[graph.smiles for graph in parsed] if has_structures else None,
+        atom_codes=joined("atom_codes", len(Form)) if has_structures else None,
     )
     return Part(graphs, rejects, dropped, [(record.file, record.line) for record in kept])
 

@@ -13,7 +13,7 @@ from graphgram.readers.features import SAMPLE_GRAPHS
 from graphgram.readers.files import File
 from graphgram.readers.molecules import (
     MOLECULE,
-    MOLECULE_NOTE,
+    SDF_NOTE,
     look_like_names,
     parse_mol_block,
     require_rdkit,
@@ -51,6 +51,7 @@ class SdfFile(Source):
     description = "an SDF file"
     settings_used = ("id_column", "class_column")
     contents = MOLECULE
+    has_structures = True
 
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
         super().__init__(files[0], settings)
@@ -71,7 +72,7 @@ class SdfFile(Source):
         self.has_own_ids = (
             is_group or self._fields.titles_are_ids or self._fields.id_field is not None
         )
-        self.notes.append(f"{MOLECULE_NOTE}, coordinates")
+        self.notes.append(SDF_NOTE)
         if any(titles) and not self.has_own_ids:
             self.notes.append("not used as ids: the titles, which keep repeating")
 

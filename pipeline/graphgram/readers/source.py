@@ -61,6 +61,8 @@ class Source(ABC):
     ignored: Sequence[File] = ()
     """Files that belong to it, but hold nothing that is read."""
     contents: Contents
+    has_structures = False
+    """Whether its graphs are molecules that come with their structures."""
     has_own_ids = False
     """Whether its ids come from the files, and so may repeat."""
     reading: object = None

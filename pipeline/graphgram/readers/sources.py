@@ -6,7 +6,7 @@ from itertools import chain, islice
 from operator import call
 
 from graphgram.errors import InputError, name_some
-from graphgram.graphs import Contents
+from graphgram.graphs import Contents, without_structures
 from graphgram.readers.batches import Batch, RejectPolicy, rebatch, reject_repeats
 from graphgram.readers.discovery import discover
 from graphgram.readers.errors import UnmetSettingError
@@ -14,6 +14,7 @@ from graphgram.readers.files import File
 from graphgram.readers.graph_files import GraphFiles
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.listing import list_sources
+from graphgram.readers.molecules import NOTES_WITHOUT_STRUCTURES
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Job, Part, Source
 from graphgram.support.executors import IN_PROCESS, Executor
@@ -33,6 +34,7 @@ class Sources:
     unread: tuple[File, ...]
     settings: SourceSettings
     qualified: bool = False  # Whether the ids of graph files start with their folder's name.
+    keeps_structures: bool = True  # False reads molecules as plain graphs.
 
     @property
     def key(self) -> str:
@@ -50,7 +52,10 @@ class Sources:
     @property
     def notes(self) -> list[str]:
         """Return what was chosen, changed or not used, in words for the user."""
-        return list(dict.fromkeys(note for source in self.sources for note in source.notes))
+        notes = [note for source in self.sources for note in source.notes]
+        if not self.has_structures:
+            notes = [NOTES_WITHOUT_STRUCTURES.get(note, note) for note in notes]
+        return list(dict.fromkeys(notes))
 
     @property
     def warnings(self) -> list[str]:
@@ -64,6 +69,11 @@ class Sources:
     @property
     def contents(self) -> Contents:
         return self.sources[0].contents
+
+    @property
+    def has_structures(self) -> bool:
+        """Whether every graph is a molecule with its structure. Otherwise none keeps one."""
+        return self.keeps_structures and all(source.has_structures for source in self.sources)
 
     def batches(
         self, executor: Executor = IN_PROCESS, sift: Callable[[Part], Part] | None = None
@@ -86,7 +96,10 @@ class Sources:
         ids_may_repeat = any(source.has_own_ids for source in self.sources)
         seen = IdIndex()
         policy = RejectPolicy(self.settings)
+        has_structures = self.has_structures
         for part in executor.in_order(call, jobs):
+            if not has_structures:
+                part = part._replace(graphs=without_structures(part.graphs))
             if ids_may_repeat:
                 part = reject_repeats(part, seen)
             records = len(part.graphs) + len(part.rejects)

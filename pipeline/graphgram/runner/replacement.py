@@ -130,13 +130,16 @@ def _is_among(stored: Catalogue, new: Catalogue) -> Array:
     with an equal graph, if no other stored graph has been.
     """
     places = pc.index_in(stored.ids, new.ids).fill_null(-1).to_numpy()
-    is_kept = (places >= 0) & (new.digests[places] == stored.digests)
+    is_kept = (places >= 0) & new.matches(places, stored)
+    by_structure = stored.has_structure.all() and new.has_structure.all()
+    old_digests = stored.structures if by_structure else stored.digests
+    new_digests = new.structures if by_structure else new.digests
     is_generated = pc.match_substring_regex(stored.ids, GENERATED_ID).to_numpy(zero_copy_only=False)
     unmatched = np.flatnonzero(is_generated & ~is_kept)
-    spare_digests = np.delete(new.digests, places[is_kept])
-    spare = Counter(spare_digests[np.isin(spare_digests, stored.digests[unmatched])].tolist())
-    for position in unmatched[np.isin(stored.digests[unmatched], spare_digests)]:
-        digest = bytes(stored.digests[position])
+    spare_digests = np.delete(new_digests, places[is_kept])
+    spare = Counter(spare_digests[np.isin(spare_digests, old_digests[unmatched])].tolist())
+    for position in unmatched[np.isin(old_digests[unmatched], spare_digests)]:
+        digest = bytes(old_digests[position])
         is_kept[position] = spare[digest] > 0
         spare[digest] -= 1
     return is_kept

@@ -20,7 +20,7 @@ FeatureFiles = dict[str, tuple[Kernel, Shard]]
 
 def wanted_files(stack: Stack) -> FeatureFiles:
     return {
-        features.name_of(kernel.key, shard.key(kernel.by_id)): (kernel, shard)
+        features.name_of(kernel.key, shard.key(kernel)): (kernel, shard)
         for _, kernel in stack.kernels
         for shard in stack.dataset.shards
     }
@@ -54,6 +54,6 @@ def _encode_shard(objects: Objects, task: tuple[Shard, list[Kernel]]) -> int:
     shard, kernels = task
     graphs = read_shard(objects, shard)
     for kernel in kernels:
-        name = features.name_of(kernel.key, shard.key(kernel.by_id))
+        name = features.name_of(kernel.key, shard.key(kernel))
         features.write_features(objects, name, encode_checked(kernel, graphs))
     return len(kernels)

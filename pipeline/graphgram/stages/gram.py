@@ -73,13 +73,14 @@ def _tasks(
     dataset, plan = stack.dataset, stack.plan
     matrices = member_tiles(context.objects, dataset, plan)
     pieces_of = {
-        by_id: list(pieces_by_strip(dataset.shards, plan.tile, by_id)) for by_id in (False, True)
+        names: list(pieces_by_strip(dataset.shards, plan.tile, kernel))
+        for names, kernel in stack.kernels
     }
     has_gpu = _has_gpu(context, dataset.nodes)
     width = _STRIPS_PER_PANEL * max(1, context.config.source.shard_size // plan.tile)
     for panel in spans(len(plan.blocks), width):
         for i, (names, kernel) in product(range(panel.stop), stack.kernels):
-            pieces = pieces_of[kernel.by_id]
+            pieces = pieces_of[names]
             lacking = np.array([missing[name][i, panel] for name in names])
             fewest = _TILES_PER_GPU_TASK if has_gpu and kernel.runs_on_gpu else 1
             targets = [matrices[name] for name in names]

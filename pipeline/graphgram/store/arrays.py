@@ -17,7 +17,7 @@ def member_tiles(objects: Objects, dataset: Dataset, plan: Plan) -> dict[str, Ti
         return {}
     matrices = {}
     for member in plan.members:
-        blocks = tuple(plan.id_blocks if member.by_id else plan.blocks)
+        blocks = plan.blocks_for(member.by_id, member.by_structure)
         matrices[member.name] = TiledMatrix(
             objects, member.name, member.key, dataset.graphs, plan.tile, blocks
         )
@@ -27,7 +27,7 @@ def member_tiles(objects: Objects, dataset: Dataset, plan: Plan) -> dict[str, Ti
 def combined_tiles(
     objects: Objects, dataset: Dataset, plan: Plan, combination: CombineResult
 ) -> TiledMatrix:
-    blocks = tuple(plan.blocks)
+    blocks = plan.blocks_for(by_id=False, by_structure=bool(plan.structure_blocks))
     return TiledMatrix(objects, COMBINED, combination.key, dataset.graphs, plan.tile, blocks)
 
 
@@ -41,7 +41,8 @@ def stored_factor(
         chunk=(plan.tile, approximation.rank),
         dimensions=("id", "component"),
     )
-    return StoredFactor(objects, spec, tuple(plan.id_blocks or plan.blocks))
+    blocks = plan.blocks_for(bool(plan.id_blocks), bool(plan.structure_blocks))
+    return StoredFactor(objects, spec, blocks)
 
 
 def factor_key(approximation: Approximation) -> str:

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 
+from graphgram.kernels.base import Kernel
 from graphgram.kernels.rows import take_rows
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import Shard
+from graphgram.store.records import Dependent, Shard
 from graphgram.store.shards import locate
 from graphgram.support.arrays import Ints, offsets_of, spans
 
@@ -37,10 +38,10 @@ def planned_features(manifest: Manifest) -> dict[str, int]:
     """Return the name of each file of features that the manifest plans, with its rows."""
     if not (manifest.dataset and manifest.plan):
         return {}
-    kernels = dict.fromkeys((member.features, member.by_id) for member in manifest.plan.members)
+    kernels = {member.features: member for member in manifest.plan.members}
     return {
-        name_of(key, shard.key(by_id)): shard.graphs
-        for key, by_id in kernels
+        name_of(key, shard.key(member)): shard.graphs
+        for key, member in kernels.items()
         for shard in manifest.dataset.shards
     }
 
@@ -64,25 +65,25 @@ def read_features(objects: Objects, kernel_key: str, pieces: Sequence[Piece]) ->
 
 
 def read_features_at(
-    objects: Objects, kernel_key: str, by_id: bool, shards: Sequence[Shard], positions: Ints
+    objects: Objects, kernel: Kernel, shards: Sequence[Shard], positions: Ints
 ) -> pa.Table:
     """Read the features of the graphs at some rising positions."""
     located = locate(shards, positions)
     parts = [
-        take_rows(_read_in_turn(objects, name_of(kernel_key, shard.key(by_id))), rows)
+        take_rows(_read_in_turn(objects, name_of(kernel.key, shard.key(kernel))), rows)
         for shard, rows in located
     ]
     return pa.concat_tables(parts).combine_chunks()
 
 
-def pieces_by_strip(shards: Sequence[Shard], tile: int, by_id: bool) -> Iterator[list[Piece]]:
+def pieces_by_strip(shards: Sequence[Shard], tile: int, kernel: Dependent) -> Iterator[list[Piece]]:
     """Yield, for each strip of tiles, the parts of shards that hold its graphs."""
     offsets = offsets_of([shard.graphs for shard in shards])
     for rows in spans(int(offsets[-1]), tile):
         first, last = np.searchsorted(offsets, [rows.start, rows.stop - 1], side="right") - 1
         yield [
             Piece(
-                shards[n].key(by_id),
+                shards[n].key(kernel),
                 int(max(rows.start - offsets[n], 0)),
                 int(min(rows.stop, offsets[n + 1]) - offsets[n]),
             )

@@ -1,6 +1,6 @@
 """The parts of a manifest: what each stage records about its result."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -14,6 +14,16 @@ LOCATIONS = ("path", "ids", "train")
 ModeName = Literal["exact", "lowrank"]
 
 
+class Dependent(Protocol):
+    """A kernel or a member, which says what its features depend on besides the graphs."""
+
+    @property
+    def by_id(self) -> bool: ...
+
+    @property
+    def by_structure(self) -> bool: ...
+
+
 class StoredFile(BaseModel, frozen=True):
     path: str
     crc32c: int
@@ -23,10 +33,12 @@ class Shard(StoredFile, frozen=True):
     graphs: int
     content: str  # A digest of the graphs, without their ids and classes.
     ids: str  # A digest of their ids.
+    structures: str | None = None  # A digest of the molecules' structures, if it holds them.
 
-    def key(self, by_id: bool) -> str:
+    def key(self, kernel: Dependent) -> str:
         """Return a digest of all that a kernel's features depend on."""
-        return digest(self.content, self.ids) if by_id else self.content
+        key = digest(self.content, self.ids) if kernel.by_id else self.content
+        return digest(key, self.structures) if kernel.by_structure else key
 
 
 class Input(BaseModel, frozen=True):
@@ -71,6 +83,11 @@ class Dataset(BaseModel, frozen=True):
         return Contents(self.node_labels, self.node_attributes, self.edge_labels)
 
     @property
+    def has_structures(self) -> bool:
+        """Whether every graph is a molecule whose structure is stored."""
+        return all(shard.structures for shard in self.shards)
+
+    @property
     def frozen(self) -> bool:
         """Whether what was learned is kept, and only applied to the graphs that came since."""
         return self.since_fit > 0
@@ -103,6 +120,7 @@ class Member(BaseModel, frozen=True):
     settings: dict[str, Any]
     features: str  # The key of the kernel whose features it compares.
     by_id: bool
+    by_structure: bool = False
 
 
 class KernelRecord(BaseModel, frozen=True):
@@ -123,6 +141,15 @@ class Plan(BaseModel, frozen=True):
     members: list[Member]
     kernels: list[KernelRecord]
     fitted_on: str  # A digest of the blocks, as they were when everything was last learned.
+    # A digest of the molecules' structures in each strip, if some member depends on those.
+    structure_blocks: list[str] = []
+
+    def blocks_for(self, by_id: bool, by_structure: bool) -> tuple[str, ...]:
+        """Return, for each strip, a digest of all that some values depend on."""
+        blocks = self.id_blocks if by_id else self.blocks
+        if not by_structure:
+            return tuple(blocks)
+        return tuple(digest(*pair) for pair in zip(blocks, self.structure_blocks, strict=True))
 
     @property
     def embedding_errors(self) -> dict[str, float]:

@@ -6,30 +6,59 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate
+from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, structure_digests
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
 from graphgram.store.tables import read_table, write_table
 from graphgram.support.arrays import Array, Ints, from_lists, offsets_of, to_lists
+from graphgram.support.atom_codes import Form
 from graphgram.support.hashing import digest, digest_bytes
 
 FOLDER = "graphs"
 
 
 class Catalogue(NamedTuple):
-    """Every graph's id and content hash, in order."""
+    """Every graph's id and content hashes, in order."""
 
     ids: pa.Array
     digests: Array
+    structures: Array  # Each molecule's structure hash, or empty bytes where none is stored.
+
+    @classmethod
+    def of(cls, graphs: Graphs) -> "Catalogue":
+        return cls(pa.array(graphs.ids, pa.string()), graphs.digests(), structure_digests(graphs))
 
     @classmethod
     def read(cls, objects: Objects, shards: Sequence[Shard]) -> "Catalogue":
-        table = pa.concat_tables(read_table(objects, shard, ["id", "digest"]) for shard in shards)
-        return cls(table["id"].combine_chunks(), _as_digests(table["digest"].combine_chunks()))
+        parts = []
+        for shard in shards:
+            optional = ["structure_digest"] if shard.structures else []
+            table = read_table(objects, shard, ["id", "digest", *optional])
+            digests = _as_digests(table["digest"])
+            structures = _as_digests(table[optional[0]]) if optional else np.zeros_like(digests)
+            parts.append(cls(table["id"].combine_chunks(), digests, structures))
+        return parts[0].joined(*parts[1:])
 
-    def joined(self, other: "Catalogue") -> "Catalogue":
-        return Catalogue(
-            pa.concat_arrays([self.ids, other.ids]), np.concatenate([self.digests, other.digests])
+    @property
+    def has_structure(self) -> Array:
+        """Whether each graph is a molecule with a structure."""
+        return np.asarray(self.structures != b"")
+
+    def joined(self, *others: "Catalogue") -> "Catalogue":
+        ids, digests, structures = zip(self, *others, strict=True)
+        return Catalogue(pa.concat_arrays(ids), np.concatenate(digests), np.concatenate(structures))
+
+    def matches(self, positions: Ints, other: "Catalogue") -> Array:
+        """Tell whether each graph of `other` is the same as the one at its entry of `positions`.
+
+        Two molecules go by their structures, so spelling does not count and stereochemistry does.
+        Where either lacks a structure, the graphs must be equal node for node.
+        """
+        structures = self.structures[positions]
+        return np.where(
+            (structures != b"") & other.has_structure,
+            structures == other.structures,
+            self.digests[positions] == other.digests,
         )
 
 
@@ -43,9 +72,7 @@ def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
     columns = {
         "id": pa.array(graphs.ids, pa.string()),
         "class": pa.array(classes, pa.string()),
-        "digest": pa.Array.from_buffers(
-            pa.binary(DIGEST_BYTES), len(graphs), [None, pa.py_buffer(digests)]
-        ),
+        "digest": _digest_column(digests),
         "nodes": graphs.node_counts,
         "sources": to_lists(graphs.edge_offsets, graphs.edges[:, 0]),
         "targets": to_lists(graphs.edge_offsets, graphs.edges[:, 1]),
@@ -59,6 +86,12 @@ def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
         columns["node_attributes"] = to_lists(graphs.node_offsets, rows)
     if graphs.edge_labels is not None:
         columns["edge_labels"] = to_lists(graphs.edge_offsets, graphs.edge_labels)
+    structures = None
+    if graphs.smiles is not None and graphs.atom_codes is not None:
+        structures = structure_digests(graphs).tobytes()
+        columns["smiles"] = pa.array(graphs.smiles, pa.string())
+        columns["structure_digest"] = _digest_column(structures)
+        columns["atom_codes"] = to_lists(len(Form) * graphs.node_offsets, graphs.atom_codes.ravel())
 
     file = write_table(objects, path, [pa.table(columns)])
     return Shard(
@@ -67,6 +100,7 @@ def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
         graphs=len(graphs),
         content=digest_bytes(digests),
         ids=digest(graphs.ids.tolist()),
+        structures=None if structures is None else digest_bytes(structures),
     )
 
 
@@ -82,6 +116,7 @@ def read_shard(objects: Objects, shard: Shard) -> Graphs:
     if "node_attributes" in table.column_names:
         flat = table["node_attributes"].combine_chunks().flatten().flatten()
         attributes = flat.to_numpy().reshape(node_offsets[-1], -1)
+    codes = optional("atom_codes")
     # The classes stay behind, so that nothing computed from a shard can depend on them.
     return Graphs(
         ids=table["id"].to_numpy(),
@@ -91,6 +126,8 @@ def read_shard(objects: Objects, shard: Shard) -> Graphs:
         node_labels=optional("node_labels"),
         node_attributes=attributes,
         edge_labels=optional("edge_labels"),
+        smiles=None if codes is None else table["smiles"].to_numpy(),
+        atom_codes=None if codes is None else codes.reshape(-1, len(Form)),
     )
 
 
@@ -124,5 +161,10 @@ def read_whole_column(objects: Objects, shards: Sequence[Shard], name: str) -> p
     return pa.concat_arrays(read_column(objects, shards, name))
 
 
-def _as_digests(column: pa.Array) -> Array:
-    return np.frombuffer(column.buffers()[1], f"S{DIGEST_BYTES}", len(column))
+def _digest_column(digests: bytes) -> pa.Array:
+    count = len(digests) // DIGEST_BYTES
+    return pa.Array.from_buffers(pa.binary(DIGEST_BYTES), count, [None, pa.py_buffer(digests)])
+
+
+def _as_digests(column: pa.ChunkedArray) -> Array:
+    return np.frombuffer(column.combine_chunks().buffers()[1], f"S{DIGEST_BYTES}", len(column))

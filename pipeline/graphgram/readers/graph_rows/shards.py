@@ -12,14 +12,16 @@ import pyarrow as pa
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
-from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
+from graphgram.readers.records import BadRecord, ParsedGraph, Parser, Record, assemble
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Job, Part, Source
 from graphgram.readers.tables import parquet
 from graphgram.readers.values import as_text, class_name
+from graphgram.support.atom_codes import Form
 
 _MANIFEST = "manifest.json"
 _REQUIRED = {"id", "nodes", "sources", "targets"}
+_STRUCTURE = {"smiles", "atom_codes", "node_labels", "edge_labels"}
 
 
 class Shards(Source):
@@ -47,6 +49,7 @@ class Shards(Source):
             node_attributes=np.size(vectors[0]) if vectors else 0,
             edge_labels="edge_labels" in names,
         )
+        self.has_structures = all(_STRUCTURE.issubset(parquet.column_names(f)) for f in files)
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
@@ -69,10 +72,11 @@ class Shards(Source):
         return [cls(_listed_in(manifest), settings) for manifest in manifests]
 
     def split(self, size: int) -> Iterator[Job]:
+        parse = partial(_parse, self.contents, self.has_structures)
         for file in self.files:
             line = 1
             for batch in parquet.batches(file, size):
-                yield partial(_assemble, batch, str(file), line, self.contents)
+                yield partial(_assemble, batch, str(file), line, parse, self.contents)
                 line += len(batch)
 
 
@@ -102,16 +106,16 @@ def _listed_in(manifest: File) -> list[File]:
     return list(filter(None, files))
 
 
-def _assemble(batch: pa.RecordBatch, file: str, first_line: int, contents: Contents) -> Part:
+def _assemble(batch: pa.RecordBatch, file: str, first_line: int, parse: Parser, contents: Contents) -> Part:
     columns = parquet.to_python(batch, file)
     rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
     records = (
         Record(file, line, as_text(row.get("id")), row) for line, row in enumerate(rows, first_line)
     )
-    return assemble(records, partial(_parse, contents), contents)
+    return assemble(records, parse, contents)
 
 
-def _parse(contents: Contents, record: Record) -> ParsedGraph:
+def _parse(contents: Contents, has_structures: bool, record: Record) -> ParsedGraph:
     row = record.content
     width = contents.node_attributes
     node_labels = node_attributes = edge_labels = None
@@ -125,8 +129,18 @@ def _parse(contents: Contents, record: Record) -> ParsedGraph:
         if contents.edge_labels:
             edge_labels = np.array(row["edge_labels"], np.int64).reshape(len(edges))
         own_class = class_name(row.get("class"))
-        return ParsedGraph(nodes, edges, node_labels, node_attributes, edge_labels, own_class)
+        graph = ParsedGraph(nodes, edges, node_labels, node_attributes, edge_labels, own_class)
+        if not has_structures:
+            return graph
+        codes = np.array(row["atom_codes"], np.int64).reshape(nodes, len(Form))
+        return graph._replace(smiles=_required_text(row["smiles"]), atom_codes=codes)
     except (KeyError, TypeError, ValueError, OverflowError):
         raise BadRecord(
             "its columns do not agree with each other, or with the first shard's"
         ) from None
+
+
+def _required_text(cell: object) -> str:
+    if not isinstance(cell, str) or not cell:
+        raise ValueError("The cell holds no text.")
+    return cell

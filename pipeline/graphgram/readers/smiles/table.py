@@ -22,6 +22,7 @@ class SmilesTable(Source):
     description = "a table of SMILES"
     settings_used = COLUMN_SETTINGS
     contents = MOLECULE
+    has_structures = True
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)

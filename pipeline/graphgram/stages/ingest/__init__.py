@@ -1,6 +1,7 @@
 """Files to Parquet shards."""
 
 import logging
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from graphgram.context import Context, Ingested
@@ -53,6 +54,8 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
     """Add the graphs that the collection lacks. `given` has the settings that opened `sources`."""
     if not sources.sources:
         return Extended(stored, Appended(), [])
+    if not any(shard.structures for shard in stored.dataset.shards):
+        sources = replace(sources, keeps_structures=False)
     sieve = Sieve(stored.catalogue)
     batches = sources.batches(context.executor, sieve.sift)
     try:

@@ -22,7 +22,7 @@ class Sieve:
         self.conflicts: list[str] = []  # These are the ids that other graphs have in the store.
         self._unusable = 0  # This counts the records that gave no graph at all.
         self._first_unusable: Reject | None = None
-        self._digests = catalogue.digests
+        self._catalogue = catalogue
         self._index = IdIndex()
         for rows in spans(len(catalogue.ids), _IDS_AT_ONCE):
             self._index.number(catalogue.ids[rows].to_pylist())
@@ -48,11 +48,12 @@ class Sieve:
 
         # The stored ids were numbered first, so the number of one is its graph's position.
         numbers = self._index.number(part.graphs.ids.tolist())
-        is_stored = numbers < len(self._digests)
+        is_stored = numbers < len(self._catalogue.ids)
         if not is_stored.any():
             return part
         stored = np.flatnonzero(is_stored)
-        differing = stored[part.graphs[stored].digests() != self._digests[numbers[stored]]]
+        is_same = self._catalogue.matches(numbers[stored], Catalogue.of(part.graphs[stored]))
+        differing = stored[~is_same]
         conflicts = [part.reject(position, _CONFLICT) for position in differing]
         self.known += len(stored) - len(conflicts)
         self.conflicts += [reject.id for reject in conflicts]

@@ -137,7 +137,7 @@ def write_longer_dataset(
     if not added and len(rejects) == stored.rejected:
         return stored
 
-    new_shards = [(shard.content, shard.ids) for shard in tally.shards[len(stored.shards) :]]
+    new_shards = [_identity(shard) for shard in tally.shards[len(stored.shards) :]]
 
     entry = _record_input(objects, len(stored.inputs), sources, given, own_rejects)
     changes = {
@@ -152,6 +152,12 @@ def write_longer_dataset(
         "rejects": results.write_rejects(objects, rejects),
     }
     return stored.model_copy(update=changes | tally.fields())
+
+
+def _identity(shard: Shard) -> tuple[str, ...]:
+    if shard.structures is None:
+        return shard.content, shard.ids
+    return shard.content, shard.ids, shard.structures
 
 
 def _record_input(

@@ -1,0 +1,1 @@
+"""Molecular fingerprints, computed from the atom codes that the readers stored."""
