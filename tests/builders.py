@@ -2,8 +2,11 @@
 
 import networkx as nx
 import numpy as np
+from rdkit import Chem
 
+import graphgram
 from graphgram.graphs import pack
+from graphgram.kernels.registry import kernel_class
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
 
@@ -45,6 +48,29 @@ def wheel(nodes):
     return pack(["wheel"], [nodes], np.zeros(len(ends), int), ends)[0]
 
 
+def random_smiles(seed, count=12):
+    """Draw chains of groups, with rings, charges, isotopes, stereo and salts among them."""
+    groups = ["C", "N", "O", "C(=O)", "c1ccc(cc1)", "C1CC1", "[C@H](F)", "[C@@H](F)", "[NH2+]"]
+    groups += ["C/C=C/C", "C/C=C\\C", "C([2H])", "S(=O)(=O)"]
+    endings = ["", "", "C", "C(=O)[O-].[Na+]", "C.Cl"]
+    rng = np.random.default_rng(seed)
+    chains = ("".join(rng.choice(groups, rng.integers(0, 5))) for _ in range(count))
+    return [f"C{chain}C{rng.choice(endings)}" for chain in chains]
+
+
+def molecules(smiles):
+    """Build graphs with structures from some SMILES. Their ids are g0, g1 and so on."""
+    parsed = [Chem.MolFromSmiles(text) for text in smiles]
+    return graphgram.as_graphs(parsed, ids=[f"g{n}" for n in range(len(parsed))])
+
+
+def graphs_for(kind, seed, count=12, **options):
+    """Draw graphs that a kind of kernel takes. The `options` are those of `random_graphs`."""
+    if kernel_class(kind).by_structure:
+        return molecules(random_smiles(seed, count))
+    return random_graphs(seed, count, **options)
+
+
 def renumbered(graphs, seed):
     """Return the same graphs with their nodes in another order."""
     rng = np.random.default_rng(seed)
@@ -58,6 +84,8 @@ def renumbered(graphs, seed):
         node_labels=None if graphs.node_labels is None else graphs.node_labels[old],
         node_attributes=None if graphs.node_attributes is None else graphs.node_attributes[old],
         edge_labels=graphs.edge_labels,
+        smiles=graphs.smiles,
+        atom_codes=None if graphs.atom_codes is None else graphs.atom_codes[old],
     )[0]
 
 

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import graphgram
-from builders import random_graphs, to_networkx
+from builders import graphs_for, random_graphs, to_networkx
 from graphgram.kernels.registry import KINDS, kernel_class
 
 FILES = {
@@ -55,7 +55,7 @@ def test_defaults_are_the_pipelines(estimator):
 
 @every_fixed_estimator
 def test_transform_is_a_slice_of_the_whole_whatever_the_threads(estimator):
-    graphs = random_graphs(0, count=90)
+    graphs = graphs_for(estimator._kind, 0, count=90)
     graphs.node_labels[graphs.node_offsets[80] :] += 2  # Labels that fit never sees.
     whole = clone(estimator).fit_transform(graphs)
     fitted = pickle.loads(pickle.dumps(clone(estimator).set_params(n_jobs=2).fit(graphs[:70])))
@@ -67,19 +67,19 @@ def test_transform_is_a_slice_of_the_whole_whatever_the_threads(estimator):
 
 @every_estimator
 def test_neither_the_input_nor_the_fit_is_changed(estimator):
-    graphs, fitted = random_graphs(0, count=20), clone(estimator)
+    graphs, fitted = graphs_for(estimator._kind, 0, count=20), clone(estimator)
     with pytest.raises(NotFittedError):
         fitted.transform(graphs)
     before = pickle.dumps(graphs)
     first = fitted.fit_transform(graphs)
-    fitted.transform(random_graphs(1, labels=9))
+    fitted.transform(graphs_for(estimator._kind, 1, labels=9))
     np.testing.assert_allclose(fitted.transform(graphs), first, atol=1e-6)
     assert pickle.dumps(graphs) == before
 
 
 @every_fixed_estimator
 def test_every_estimator_serves_an_svm_under_cross_validation(estimator):
-    graphs = random_graphs(2, count=40)
+    graphs = graphs_for(estimator._kind, 2, count=40)
     classes = graphs.node_counts > 5
     through_pipeline = cross_val_predict(
         make_pipeline(estimator, SVC(kernel="precomputed")), graphs, classes, cv=2

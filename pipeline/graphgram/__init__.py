@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from graphgram.estimators import (
         UMKL,
         UMKLG,
+        AtomPairKernel,
         AverageMKL,
         DeepMMDKernel,
         ECFPKernel,
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         SparseUMKL,
         SpectralClustering,
         TanimotoKernel,
+        TorsionKernel,
         VectorKernel,
         VertexHistogramKernel,
         WassersteinWLKernel,
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
 __all__ = [
     "UMKL",
     "UMKLG",
+    "AtomPairKernel",
     "AverageMKL",
     "Checkpoint",
     "Collection",
@@ -73,6 +76,7 @@ __all__ = [
     "StoreBusyError",
     "StoreError",
     "TanimotoKernel",
+    "TorsionKernel",
     "Trainable",
     "TrainingJob",
     "VectorKernel",

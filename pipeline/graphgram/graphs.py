@@ -22,10 +22,27 @@ class Contents(NamedTuple):
     node_attributes: int
     edge_labels: bool
 
+    @property
+    def has_structures(self) -> bool:
+        """Whether the graphs are molecules that the fingerprint kernels can take."""
+        return False
+
+    def with_structures(self, present: bool) -> "Contents":
+        """Return equal contents, whose `has_structures` is `present`."""
+        return _MoleculeContents(*self) if present else Contents(*self)
+
     def __str__(self) -> str:
         node_labels = "node labels" if self.node_labels else "no node labels"
         edge_labels = "edge labels" if self.edge_labels else "no edge labels"
         return f"{node_labels}, {self.node_attributes or 'no'} node attributes, {edge_labels}"
+
+
+class _MoleculeContents(Contents):
+    """This is a class and not a fourth field, since callers unpack and compare the three."""
+
+    @property
+    def has_structures(self) -> bool:
+        return True
 
 
 class DroppedEdges(NamedTuple):
@@ -153,7 +170,8 @@ class Graphs:
     def contents(self) -> Contents:
         """Whether there are node labels and edge labels, and how many node attributes."""
         width = 0 if self.node_attributes is None else self.node_attributes.shape[1]
-        return Contents(self.node_labels is not None, width, self.edge_labels is not None)
+        contents = Contents(self.node_labels is not None, width, self.edge_labels is not None)
+        return contents.with_structures(self.has_structures)
 
     @property
     def has_structures(self) -> bool:

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oracles
-from builders import make_graphs, random_graphs, renumbered
-from graphgram.kernels.registry import KINDS, expand
+from builders import graphs_for, make_graphs, renumbered
+from graphgram.kernels.registry import KINDS, expand, kernel_class
 
 ENTRIES = [
     {"kind": "mmd", "features": "labels", "gamma": [0.1, 10]},
@@ -36,6 +36,10 @@ ENTRIES = [
     {"kind": "edge"},
     {"kind": "minmax", "iterations": [0, 2]},
     {"kind": "tanimoto", "iterations": [1, 2], "edge_labels": True},
+    {"kind": "ecfp", "radius": [2, 0, 3]},
+    {"kind": "ecfp", "counts": True, "chirality": True, "parent": False},
+    {"kind": "atom-pairs"},
+    {"kind": "torsions"},
     {"kind": "shortest-path"},
     {"kind": "graphlet", "size": 3},
     {"kind": "graphlet", "size": 4},
@@ -71,6 +75,11 @@ def is_semidefinite(entry):
     return entry["kind"] != "wwl" or entry["features"] == "labels"
 
 
+def takes_bare_graphs(entry):
+    needs_molecules = kernel_class(entry["kind"]).by_structure
+    return not needs_molecules and entry.get("features", "labels") == "labels"
+
+
 def whole(kernel, graphs):
     features = kernel.encode(graphs)
     return kernel.compare(features, features)
@@ -84,7 +93,7 @@ def test_every_kind_is_held_to_the_laws():
 @few
 @seeds
 def test_features_do_not_depend_on_the_batch(entry, seed):
-    graphs = random_graphs(seed)
+    graphs = graphs_for(entry["kind"], seed)
     kernel = fitted(entry, graphs)
     one_by_one = pa.concat_tables([kernel.encode(graph) for graph in graphs])
     assert one_by_one.equals(kernel.encode(graphs))
@@ -94,7 +103,7 @@ def test_features_do_not_depend_on_the_batch(entry, seed):
 @few
 @seeds
 def test_blocks_pairs_and_the_diagonal_are_parts_of_the_whole(entry, seed):
-    graphs = random_graphs(seed)
+    graphs = graphs_for(entry["kind"], seed)
     kernel = fitted(entry, graphs)
     features = kernel.encode(graphs)
     block = kernel.compare(features[2:7], features[5:])
@@ -113,7 +122,7 @@ def test_blocks_pairs_and_the_diagonal_are_parts_of_the_whole(entry, seed):
 @few
 @seeds
 def test_symmetric_with_a_unit_diagonal_and_semidefinite(entry, seed):
-    graphs = random_graphs(seed, count=20)
+    graphs = graphs_for(entry["kind"], seed, count=20)
     for matrix in whole(fitted(entry, graphs), graphs):
         np.testing.assert_array_equal(matrix, matrix.T)
         np.testing.assert_array_equal(matrix.diagonal(), 1)
@@ -127,7 +136,7 @@ def test_symmetric_with_a_unit_diagonal_and_semidefinite(entry, seed):
 @few
 @seeds
 def test_node_order_does_not_matter(entry, seed):
-    graphs = random_graphs(seed, count=20)
+    graphs = graphs_for(entry["kind"], seed, count=20)
     if entry["kind"] == "pyramid-match":
         graphs = graphs[[oracles.has_simple_spectrum(graph) for graph in graphs]]
     kernel = fitted(entry, graphs)
@@ -137,7 +146,7 @@ def test_node_order_does_not_matter(entry, seed):
 
 @every_kernel
 def test_each_member_alone_gives_its_plane_from_the_shared_features(entry):
-    graphs = random_graphs(0)
+    graphs = graphs_for(entry["kind"], 0)
     kernel = pickle.loads(pickle.dumps(fitted(entry, graphs)))
     features = kernel.encode(graphs)
     for member, plane in zip(kernel.members(), whole(kernel, graphs), strict=True):
@@ -148,7 +157,7 @@ def test_each_member_alone_gives_its_plane_from_the_shared_features(entry):
 
 @pytest.mark.parametrize(
     "entry",
-    [e for e in ENTRIES if e.get("features", "labels") == "labels"],
+    [e for e in ENTRIES if takes_bare_graphs(e)],
     ids=lambda e: e["kind"],
 )
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from graphgram.estimators.kernels.counting import (
 )
 from graphgram.estimators.kernels.deep_mmd import DeepMMDKernel
 from graphgram.estimators.kernels.external import PrecomputedKernel, VectorKernel
-from graphgram.estimators.kernels.fingerprints import ECFPKernel
+from graphgram.estimators.kernels.fingerprints import AtomPairKernel, ECFPKernel, TorsionKernel
 from graphgram.estimators.kernels.matching import PyramidMatchKernel, WassersteinWLKernel
 from graphgram.estimators.kernels.mmd import MMDKernel
 from graphgram.estimators.kernels.weisfeiler_lehman import (
@@ -24,6 +24,7 @@ from graphgram.estimators.kernels.weisfeiler_lehman import (
 __all__ = [
     "UMKL",
     "UMKLG",
+    "AtomPairKernel",
     "AverageMKL",
     "DeepMMDKernel",
     "ECFPKernel",
@@ -39,6 +40,7 @@ __all__ = [
     "SparseUMKL",
     "SpectralClustering",
     "TanimotoKernel",
+    "TorsionKernel",
     "VectorKernel",
     "VertexHistogramKernel",
     "WassersteinWLKernel",

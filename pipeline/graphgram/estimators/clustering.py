@@ -17,7 +17,7 @@ from graphgram.estimators.fitted import FittedKernel
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
-from graphgram.graphs import Graphs
+from graphgram.graphs import Graphs, joined_digests, structure_digests
 from graphgram.kernels.registry import NamedKernel, expand, structural_members
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
@@ -387,7 +387,10 @@ class GraphClustering(_SpectralEstimator):
 
     def _learning_inputs(self, fitted: _FittedStack, graphs: Graphs, seed: int) -> LearningInputs:
         stack = [NamedKernel(names, kernel.kernel) for names, kernel in fitted.items()]
-        shuffled = shuffle_by_content(graphs.digests(), seed)
+        digests = graphs.digests()
+        if any(kernel.by_structure for _, kernel in stack):
+            digests = joined_digests(digests, structure_digests(graphs))
+        shuffled = shuffle_by_content(digests, seed)
         return LearningInputs(shuffled, structural=structural_members(stack))
 
     def _combine(

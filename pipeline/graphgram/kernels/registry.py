@@ -22,6 +22,8 @@ KINDS = {
     "minmax": "kernels.wl:MinMax",
     "tanimoto": "kernels.wl:Tanimoto",
     "ecfp": "kernels.fingerprints.ecfp:ECFP",
+    "atom-pairs": "kernels.fingerprints.paths:AtomPairs",
+    "torsions": "kernels.fingerprints.paths:Torsions",
     "shortest-path": "kernels.shortest_path:ShortestPath",
     "graphlet": "kernels.graphlet:Graphlet",
     "random-walk": "kernels.random_walk:RandomWalk",

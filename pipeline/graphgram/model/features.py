@@ -39,8 +39,7 @@ class StoredFeatures:
         distinct, places = np.unique(positions, return_inverse=True)
         kernels = (term.kernel for term in self.kernel.terms)
         tables = [
-            read_features_at(self.objects, kernel, self.shards, distinct)
-            for kernel in kernels
+            read_features_at(self.objects, kernel, self.shards, distinct) for kernel in kernels
         ]
         encoded = self.kernel.adopt(tables)
         return encoded if np.array_equal(distinct, positions) else encoded.take(places)

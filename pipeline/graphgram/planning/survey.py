@@ -9,10 +9,10 @@ import numpy as np
 
 from graphgram.config.recipes import Profile
 from graphgram.errors import InputError
-from graphgram.graphs import Graphs, concatenate
+from graphgram.graphs import Graphs, concatenate, without_structures
 from graphgram.readers import Sources
 from graphgram.readers.batches import RejectPolicy
-from graphgram.readers.source import Job, Part
+from graphgram.readers.parts import Job, Part
 
 _RECORDS_PER_JOB = 64
 _JOBS_PARSED = 64
@@ -85,6 +85,8 @@ def survey(sources: Sources) -> Survey:
         raise InputError(f"{names}: comparing takes at least two usable graphs. Add more.")
 
     sample = concatenate(batches)
+    if not sources.has_structures:
+        sample = without_structures(sample)
     return Survey(
         sample=sample[rng.permutation(len(sample))],
         graphs=round(sum(job.weight * len(job.part.graphs) for job in parsed)),

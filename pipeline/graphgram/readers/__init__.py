@@ -9,8 +9,8 @@ existing store are opened by `recorded`.
 from graphgram.readers.batches import Batch
 from graphgram.readers.in_memory import read_graphs
 from graphgram.readers.objects import as_graphs
+from graphgram.readers.parts import Reject
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Reject
 from graphgram.readers.sources import Sources, open_sources
 
 __all__ = [

@@ -8,8 +8,8 @@ import numpy as np
 from graphgram.errors import RejectLimitError
 from graphgram.graphs import DroppedEdges, Graphs, concatenate
 from graphgram.readers.ids import IdIndex
+from graphgram.readers.parts import Part, Reject
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Part, Reject
 
 
 class Batch(NamedTuple):

@@ -15,9 +15,10 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
+from graphgram.readers.parts import Job
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Job, Source
+from graphgram.readers.source import Source
 from graphgram.readers.values import as_number, class_name, record_id
 from graphgram.support.hashing import label_code
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from graphgram.errors import GraphgramWarning, InputError, name_some
 from graphgram.graphs import Graphs, concatenate
+from graphgram.readers.parts import Reject
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Reject
 from graphgram.readers.sources import open_sources
 from graphgram.support.arrays import Array
 

@@ -15,9 +15,10 @@ from graphgram.graphs import Contents
 from graphgram.readers import limits
 from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
+from graphgram.readers.parts import Job
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Job, Source
+from graphgram.readers.source import Source
 from graphgram.readers.tables import WantedColumn, open_table
 from graphgram.readers.values import class_name
 

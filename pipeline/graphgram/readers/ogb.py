@@ -15,9 +15,10 @@ from graphgram.errors import InputError
 from graphgram.readers.features import SAMPLE_GRAPHS, FeatureColumns
 from graphgram.readers.files import File
 from graphgram.readers.numbers import NumberRows, open_optional_rows, open_rows, read_blocks
+from graphgram.readers.parts import Job
 from graphgram.readers.records import ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
-from graphgram.readers.source import Job, Source
+from graphgram.readers.source import Source
 from graphgram.readers.values import class_name, record_id
 
 _NODE_COUNTS = "num-node-list.csv"

@@ -10,7 +10,7 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.graphs import Contents, pack
 from graphgram.readers import limits
-from graphgram.readers.source import Job, Part, Reject
+from graphgram.readers.parts import Job, Part, Reject
 from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.atom_codes import Form
 

@@ -18,9 +18,10 @@ from graphgram.readers.molecules import (
     parse_mol_block,
     require_rdkit,
 )
+from graphgram.readers.parts import Job
 from graphgram.readers.records import ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Job, OtherCells, Source
+from graphgram.readers.source import OtherCells, Source
 from graphgram.readers.values import class_name, fold_name, record_id
 
 _COUNTS_LINE = re.compile(r"^[ \d]{6}.*V[23]000[ \t]*$", re.MULTILINE)

@@ -1,23 +1,15 @@
-"""The interface that every format implements, and the values that it hands back."""
+"""The interface that every format implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
-from graphgram.graphs import Contents, DroppedEdges, Graphs
+from graphgram.graphs import Contents
 from graphgram.readers.files import File
+from graphgram.readers.parts import Job
 from graphgram.readers.settings import Format, SourceSettings
 from graphgram.support.hashing import digest
-
-
-class Reject(NamedTuple):
-    """A record that gave no graph."""
-
-    file: str
-    line: int
-    id: str
-    reason: str
 
 
 class OtherCells(NamedTuple):
@@ -26,24 +18,6 @@ class OtherCells(NamedTuple):
     line: int
     id: str
     content: dict[str, Any]
-
-
-class Part(NamedTuple):
-    """The result of parsing consecutive records. Each record is either a graph or a reject."""
-
-    graphs: Graphs
-    rejects: list[Reject]
-    dropped: DroppedEdges
-    places: Sequence[tuple[str, int]] = ()  # The file and line of each graph.
-
-    def reject(self, position: int, reason: str) -> Reject:
-        """Return a reject that stands for the graph at this position."""
-        file, line = self.places[position]
-        return Reject(file, line, self.graphs.ids[position], reason)
-
-
-Job = Callable[[], Part]
-"""A call that parses some records. It can be pickled, and needs no access to the files."""
 
 
 class Source(ABC):

@@ -15,8 +15,9 @@ from graphgram.readers.graph_files import GraphFiles
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.listing import list_sources
 from graphgram.readers.molecules import NOTES_WITHOUT_STRUCTURES
+from graphgram.readers.parts import Job, Part
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Job, Part, Source
+from graphgram.readers.source import Source
 from graphgram.support.executors import IN_PROCESS, Executor
 from graphgram.support.hashing import digest
 
@@ -68,7 +69,7 @@ class Sources:
 
     @property
     def contents(self) -> Contents:
-        return self.sources[0].contents
+        return self.sources[0].contents.with_structures(self.has_structures)
 
     @property
     def has_structures(self) -> bool:

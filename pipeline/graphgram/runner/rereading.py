@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from graphgram.context import Context
 from graphgram.errors import InputError, StoreError, name_some
-from graphgram.graphs import Graphs, concatenate
+from graphgram.graphs import Graphs, concatenate, structure_digests, without_structures
 from graphgram.model.sources import recorded_reading, reopen_input
 from graphgram.readers import Batch, Reject
 from graphgram.readers.recorded import RecordedReading
@@ -40,14 +40,13 @@ def reread_lost_files(
     found: list[Graphs] = []
     rejects: list[Reject] = []
     if wanted or (has_lost_rejects and dataset.rejected):
-        for batch in _read_inputs(context, manifest):
+        for batch in read_inputs(context, manifest, dataset.inputs):
             found.append(batch.graphs[np.flatnonzero([id in wanted for id in batch.graphs.ids])])
             rejects += batch.rejects
 
     shards = list(dataset.shards)
-    candidates = concatenate(found) if any(map(len, found)) else None
     for number, ids in ids_by_shard.items():
-        graphs = _same_graphs(shards[number], ids, candidates)
+        graphs = _same_graphs(shards[number], ids, found)
         if graphs is None:
             raise StoreError(
                 f"{objects.root / shards[number].path} cannot be rebuilt, since its graphs are no "
@@ -87,9 +86,12 @@ def _stored_ids(objects: Objects, clustering: ClusterResult) -> pa.Array:
     )
 
 
-def _read_inputs(context: Context, manifest: IngestedManifest) -> Iterator[Batch]:
+def read_inputs(
+    context: Context, manifest: IngestedManifest, inputs: Sequence[Input]
+) -> Iterator[Batch]:
+    """Yield the batches of some of a store's inputs, leaving out files that cannot be read."""
     reading = recorded_reading(context.objects, manifest)
-    for entry in manifest.dataset.inputs:
+    for entry in inputs:
         yield from _read_what_remains(context, entry, reading, entry.settings["paths"])
 
 
@@ -107,17 +109,26 @@ def _read_what_remains(
             yield from _read_what_remains(context, entry, reading, [path])
 
 
-def _same_graphs(shard: Shard, ids: list[str], candidates: Graphs | None) -> Graphs | None:
-    """Return the candidates with these ids, if they are just what the shard held."""
-    if candidates is None:
+def _same_graphs(shard: Shard, ids: list[str], found: list[Graphs]) -> Graphs | None:
+    """Return the graphs with these ids, if they are what the shard held.
+
+    A shard with structures goes by those, so a molecule may since have been spelled another way.
+    """
+    usable = [batch for batch in found if batch.has_structures or not shard.structures]
+    if not any(map(len, usable)):
         return None
+    candidates = concatenate(usable)
     positions: dict[str, int] = {}
     for position, name in enumerate(candidates.ids):
         positions.setdefault(name, position)  # Of two with one id, the store took the first.
     if not positions.keys() >= set(ids):
         return None
     graphs = candidates[[positions[name] for name in ids]]
-    return graphs if digest_bytes(graphs.digests().tobytes()) == shard.content else None
+    if shard.structures:
+        is_same = digest_bytes(structure_digests(graphs).tobytes()) == shard.structures
+        return graphs if is_same else None
+    is_same = digest_bytes(graphs.digests().tobytes()) == shard.content
+    return without_structures(graphs) if is_same else None
 
 
 def _without_lost_rejects(objects: Objects, entry: Input) -> Input:

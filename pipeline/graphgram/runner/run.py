@@ -13,14 +13,14 @@ from graphgram.model.workers import check_compute
 from graphgram.planning.preparation import Prepared, prepare
 from graphgram.planning.refusal import refuse_unfit_sources
 from graphgram.readers import Sources, open_sources
-from graphgram.runner import decisions, replacement
+from graphgram.runner import decisions, replacement, structures
 from graphgram.runner.decisions import Fit, Keep
 from graphgram.runner.publishing import publish
 from graphgram.runner.runner import Outcome, Perform, Runner, directly, hold
 from graphgram.runner.sequence import run_stages
 from graphgram.stages import ingest
 from graphgram.store import backups, journal, lease, manifest_file
-from graphgram.store.manifest import Manifest
+from graphgram.store.manifest import IngestedManifest, Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset
 from graphgram.store.tables import is_intact
@@ -77,6 +77,8 @@ def _ingest(runner: Runner, config: Config, sources: Sources, refit: bool) -> Ou
         runner.reload()  # An attempt that failed may have begun to commit a new collection.
     intact = partial(is_intact, runner.objects)
     decision = decisions.for_ingest(runner.manifest, sources.key, ingest.key(sources), intact)
+    if isinstance(decision, Keep):
+        decision = _with_structures(runner, config, sources, decision.stored, refit)
     match decision:
         case Keep(stored):
             prepared = _keep_collection(runner, config, sources, stored, refit)
@@ -92,6 +94,22 @@ def _ingest(runner: Runner, config: Config, sources: Sources, refit: bool) -> Ou
         summary += f", {dataset.appended:,} of them appended"
     parts = _ingest_parts(runner.manifest, config, dataset)
     return Outcome(prepared, summary, dataset.warnings, parts)
+
+
+def _with_structures(
+    runner: Runner, config: Config, sources: Sources, stored: Dataset, refit: bool
+) -> Keep[Dataset] | Fit:
+    """Keep the collection, unless it lacks molecular structures that the kernels need."""
+    if stored.appended and not refit:
+        return Keep(stored)  # Its kernels stay as they are.
+    if not structures.lacks_structures(runner.objects, config, stored, sources):
+        return Keep(stored)
+    log.info("ingest: reading the sources again, for the molecules' structures")
+    if not stored.appended:
+        return Fit()
+    # A refit's writes are staged, so the shards are safe until it is committed.
+    manifest = IngestedManifest.of(runner.objects, runner.manifest)
+    return Keep(structures.add_structures(runner.context(config), manifest, sources))
 
 
 def _keep_collection(

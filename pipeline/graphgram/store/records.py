@@ -80,7 +80,8 @@ class Dataset(BaseModel, frozen=True):
 
     @property
     def contents(self) -> Contents:
-        return Contents(self.node_labels, self.node_attributes, self.edge_labels)
+        contents = Contents(self.node_labels, self.node_attributes, self.edge_labels)
+        return contents.with_structures(self.has_structures)
 
     @property
     def has_structures(self) -> bool:

@@ -50,3 +50,71 @@ class ECFPKernel(GraphKernel):
     parent: bool = True
     neutralize: bool = False
     n_jobs: int | None = None
+
+
+@with_constructor
+class AtomPairKernel(GraphKernel):
+    """The Tanimoto similarity of molecules' atom pairs.
+
+    A pair is two atoms and the number of bonds between them, up to 30 (Carhart et al. 1985). An
+    atom is known by its element, neighbours and pi electrons. It takes what `ECFPKernel` takes.
+
+    Parameters
+    ----------
+    counts : bool, default=True
+        Count how often each pair occurs, and take the sum of the counts' minima over the sum of
+        their maxima.
+    parent : bool, default=True
+        Compare each molecule's largest fragment. False compares it as given.
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Examples
+    --------
+    >>> from rdkit import Chem
+    >>> import graphgram
+    >>> alcohols = [Chem.MolFromSmiles(smiles) for smiles in ("CCCCO", "CCCCCO")]
+    >>> print(graphgram.AtomPairKernel().fit_transform(alcohols).round(2))
+    [[1.   0.56]
+     [0.56 1.  ]]
+    """
+
+    _kind = "atom-pairs"
+
+    counts: bool = True
+    parent: bool = True
+    n_jobs: int | None = None
+
+
+@with_constructor
+class TorsionKernel(GraphKernel):
+    """The Tanimoto similarity of molecules' topological torsions.
+
+    A torsion is a path of four atoms (Nilakantan et al. 1987). An atom is known by its element,
+    neighbours and pi electrons. It takes what `ECFPKernel` takes.
+
+    Parameters
+    ----------
+    counts : bool, default=True
+        Count how often each path occurs, and take the sum of the counts' minima over the sum of
+        their maxima.
+    parent : bool, default=True
+        Compare each molecule's largest fragment. False compares it as given.
+    n_jobs : int, optional
+        The number of threads. None means one, and -1 means one for each core.
+
+    Examples
+    --------
+    >>> from rdkit import Chem
+    >>> import graphgram
+    >>> alcohols = [Chem.MolFromSmiles(smiles) for smiles in ("CCCCO", "CCCCCO")]
+    >>> print(graphgram.TorsionKernel().fit_transform(alcohols).round(2))
+    [[1.   0.67]
+     [0.67 1.  ]]
+    """
+
+    _kind = "torsions"
+
+    counts: bool = True
+    parent: bool = True
+    n_jobs: int | None = None

@@ -1,15 +1,15 @@
 """What the fingerprint kernels share."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import model_validator
 
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.histograms import HistogramKernel, Overlap
 from graphgram.support.arrays import Ints, offsets_of
 from graphgram.support.atom_codes import ABSENT, Form
+from graphgram.support.jit import jit
 
 MOST_ATOMS = 20_000  # Memory or time grows with the square of a molecule's atoms.
 
@@ -31,15 +31,11 @@ class Fingerprint(HistogramKernel):
     overlap = Overlap.RATIO
     by_structure = True
 
-    counts: bool = False
     parent: bool = True
-    neutralize: bool = False
 
-    @model_validator(mode="after")
-    def _check_form(self) -> Self:
-        if self.neutralize and not self.parent:
-            raise ValueError("only a parent is neutralized. Turn parent on, or neutralize off")
-        return self
+    @property
+    def form(self) -> Form:
+        return Form.PARENT if self.parent else Form.WHOLE
 
     def check(self, graphs: Graphs) -> None:
         self._arrays(graphs)
@@ -47,8 +43,7 @@ class Fingerprint(HistogramKernel):
     def molecules(self, graphs: Graphs) -> Molecules:
         """Return the form of the molecules that the settings ask for."""
         all_codes, elements, bond_types = self._arrays(graphs)
-        form = Form.PARENT if self.parent else Form.WHOLE
-        codes = all_codes[:, Form.NEUTRAL if self.neutralize else form]
+        codes = all_codes[:, self.form]
         has_atom = codes != ABSENT
         ends = graphs.endpoints()
         has_bond = has_atom[ends].all(axis=1)
@@ -83,3 +78,24 @@ class Fingerprint(HistogramKernel):
                 "it out, or use the kernel 'tanimoto'."
             )
         return graphs.atom_codes, graphs.node_labels, graphs.edge_labels
+
+
+@jit()
+def neighbour_lists(atoms: int, ends: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return where each atom's links start, and each link's far atom and bond."""
+    starts = np.zeros(atoms + 1, np.int64)
+    for bond in range(len(ends)):
+        starts[ends[bond, 0] + 1] += 1
+        starts[ends[bond, 1] + 1] += 1
+    for atom in range(atoms):
+        starts[atom + 1] += starts[atom]
+    free = starts.copy()
+    neighbours = np.empty(2 * len(ends), np.int64)
+    bonds = np.empty(2 * len(ends), np.int64)
+    for bond in range(len(ends)):
+        for side in range(2):
+            atom = ends[bond, side]
+            neighbours[free[atom]] = ends[bond, 1 - side]
+            bonds[free[atom]] = bond
+            free[atom] += 1
+    return starts, neighbours, bonds

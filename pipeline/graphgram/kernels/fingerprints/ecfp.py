@@ -5,15 +5,15 @@ only its own hash function gives its similarities, and that is the one used here
 """
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import OneOrMore
-from graphgram.kernels.fingerprints.base import Fingerprint, Molecules
+from graphgram.kernels.fingerprints.base import Fingerprint, Molecules, neighbour_lists
 from graphgram.kernels.histograms import new_buckets, tally, to_table
 from graphgram.kernels.histograms.counting import find_bucket
 from graphgram.kernels.mixing import mix
@@ -23,6 +23,7 @@ from graphgram.support.atom_codes import (
     CENTRE_MASK,
     CENTRE_SHIFT,
     INVARIANT_MASK,
+    Form,
 )
 from graphgram.support.jit import jit
 
@@ -40,7 +41,19 @@ class ECFP(Fingerprint):
     swept = "radius"
 
     radius: OneOrMore[Annotated[int, Field(ge=0, le=20)]] = (2,)
+    counts: bool = False
     chirality: bool = False
+    neutralize: bool = False
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        if self.neutralize and not self.parent:
+            raise ValueError("only a parent is neutralized. Turn parent on, or neutralize off")
+        return self
+
+    @property
+    def form(self) -> Form:
+        return Form.NEUTRAL if self.neutralize else super().form
 
     @property
     def rounds(self) -> Sequence[int]:
@@ -82,7 +95,7 @@ def _count(
 def _features(codes: Ints, ends: Ints, bond_types: Ints, rounds: int, chirality: bool) -> Ints:
     """Return one molecule's hashes as radii x atoms, with `_NO_FEATURE` where an atom adds none."""
     atoms = len(codes)
-    starts, neighbours, bonds = _neighbour_lists(atoms, ends)
+    starts, neighbours, bonds = neighbour_lists(atoms, ends)
     bond_invariants = _with_stereo(codes, ends, bond_types) if chirality else bond_types
     features = np.full((rounds, atoms), _NO_FEATURE, np.int64)
     hashes = codes & INVARIANT_MASK
@@ -138,27 +151,6 @@ def _features(codes: Ints, ends: Ints, bond_types: Ints, rounds: int, chirality:
         for atom in set_atoms[earlier_sets:sets]:
             features[radius, atom] = hashes[atom]
     return features
-
-
-@jit()
-def _neighbour_lists(atoms: int, ends: Ints) -> tuple[Ints, Ints, Ints]:
-    """Return where each atom's links start, and each link's far atom and bond."""
-    starts = np.zeros(atoms + 1, np.int64)
-    for bond in range(len(ends)):
-        starts[ends[bond, 0] + 1] += 1
-        starts[ends[bond, 1] + 1] += 1
-    for atom in range(atoms):
-        starts[atom + 1] += starts[atom]
-    free = starts.copy()
-    neighbours = np.empty(2 * len(ends), np.int64)
-    bonds = np.empty(2 * len(ends), np.int64)
-    for bond in range(len(ends)):
-        for side in range(2):
-            atom = ends[bond, side]
-            neighbours[free[atom]] = ends[bond, 1 - side]
-            bonds[free[atom]] = bond
-            free[atom] += 1
-    return starts, neighbours, bonds
 
 
 @jit()

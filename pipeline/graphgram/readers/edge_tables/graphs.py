@@ -10,8 +10,8 @@ import numpy as np
 
 from graphgram.readers.edge_tables.roles import Role
 from graphgram.readers.features import FeatureColumns
+from graphgram.readers.parts import Part
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
-from graphgram.readers.source import Part
 from graphgram.readers.tables import InputTable, Row
 from graphgram.readers.values import class_name
 

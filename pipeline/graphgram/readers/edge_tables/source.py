@@ -20,8 +20,9 @@ from graphgram.readers.edge_tables.sorting import RowSorter
 from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
 from graphgram.readers.features import FeatureColumns
 from graphgram.readers.files import File, explained
+from graphgram.readers.parts import Job
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
-from graphgram.readers.source import Job, Source
+from graphgram.readers.source import Source
 from graphgram.readers.tables import InputTable, Row
 from graphgram.readers.values import fold_name
 

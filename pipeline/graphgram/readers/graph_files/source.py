@@ -17,9 +17,10 @@ from graphgram.readers.graph_files.class_lists import listed_classes
 from graphgram.readers.graph_files.elements import FileGraph, columns_of
 from graphgram.readers.graph_files.gml import GML_START, parse_gml
 from graphgram.readers.graph_files.graphml import parse_graphml
+from graphgram.readers.parts import Job, Part
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble, in_groups
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
-from graphgram.readers.source import Job, Part, Source
+from graphgram.readers.source import Source
 from graphgram.readers.values import as_text, class_name, fold_name
 
 _CLASS_KEYS = ("class", "graphlabel", "target", "y", "label")

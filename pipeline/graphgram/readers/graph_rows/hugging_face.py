@@ -17,9 +17,10 @@ from graphgram.readers.columns import ColumnValues
 from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.features import SAMPLE_GRAPHS, FeatureColumns
 from graphgram.readers.files import File
+from graphgram.readers.parts import Job
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
-from graphgram.readers.source import Job, OtherCells, Source
+from graphgram.readers.source import OtherCells, Source
 from graphgram.readers.tables import parquet
 from graphgram.readers.values import as_number, as_text, class_name, record_id
 from graphgram.support.arrays import Ints

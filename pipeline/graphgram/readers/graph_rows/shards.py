@@ -12,9 +12,10 @@ import pyarrow as pa
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.files import File
+from graphgram.readers.parts import Job, Part
 from graphgram.readers.records import BadRecord, ParsedGraph, Parser, Record, assemble
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Job, Part, Source
+from graphgram.readers.source import Source
 from graphgram.readers.tables import parquet
 from graphgram.readers.values import as_text, class_name
 from graphgram.support.atom_codes import Form
@@ -106,7 +107,9 @@ def _listed_in(manifest: File) -> list[File]:
     return list(filter(None, files))
 
 
-def _assemble(batch: pa.RecordBatch, file: str, first_line: int, parse: Parser, contents: Contents) -> Part:
+def _assemble(
+    batch: pa.RecordBatch, file: str, first_line: int, parse: Parser, contents: Contents
+) -> Part:
     columns = parquet.to_python(batch, file)
     rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
     records = (

@@ -1,6 +1,6 @@
 """Converting other libraries' objects to graphs.
 
-Those libraries are recognised by their objects' methods, and are never imported.
+Those libraries are recognised by their objects' methods, and only RDKit is ever imported.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,12 +15,14 @@ from graphgram.errors import InputError
 from graphgram.graphs import Graphs, concatenate
 from graphgram.readers.objects.adjacency import from_matrices
 from graphgram.readers.objects.common import FeatureKeys, Key
+from graphgram.readers.objects.molecules import from_rdkit
 from graphgram.readers.objects.networkx import from_networkx
 from graphgram.readers.objects.pyg import from_pyg, keys_of_dataset
 from graphgram.support.arrays import owners
 
 _ACCEPTED = (
-    "networkx graphs, PyG Data objects, adjacency matrices, or what graphgram.read_graphs returns"
+    "networkx graphs, PyG Data objects, RDKit molecules, adjacency matrices, or what "
+    "graphgram.read_graphs returns"
 )
 
 
@@ -32,7 +34,7 @@ def as_graphs(
     node_attributes: Key = None,
     edge_labels: Key = None,
 ) -> Graphs:
-    """Convert networkx graphs, PyTorch Geometric data or adjacency matrices to `Graphs`.
+    """Convert networkx graphs, PyG data, RDKit molecules or adjacency matrices to `Graphs`.
 
     Every estimator calls this on its input. Call it yourself to name the keys that hold labels and
     attributes, to give ids, or to convert a collection only once. Edges become undirected, their
@@ -42,7 +44,7 @@ def as_graphs(
     ----------
     items : sequence
         Graphs that are all of one type: networkx graphs, PyG ``Data`` objects (or a dataset or
-        batch of them), square adjacency matrices (dense or sparse), or `Graphs`.
+        batch of them), RDKit molecules, square adjacency matrices (dense or sparse), or `Graphs`.
     ids : sequence, optional
         One id for each graph, which is turned into text. By default a graph keeps its own ``id``
         if it has one, and is otherwise named after its position, as in ``"#0"``.
@@ -128,10 +130,17 @@ def _library_of(item: Any) -> str:
         return "graphgram"
     if hasattr(item, "is_multigraph"):
         return "networkx"
+    if hasattr(item, "GetAtomWithIdx"):
+        return "RDKit"
     return "PyG" if hasattr(item, "edge_stores") else "matrix"
 
 
 def _convert(items: list[Any], keys: FeatureKeys) -> Graphs:
+    missing = [position for position, item in enumerate(items) if item is None]
+    if missing and any(_library_of(item) == "RDKit" for item in items):
+        raise InputError(
+            f"Molecule '#{missing[0]}' is None, as RDKit could not read it. Leave it out."
+        )
     libraries = sorted({_library_of(item) for item in items})
     if len(libraries) != 1:
         found = "There are no graphs"
@@ -147,6 +156,8 @@ def _convert(items: list[Any], keys: FeatureKeys) -> Graphs:
             "Only networkx and PyG graphs have keys for labels and attributes. "
             "Leave those arguments out."
         )
+    elif libraries == ["RDKit"]:
+        graphs = from_rdkit(items)
     elif libraries == ["graphgram"]:
         graphs = concatenate(items)
     else:

@@ -6,11 +6,12 @@ from graphgram.errors import InputError
 from graphgram.readers.features import name_columns
 from graphgram.readers.files import File
 from graphgram.readers.molecules import MOLECULE, MOLECULE_NOTE, parse_smiles, require_rdkit
+from graphgram.readers.parts import Job
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.smiles.columns import COLUMN_SETTINGS, find_columns
 from graphgram.readers.smiles.head import SMI_SUFFIXES
-from graphgram.readers.source import Job, OtherCells, Source
+from graphgram.readers.source import OtherCells, Source
 from graphgram.readers.tables import Row, parquet
 from graphgram.readers.values import class_name, record_id
 

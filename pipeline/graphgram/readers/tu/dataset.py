@@ -10,8 +10,9 @@ import numpy as np
 from graphgram.graphs import Contents, pack
 from graphgram.readers.files import File
 from graphgram.readers.numbers import NumberRows, count_columns, open_optional_rows, open_rows
+from graphgram.readers.parts import Job, Part, Reject
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Job, Part, Reject, Source
+from graphgram.readers.source import Source
 from graphgram.readers.tu.files import TUFiles, find_files, stem_of
 from graphgram.readers.tu.shards import edges_by_shard, node_offsets_of
 from graphgram.readers.values import class_name, record_id

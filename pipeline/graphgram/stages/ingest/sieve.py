@@ -5,7 +5,7 @@ import numpy as np
 from graphgram.errors import name_some
 from graphgram.readers import Reject
 from graphgram.readers.ids import IdIndex
-from graphgram.readers.source import Part
+from graphgram.readers.parts import Part
 from graphgram.store import results
 from graphgram.store.shards import Catalogue
 from graphgram.support.arrays import spans

@@ -1,0 +1,32 @@
+"""RDKit molecules as graphs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphgram.errors import InputError
+from graphgram.graphs import Graphs
+from graphgram.readers.molecules import MOLECULE, from_molecule
+from graphgram.readers.objects.common import positional_id
+from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
+
+
+def from_rdkit(molecules: Sequence[Any]) -> Graphs:
+    """Return the graphs that the molecules' SMILES would give. The molecules are not changed."""
+    records = (Record("", 0, positional_id(n), item) for n, item in enumerate(molecules))
+    part = assemble(records, _parse, MOLECULE)
+    if part.rejects:
+        first = part.rejects[0]
+        raise InputError(f"Molecule '{first.id}': {first.reason}. Correct it, or leave it out.")
+    return part.graphs
+
+
+def _parse(record: Record) -> ParsedGraph:
+    from rdkit import Chem, rdBase
+
+    try:
+        with rdBase.BlockLogs():
+            molecule = Chem.RemoveHs(record.content)
+    except Chem.MolSanitizeException as error:
+        raise BadRecord(f"RDKit cannot sanitize it ({str(error).strip()})") from None
+    Chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
+    return from_molecule(molecule)
