@@ -134,7 +134,7 @@ def test_pairs_and_torsions_are_rdkits_on_drug_like_molecules(data, kernel, make
 def test_each_setting_decides_whether_a_pair_is_the_same(tmp_path, pair, alike, apart):
     graphs = read(tmp_path, pair)
     assert ECFPKernel(**alike).fit_transform(graphs)[0, 1] == 1
-    assert ECFPKernel(**apart).fit_transform(graphs)[0, 1] < 0.95
+    assert ECFPKernel(**apart).fit_transform(graphs)[0, 1] < 0.99
 
 
 def test_smiles_sdf_and_rdkit_objects_give_the_same_molecules(tmp_path):

@@ -10,7 +10,6 @@ import numpy as np
 
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
-from graphgram.readers.files import File
 from graphgram.readers.records import BadRecord, ParsedGraph
 from graphgram.readers.structures import describe, has_stereo
 from graphgram.support.arrays import Ints
@@ -35,7 +34,7 @@ _ATOM = re.compile(r"\[[^\]]*\]|Cl|Br|[A-Za-z*]")
 _LOG_NOISE = re.compile(r"^\[[\d:]+\] (SMILES Parse Error: )?| (while parsing|for input):.*")
 
 
-def require_rdkit(file: File) -> None:
+def require_rdkit(file: str) -> None:
     if find_spec("rdkit") is None:
         raise InputError(
             f"{file}: reading molecules needs RDKit. Install graphgram's 'chem' extra, "

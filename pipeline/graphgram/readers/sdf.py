@@ -56,7 +56,7 @@ class SdfFile(Source):
 
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
         super().__init__(files[0], settings)
-        require_rdkit(files[0])
+        require_rdkit(str(files[0]))
         is_group = len(files) > 1
         self.files = files
         self.reading = [file.name for file in files] if is_group else []

@@ -27,7 +27,7 @@ class SmilesTable(Source):
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
-        require_rdkit(file)
+        require_rdkit(str(file))
         table = find_columns(file, settings)
         self._table = table
         self._used = {table.smiles_column, table.id_column, table.class_column}
