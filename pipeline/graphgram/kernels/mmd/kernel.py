@@ -1,6 +1,7 @@
 """From settings and node vectors to similarities."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -127,7 +128,7 @@ class MMD(NodeFeatureKernel):
         if not (needs_scales or self.embedding or "auto" in self.gamma):
             return super().fit(batches)
         sample = GraphSample(_GRAPHS_FOR_SCALES if needs_scales else _GRAPHS_FOR_GAMMA, self.seed)
-        stream = sample.watch(batches)
+        stream = sample.watch(map(_unlabelled, batches) if self.is_structural else batches)
         kernel = self if self.is_structural else super().fit(stream)
         for _ in stream:
             pass
@@ -278,6 +279,11 @@ class MMD(NodeFeatureKernel):
             rate = 1 / self.state["median_distance"] if gamma == "auto" else gamma
             np.exp(-rate * distances, out=member)
         return out
+
+
+def _unlabelled(graphs: Graphs) -> Graphs:
+    """Drop the labels and attributes, which would steer the sample through the digests."""
+    return replace(graphs, node_labels=None, node_attributes=None, edge_labels=None)
 
 
 def _snap_to_zero(d2: Floats) -> Floats:
