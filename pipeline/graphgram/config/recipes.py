@@ -12,6 +12,12 @@ Entry = dict[str, Any]  # One entry of the `kernels` setting.
 # MMD's cost grows with the square of the graphs' size, and the counts see the labels too.
 _MOST_MEAN_NODES_FOR_LABEL_MMD = 200
 
+# Past any of these, exact MMD would be slow, and an embedding takes its place.
+_MOST_MEAN_NODES_FOR_EXACT_MMD = 100
+_MOST_NODES_FOR_EXACT_MMD = 5_000
+_MOST_TOTAL_NODES_FOR_EXACT_MMD = 100_000
+_EMBEDDING_WIDTH = 1024
+
 
 class Profile(NamedTuple):
     """All that a recipe is told about a collection."""
@@ -59,8 +65,57 @@ def classic_stack(profile: Profile) -> list[Entry]:
     return stack
 
 
+def auto_stack(profile: Profile) -> list[Entry]:
+    """Return one or more kernels for each thing that the graphs carry.
+
+    Molecules are compared by fingerprints alone, so that a similarity reads as Tanimoto's does.
+    For other graphs no kernel counts bare nodes, because clusters of such counts are size bins.
+    """
+    contents = profile.contents
+    stack: list[Entry] = []
+    if contents.has_structures:
+        stack.append({"kind": "ecfp", "name": "fingerprint", "counts": True})
+    elif contents.node_labels:
+        stack.append({"kind": "minmax", "name": "label-counts", "iterations": [0, 1, 2]})
+    if contents.edge_labels and not contents.has_structures:
+        stack.append(
+            {"kind": "minmax", "name": "edge-counts", "iterations": 1, "edge_labels": True}
+        )
+    if contents.node_attributes:
+        attributes = _scaled_mmd(profile) | {"features": "attributes", "standardize": True}
+        stack.append(attributes | {"name": "attributes", "levels": 0})
+        stack.append(attributes | {"name": "nearby-attributes", "levels": 1})
+    if not contents.has_structures:
+        stack.append(_scaled_mmd(profile) | {"name": "structure", "features": "structure"})
+    if not (contents.node_labels or contents.node_attributes):
+        stack.append({"kind": "wl", "name": "degrees", "iterations": 0, "node_labels": False})
+    return stack
+
+
+def _scaled_mmd(profile: Profile) -> Entry:
+    """Return the settings of an MMD that takes its scales from the data, and suits its size."""
+    entry: Entry = {
+        "kind": "mmd",
+        "levels": 0,
+        "reduce": "mean",
+        "bandwidths": "auto",
+        "gamma": "auto",
+    }
+    is_slow = (
+        profile.mean_nodes > _MOST_MEAN_NODES_FOR_EXACT_MMD
+        or profile.most_nodes > _MOST_NODES_FOR_EXACT_MMD
+        or profile.graphs * profile.mean_nodes > _MOST_TOTAL_NODES_FOR_EXACT_MMD
+    )
+    return entry | {"embedding": _EMBEDDING_WIDTH} if is_slow else entry
+
+
+_AUTO_SETTINGS = {
+    "combine": {"calibrate": "variance", "optimizer": "converging", "structure_weight": 0.5},
+    "cluster": {"affinity": "auto"},
+}
+
 RECIPES: dict[RecipeName, Recipe] = {
-    "auto": Recipe(classic_stack, settings={}),
+    "auto": Recipe(auto_stack, _AUTO_SETTINGS),
     "classic": Recipe(classic_stack, settings={}),
 }
 
