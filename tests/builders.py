@@ -1,5 +1,7 @@
 """Small graphs and datasets for tests."""
 
+from dataclasses import replace
+
 import networkx as nx
 import numpy as np
 from rdkit import Chem
@@ -39,6 +41,16 @@ def random_graphs(seed, count=12, most_nodes=9, labels=3, attributes=2):
         edge_labels=rng.integers(0, 2, edges),
         classes=[str(label) for label in rng.integers(0, 2, count)],
     )
+
+
+def bare(graphs):
+    return replace(graphs, node_labels=None, node_attributes=None, edge_labels=None)
+
+
+def of_distinct_shapes(graphs):
+    """Return graphs that all enter MMD's sample, which drops copies, even with labels ignored."""
+    _, distinct = np.unique(bare(graphs).digests(), return_index=True)
+    return graphs[distinct]
 
 
 def wheel(nodes):

@@ -141,7 +141,9 @@ def test_node_order_does_not_matter(entry, seed):
         graphs = graphs[[oracles.has_simple_spectrum(graph) for graph in graphs]]
     kernel = fitted(entry, graphs)
     across = kernel.compare(kernel.encode(graphs), kernel.encode(renumbered(graphs, seed)))
-    np.testing.assert_allclose(across, whole(kernel, graphs), rtol=0, atol=1e-6)
+    # An embedding's means are rounded to 16 bits, and a sum in another order may round otherwise.
+    tolerance = 1e-5 if "embedding" in entry else 1e-6
+    np.testing.assert_allclose(across, whole(kernel, graphs), rtol=0, atol=tolerance)
 
 
 @every_kernel

@@ -12,7 +12,7 @@ import pytest
 
 import graphgram
 import oracles
-from builders import make_graphs, random_graphs, wheel
+from builders import make_graphs, of_distinct_shapes, random_graphs, wheel
 from graphgram.estimators.threads import threads_for
 from graphgram.graphs import concatenate
 from graphgram.kernels.mmd import frequencies, repeats
@@ -78,7 +78,7 @@ def test_a_wider_embedding_comes_closer_to_the_float64_kernel(features, levels, 
 
 @pytest.mark.parametrize("features", ["labels", "both", "structure"])
 def test_the_recorded_error_is_the_true_one(features):
-    graphs = random_graphs(2, count=25, most_nodes=20)
+    graphs = of_distinct_shapes(random_graphs(2, count=25, most_nodes=20))
     settings = {"features": features, "bandwidths": BANDWIDTHS, "reduce": "mean"}
     found = embedded_d2(graphs, embedding=128, **settings)
     expected = relative_error(found, oracles.mmd_d2(graphs, **settings))

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import graphgram
 import oracles
-from builders import make_graphs, random_graphs
+from builders import bare, make_graphs, of_distinct_shapes, random_graphs
 from graphgram.kernels.mmd import kernel as mmd
 from graphgram.kernels.mmd import sampling
 from graphgram.kernels.mmd.kernel import MMD
@@ -19,10 +19,6 @@ from graphgram.kernels.registry import expand
 from graphgram.support import interruption
 
 SCALED = {"features": "structure", "levels": 0, "bandwidths": "auto", "gamma": "auto"}
-
-
-def bare(graphs):
-    return replace(graphs, node_labels=None, node_attributes=None, edge_labels=None)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -62,10 +58,7 @@ def test_a_star_with_too_many_walks_to_follow_is_exact():
 )
 @pytest.mark.parametrize(("distance", "form"), [("squared", np.abs), ("root", np.sqrt)])
 def test_auto_bandwidths_and_gamma_match_float64(features, levels, distance, form):
-    graphs = random_graphs(1, count=20, most_nodes=15)
-    # The scales are measured on distinct graphs, and `structure` tells them apart by shape alone.
-    _, distinct = np.unique(bare(graphs).digests(), return_index=True)
-    graphs = graphs[distinct]
+    graphs = of_distinct_shapes(random_graphs(1, count=20, most_nodes=15))
     points = np.vstack(oracles.node_vectors(graphs, features, levels))
     bandwidths = cdist(points, points, "sqeuclidean").mean() * 2.0 ** np.arange(-3, 2)
     d2 = oracles.mmd_d2(graphs, features, levels, bandwidths)
@@ -118,6 +111,13 @@ def test_the_sample_depends_on_the_seed_but_not_on_order_batches_or_copies(
     batches = [shuffled[start : start + 7] for start in range(0, 60, 7)]
     assert kernel.fit([*batches, graphs[:30]]).state == fitted.state
     assert kernel.model_copy(update={"seed": 1}).fit([graphs]).state["mean"] != fitted.state["mean"]
+
+
+def test_scales_are_measured_on_few_large_graphs_but_never_on_too_few():
+    graphs = make_graphs([(3, [(0, 1)])] * 10)
+    assert len(sampling.first_graphs(graphs, nodes_and_edges=21, fewest=2)) == 5
+    assert len(sampling.first_graphs(graphs, nodes_and_edges=21, fewest=7)) == 7
+    assert len(sampling.first_graphs(graphs, nodes_and_edges=21, fewest=20)) == 10
 
 
 def test_gamma_of_large_graphs_comes_from_an_embedding(monkeypatch):

@@ -24,7 +24,7 @@ from graphgram.kernels.devices import gpu_for
 from graphgram.kernels.mmd import cpu, scales, structure
 from graphgram.kernels.mmd.embedding import Embedding
 from graphgram.kernels.mmd.gaussians import MOST_TERMS
-from graphgram.kernels.mmd.sampling import GraphSample, sample_nodes
+from graphgram.kernels.mmd.sampling import GraphSample, first_graphs, sample_nodes
 from graphgram.kernels.mmd.vectors import FactoredVectors, propagate, unpack, vectors_to_table
 from graphgram.support.arrays import Floats, Ints, from_lists
 from graphgram.support.hashing import digest
@@ -35,6 +35,7 @@ AUTO_BANDWIDTHS = (0.125, 0.25, 0.5, 1.0, 2.0)
 
 _BANDWIDTH_REACH = 1e30  # float32 holds distances from one over this up to this.
 _GRAPHS_FOR_SCALES = 2048
+_NODES_AND_EDGES_FOR_SCALES = 1 << 17  # More would only refine means that are already settled.
 _GRAPHS_FOR_GAMMA = 128
 _GRAPHS_FOR_ERROR = 32
 _NODES_EACH_FOR_ERROR = 512
@@ -133,7 +134,7 @@ class MMD(NodeFeatureKernel):
         for _ in stream:
             pass
 
-        graphs = sample.graphs
+        graphs = first_graphs(sample.graphs, _NODES_AND_EDGES_FOR_SCALES, fewest=_GRAPHS_FOR_GAMMA)
         kernel.check(graphs)
         if self.is_structural:
             kernel = kernel.with_state(**mean_and_scale([structure.structural_features(graphs)]))

@@ -51,13 +51,25 @@ class GraphSample:
         pool = concatenate([*self._kept, graphs])
         distinct, examples = np.unique(np.concatenate([self._tickets, tickets]), return_index=True)
 
-        sizes = (pool.node_counts + np.diff(pool.edge_offsets))[examples]
-        fitting = np.count_nonzero(np.cumsum(sizes) <= _MOST_NODES_AND_EDGES)
-        count = min(max(int(fitting), _FEWEST_GRAPHS), self._most_graphs)
+        fitting = _count_within(_sizes(pool)[examples], _MOST_NODES_AND_EDGES)
+        count = min(max(fitting, _FEWEST_GRAPHS), self._most_graphs)
         if count < len(distinct):
             self._lowest_dropped = distinct[count]
         self._kept = [pool[examples[:count]]]
         self._tickets = distinct[:count]
+
+
+def first_graphs(graphs: Graphs, nodes_and_edges: int, fewest: int) -> Graphs:
+    """Return the first graphs, up to that many nodes and edges in all, but at least `fewest`."""
+    return graphs[: max(_count_within(_sizes(graphs), nodes_and_edges), fewest)]
+
+
+def _sizes(graphs: Graphs) -> Array:
+    return graphs.node_counts + np.diff(graphs.edge_offsets)
+
+
+def _count_within(sizes: Array, total: int) -> int:
+    return int(np.count_nonzero(np.cumsum(sizes) <= total))
 
 
 def sample_nodes(vectors: FactoredVectors, most_nodes: int | None = None) -> FactoredVectors:
