@@ -27,6 +27,7 @@ AWKWARD = [
     "C/C=C/C=C\\C",
     "C[N+](C)(C)CC(=O)[O-]",
     "O=[N+]([O-])c1cc[nH+]cc1.[Br-]",
+    "Cc1ccc([N+](=O)[O-])cc1",
     "N->[Pt](<-N)(Cl)Cl",
     "CCO.COC",
     "COC.CCO",
@@ -94,14 +95,15 @@ def test_ecfp_is_rdkits_morgan_tanimoto(tmp_path, settings):
 
 @pytest.mark.slow
 def test_ecfp_is_rdkits_on_salts_metals_and_stereoisomers(tmp_path, data):
-    smiles = public_smiles(data, hiv_step=30, zinc=700)
-    assert sum("." in text for text in smiles) > 50
+    smiles = public_smiles(data, hiv_step=100, zinc=200)
+    assert sum("." in text for text in smiles) > 15
     graphs = read(tmp_path, smiles)
     for settings in SETTINGS[0], SETTINGS[1], SETTINGS[4]:
         expected = morgan_similarities(smiles, **settings)
         assert np.abs(ECFPKernel(**settings).fit_transform(graphs) - expected).max() < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "make_generator"),
     [

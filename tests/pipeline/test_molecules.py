@@ -75,11 +75,8 @@ def test_the_order_of_stereoisomers_does_not_choose_the_landmarks(tmp_path):
 @pytest.mark.parametrize("settings", [{}, ECFP], ids=["released kernels", "ecfp"])
 def test_another_spelling_is_known_and_a_mirror_image_is_not(tmp_path, first, out, settings):
     run(first, out, settings)
-    assert counts(append(write(tmp_path / "a.smi", {"ala": RESPELLED, "a": "CO"}), out)) == (
-        1,
-        1,
-        0,
-    )
+    respelled = write(tmp_path / "a.smi", {"ala": RESPELLED, "a": "CO"})
+    assert counts(append(respelled, out)) == (1, 1, 0)
     mirrored = write(tmp_path / "b.smi", {"ala": MIRRORED, "b": "CN"})
     assert counts(append(mirrored, out, LENIENT)) == (1, 0, 1)
 
@@ -114,11 +111,8 @@ def test_plain_graphs_join_molecules_unless_a_kernel_needs_structures(tmp_path, 
     plain = write_named(tmp_path / "plain.parquet", without_structures(molecules(["CCO", "CCN"])))
     run(first, out)
     assert counts(append(plain, out)) == (2, 0, 0)
-    assert counts(append(write(tmp_path / "a.smi", {"ala": RESPELLED, "a": "CO"}), out)) == (
-        1,
-        1,
-        0,
-    )
+    respelled = write(tmp_path / "a.smi", {"ala": RESPELLED, "a": "CO"})
+    assert counts(append(respelled, out)) == (1, 1, 0)
     for shard in (out / "graphs").iterdir():
         shard.unlink()
     verify(out, repair=True)
@@ -147,6 +141,27 @@ def test_a_released_store_says_what_it_lacks_and_the_remedy_works(released, appe
     assert not (released / "previous").exists()
     assert not verify(released)
     assert tiles(run("first.smi", released, kernels))[0] == 0
+
+
+def test_a_released_store_warns_of_what_it_cannot_do_without_structures(released, caplog):
+    append("later.smi", released)
+    assert "lacks its molecules' structures" not in caplog.text
+    append("later.smi", released)
+    assert "compared by their atoms as written" in caplog.text
+    append(None, released, {"recipe": "auto", "kernels": None}, refit=True)
+    assert "the recipe cannot use fingerprints" in caplog.text
+
+
+def test_queries_are_compared_by_structure(tmp_path, first, out):
+    store = run(first, out, ECFP)
+    smiles = [RESPELLED, f"Cl.{ALANINE}", MIRRORED]
+    file = write(tmp_path / "queries.smi", dict(zip("abc", smiles, strict=True)))
+    for queries in (file, molecules(smiles)):
+        nearest = store.neighbors(queries, k=1).to_pydict()
+        assert nearest["neighbor"] == ["ala"] * 3
+        assert nearest["similarity"][:2] == pytest.approx([1, 1])
+        assert nearest["similarity"][2] < 0.9
+        assert store.assign(queries)["novelty"][0].as_py() == pytest.approx(0, abs=1e-6)
 
 
 def test_a_released_store_is_left_as_it_was_if_an_appended_file_is_gone(released):

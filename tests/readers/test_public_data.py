@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -99,8 +101,16 @@ def test_workers_give_the_same_graphs_in_the_same_order(data, workers):
 def test_the_quick_parse_gives_the_graphs_of_the_full_one(data, monkeypatch, name):
     def read():
         batches = open_sources(SourceSettings(paths=data / "smiles" / name)).batches()
-        return [(batch.graphs.digests().tolist(), batch.rejects) for batch in batches]
+        return [
+            (
+                graphs.digests().tolist(),
+                graphs.smiles.tolist(),
+                graphs.atom_codes.tobytes(),
+                rejects,
+            )
+            for graphs, rejects in ((batch.graphs, batch.rejects) for batch in batches)
+        ]
 
     quick = read()
-    monkeypatch.setattr("graphgram.readers.molecules._without_stereo", lambda smiles: None)
+    monkeypatch.setattr("graphgram.readers.molecules._NEEDS_FULL_PARSE", re.compile(""))
     assert quick == read()

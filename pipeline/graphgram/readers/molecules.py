@@ -1,7 +1,7 @@
 """Molecules as graphs. RDKit is imported on first use, as it is optional and slow to load."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.graphs import Contents
 from graphgram.readers.records import BadRecord, ParsedGraph
-from graphgram.readers.structures import describe, has_stereo
+from graphgram.readers.structures import atom_codes, canonical_smiles, has_stereo
 from graphgram.support.arrays import Ints
 
 MOLECULE = Contents(node_labels=True, node_attributes=0, edge_labels=True)
@@ -25,6 +25,7 @@ NOTES_WITHOUT_STRUCTURES = {
 LONGEST_SMILES = 20_000  # RDKit's ring perception takes minutes beyond this, or exhausts its stack.
 
 _MOST_USES_OF_A_NAME = 5
+_CHARACTERS_IN_A_GROUP = 3000
 # RDKit's number for each type of bond, indexed by twice the bond's order.
 _BOND_TYPES = np.array([0, 0, 1, 12, 2, 0, 3, 0, 4])
 # The matrix of bond orders grows with the square of the atoms.
@@ -51,8 +52,50 @@ def look_like_names(fields: Sequence[str]) -> bool:
     return len(names) <= _MOST_USES_OF_A_NAME * len(set(names))
 
 
-def parse_smiles(smiles: str) -> ParsedGraph:
-    """Return the molecule's graph, or raise `BadRecord` with the reason that it has none."""
+def parse_smiles(texts: Iterable[str]) -> Iterator[ParsedGraph | BadRecord]:
+    """Yield each molecule's graph, or a `BadRecord` with the reason that it has none.
+
+    Each step runs over a group of molecules before the next begins. That is quicker than taking
+    one molecule through them all, since RDKit's code for one step stays in the processor's cache.
+    """
+    from rdkit import rdBase
+
+    for group in _in_groups(texts):
+        molecules = _each(_read_smiles, group)
+        with rdBase.BlockLogs():
+            elements = _each(_elements_of_smiles, molecules, group)
+            bonds = _each(_bonds, molecules)
+            smiles = _each(canonical_smiles, molecules)
+            codes = _each(atom_codes, molecules, smiles)
+        yield from _each(_as_graph, elements, bonds, smiles, codes)
+
+
+def _in_groups(texts: Iterable[str]) -> Iterator[list[str]]:
+    group = []
+    characters = 0
+    for text in texts:
+        group.append(text)
+        characters += len(text)
+        if characters >= _CHARACTERS_IN_A_GROUP:
+            yield group
+            group = []
+            characters = 0
+    yield group
+
+
+def _each(step: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
+    """Call `step` on each row of the columns. A `BadRecord`, raised or given, is passed on."""
+    results = []
+    for row in zip(*columns, strict=True):
+        faults = [cell for cell in row if isinstance(cell, BadRecord)]
+        try:
+            results.append(faults[0] if faults else step(*row))
+        except BadRecord as fault:
+            results.append(fault)
+    return results
+
+
+def _read_smiles(smiles: str) -> Any:
     from rdkit import Chem
 
     if not smiles:
@@ -64,19 +107,25 @@ def parse_smiles(smiles: str) -> ParsedGraph:
         raise BadRecord(f"the SMILES {smiles[:60]!a} has a character that SMILES does not use")
     molecule = _parse_quickly(smiles)
     if molecule is not None:
-        # With no hydrogen removed, the atoms are as written. Reading them from the text is far
-        # quicker than asking RDKit.
-        return _as_graph(molecule, list(map(_atomic_number, _ATOM.findall(smiles))))
+        return molecule
     cause = "it has a space in it" if " " in smiles and "|" not in smiles else None
     read = partial(Chem.MolFromSmiles, smiles, _parser_options(sanitize=True))
     return _parse(read, "SMILES", cause)
+
+
+def _elements_of_smiles(molecule: Any, smiles: str) -> list[int]:
+    if _NEEDS_FULL_PARSE.search(smiles):
+        return _elements(molecule)
+    # With no hydrogen removed, the atoms are as written. Reading them from the text is far quicker
+    # than asking RDKit.
+    return list(map(_atomic_number, _ATOM.findall(smiles)))
 
 
 def parse_mol_block(block: str) -> ParsedGraph:
     """Return the graph of an SDF record's connection table, or raise `BadRecord`."""
     from rdkit import Chem
 
-    return _parse(partial(Chem.MolFromMolBlock, block), "connection table", None)
+    return from_molecule(_parse(partial(Chem.MolFromMolBlock, block), "connection table", None))
 
 
 def is_smiles(text: str) -> bool:
@@ -100,21 +149,31 @@ def _parser_options(sanitize: bool) -> Any:
     return options
 
 
-def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> ParsedGraph:
+def _parse(read: Callable[[], Any], what: str, known_cause: str | None) -> Any:
     from rdkit import rdBase
 
     with rdBase.BlockLogs():
         molecule = read()
     if molecule is None:
         raise BadRecord(f"the {what} does not parse: {known_cause or _cause_of_failure(read)}")
-    return from_molecule(molecule)
+    return molecule
 
 
 def from_molecule(molecule: Any) -> ParsedGraph:
     """Return the graph of a sanitized RDKit molecule, which may be changed on the way."""
+    from rdkit import rdBase
+
+    elements = _elements(molecule)
+    bonds = _bonds(molecule)
+    with rdBase.BlockLogs():
+        smiles = canonical_smiles(molecule)
+        return _as_graph(elements, bonds, smiles, atom_codes(molecule, smiles))
+
+
+def _elements(molecule: Any) -> list[int]:
     # Indexing is several times faster than the GetAtoms and GetBonds iterators.
     atoms = map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms()))
-    return _as_graph(molecule, [atom.GetAtomicNum() for atom in atoms])
+    return [atom.GetAtomicNum() for atom in atoms]
 
 
 def _parse_quickly(smiles: str) -> Any:
@@ -154,17 +213,13 @@ def _atomic_number(atom: str) -> int:
     return int(Chem.AtomFromSmiles(atom).GetAtomicNum())
 
 
-def _as_graph(molecule: Any, atomic_numbers: list[int]) -> ParsedGraph:
-    from rdkit import rdBase
-
-    ends, types = _bonds(molecule)
-    try:
-        with rdBase.BlockLogs():
-            smiles, codes = describe(molecule)
-    except (ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise BadRecord(f"RDKit cannot write the molecule's structure: {cause}") from None
-    return ParsedGraph(len(atomic_numbers), ends, atomic_numbers, None, types, None, smiles, codes)
+def _as_graph(
+    elements: list[int], bonds: tuple[Ints, Ints], smiles: str, codes: Ints
+) -> ParsedGraph:
+    ends, types = bonds
+    return ParsedGraph(
+        len(elements), ends, elements, edge_labels=types, smiles=smiles, atom_codes=codes
+    )
 
 
 def _bonds(molecule: Any) -> tuple[Ints, Ints]:

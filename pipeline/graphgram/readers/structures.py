@@ -6,55 +6,75 @@ from typing import Any
 
 import numpy as np
 
+from graphgram.readers.records import BadRecord
 from graphgram.support.arrays import Ints
 from graphgram.support.atom_codes import ABSENT, BOND_STEREO_SHIFT, CENTRE_SHIFT, Centre, Form
 
 _ISOTOPE = re.compile(r"\[\d")
 _CHARGE = re.compile(r"[+-]\d*\]")
-_STEREO = re.compile(r"[@/\\]")
+_NITRO = re.compile(r"\[N\+\]\(=O\)\[O-\]|O=\[N\+\]\(\[O-\]\)")  # Its charges cannot be cancelled.
 _CENTRES = {"R": Centre.R, "S": Centre.S}
 _POSITION = "graphgram_position"
 
 
 def has_stereo(smiles: str) -> bool:
-    return _STEREO.search(smiles) is not None
+    return "@" in smiles or "/" in smiles or "\\" in smiles
 
 
-def describe(molecule: Any) -> tuple[str, Ints]:
-    """Return a sanitized molecule's canonical isomeric SMILES, and its codes as atoms x forms.
-
-    The molecule may be changed. Most are their own parent, and the SMILES shows quickly which.
-    """
+def canonical_smiles(molecule: Any) -> str:
+    """Return a sanitized molecule's canonical isomeric SMILES. Its atom maps are removed."""
     from rdkit import Chem
 
-    smiles = Chem.MolToSmiles(molecule)
-    if ":" in smiles:  # Atom maps are notes on a drawing, and no part of the molecule.
-        for atom in molecule.GetAtoms():
-            atom.SetAtomMapNum(0)
-        _perceive_stereo(molecule)
-        smiles = Chem.MolToSmiles(molecule)
+    try:
+        smiles: str = Chem.MolToSmiles(molecule)
+        if ":" in smiles:  # Atom maps are notes on a drawing, and no part of the molecule.
+            for atom in molecule.GetAtoms():
+                atom.SetAtomMapNum(0)
+            _perceive_stereo(molecule)
+            smiles = Chem.MolToSmiles(molecule)
+    except (ValueError, RuntimeError) as error:
+        raise _unusable(error) from None
+    return smiles
 
-    whole = _atom_codes(molecule, smiles)
+
+def atom_codes(molecule: Any, smiles: str) -> Ints:
+    """Return a molecule's codes as atoms x forms. The molecule may be changed.
+
+    Most molecules are their own parent, and their canonical `smiles` shows quickly which.
+    """
+    try:
+        return _codes_of_all_forms(molecule, smiles)
+    except (ValueError, RuntimeError) as error:
+        raise _unusable(error) from None
+
+
+def _unusable(error: Exception) -> BadRecord:
+    cause = " ".join(str(error).split())[:200]
+    return BadRecord(f"RDKit cannot write the molecule's structure: {cause}")
+
+
+def _codes_of_all_forms(molecule: Any, smiles: str) -> Ints:
+    whole = _codes(molecule, smiles)
     codes = whole.repeat(len(Form)).reshape(-1, len(Form))
     positions: Ints | slice = slice(None)
     if "." in smiles or _ISOTOPE.search(smiles):
         molecule, positions = _parent(molecule)
         codes[:, Form.PARENT :] = ABSENT
-        codes[positions, Form.PARENT :] = _atom_codes(molecule, smiles)[:, None]
-    if _CHARGE.search(smiles):
+        codes[positions, Form.PARENT :] = _codes(molecule, smiles)[:, None]
+    if _CHARGE.search(_NITRO.sub("", smiles)):
         _uncharger().unchargeInPlace(molecule)
         molecule.UpdatePropertyCache(strict=False)
         if has_stereo(smiles):
             _perceive_stereo(molecule)
-        codes[positions, Form.NEUTRAL] = _atom_codes(molecule, smiles)
-    return smiles, codes
+        codes[positions, Form.NEUTRAL] = _codes(molecule, smiles)
+    return codes
 
 
-def _atom_codes(molecule: Any, smiles: str) -> Ints:
+def _codes(molecule: Any, smiles: str) -> Ints:
     """Return the code of each atom. Only the kinds of stereo that `smiles` has are looked for."""
     from rdkit.Chem import BondStereo, rdMolDescriptors
 
-    codes = list(rdMolDescriptors.GetConnectivityInvariants(molecule))
+    codes = rdMolDescriptors.GetConnectivityInvariants(molecule)
     if "@" in smiles:
         centres = molecule.GetAtomsMatchingQuery(_centre_query())
         for atom in map(centres.__getitem__, range(len(centres))):

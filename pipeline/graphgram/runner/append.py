@@ -17,6 +17,7 @@ from graphgram.runner import decisions
 from graphgram.runner.publishing import publish
 from graphgram.runner.runner import Outcome, Perform, Runner, directly, hold
 from graphgram.runner.sequence import run_stages
+from graphgram.runner.structures import missing_structures_warnings
 from graphgram.stages import ingest
 from graphgram.store import journal
 from graphgram.store.manifest import CompleteManifest
@@ -79,6 +80,7 @@ def _ingest(
     settings["paths"] = list(sources.settings.paths)
     graphs, counts, warnings = ingest.extend(context, graphs, sources, settings)
     counts = counts.model_copy(update={"refit": refit})
+    warnings = warnings + missing_structures_warnings(graphs.dataset, config, counts)
 
     prepared = None
     if refit:

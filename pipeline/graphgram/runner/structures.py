@@ -17,7 +17,7 @@ from graphgram.readers.molecules import NOTES_WITHOUT_STRUCTURES
 from graphgram.runner.rereading import read_inputs
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import Dataset
+from graphgram.store.records import Appended, Dataset
 from graphgram.store.shards import Catalogue, write_graphs
 from graphgram.support.arrays import spans
 from graphgram.support.progress import track
@@ -32,6 +32,25 @@ def lacks_structures(objects: Objects, config: Config, stored: Dataset, sources:
         return False
     kernels = expand(config.stack(profile_of(objects, stored.shards, sources.contents)))
     return any(kernel.by_structure for _, kernel in kernels)
+
+
+def missing_structures_warnings(dataset: Dataset, config: Config, counts: Appended) -> list[str]:
+    """Say what an append or a refit could not do, if the store's molecules have no structures."""
+    were_molecules = not set(dataset.notes).isdisjoint(NOTES_WITHOUT_STRUCTURES.values())
+    if not were_molecules or any(shard.structures for shard in dataset.shards):
+        return []
+    effects = []
+    if counts.known or counts.conflicts:
+        effects.append("molecules under a stored id were compared by their atoms as written")
+    if counts.refit and config.recipe == "auto" and config.kernels is None:
+        effects.append("the recipe cannot use fingerprints")
+    if not effects:
+        return []
+    return [
+        "The store lacks its molecules' structures (charges, isotopes and stereochemistry), so "
+        f"{', and '.join(effects)}. To add them, repeat 'graphgram run' on its SMILES or SDF files "
+        "with a fingerprint among the kernels, such as 'ecfp'."
+    ]
 
 
 def add_structures(context: Context, manifest: IngestedManifest, sources: Sources) -> Dataset:

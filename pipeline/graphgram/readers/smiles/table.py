@@ -1,13 +1,14 @@
 """A table of SMILES as a source of graphs."""
 
 from collections.abc import Container, Iterator
+from functools import partial
 
 from graphgram.errors import InputError
 from graphgram.readers.features import name_columns
 from graphgram.readers.files import File
 from graphgram.readers.molecules import MOLECULE, MOLECULE_NOTE, parse_smiles, require_rdkit
-from graphgram.readers.parts import Job
-from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
+from graphgram.readers.parts import Job, Part
+from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble, in_groups
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.smiles.columns import COLUMN_SETTINGS, find_columns
 from graphgram.readers.smiles.head import SMI_SUFFIXES
@@ -65,7 +66,7 @@ class SmilesTable(Source):
     def split(self, size: int) -> Iterator[Job]:
         rows = self._rows(self._used)
         records = (self._record(row, number) for number, row in enumerate(rows, 1))
-        return in_jobs(records, _parse, MOLECULE, size)
+        return (partial(_assemble, group) for group in in_groups(records, size))
 
     def other_columns(self) -> Iterator[OtherCells]:
         names: list[str] = []
@@ -114,9 +115,16 @@ class SmilesTable(Source):
         return Record(self.name, row.line, name or record_id(self.digest, number), content)
 
 
-def _parse(record: Record) -> ParsedGraph:
-    smiles, class_cell, flaw = record.content
+def _assemble(records: list[Record]) -> Part:
+    molecules = parse_smiles(record.content[0] for record in records)
+    return assemble(records, lambda record: _with_cells(record, next(molecules)), MOLECULE)
+
+
+def _with_cells(record: Record, molecule: ParsedGraph | BadRecord) -> ParsedGraph:
+    """Return a row's molecule with its class, or raise the row's fault."""
+    _, class_cell, flaw = record.content
     if flaw:
         raise BadRecord(flaw)
-    molecule = parse_smiles(smiles)
+    if isinstance(molecule, BadRecord):
+        raise molecule
     return molecule._replace(class_name=class_name(class_cell)) if class_cell else molecule
