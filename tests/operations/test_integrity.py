@@ -15,12 +15,17 @@ from graphgram.store.objects import Objects
 from graphgram.store.tiles import TiledMatrix
 from running import MODES, append, cli, everything, flags, run, snapshot, tiles, verify
 
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[min(5, len(data) - 1)] ^= 1
+    path.write_bytes(data)
+
+
 DAMAGE = {
     "deleted": lambda path: path.unlink(),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[:-3]),
-    "flipped": lambda path: path.write_bytes(
-        (data := path.read_bytes())[:5] + bytes([data[5] ^ 1]) + data[6:]
-    ),
+    "flipped": flip_a_bit,
 }
 
 

@@ -11,7 +11,7 @@ import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Thread
-from urllib.error import URLError
+from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
 
 import psutil
@@ -25,6 +25,19 @@ from running import QUICK, all_gone, cli, flags, is_incomplete, kill_midway, run
 from services import ROOT, Server, execute, free_port, program
 
 pytestmark = pytest.mark.slow
+
+
+def send(request, attempts=10):
+    """The server answers 503 while its SQLite database is locked, and clients then try again."""
+    try:
+        with urlopen(request) as response:
+            return response.read()
+    except HTTPError as error:
+        error.close()
+        if error.code != 503 or attempts == 1:
+            raise
+    time.sleep(0.2)
+    return send(request, attempts - 1)
 
 
 class Prefect:
@@ -54,8 +67,7 @@ class Prefect:
             json.dumps(query).encode(),
             {"Content-Type": "application/json"},
         )
-        with urlopen(request) as response:
-            return json.load(response)
+        return json.loads(send(request))
 
     def move_schedules(self, seconds_ahead):
         """All to one moment. Cron's sixth field is the second."""
@@ -66,9 +78,7 @@ class Prefect:
         for deployment in self.find("deployments"):
             for schedule in deployment["schedules"]:
                 url = f"{self.url}/deployments/{deployment['id']}/schedules/{schedule['id']}"
-                urlopen(
-                    Request(url, body, {"Content-Type": "application/json"}, method="PATCH")
-                ).close()
+                send(Request(url, body, {"Content-Type": "application/json"}, method="PATCH"))
 
     def last_flow_run(self):
         """Its final state, the attempts at each task by name, and a filter that selects it."""

@@ -12,11 +12,11 @@ Entry = dict[str, Any]  # One entry of the `kernels` setting.
 # MMD's cost grows with the square of the graphs' size, and the counts see the labels too.
 _MOST_MEAN_NODES_FOR_LABEL_MMD = 200
 
-# Past any of these, exact MMD would be slow, and an embedding takes its place.
-_MOST_MEAN_NODES_FOR_EXACT_MMD = 100
-_MOST_NODES_FOR_EXACT_MMD = 5_000
-_MOST_TOTAL_NODES_FOR_EXACT_MMD = 100_000
-_EMBEDDING_WIDTH = 1024
+# An exact pair of graphs with fewer nodes than this costs no more than an embedded pair.
+_FEWEST_MEAN_NODES_TO_EMBED = 25
+# Exact MMD is quick if all the graphs together have no more nodes than this.
+_MOST_NODES_FOR_EXACT_MMD = 15_000
+_EMBEDDING_WIDTH = 2048
 
 
 class Profile(NamedTuple):
@@ -72,12 +72,12 @@ def auto_stack(profile: Profile) -> list[Entry]:
     For other graphs no kernel counts bare nodes, because clusters of such counts are size bins.
     """
     contents = profile.contents
-    stack: list[Entry] = []
     if contents.has_structures:
-        stack.append({"kind": "ecfp", "name": "fingerprint", "counts": True})
-    elif contents.node_labels:
+        return [{"kind": "ecfp"}, {"kind": "torsions"}]
+    stack: list[Entry] = []
+    if contents.node_labels:
         stack.append({"kind": "minmax", "name": "label-counts", "iterations": [0, 1, 2]})
-    if contents.edge_labels and not contents.has_structures:
+    if contents.edge_labels:
         stack.append(
             {"kind": "minmax", "name": "edge-counts", "iterations": 1, "edge_labels": True}
         )
@@ -85,8 +85,7 @@ def auto_stack(profile: Profile) -> list[Entry]:
         attributes = _scaled_mmd(profile) | {"features": "attributes", "standardize": True}
         stack.append(attributes | {"name": "attributes", "levels": 0})
         stack.append(attributes | {"name": "nearby-attributes", "levels": 1})
-    if not contents.has_structures:
-        stack.append(_scaled_mmd(profile) | {"name": "structure", "features": "structure"})
+    stack.append(_scaled_mmd(profile) | {"name": "structure", "features": "structure"})
     if not (contents.node_labels or contents.node_attributes):
         stack.append({"kind": "wl", "name": "degrees", "iterations": 0, "node_labels": False})
     return stack
@@ -101,15 +100,13 @@ def _scaled_mmd(profile: Profile) -> Entry:
         "bandwidths": "auto",
         "gamma": "auto",
     }
-    is_slow = (
-        profile.mean_nodes > _MOST_MEAN_NODES_FOR_EXACT_MMD
-        or profile.most_nodes > _MOST_NODES_FOR_EXACT_MMD
-        or profile.graphs * profile.mean_nodes > _MOST_TOTAL_NODES_FOR_EXACT_MMD
-    )
+    are_large = profile.mean_nodes >= _FEWEST_MEAN_NODES_TO_EMBED
+    costly_nodes = profile.graphs * profile.mean_nodes if are_large else profile.most_nodes
+    is_slow = costly_nodes > _MOST_NODES_FOR_EXACT_MMD
     return entry | {"embedding": _EMBEDDING_WIDTH} if is_slow else entry
 
 
-_AUTO_SETTINGS = {
+_AUTO_SETTINGS: dict[str, dict[str, Any]] = {
     "combine": {"calibrate": "variance", "optimizer": "converging", "structure_weight": 0.5},
     "cluster": {"affinity": "auto"},
 }

@@ -13,6 +13,7 @@ from graphgram.kernels.fingerprints.base import Fingerprint, Molecules, neighbou
 from graphgram.kernels.histograms import count_keys
 from graphgram.kernels.mixing import mix
 from graphgram.support.arrays import Ints, offsets_of, owners, spans
+from graphgram.support.atom_codes import INVARIANT_MASK
 from graphgram.support.jit import jit
 
 _DOUBLE = 2
@@ -39,6 +40,7 @@ class _PathFingerprint(Fingerprint):
             keys = np.empty(per_atom.sum(), np.int64)
             self._list_keys(types, starts, neighbours, keys)
             offsets = offsets_of(per_atom)[molecules.atom_offsets]
+            offsets, keys = _with_a_key_for_each(molecules, offsets, keys)
             tables.append(count_keys(offsets, keys[None], count_once=not self.counts))
         return pa.concat_tables(tables).combine_chunks()
 
@@ -66,6 +68,19 @@ class Torsions(_PathFingerprint):
     @staticmethod
     def _list_keys(types: Ints, starts: Ints, neighbours: Ints, keys: Ints) -> Ints:
         return _list_torsions(types, starts, neighbours, keys)
+
+
+def _with_a_key_for_each(molecules: Molecules, offsets: Ints, keys: Ints) -> tuple[Ints, Ints]:
+    """Give a molecule that is too small for any path one key, which stands for all its atoms.
+
+    Otherwise methane and water would be alike in having none.
+    """
+    sizes = np.diff(offsets)
+    empty = np.flatnonzero(sizes == 0)
+    if not len(empty):
+        return offsets, keys
+    sums = np.diff(offsets_of(molecules.codes & INVARIANT_MASK)[molecules.atom_offsets])
+    return offsets_of(np.maximum(sizes, 1)), np.insert(keys, offsets[empty], sums[empty])
 
 
 def _atom_types(molecules: Molecules, ends: Ints, degrees: Ints) -> Ints:
