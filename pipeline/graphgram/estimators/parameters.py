@@ -6,15 +6,15 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from graphgram.errors import InputError
-from graphgram.learn.clustering.clusters import DENSE_MAX_K, ClusterSettings
+from graphgram.learn.clustering.clusters import DEFAULT_MAX_K, ClusterSettings
 
 
 def cluster_settings(
-    n_clusters: int | str, max_clusters: int = DENSE_MAX_K, affinity: str | None = None
+    n_clusters: int | str, max_clusters: int = DEFAULT_MAX_K, affinity: str | None = None
 ) -> ClusterSettings:
     """Return the settings, or raise an error that uses the estimators' names for them."""
     given = {"k": n_clusters}
-    if not np.array_equal(max_clusters, DENSE_MAX_K):
+    if not np.array_equal(max_clusters, DEFAULT_MAX_K):
         given["max_k"] = max_clusters
     if affinity is not None:
         given["affinity"] = affinity

@@ -1,5 +1,6 @@
 """What deserves a second look in a store, judged from its manifest."""
 
+from graphgram.learn.clustering.diagnostics import size_warnings, stability_warnings
 from graphgram.store.manifest import Manifest
 from graphgram.store.records import ClusterResult, CombineResult, Plan
 
@@ -33,6 +34,8 @@ def doubts(manifest: Manifest) -> list[str]:
         messages += _collapsed_weights(manifest.combination)
     if manifest.clustering and "cluster" in manifest.finished:
         messages += _giant_cluster(manifest.clustering)
+        messages += size_warnings(manifest.clustering.size_explained)
+        messages += stability_warnings(manifest.clustering.stability)
     return messages
 
 

@@ -14,6 +14,7 @@ Rows = list[tuple[str, str]]  # Each row is a label, which may be empty, and a l
 _MOST_SIZES = 12
 _MOST_KERNELS = 8
 _MOST_INPUT_LINES = 10
+_CASES = {"groups": "distinct groups", "continuum": "series cut from a continuum"}
 _EDGE_CHANGES = {
     "one_way_edges": "edges listed in one direction count for both",
     "self_loops_dropped": "self loops dropped",
@@ -230,6 +231,7 @@ def _outcome_rows(summary: dict[str, Any]) -> Rows:
     rows = []
     if summary["cluster_sizes"]:
         rows.append(("clusters", _describe_clusters(summary["cluster_sizes"])))
+        rows += [("", line) for line in _describe_clustering(summary["clustering"])]
     search = summary["neighbors"]
     if search:
         count = min(search["k"], summary["graphs"] - 1)
@@ -260,6 +262,22 @@ def _describe_clusters(sizes: list[int]) -> str:
     if len(sizes) > _MOST_SIZES:
         shown.append("...")
     return f"{len(sizes):,}, with sizes {' / '.join(shown)}"
+
+
+def _describe_clustering(facts: dict[str, Any]) -> list[str]:
+    """Say how the number of clusters was chosen, and how far the clusters can be trusted."""
+    lines = []
+    if facts["case"]:
+        line = _CASES[facts["case"]]
+        if facts["other_k"]:
+            line += f"; other good values of k: {', '.join(map(str, facts['other_k']))}"
+        lines.append(line)
+    if facts["stability"] is not None:
+        lines.append(
+            f"they explain {facts['size_explained']:.0%} of the variance in size; "
+            f"ARI {facts['stability']:.2f} with another seed's"
+        )
+    return lines
 
 
 def _describe_run(run: dict[str, Any]) -> str:

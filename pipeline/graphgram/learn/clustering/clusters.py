@@ -1,15 +1,15 @@
 """What every way of clustering shares: its settings, its representatives, and its numbering."""
 
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt
 
 from graphgram.errors import InputError
 from graphgram.support.arrays import Array, Floats, Ints, offsets_of
 from graphgram.support.settings import Settings
 
-DENSE_MAX_K = 20
+DEFAULT_MAX_K = 20
 _FEWEST_GRAPHS_LINKED = 32  # Among fewer, a graph's nearest few are much of the collection.
 
 
@@ -19,15 +19,8 @@ class ClusterSettings(Settings):
     method: Literal["spectral", "kmeans"] = "spectral"
     affinity: Literal["dense", "neighbors", "auto"] = "dense"
     k: PositiveInt | Literal["auto"] = "auto"
-    max_k: Annotated[int, Field(ge=2)] | Literal["auto"] = DENSE_MAX_K
+    max_k: int = Field(default=DEFAULT_MAX_K, ge=2)
     representatives: PositiveInt = 3
-
-    @model_validator(mode="after")
-    def _lift_default_max_k(self) -> Self:
-        """Series grow in number with the collection, so only a `max_k` that was given caps them."""
-        if self.affinity != "dense" and "max_k" not in self.model_fields_set:
-            self.__dict__["max_k"] = "auto"  # This way it still counts as not given.
-        return self
 
     def uses_neighbors(self, graphs: int) -> bool:
         """Tell whether so many graphs are clustered by their neighbour graph."""
@@ -53,10 +46,8 @@ class ClusterSettings(Settings):
 
     @property
     def most_clusters(self) -> int:
-        """The largest number of clusters that k-means or the dense affinity can give."""
-        if self.k != "auto":
-            return self.k
-        return DENSE_MAX_K if self.max_k == "auto" else self.max_k
+        """The largest number of clusters that these settings can give, other than series."""
+        return self.max_k if self.k == "auto" else self.k
 
     def check_size(self, graphs: int) -> None:
         """Refuse a collection that is too small for these settings."""

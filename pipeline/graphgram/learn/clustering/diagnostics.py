@@ -6,6 +6,9 @@ import numpy as np
 
 from graphgram.support.arrays import Ints
 
+_MOSTLY_SIZE = 0.8
+_LEAST_STABILITY = 0.5
+
 
 def size_explained(clusters: Ints, node_counts: Ints) -> float:
     """Return the share of the variance in log node count that lies between the clusters.
@@ -32,3 +35,24 @@ def agreement(clusters: Ints, others: Ints) -> float:
     # scikit-learn takes many small clusters for a mistaken regression target.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return float(adjusted_rand_score(clusters, others))
+
+
+def size_warnings(explained: float | None) -> list[str]:
+    """Return a warning if the clusters explain most of the variance in size."""
+    if explained is None or explained < _MOSTLY_SIZE:
+        return []
+    return [
+        f"The clusters mostly follow size: they explain {explained:.0%} of the variance in log "
+        "node count. If size is not what you are after, try kernels that compare proportions, "
+        "such as mmd."
+    ]
+
+
+def stability_warnings(stability: float | None) -> list[str]:
+    """Return a warning if another seed gives very different clusters."""
+    if stability is None or stability >= _LEAST_STABILITY:
+        return []
+    return [
+        f"The clusters are unstable: those of another seed agree with them at an ARI of only "
+        f"{stability:.2f}, so their borders mean little. Try another number of clusters."
+    ]

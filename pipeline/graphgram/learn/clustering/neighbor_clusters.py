@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.learn.clustering import choosing, partition
+from graphgram.learn.clustering import choosing
 from graphgram.learn.clustering.choosing import Division
 from graphgram.learn.clustering.clusters import Choice, ClusterSettings, Placement
 from graphgram.learn.clustering.diagnostics import agreement
@@ -22,7 +22,7 @@ from graphgram.learn.clustering.neighbor_graph import (
     link_count,
     link_weights,
     places_in,
-    with_bridges,
+    scan_links,
 )
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.learn.weights.combine import shuffle_by_content
@@ -137,15 +137,6 @@ def links_needed(graphs: int, settings: ClusterSettings) -> int:
     return link_count(graphs, 2 if settings.k == "auto" else settings.k)
 
 
-def scan_links(
-    matrix: KernelMatrix, count: int, order: Ints, executor: Executor = IN_PROCESS
-) -> Links:
-    """Find each graph's `count` nearest others, in one pass over a matrix."""
-    found = executor.gather(partial(_scan_strip, matrix, count, places_in(order)), matrix.strips())
-    rows, similarities = (np.vstack(column) for column in zip(*found, strict=True))
-    return Links(NeighborLists(rows, similarities), order, matrix.diagonal(executor))
-
-
 def cluster_matrix(
     matrix: KernelMatrix,
     settings: ClusterSettings,
@@ -217,21 +208,8 @@ def _divide(
         warning = "All graphs are equally similar, so all are in one cluster. Try other kernels."
         return _one_cluster(nodes, [warning])
     if settings.k == "auto":
-        return choosing.divide(links, nodes, exact, settings, seed)
-
-    k, warnings = settings.k, []
-    graph = build_graph(links, nodes, link_count(len(links.order), k))
-    if graph.components().max() >= k:
-        graph = with_bridges(graph, nodes, exact, links.least_similarity)
-        groups = graph.components().max() + 1
-        if groups > k:
-            warnings.append(
-                f"The affinity is disconnected into {groups:,} groups with no similarity between "
-                "them, so some clusters hold unrelated groups. Ask for more clusters, or use a "
-                "broader kernel."
-            )
-    spectrum = partition.spectrum_of(graph, k + 1, seed)
-    return choosing.by_eigenvectors(graph, spectrum, k, seed)._replace(warnings=warnings)
+        return choosing.with_auto_k(links, nodes, exact, settings.max_k, seed)
+    return choosing.with_given_k(links, nodes, exact, settings.k, seed)
 
 
 def _equally_similar(links: Links, nodes: Nodes, settings: ClusterSettings) -> bool:
@@ -247,11 +225,3 @@ def _equally_similar(links: Links, nodes: Nodes, settings: ClusterSettings) -> b
 def _one_cluster(nodes: Nodes, warnings: list[str]) -> Division:
     clusters = np.zeros(len(nodes), int)
     return Division(clusters, clusters, np.ones((len(nodes), 1)), np.empty(0), None, warnings)
-
-
-def _scan_strip(matrix: KernelMatrix, count: int, places: Ints, rows: slice) -> NeighborLists:
-    found = NeighborLists.empty(rows.stop - rows.start, count)
-    own = np.arange(rows.start, rows.stop)
-    for columns in matrix.strips():
-        found.offer_block(matrix.block(rows, columns), columns.start, own, names=places)
-    return found

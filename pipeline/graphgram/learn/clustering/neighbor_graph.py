@@ -7,6 +7,7 @@ The choices that shape the result are the constants and the three functions at t
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from scipy.sparse.csgraph import connected_components
 from graphgram.learn.neighbors.nearest import NOBODY, TIED, NeighborLists
 from graphgram.matrix import KernelMatrix
 from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.executors import IN_PROCESS, Executor
 
 FEWEST_LINKS = 8
 MOST_LINKS = 60
@@ -75,6 +77,15 @@ class Links(NamedTuple):
 def places_in(order: Ints) -> Ints:
     """Return the place in `order` of each position."""
     return np.argsort(order).astype(np.int32)
+
+
+def scan_links(
+    matrix: KernelMatrix, count: int, order: Ints, executor: Executor = IN_PROCESS
+) -> Links:
+    """Find each graph's `count` nearest others, in one pass over a matrix."""
+    found = executor.gather(partial(_scan_strip, matrix, count, places_in(order)), matrix.strips())
+    rows, similarities = (np.vstack(column) for column in zip(*found, strict=True))
+    return Links(NeighborLists(rows, similarities), order, matrix.diagonal(executor))
 
 
 def link_weights(similarities: Floats, least_similarity: float) -> Floats:
@@ -246,3 +257,11 @@ def _spread_leaders(size: int, owners: Ints, others: Ints) -> Ints:
         np.minimum.at(leaders, owners, lowest)
         np.minimum.at(leaders, others, lowest)
     return leaders
+
+
+def _scan_strip(matrix: KernelMatrix, count: int, places: Ints, rows: slice) -> NeighborLists:
+    found = NeighborLists.empty(rows.stop - rows.start, count)
+    own = np.arange(rows.start, rows.stop)
+    for columns in matrix.strips():
+        found.offer_block(matrix.block(rows, columns), columns.start, own, names=places)
+    return found

@@ -1,9 +1,11 @@
 """Dividing a neighbour graph: by its eigenvectors into k clusters, or by Leiden into series."""
 
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse import csr_array, diags_array
 
 from graphgram.learn.clustering import kmeans
 from graphgram.learn.clustering.eigensolver import leading_eigenpairs
@@ -25,7 +27,8 @@ _MOST_NODES_DENSE = 1200
 _LEAST_NODES_PER_VECTOR = 12  # With fewer, Lanczos would take more memory than a dense solver.
 _TOLERANCE = 1e-4
 _SMOOTHING_STEPS = 3
-_LEIDEN_ROUNDS = 2
+_MOST_NODES_REFINED = 100_000  # A second round of Leiden gains little, and doubles the time.
+_NODES_AT_UNIT_RESOLUTION = 400
 
 
 class Spectrum(NamedTuple):
@@ -36,12 +39,18 @@ class Spectrum(NamedTuple):
     counts: Ints  # The number of graphs that each row stands for.
     cells: Ints | None  # Each node's cell.
 
+    def gaps(self) -> Floats:
+        """Return at index k the ratio of the Laplacian's eigenvalue k + 1 to its eigenvalue k."""
+        laplacian = 1 - self.values[1:]  # The uniform weight keeps these above zero.
+        return np.concatenate([[0, 0], laplacian[1:] / laplacian[:-1]])
 
-def spectrum_of(graph: NeighborGraph, count: int, seed: int) -> Spectrum:
-    """Return `count` eigenpairs, or as many as there are."""
+
+def spectrum_of(graph: NeighborGraph, count: int, seed: int, cells: Ints | None = None) -> Spectrum:
+    """Return `count` eigenpairs, or as many as there are. A large graph uses any given `cells`."""
     if len(graph) <= MOST_NODES_SOLVED and len(graph) * count <= _MOST_ENTRIES_SOLVED:
         return Spectrum(*_eigenpairs(graph, count, seed), graph.counts, None)
-    cells = _cells_of(graph, count, seed)
+    if cells is None:
+        cells = _cells_of(graph, count, seed)
     # Each cell gets the same uniform weight, so that a small, loose one does not take a cluster.
     coarse = NeighborGraph(graph.merged(cells), np.ones(cells.max() + 1, int))
     counts = np.bincount(cells, graph.counts).astype(int)
@@ -72,6 +81,11 @@ def embedding_of(graph: NeighborGraph, spectrum: Spectrum, columns: int) -> Floa
     return points
 
 
+def series_of(graph: NeighborGraph, seed: int) -> Ints:
+    """Return each node's series. Their number grows with the square root of the graph's size."""
+    return communities(graph, max(1.0, sqrt(len(graph) / _NODES_AT_UNIT_RESOLUTION)), seed)
+
+
 def communities(graph: NeighborGraph, resolution: float, seed: int) -> Ints:
     """Return each node's community by Leiden (Traag et al. 2019).
 
@@ -80,13 +94,16 @@ def communities(graph: NeighborGraph, resolution: float, seed: int) -> Ints:
     from graspologic_native import leiden_csr
 
     weights = graph.weights
+    loops = weights.diagonal()
+    if loops.any():  # Copies link to each other, and the library would never move their node.
+        weights = csr_array(weights - diags_array(loops))
     _, found = leiden_csr(
         weights.indptr.astype(np.int64),
         weights.indices.astype(np.int32, copy=False),
         weights.data.astype(np.float64),
         len(graph),
         resolution=resolution,
-        iterations=_LEIDEN_ROUNDS,
+        iterations=2 if len(graph) <= _MOST_NODES_REFINED else 1,
         seed=seed,
     )
     numbers = np.fromiter((found[node] for node in range(len(graph))), np.int32, len(graph))
