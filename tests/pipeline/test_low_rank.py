@@ -188,7 +188,7 @@ def test_plain_groups_are_found_and_copies_not_split(mode, out, tmp_path):
     )
     store = run(source, out, mode | {"kernels": ["wl"], "cluster.k": 5})
     assert adjusted_rand_score(groups, column(store.clusters, "cluster")) == 1
-    assert "only 3 of the 5" in store.summary()["warnings"][-1]
+    assert any("only 3 of the 5" in warning for warning in store.summary()["warnings"])
     assert store.representatives["rank"].to_pylist() == [1, 1, 1]
 
 

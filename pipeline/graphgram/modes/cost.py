@@ -9,6 +9,8 @@ from typing import Any, Self
 from graphgram.config import Config
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.registry import NamedKernel
+from graphgram.learn.clustering.choosing import GROUPS_SAMPLE
+from graphgram.learn.clustering.neighbor_clusters import links_needed
 from graphgram.learn.weights.combine import DEFAULT_SAMPLE
 from graphgram.modes.rates import (
     SECONDS_PER_FILE,
@@ -24,6 +26,7 @@ _IDLE_WORKER_BYTES = 350e6
 _IDLE_DRIVER_BYTES = 400e6
 _FEATURE_BYTES_PER_NODE = 30
 _KMEANS_PASSES = 8
+_BYTES_PER_LINK = 80
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,14 @@ class Cost(ABC):
         return min(self.graphs, DEFAULT_SAMPLE if sample == "all" else sample)
 
     @property
+    def links(self) -> int:
+        """The number of links in the neighbour graph, which is zero if that is not clustered."""
+        cluster = self.config.cluster
+        if not cluster.uses_neighbors(self.graphs):
+            return 0
+        return self.graphs * links_needed(self.graphs, cluster)
+
+    @property
     def local_workers(self) -> int:
         compute = self.config.compute
         return 0 if compute.is_remote else compute.local_workers(self.nodes**2)
@@ -128,7 +139,10 @@ class Cost(ABC):
         """The driver's peak. The stages take turns, so it is the largest of them that counts."""
         most_clusters = self.config.cluster.most_clusters
         weights = (8 * self.members + 16) * self.sample**2
-        if self.landmarks:
+        if self.links:
+            clusters = _BYTES_PER_LINK * self.links + 40 * min(self.graphs, GROUPS_SAMPLE) ** 2
+            clusters += 3 * self.index_bytes
+        elif self.landmarks:
             centroids = most_clusters * (16_384 + 40 * self.landmarks)
             clusters = 40 * self.landmarks**2 + 40 * self.graphs + centroids
         else:
@@ -153,6 +167,8 @@ class Cost(ABC):
         if self.landmarks:
             for stage, more in self._factor_seconds(rates).items():
                 seconds[stage] = seconds.get(stage, 0) + more
+        if self.links:  # The search for neighbours moves into this stage.
+            seconds["cluster"] = seconds.pop("neighbors")
         return seconds
 
     def with_setting(self, section: str, **values: Any) -> Self:
@@ -164,7 +180,9 @@ class Cost(ABC):
         side = min(self.tile, self.graphs)
         graphs_held = min(self.graphs, 8 * self.config.source.shard_size + 2 * side)
         most_clusters = self.config.cluster.most_clusters
-        if self.landmarks:
+        if self.links:
+            vectors = 0
+        elif self.landmarks:
             vectors = 48 * self.landmarks**2 + most_clusters * (28 * self.landmarks + 8 * side)
         else:
             vectors = 16 * self.graphs * (most_clusters + SPARE_EIGENVECTORS)

@@ -24,6 +24,7 @@ from graphgram.support.machine import usable_cores
 _SECONDS_TO_START = 3.5
 _SECONDS_TO_START_WORKERS = 6.0
 _SECONDS_TO_CATALOGUE_A_GRAPH = 2e-5
+_SECONDS_PER_LINK = 3e-6
 _SECONDS_TO_LIST_A_NEIGHBOR = 1e-6
 _MOST_USEFUL_THREADS = 4  # Learning the weights on a sample gains nothing from more.
 
@@ -111,7 +112,7 @@ def _seconds(cost: Cost, found: Survey, rates: Rates) -> dict[str, float]:
         "encode": encoding / cores,
         "gram": 0.0,
         "combine": weighing,
-        "cluster": cost.graphs * rates.combined_pair / cores,
+        "cluster": cost.graphs * rates.combined_pair / cores + cost.links * _SECONDS_PER_LINK,
         "neighbors": cost.graphs * config.neighbors.k * _SECONDS_TO_LIST_A_NEIGHBOR,
     }
     for stage, on_one_core in cost.seconds(rates).items():

@@ -22,7 +22,7 @@ from graphgram.learn.neighbors.nearest import NOBODY
 from graphgram.matrix import KernelMatrix
 from graphgram.support.arrays import Floats, Ints
 
-SAMPLE = 2000  # Groups are sought among this many graphs, with their exact similarities.
+GROUPS_SAMPLE = 2000  # Groups are sought among so many graphs, by their exact similarities.
 
 _MOST_SERIES_LINKS = 15
 _MOST_OTHER_K = 3
@@ -60,7 +60,7 @@ def with_given_k(links: Links, nodes: Nodes, exact: KernelMatrix, k: int, seed: 
         sparse_spectrum = partition.spectrum_of(sparse, k + 1, seed)
         if groups.has_clear_gap(sparse_spectrum, k):
             division = _by_eigenvectors(sparse, sparse_spectrum, k, seed)
-            if groups.are_apart(sparse, division.clusters):
+            if groups.are_apart(sparse, sparse_spectrum, division.clusters):
                 return division
     return _by_eigenvectors(graph, spectrum, k, seed)._replace(warnings=warnings)
 
@@ -68,7 +68,7 @@ def with_given_k(links: Links, nodes: Nodes, exact: KernelMatrix, k: int, seed: 
 def with_auto_k(links: Links, nodes: Nodes, exact: KernelMatrix, max_k: int, seed: int) -> Division:
     """Divide the nodes into their distinct groups, if they have at most `max_k`, or into series."""
     shuffled = nodes.of_graph[links.order]
-    sampled, copies = np.unique(shuffled[shuffled != NOBODY][:SAMPLE], return_counts=True)
+    sampled, copies = np.unique(shuffled[shuffled != NOBODY][:GROUPS_SAMPLE], return_counts=True)
     similarities = exact.take(nodes.firsts[sampled], nodes.firsts[sampled])
     found, good_k = groups.find_groups(similarities, copies, max_k, seed)
     if found is None:

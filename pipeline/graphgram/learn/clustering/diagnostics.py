@@ -7,7 +7,7 @@ import numpy as np
 from graphgram.support.arrays import Ints
 
 _MOSTLY_SIZE = 0.8
-_LEAST_STABILITY = 0.5
+_LEAST_STABILITY = 0.6
 
 
 def size_explained(clusters: Ints, node_counts: Ints) -> float:

@@ -9,6 +9,7 @@ from graphgram.learn.clustering import partition
 from graphgram.learn.clustering.neighbor_graph import (
     FEWEST_LINKS,
     MOST_LINKS,
+    UNIFORM_SHARE,
     NeighborGraph,
     Nodes,
     build_graph,
@@ -18,15 +19,12 @@ from graphgram.learn.clustering.partition import Spectrum
 from graphgram.matrix import Dense
 from graphgram.support.arrays import Floats, Ints, offsets_of
 
-_LINK_COUNTS = (
-    FEWEST_LINKS,
-    20,
-    MOST_LINKS,
-)  # Few show small groups, and many long ones.
+# Few links show small groups, and many hold long ones together.
+_LINK_COUNTS = (FEWEST_LINKS, 20, MOST_LINKS)
 _CLEAR_GAP = 1.75
 _NOTABLE_GAP = 1.15
-_LEAK_PER_GROUP = 0.025  # Cutting a continuum into few parts cuts few links, so less is allowed.
-_MOST_LEAK = 0.1
+_MOST_LEAK = 0.1  # The share of a group's links that may lead out of it.
+_ROUNDING = 1e-4
 _GIANT_SHARE = 0.9  # One group of more than this is the collection, and the others are odd graphs.
 _NEAR_BEST = 0.1  # Between silhouettes within this share of the best, the gap decides.
 _SERIES_ADVANTAGE = 1.25
@@ -61,7 +59,7 @@ def find_groups(
         for k in range(2, len(gaps)):
             if gaps[k] >= _CLEAR_GAP or k == components:
                 clusters = partition.spectral_clusters(graph, spectrum, k, seed)
-                if are_apart(graph, clusters):
+                if are_apart(graph, spectrum, clusters):
                     score = _silhouette(distances, clusters)
                     groupings.append(Grouping(k, gaps[k], score, graph, spectrum))
 
@@ -86,13 +84,19 @@ def has_clear_gap(spectrum: Spectrum, k: int) -> bool:
     return k < len(gaps) and bool(gaps[k] >= _CLEAR_GAP)
 
 
-def are_apart(graph: NeighborGraph, clusters: Ints) -> bool:
-    """Tell whether every cluster keeps nearly all of its links, and none is nearly everything."""
+def are_apart(graph: NeighborGraph, spectrum: Spectrum, clusters: Ints) -> bool:
+    """Tell whether the clusters are distinct groups, of which none is nearly everything.
+
+    Each must keep nearly all of its links, and lose far fewer than a further cut would. The next
+    eigenvalue measures that. Without this second test, a long chain would pass for groups.
+    """
     sizes = np.bincount(clusters, graph.counts)
     if sizes.max() > _GIANT_SHARE * sizes.sum():
         return False
     kept, total = graph.merged(clusters).diagonal(), np.bincount(clusters, graph.degrees)
-    return bool(np.all(total - kept <= min(_LEAK_PER_GROUP * len(sizes), _MOST_LEAK) * total))
+    further_cut = 1 - spectrum.values[len(sizes)] * (1 + UNIFORM_SHARE)
+    most_leak = np.clip(further_cut / 2, _ROUNDING, _MOST_LEAK)
+    return bool(np.all(total - kept <= most_leak * total))
 
 
 def _silhouette(distances: Floats, clusters: Ints) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array, diags_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from graphgram.learn.clustering import kmeans
 from graphgram.learn.clustering.eigensolver import leading_eigenpairs
@@ -14,15 +15,17 @@ from graphgram.learn.clustering.neighbor_graph import (
     NeighborGraph,
     as_points,
     membership_of,
+    places_in,
 )
 from graphgram.support.arrays import Floats, Ints, with_fixed_signs
 
 MOST_NODES_SOLVED = 20_000  # A larger graph is first coarsened into cells.
 COLUMNS_SHOWN = 16  # Series, and the clusters of a coarsened graph, keep so many coordinates.
-CELLS_PER_CLUSTER = 4
 
+_CELLS_PER_CLUSTER = 4
 _MOST_ENTRIES_SOLVED = 2_000_000  # This counts nodes times eigenvectors.
 _FEWEST_CELLS = 1000
+_CELLS_PER_UNIT_RESOLUTION = 10  # This is about what Leiden gives on neighbour graphs.
 _MOST_NODES_DENSE = 1200
 _LEAST_NODES_PER_VECTOR = 12  # With fewer, Lanczos would take more memory than a dense solver.
 _TOLERANCE = 1e-4
@@ -97,25 +100,34 @@ def communities(graph: NeighborGraph, resolution: float, seed: int) -> Ints:
     loops = weights.diagonal()
     if loops.any():  # Copies link to each other, and the library would never move their node.
         weights = csr_array(weights - diags_array(loops))
+    if not weights.nnz:  # The library cannot take a graph with no links.
+        return np.arange(len(graph))
+    order, is_large = np.arange(len(graph)), len(graph) > _MOST_NODES_REFINED
+    if is_large:  # Most of the time goes to cache misses, unless linked nodes lie close in memory.
+        order = reverse_cuthill_mckee(weights, symmetric_mode=True)
+        weights = weights[order]
+        weights = csr_array((weights.data, places_in(order)[weights.indices], weights.indptr))
+        weights.sort_indices()
     _, found = leiden_csr(
         weights.indptr.astype(np.int64),
         weights.indices.astype(np.int32, copy=False),
         weights.data.astype(np.float64),
         len(graph),
         resolution=resolution,
-        iterations=2 if len(graph) <= _MOST_NODES_REFINED else 1,
+        iterations=1 if is_large else 2,
         seed=seed,
     )
-    numbers = np.fromiter((found[node] for node in range(len(graph))), np.int32, len(graph))
+    numbers = np.empty(len(graph), np.int32)
+    numbers[order] = [found[place] for place in range(len(graph))]
     return np.unique(numbers, return_inverse=True)[1]
 
 
 def _cells_of(graph: NeighborGraph, count: int, seed: int) -> Ints:
     """Divide the nodes into tightly linked cells, several for each eigenvector that is wanted."""
-    wanted = CELLS_PER_CLUSTER * count
+    wanted = _CELLS_PER_CLUSTER * count
     if 2 * wanted >= len(graph):
         return np.arange(len(graph))
-    resolution = float(max(_FEWEST_CELLS, wanted))
+    resolution = max(_FEWEST_CELLS, wanted) / _CELLS_PER_UNIT_RESOLUTION
     while True:
         cells = communities(graph, resolution, seed)
         if cells.max() >= wanted // 2:
