@@ -1,5 +1,6 @@
 """What a stage is given: the context of its run, and the results of the stages before it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ from graphgram.matrix import KernelMatrix
 from graphgram.model.features import StoredFeatures
 from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import Objects
-from graphgram.store.records import Approximation, CombineResult, Dataset, Network, Plan
+from graphgram.store.records import Approximation, CombineResult, Dataset, Layer, Network, Plan
 from graphgram.store.shards import Catalogue, read_graphs_at
 from graphgram.support.arrays import Array, Ints
 from graphgram.support.executors import Executor
@@ -90,6 +91,7 @@ class Combined(Generic[Matrix]):
     features: StoredFeatures  # These give its exact value for any pair of graphs.
     matrix: Matrix  # This is how the mode stores it.
     factor: Factor | None
+    layers: Sequence[Layer] = ()  # In low rank, these hold the cells that a search visits.
 
     @property
     def graphs(self) -> Ingested:

@@ -1,9 +1,9 @@
 import numpy as np
+from graphgram.learn.neighbors.index import NeighborIndex
 from hypothesis import given
 from hypothesis import strategies as st
 
 from graphgram.learn.clustering.clusters import match_numbers
-from graphgram.learn.neighbors.index import NeighborIndex
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.support.arrays import spans
 

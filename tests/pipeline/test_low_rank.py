@@ -15,7 +15,6 @@ from sklearn.metrics import adjusted_rand_score
 import graphgram
 import oracles
 from builders import make_graphs, random_graphs, write_named
-from graphgram.model.parts import shared_index
 from running import SEMIDEFINITE, column, matrices, run, tiles, true_combined
 
 LOW = {
@@ -217,7 +216,6 @@ def test_only_what_is_lost_or_changed_is_computed_again(source, out):
     assert (tiles(first), tiles(run(source, out, LOW | {"cluster.k": 4}))) == ((3, 0), (0, 3))
     (out / "kernels.zarr/factor/c/1/0").unlink()
     (out / "model/index.faiss").write_bytes(b"")
-    shared_index.cache_clear()
     with pytest.raises(graphgram.StoreError, match="c/1/0 is missing"):
         graphgram.open(out).kernel("combined")[:]
     with pytest.raises(graphgram.StoreError, match=r"index\.faiss fails its checksum"):

@@ -8,17 +8,14 @@ from graphgram.kernels.devices import multiply
 from graphgram.learn.clustering.factor_clusters import FactorClusters
 from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
 from graphgram.learn.clustering.spectral import Extension
-from graphgram.learn.neighbors.index import NeighborIndex
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.model.features import encoded_shard
 from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, Shard, StoredFile
 from graphgram.store.results import MODEL
 from graphgram.store.shards import write_graphs
-from graphgram.store.tables import read_arrays, read_file, write_arrays, write_file
+from graphgram.store.tables import read_arrays, write_arrays
 from graphgram.support.arrays import Floats
-
-INDEX = f"{MODEL}/index.faiss"
 
 ClusterModel = Extension | FactorClusters | NeighborClusters
 
@@ -63,24 +60,6 @@ def read_extension(objects: Objects, file: StoredFile) -> Extension:
 def read_neighbor_clusters(objects: Objects, file: StoredFile) -> NeighborClusters:
     """Read the model of a store whose neighbour graph was clustered, in either mode."""
     return NeighborClusters(**read_arrays(objects, file))
-
-
-@lru_cache(maxsize=1)
-def index_of_clustered(objects: Objects, model: StoredFile) -> NeighborIndex:
-    """Read the index within such a model. Unlike the store's own, no append changes it."""
-    return NeighborIndex.from_bytes(read_neighbor_clusters(objects, model).index.tobytes())
-
-
-def write_index(objects: Objects, index: NeighborIndex) -> StoredFile:
-    return write_file(objects, INDEX, index.to_bytes())
-
-
-def read_index(objects: Objects, file: StoredFile) -> NeighborIndex:
-    return NeighborIndex.from_bytes(read_file(objects, file))
-
-
-shared_index = lru_cache(maxsize=1)(read_index)
-"""Read an index that others in this process use too, so nothing may be added to it."""
 
 
 @lru_cache(maxsize=1)

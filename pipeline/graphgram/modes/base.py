@@ -1,7 +1,7 @@
 """What every mode does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple
 
@@ -18,6 +18,7 @@ from graphgram.store.objects import Objects
 from graphgram.store.records import (
     CombineResult,
     Dataset,
+    Layer,
     ModeName,
     NeighborResult,
     Plan,
@@ -59,11 +60,23 @@ class Clusters(NamedTuple):
     choice: Choice | None = None
 
 
+class Recall(NamedTuple):
+    """The share of the true neighbours that the lists hold, as measured on a sample."""
+
+    overall: float
+    old: float | None = None  # After an append, these two are for the earlier and the new graphs.
+    new: float | None = None
+
+    @property
+    def least(self) -> float:
+        return min(share for share in self if share is not None)
+
+
 @dataclass(frozen=True)
 class Neighbors:
     nearest: NeighborLists
-    index: StoredFile | None = None
-    recall: float | None = None  # This is None if the lists are exact.
+    recall: Recall | None = None  # This and the next are None if the lists are exact.
+    probes: int | None = None  # This is how many cells of each layer a graph visited.
     links: Links | None = None  # Longer lists for clustering, if they were asked for.
 
 
@@ -102,6 +115,12 @@ class Mode(ABC, Generic[Matrix]):
     @abstractmethod
     def build(self, context: Context, combined: Combined[Matrix], missing: Missing) -> TileCounts:
         """Compute the missing parts, and count those that stand in for the members' tiles."""
+
+    def wanted_layers(
+        self, combined: Combined[Matrix], stored: Sequence[Layer]
+    ) -> dict[str, slice]:
+        """Return the graphs of each layer of cells that the search needs, by the layer's key."""
+        return {}
 
     @abstractmethod
     def cluster(self, context: Context, combined: Combined[Matrix]) -> Clusters:

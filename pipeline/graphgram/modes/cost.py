@@ -74,8 +74,8 @@ class Cost(ABC):
         """What is wrong with the other settings in this mode, if anything."""
         return None
 
-    @property
-    def index_bytes(self) -> int:
+    def cell_bytes(self, rates: Rates) -> float:
+        """Return the size of the cells that the search visits, if the mode has any."""
         return 0
 
     @property
@@ -147,7 +147,7 @@ class Cost(ABC):
             clusters = 40 * self.landmarks**2 + 40 * self.graphs + centroids
         else:
             clusters = 200 * self.graphs * min(self.graphs, most_clusters + SPARE_EIGENVECTORS)
-        lists = 16 * self.config.neighbors.k * self.graphs + 3 * self.index_bytes
+        lists = 16 * self.config.neighbors.k * self.graphs
         catalogue = 100 * self.graphs
         own_tasks = 0 if self.has_workers else self._task_memory
         return int(_IDLE_DRIVER_BYTES + catalogue + max(weights, clusters, lists) + own_tasks)

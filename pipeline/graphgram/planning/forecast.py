@@ -88,8 +88,9 @@ def _disk_bytes(cost: Cost, found: Survey, rates: Rates) -> int:
     coordinates = min(cluster.most_clusters, 16 if cluster.method == "kmeans" else cost.graphs)
     results = 30 + 10 * cost.config.neighbors.k + 6 * coordinates
     features = sum(kernel.feature_bytes for kernel in rates.kernels)
-    model = cost.index_bytes + 2 * 4 * cost.landmarks**2  # The projection is stored twice.
-    return int(cost.array_bytes + model + cost.graphs * (shard + features + results))
+    model = 2 * 4 * cost.landmarks**2  # The projection is stored twice.
+    arrays = cost.array_bytes + cost.cell_bytes(rates)
+    return int(arrays + model + cost.graphs * (shard + features + results))
 
 
 def _seconds(cost: Cost, found: Survey, rates: Rates) -> dict[str, float]:

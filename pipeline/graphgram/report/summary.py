@@ -124,7 +124,9 @@ def _describe_clustering(clustering: ClusterResult) -> dict[str, Any]:
 
 
 def _describe_neighbors(neighbors: NeighborResult) -> dict[str, Any]:
-    return neighbors.settings | neighbors.model_dump(include={"recall", "novel_above"})
+    return neighbors.settings | neighbors.model_dump(
+        include={"recall", "recall_old", "recall_new", "novel_above"}
+    )
 
 
 def _lost_file_warnings(objects: Objects, manifest: Manifest) -> list[str]:

@@ -115,6 +115,7 @@ def _combine(
     if missing:
         runner.reopen("combine")
     combined, strips = combine.extend(context, mode, combined, missing)
+    combined = _cells(runner, context, mode, combined)
 
     summary = f"loss {combination.loss:.4g}, learned on {combination.learned_on:,} graphs"
     warnings = combination.warnings
@@ -125,7 +126,19 @@ def _combine(
         )
         warnings = warnings + approximation.warnings
     tiles = TileCounts(member_tiles.computed + strips.computed, member_tiles.reused + strips.reused)
-    return Outcome(combined, summary, warnings, {"approximation": approximation}, _as_counts(tiles))
+    parts = {"approximation": approximation, "layers": list(combined.layers)}
+    return Outcome(combined, summary, warnings, parts, _as_counts(tiles))
+
+
+def _cells(
+    runner: Runner, context: Context, mode: Mode[Any], combined: Combined[Any]
+) -> Combined[Any]:
+    stored = runner.manifest.layers
+    wanted = mode.wanted_layers(combined, stored)
+    kept = combine.find_layers(context, wanted, stored)
+    if not len(kept) == len(wanted) == len(stored):
+        runner.reopen("combine")
+    return combine.complete_layers(context, combined, wanted, kept)
 
 
 def _weights(runner: Runner, context: Context, mode: Mode[Any], stack: Stack) -> CombineResult:
@@ -186,7 +199,7 @@ def _cluster(
                     "some graphs will move."
                 )
             if context.config.cluster.uses_neighbors(combined.dataset.graphs):
-                runner.reopen("cluster", neighbors=None)  # The search replaces their index.
+                runner.reopen("cluster", neighbors=None)  # The same search gives new lists.
                 found = cluster.find_links(context, mode, combined)
             result = cluster.fit(context, mode, combined, earlier, found)
 
@@ -223,9 +236,10 @@ def _neighbors(
         case Fit():
             result = neighbors.fit(context, mode, combined, found)
 
+    neighbors.clear_progress(context)
+
     count = min(context.config.neighbors.k, combined.dataset.graphs - 1)
-    quality = "exact" if result.recall is None else f"with a recall of {result.recall:.3f}"
-    summary = f"{count} for each graph, {quality}"
+    summary = f"{count} for each graph, {result.quality}"
     return Outcome(None, summary, result.warnings, {"neighbors": result, **settings})
 
 

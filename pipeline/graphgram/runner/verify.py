@@ -9,7 +9,7 @@ from graphgram.config import Config
 from graphgram.errors import StoreBusyError, StoreError
 from graphgram.model.stack import read_checkpoint
 from graphgram.model.workers import workers_for
-from graphgram.store import backups, features, journal, lease, manifest_file, networks
+from graphgram.store import backups, cells, features, journal, lease, manifest_file, networks
 from graphgram.store.arrays import planned_arrays
 from graphgram.store.factor import FACTOR
 from graphgram.store.group import check_metadata
@@ -66,6 +66,8 @@ def _small_checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:
     files = manifest.finished_files()
     if manifest.has_backups:
         files += map(backups.copy_of, set(files).intersection(manifest.irreplaceable_files()))
+    if "combine" in manifest.finished:
+        files += [file for layer in manifest.layers for file in cells.files_of(objects, layer)]
     for file in files:
         yield partial(_check_file, objects, file)
     promised = "encode" in manifest.finished

@@ -10,12 +10,14 @@ import pyarrow as pa
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
 from graphgram.learn.clustering.clusters import Placement
+from graphgram.learn.neighbors.cells import as_points
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model import parts
+from graphgram.model.cells import QUERY_PROBES_FACTOR, Cells
 from graphgram.model.features import StoredFeatures, encoded_shard
 from graphgram.model.stack import combined_kernel, load_kernels
-from graphgram.modes.low_rank.search import PLACING_CANDIDATES, nearest_clustered, shortlist_length
+from graphgram.modes.low_rank.search import probes_for
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, ClusterResult, NeighborResult
@@ -32,6 +34,7 @@ class FrozenModel:
     approximation: Approximation | None
     clustering: ClusterResult
     search: NeighborResult
+    layers: list[Cells]
     candidates: int
 
     @classmethod
@@ -41,17 +44,18 @@ class FrozenModel:
         kernels = load_kernels(objects, manifest.plan, manifest.networks)
         kernel = combined_kernel(kernels, manifest.combination, device)
         features = StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, kernel)
-        return cls(
-            features, manifest.approximation, manifest.clustering, manifest.neighbors, candidates
-        )
+        layers = [Cells(objects, layer, kernel) for layer in manifest.layers]
+        learned = (manifest.approximation, manifest.clustering, manifest.neighbors)
+        return cls(features, *learned, layers, candidates)
 
     def neighbors(self, k: int, graphs: Graphs) -> pa.Table:
         encoded = self._encode(graphs)
         nearest = NeighborLists.empty(len(graphs), min(k, self.features.size))
-        factor_rows = None
-        if self.search.index and self.approximation:
-            factor_rows = self._factor_rows(encoded, self.approximation)
-        self._search(encoded, factor_rows, nearest)
+        if self.layers and self.approximation:
+            points = as_points(self._factor_rows(encoded, self.approximation))
+            self._search(self.layers, encoded, points, nearest)
+        else:
+            deque(self._scan(encoded, nearest), maxlen=0)
         return neighbors_table(pa.array(graphs.ids, pa.string()), *nearest, self._ids_at(nearest))
 
     def assign(self, graphs: Graphs) -> pa.Table:
@@ -78,16 +82,19 @@ class FrozenModel:
             read_model = parts.read_neighbor_clusters if by_neighbors else parts.read_extension
             return read_model(objects, model).place(self._scan(encoded, nearest))
         factor_rows = self._factor_rows(encoded, self.approximation)
+        points = as_points(factor_rows)
         if not by_neighbors:
-            self._search(encoded, factor_rows, nearest)
+            if self.layers:
+                self._search(self.layers, encoded, points, nearest)
+            else:
+                deque(self._scan(encoded, nearest), maxlen=0)
             return parts.read_factor_clusters(objects, model).place(factor_rows)
 
         clusters = parts.read_neighbor_clusters(objects, model)
-        found = nearest_clustered(objects, model, self.features, encoded, [factor_rows])
-        if len(clusters) == self.features.size and 2 * self.candidates == PLACING_CANDIDATES:
-            nearest.offer(np.arange(len(encoded))[:, None], *found)  # A search would repeat this.
-        else:
-            self._search(encoded, factor_rows, nearest)
+        clustered, *later = self.layers
+        found = clustered.search(encoded, points, clusters.probes, clusters.candidates_needed)
+        nearest.offer(np.arange(len(encoded))[:, None], *found)
+        self._search(later, encoded, points, nearest)
         return clusters.place_among(*found)
 
     def _encode(self, graphs: Graphs) -> Encoded:
@@ -100,17 +107,15 @@ class FrozenModel:
         strips = encoded.in_strips(self.features.tile)
         return np.vstack([parts.factor_rows(objects, approximation, kernel, s) for s in strips])
 
-    def _search(self, encoded: Encoded, factor_rows: Floats | None, nearest: NeighborLists) -> None:
-        """Fill in `nearest`: through the index if there is one, or else from every graph."""
-        if self.search.index is None or factor_rows is None:
-            deque(self._scan(encoded, nearest), maxlen=0)
-            return
-        # This is twice as many as for a stored graph, which also hears of the graphs that found it.
-        count = shortlist_length(2 * self.candidates, nearest.rows.shape[1], self.features.size)
-        index = parts.shared_index(self.features.objects, self.search.index)
-        candidates = index.search(factor_rows, count)
-        similarities = self.features.compare_with(encoded, candidates)
-        nearest.offer(np.arange(len(encoded))[:, None], candidates, similarities)
+    def _search(
+        self, layers: list[Cells], encoded: Encoded, points: Floats, nearest: NeighborLists
+    ) -> None:
+        """Fill in `nearest` from some layers' cells."""
+        k = nearest.rows.shape[1]
+        for cells in layers:
+            probes = max(self.search.probes or 0, probes_for(self.candidates, cells.layer, k))
+            found = cells.search(encoded, points, QUERY_PROBES_FACTOR * probes, k)
+            nearest.offer(np.arange(len(encoded))[:, None], *found)
 
     def _scan(self, encoded: Encoded, nearest: NeighborLists) -> Iterator[Floats]:
         """Yield the similarities to every stored graph, in blocks, and note the nearest."""

@@ -16,13 +16,14 @@ from graphgram.learn.clustering.clusters import Placement, choose_representative
 from graphgram.learn.clustering.diagnostics import size_explained
 from graphgram.learn.evaluation.scores import cluster_scores
 from graphgram.model import parts
+from graphgram.model.cells import QUERY_PROBES_FACTOR
 from graphgram.model.features import StoredFeatures, encoded_shard
 from graphgram.modes.base import Clusters, Mode, Neighbors
 from graphgram.store import results
 from graphgram.store.networks import read_classes
 from graphgram.store.records import ChoiceOfK, ClusterResult, Shard, StoredFile
 from graphgram.store.shards import read_whole_column
-from graphgram.store.tables import is_intact, read_file, read_parts, read_table, write_table
+from graphgram.store.tables import is_intact, read_parts, read_table, write_table
 from graphgram.support.arrays import Array, Floats, Ints, spans
 from graphgram.support.hashing import digest
 
@@ -137,9 +138,8 @@ def _cluster_links(
     identities = combined.stack.identities
     fitted = neighbor_clusters.cluster(found.links, exact, identities, config.cluster, config.seed)
     model = fitted.model
-    if found.index:
-        index = np.frombuffer(read_file(context.objects, found.index), np.uint8)
-        model = replace(model, index=index)
+    if found.probes:
+        model = replace(model, probes=QUERY_PROBES_FACTOR * found.probes)
     return Clusters(
         model=model,
         placements=model.placements(),

@@ -1,5 +1,6 @@
 """The members of the stack to weights, and those to the combined kernel."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from typing import Any
@@ -13,7 +14,9 @@ from graphgram.model.features import StoredFeatures
 from graphgram.model.stack import combined_kernel
 from graphgram.modes.base import Missing, Mode
 from graphgram.modes.factor import choose_landmarks, measure_errors, open_factor
-from graphgram.store.records import Approximation, CombineResult, Plan
+from graphgram.modes.low_rank.partition import write_layer
+from graphgram.store import cells
+from graphgram.store.records import Approximation, CombineResult, Layer, Plan
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.executors import Threads
 from graphgram.support.hashing import digest
@@ -88,6 +91,28 @@ def extend(
         measured = measure_errors(context, combined, combined.factor)
         combined = replace(combined, factor=Factor(combined.factor.rows, measured))
     return combined, counts
+
+
+def find_layers(
+    context: Context, wanted: Mapping[str, slice], stored: Sequence[Layer]
+) -> dict[str, Layer]:
+    """Return the stored layers of cells that are wanted and whole, by key."""
+    kept = (layer for layer in stored if layer.key in wanted)
+    return {layer.key: layer for layer in kept if cells.is_whole(context.objects, layer)}
+
+
+def complete_layers(
+    context: Context,
+    combined: Combined[Any],
+    wanted: Mapping[str, slice],
+    kept: Mapping[str, Layer],
+) -> Combined[Any]:
+    """Delete all other cells than those of the `kept` layers, and write the missing layers."""
+    cells.delete_all_but(context.objects, list(kept.values()))
+    layers = [
+        kept.get(key) or write_layer(context, combined, key, rows) for key, rows in wanted.items()
+    ]
+    return replace(combined, layers=layers)
 
 
 def _settings(config: Config) -> dict[str, Any]:

@@ -5,12 +5,13 @@ from typing import Any
 from graphgram.config import Config
 from graphgram.context import Combined, Context
 from graphgram.modes.base import Mode, Neighbors
-from graphgram.store import results
+from graphgram.store import cells, results
 from graphgram.store.records import NeighborResult
 from graphgram.support.hashing import digest
 
 _VERSION = 1
 _LOW_RECALL = 0.9
+_INDEX_OF_FORMAT_1 = f"{results.MODEL}/index.faiss"
 
 
 def key(config: Config, mode: Mode[Any], combined: Combined[Any]) -> str:
@@ -33,15 +34,22 @@ def extend(
     return _write(context, mode, combined, mode.find_neighbors(context, combined, earlier))
 
 
+def clear_progress(context: Context) -> None:
+    """Delete the parts from which an unfinished search would have resumed."""
+    context.objects.delete_all(cells.PROGRESS)
+
+
 def _write(
     context: Context, mode: Mode[Any], combined: Combined[Any], found: Neighbors
 ) -> NeighborResult:
+    recall = found.recall
     warnings = []
-    if found.recall is not None and found.recall < _LOW_RECALL:
+    if recall and recall.least < _LOW_RECALL:
         warnings.append(
-            f"The lists hold only {found.recall:.0%} of the true neighbours. "
+            f"The lists hold only {recall.least:.0%} of the true neighbours. "
             "Raise neighbors.candidates or gram.landmarks."
         )
+    context.objects.delete(_INDEX_OF_FORMAT_1)
     ids = combined.graphs.catalogue.ids
     return NeighborResult(
         key=key(context.config, mode, combined),
@@ -49,8 +57,10 @@ def _write(
         dataset=combined.dataset.key,
         graphs=combined.dataset.graphs,
         lists=results.write_neighbors(context.objects, ids, *found.nearest),
-        index=found.index,
-        recall=found.recall,
+        probes=found.probes,
+        recall=recall.overall if recall else None,
+        recall_old=recall.old if recall else None,
+        recall_new=recall.new if recall else None,
         novel_above=found.nearest.novel_above,
         warnings=warnings,
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from graphgram.store import (
     backups,
+    cells,
     features,
     journal,
     manifest_file,
@@ -26,6 +27,7 @@ OWN_FOLDERS = (
     results.MODEL,
     networks.FOLDER,
     features.FOLDER,
+    cells.FOLDER,
     GROUP,
     RECEIPTS,
     RETIRED,
@@ -57,12 +59,13 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
     named |= {backups.path_of(file.path) for file in manifest.irreplaceable_files()}
     named |= {networks.checkpoint_path(network.key) for network in manifest.networks.values()}
     named |= {f"{features.FOLDER}/{name}" for name in features.planned_features(manifest)}
+    named |= {file.path for layer in manifest.layers for file in cells.files_of(objects, layer)}
     settled_by = {
         "ingest": [SCRATCH, shards.FOLDER, results.INPUTS],
         "train": [networks.FOLDER],
         "encode": [features.FOLDER],
         "combine": [RETIRED],
-        "neighbors": [results.MODEL, backups.FOLDER],
+        "neighbors": [results.MODEL, backups.FOLDER, cells.FOLDER],
     }
     if manifest.previous:
         del settled_by["train"]  # The replaced collection's networks are still in that folder.

@@ -12,6 +12,7 @@ from graphgram.store.records import (
     CombineResult,
     Dataset,
     LastRun,
+    Layer,
     NeighborResult,
     Network,
     Plan,
@@ -38,6 +39,7 @@ class Manifest(BaseModel, frozen=True):
     plan: Plan | None = None
     combination: CombineResult | None = None
     approximation: Approximation | None = None
+    layers: list[Layer] = []
     clustering: ClusterResult | None = None
     neighbors: NeighborResult | None = None
     settings: dict[str, Any] = {}  # Those of the last finished run, which an append starts from.

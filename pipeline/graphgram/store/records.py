@@ -203,6 +203,16 @@ class Approximation(BaseModel, frozen=True):
         return [self.landmarks, self.projection]
 
 
+class Layer(BaseModel, frozen=True):
+    """Consecutive graphs that were grouped into cells together."""
+
+    key: str
+    start: int
+    graphs: int
+    cells: int
+    directory: StoredFile
+
+
 class RowResult(BaseModel, frozen=True):
     """A result that has a row for each graph, and that an append extends."""
 
@@ -250,9 +260,24 @@ class ClusterResult(RowResult, frozen=True):
 
 class NeighborResult(RowResult, frozen=True):
     lists: StoredFile
-    index: StoredFile | None
+    index: StoredFile | None = None  # Only format 1 has this Faiss index, and nothing reads it.
+    probes: int | None = None  # How many cells of each layer a graph visited.
     recall: float | None
+    recall_old: float | None = None  # These two are for the graphs before and in the last append.
+    recall_new: float | None = None
     novel_above: float
+
+    @property
+    def quality(self) -> str:
+        """How good the lists are, in words."""
+        if self.recall is None:
+            return "exact"
+        text = f"with a recall of {self.recall:.3f}"
+        if self.recall_old is None or self.recall_new is None:
+            return text
+        return (
+            f"{text} ({self.recall_new:.3f} for the new graphs, {self.recall_old:.3f} for the old)"
+        )
 
 
 class Appended(BaseModel, frozen=True):

@@ -153,6 +153,13 @@ def locate(shards: Sequence[Shard], positions: Ints) -> Iterator[tuple[Shard, In
         yield shards[number], positions[cuts[number] : cuts[number + 1]] - offsets[number]
 
 
+def shards_between(shards: Sequence[Shard], rows: slice) -> Sequence[Shard]:
+    """Return the shards that hold a range of the graphs."""
+    offsets = offsets_of([shard.graphs for shard in shards])
+    first, last = np.searchsorted(offsets, [rows.start, rows.stop - 1], side="right") - 1
+    return shards[first : last + 1]
+
+
 def read_column(objects: Objects, shards: Sequence[Shard], name: str) -> Iterator[pa.Array]:
     return (read_table(objects, shard, [name])[name].combine_chunks() for shard in shards)
 

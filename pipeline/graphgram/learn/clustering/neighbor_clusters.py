@@ -48,10 +48,15 @@ class NeighborClusters:
     order: Ints  # The order that breaks ties between neighbours.
     voters: int
     least_similarity: float  # An outlier has no more to any graph.
-    index: Array  # In low rank, the bytes of an index of the clustered graphs. Otherwise empty.
+    probes: int = 0  # In low rank, the number of cells in which a later graph seeks its voters.
 
     def __len__(self) -> int:
         return len(self.clusters)
+
+    @property
+    def candidates_needed(self) -> int:
+        """How many nearest graphs `place_among` should be given. The spare ones allow for ties."""
+        return 4 * VOTERS
 
     def placements(self, start: int = 0) -> Iterator[Placement]:
         """Yield the places of the clustered graphs themselves from `start` on, some at a time."""
@@ -185,7 +190,6 @@ def cluster(
         order=links.order.astype(np.int32),
         voters=min(VOTERS, link_count(len(linked), found)),
         least_similarity=links.least_similarity,
-        index=np.empty(0, np.uint8),
     )
     return NeighborFit(
         model=model,

@@ -62,9 +62,25 @@ class NeighborLists(NamedTuple):
         others = columns + first_column
         self.offer(owners, others if names is None else names[others], block[owners, columns])
 
-    def recall(self, truth: "NeighborLists") -> float:
-        """Return the share of the true neighbours that were found. A tie with the last counts."""
-        return float(np.mean(self.similarities >= truth.similarities[:, -1:] - TIED))
+    def offer_all(self, owners: Ints, others: Ints, block: Floats, own: Ints | None = None) -> None:
+        """Consider all the `others` for each owner's list. The block is owners x others.
+
+        `own` gives, for every list, a graph that it leaves out.
+        """
+        left_out = np.full(len(owners), NOBODY) if own is None else own[owners]
+        arrays = (np.array(part, np.int32) for part in (owners, others, left_out))
+        _insert_block(*arrays, np.ascontiguousarray(block, np.float32), *self)
+
+    def at(self, owners: Ints) -> "NeighborLists":
+        return NeighborLists(self.rows[owners], self.similarities[owners])
+
+    def shares_found(self, truth: "NeighborLists") -> Floats:
+        """Return each list's share of the true neighbours. A tie with the last one counts."""
+        return np.asarray(np.mean(self.similarities >= truth.similarities[:, -1:] - TIED, axis=1))
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool((self.rows[:, -1:] == NOBODY).any())
 
     @property
     def novelty(self) -> Floats:
@@ -89,27 +105,45 @@ class NeighborLists(NamedTuple):
 
 @jit(allocates=False)
 def _insert(owners: Ints, others: Ints, values: Floats, rows: Ints, similarities: Floats) -> None:
-    """Insert each of `others` into its owner's sorted list, unless it is there or falls short."""
-    k = rows.shape[1]
     for entry in range(len(owners)):
-        owner = owners[entry]
-        other = others[entry]
-        value = values[entry]
-        if owner == NOBODY or other == NOBODY or value < similarities[owner, -1]:
+        owner, other, value = owners[entry], others[entry], values[entry]
+        if owner != NOBODY and other != NOBODY and value >= similarities[owner, -1]:
+            _insert_one(other, value, rows[owner], similarities[owner])
+
+
+@jit(allocates=False)
+def _insert_block(
+    owners: Ints, others: Ints, left_out: Ints, block: Floats, rows: Ints, similarities: Floats
+) -> None:
+    for row, owner in enumerate(owners):
+        values = block[row]
+        floor = similarities[owner, -1]
+        # Most rows have no entry that counts, which this vectorised loop finds quickly.
+        passing = 0
+        for column in range(len(values)):
+            passing += values[column] >= floor
+        if not passing:
             continue
-        listed = rows[owner]
-        listed_values = similarities[owner]
-        place = 0  # This counts the listed graphs that come before the new one.
-        for slot in range(k):
-            if listed[slot] == other:
-                place = k
-                break
-            wins_tie = listed_values[slot] == value and listed[slot] < other
-            if listed_values[slot] > value or wins_tie:
-                place += 1
-        if place < k:
-            for slot in range(k - 1, place, -1):
-                listed[slot] = listed[slot - 1]
-                listed_values[slot] = listed_values[slot - 1]
-            listed[place] = other
-            listed_values[place] = value
+        for column in range(len(values)):
+            if values[column] >= floor and others[column] != left_out[row]:
+                _insert_one(others[column], values[column], rows[owner], similarities[owner])
+                floor = similarities[owner, -1]
+
+
+@jit(allocates=False, inline=True)
+def _insert_one(other: int, value: float, listed: Ints, values: Floats) -> None:
+    """Insert a graph into a sorted list, unless it is there or falls short."""
+    if value == values[-1] and listed[-1] <= other:
+        return
+    place = 0  # This counts the listed graphs that come before the new one.
+    copies = 0
+    for slot in range(len(listed)):
+        place += (values[slot] > value) | ((values[slot] == value) & (listed[slot] < other))
+        copies += listed[slot] == other
+    if copies:
+        return
+    for slot in range(len(listed) - 1, place, -1):
+        listed[slot] = listed[slot - 1]
+        values[slot] = values[slot - 1]
+    listed[place] = other
+    values[place] = value

@@ -112,7 +112,6 @@ class Exact(Mode[TiledMatrix]):
         earlier: NeighborResult | None,
         links: int = 0,
     ) -> Neighbors:
-        context.objects.delete(parts.INDEX)  # The store may have been in low rank before.
         nearest = starting_lists(context, combined.dataset.graphs, earlier)
         start = earlier.graphs if earlier else 0
         strips = combined.matrix.strips()

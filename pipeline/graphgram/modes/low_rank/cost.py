@@ -1,13 +1,15 @@
 """What the low-rank mode costs."""
 
 from graphgram.config import Config
-from graphgram.learn.neighbors import index
+from graphgram.learn.neighbors.cells import COLUMNS
 from graphgram.modes.cost import Cost
-from graphgram.modes.low_rank.search import BYTES_PER_CANDIDATE, RECALL_SAMPLE, SEARCH_TASK_BYTES
-from graphgram.modes.rates import SECONDS_PER_FILE, Rates
+from graphgram.modes.low_rank.partition import CELL_SIZE, REGION_BYTES
+from graphgram.modes.low_rank.recall import MOST_SAMPLED
+from graphgram.modes.rates import Rates
 
-_SECONDS_TO_INDEX_A_GRAPH = 5e-5
-_SECONDS_TO_SEARCH_FOR_A_GRAPH = 1.3e-4
+_SECONDS_TO_PUT_A_GRAPH_IN_A_CELL = 2.5e-5
+_SECONDS_PER_PROBE = 1e-6
+_USUAL_PROBES = 32
 
 
 class LowRankCost(Cost):
@@ -27,13 +29,14 @@ class LowRankCost(Cost):
     def arrays_take(self) -> str:
         return f"the factor of {self.graphs:,} graphs takes"
 
-    @property
-    def index_bytes(self) -> int:
-        return index.size_in_bytes(self.graphs, self.landmarks)
+    def cell_bytes(self, rates: Rates) -> float:
+        features = sum(kernel.feature_bytes for kernel in rates.weighted)
+        return self.graphs * (features + 2 * min(COLUMNS, self.landmarks))
 
     @property
     def mode_memory(self) -> tuple[float, float]:
-        search = min(SEARCH_TASK_BYTES, 1000 * self.graphs) + 2 * self.index_bytes
+        # A region is held twice while its cells are joined.
+        search = 2 * min(REGION_BYTES, (self.feature_bytes_per_graph + 2 * COLUMNS) * self.graphs)
         return 0, max(self.block_memory(self.landmarks, self.landmarks), search)
 
     @property
@@ -54,18 +57,13 @@ class LowRankCost(Cost):
         return None
 
     def mode_seconds(self, rates: Rates) -> dict[str, float]:
-        candidates = self.config.neighbors.candidates
-        feature_bytes = sum(2 * kernel.feature_bytes for kernel in rates.weighted)
-        bytes_per_graph = BYTES_PER_CANDIDATE * candidates + feature_bytes
-        tasks = max(1, self.graphs * bytes_per_graph / SEARCH_TASK_BYTES)
-        reading_features = tasks * self.shards * len(rates.weighted) * SECONDS_PER_FILE
-        per_graph = (
-            _SECONDS_TO_INDEX_A_GRAPH
-            + _SECONDS_TO_SEARCH_FOR_A_GRAPH
-            + candidates * rates.combined_pair
-            + RECALL_SAMPLE * rates.combined_entry
-        )
+        cell_size = min(CELL_SIZE, self.tile)
+        usual = max(_USUAL_PROBES * cell_size, self.config.neighbors.candidates)
+        compared = min(self.graphs, usual)
+        probing = compared / cell_size * _SECONDS_PER_PROBE
+        search = probing + (compared + MOST_SAMPLED / 2) * rates.combined_entry
+        moving = self.graphs * _SECONDS_TO_PUT_A_GRAPH_IN_A_CELL
         return {
-            "combine": self.sample**2 * rates.stack_entry,
-            "neighbors": self.graphs * per_graph + reading_features,
+            "combine": self.sample**2 * rates.stack_entry + moving,
+            "neighbors": self.graphs * search,
         }

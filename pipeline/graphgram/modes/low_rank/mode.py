@@ -1,6 +1,6 @@
 """The combined kernel, its clusters and its neighbours, from a factor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import combinations_with_replacement
 
@@ -18,16 +18,17 @@ from graphgram.model.stack import load_kernels
 from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
 from graphgram.modes.low_rank.cost import LowRankCost
-from graphgram.modes.low_rank.search import place_stored, search_index
+from graphgram.modes.low_rank.partition import wanted_layers
+from graphgram.modes.low_rank.search import place_stored, search_cells
 from graphgram.store.factor import StoredFactor
 from graphgram.store.manifest import PlannedManifest, incomplete
 from graphgram.store.objects import Objects
-from graphgram.store.records import CombineResult, Dataset, NeighborResult, Plan, StoredFile
+from graphgram.store.records import CombineResult, Dataset, Layer, NeighborResult, Plan, StoredFile
 from graphgram.support.arrays import Floats, spans
 from graphgram.support.executors import IN_PROCESS
 from graphgram.support.progress import track
 
-# A search through the index reads shards all over the store, which a larger query makes cheaper.
+# A batch reads each cell that any of its graphs visits, so a larger one is cheaper.
 _NODES_PER_QUERY = 200_000
 
 
@@ -73,6 +74,11 @@ class LowRankMode(Mode[StoredFactor]):
             write_strips(context, combined.features, combined.factor, missing.strips)
         return TileCounts(len(missing.strips), len(combined.matrix.blocks) - len(missing.strips))
 
+    def wanted_layers(
+        self, combined: Combined[StoredFactor], stored: Sequence[Layer]
+    ) -> dict[str, slice]:
+        return wanted_layers(combined, stored)
+
     def cluster(self, context: Context, combined: Combined[StoredFactor]) -> Clusters:
         return cluster_factor(context, combined.stack, combined.matrix)
 
@@ -93,7 +99,7 @@ class LowRankMode(Mode[StoredFactor]):
         earlier: NeighborResult | None,
         links: int = 0,
     ) -> Neighbors:
-        return search_index(context, combined, earlier, links)
+        return search_cells(context, combined, earlier, links)
 
     def exact_matrix(self, combined: Combined[StoredFactor]) -> KernelMatrix:
         return ComputedMatrix(combined.features)

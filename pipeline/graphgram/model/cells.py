@@ -1,0 +1,124 @@
+"""The stored graphs in their cells, and the search of those cells for some graphs' neighbours."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from graphgram.kernels.rows import take_rows
+from graphgram.learn.neighbors.cells import by_group, nearest_centres
+from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
+from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
+from graphgram.store.cells import Directory, read_directory
+from graphgram.store.objects import Objects
+from graphgram.store.records import Layer
+from graphgram.store.tables import read_table
+from graphgram.support.arrays import Floats, Ints, spans
+
+# A stored graph also hears from the graphs that found it, so any other visits more cells.
+QUERY_PROBES_FACTOR = 2
+
+_VISITORS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Members:
+    """Some graphs, with their positions, points and features in one table that is easy to move."""
+
+    table: pa.Table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @classmethod
+    def of(cls, positions: Ints, points: Floats, graphs: Encoded) -> Self:
+        columns = {"row": positions.astype(np.int64), "point": _as_column(points)}
+        for term, features in enumerate(graphs.features):
+            columns[f"diagonal {term}"] = _as_column(graphs.diagonals[term].T)
+            columns |= {f"{term}/{name}": features[name] for name in features.column_names}
+        return cls(pa.table(columns))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(pa.concat_tables(part.table for part in parts).combine_chunks())
+
+    def take(self, rows: Ints) -> "Members":
+        return Members(take_rows(self.table, rows))
+
+    @property
+    def positions(self) -> Ints:
+        return np.asarray(self.table["row"])
+
+    @property
+    def points(self) -> Floats:
+        return _as_rows(self.table["point"])
+
+    @property
+    def encoded(self) -> Encoded:
+        names = self.table.column_names
+        encoded = Encoded([], [])
+        for term in range(sum(name.startswith("diagonal") for name in names)):
+            prefix = f"{term}/"
+            own = [name for name in names if name.startswith(prefix)]
+            features = self.table.select(own).rename_columns([name[len(prefix) :] for name in own])
+            encoded.features.append(features)
+            encoded.diagonals.append(_as_rows(self.table[f"diagonal {term}"]).T)
+        return encoded
+
+
+class Block(NamedTuple):
+    """The similarities of some searching graphs to the members of one cell."""
+
+    visitors: Ints  # These are the rows of those graphs among all that search.
+    members: Ints  # These are positions in the collection.
+    similarities: Floats
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells of one layer. This is small to pickle."""
+
+    objects: Objects
+    layer: Layer
+    kernel: CombinedKernel
+
+    @property
+    def directory(self) -> Directory:
+        return read_directory(self.objects, self.layer.directory)
+
+    def read(self, cell: int) -> Members:
+        return Members(read_table(self.objects, self.directory.file(self.layer.key, cell)))
+
+    def compare(self, graphs: Encoded, visitors: Ints, cells: Ints) -> Iterator[Block]:
+        """Compare each of the `visitors` with the cell beside it. Each cell is read once."""
+        for cell, visits in by_group(cells):
+            members = self.read(cell)
+            encoded, positions = members.encoded, members.positions
+            for span in spans(len(visits), _VISITORS_AT_ONCE):
+                rows = visitors[visits[span]]
+                yield Block(rows, positions, self.kernel.compare(graphs.take(rows), encoded))
+
+    def search(self, graphs: Encoded, points: Floats, probes: int, count: int) -> NeighborLists:
+        """Return each graph's `count` most similar in the `probes` cells that are nearest to it.
+
+        Where those cells hold too few graphs, further ones are searched.
+        """
+        found = NeighborLists.empty(len(graphs), min(count, self.layer.graphs))
+        waiting, ranks = np.arange(len(graphs)), slice(0, probes)
+        while len(waiting) and ranks.start < self.layer.cells:
+            cells = nearest_centres(points[waiting], self.directory.centres, ranks.stop)[:, ranks]
+            for block in self.compare(graphs, waiting.repeat(cells.shape[1]), cells.ravel()):
+                found.offer_all(*block)
+            waiting = np.flatnonzero(found.rows[:, -1] == NOBODY)
+            ranks = slice(ranks.stop, 2 * ranks.stop)
+        return found
+
+
+def _as_column(rows: Floats) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+
+
+def _as_rows(column: pa.ChunkedArray) -> Floats:
+    return np.asarray(column.combine_chunks().flatten()).reshape(len(column), column.type.list_size)

@@ -1,0 +1,64 @@
+"""Measuring how many of the true neighbours a search has found."""
+
+from functools import partial
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from graphgram.context import Combined, Context
+from graphgram.learn.neighbors.nearest import NeighborLists
+from graphgram.learn.weights.combined_kernel import Encoded
+from graphgram.model.features import StoredFeatures
+from graphgram.modes.base import Recall
+from graphgram.store.factor import StoredFactor
+from graphgram.support.arrays import Ints, spans
+
+MOST_SAMPLED = 1024
+
+_FEWEST_SAMPLED = 256
+_SEARCHED_PER_SAMPLED = 64
+_MOST_GRAPHS_PER_SCAN = 65_536
+
+
+class Truth(NamedTuple):
+    """The exact lists of a sample of the graphs before `start`, and of one of those after."""
+
+    positions: Ints
+    lists: NeighborLists
+    start: int
+
+    def recall_of(self, nearest: NeighborLists) -> Recall:
+        shares = nearest.at(self.positions).shares_found(self.lists)
+        is_new = self.positions >= self.start
+        new = float(shares[is_new].mean())
+        if not self.start:
+            return Recall(new)
+        old = float(shares[~is_new].mean())
+        old_share = self.start / len(nearest.rows)
+        return Recall(new + old_share * (old - new), old, new)
+
+
+def find_truth(context: Context, combined: Combined[StoredFactor], k: int, start: int) -> Truth:
+    """Compare the samples with every graph."""
+    features, graphs = combined.features, combined.dataset.graphs
+    size = min(MOST_SAMPLED, max(_FEWEST_SAMPLED, (graphs - start) // _SEARCHED_PER_SAMPLED))
+    shuffled = combined.graphs.shuffled(context.config.seed)[::-1]  # The first are landmarks.
+    is_new = shuffled >= start
+    sample = np.concatenate([shuffled[~is_new][:size], shuffled[is_new][:size]])
+
+    per_task = min(_MOST_GRAPHS_PER_SCAN, max(features.tile, ceil(graphs / 4)))
+    scan = partial(_scan_features, features, features.at(sample), sample, k)
+    lists = NeighborLists.empty(len(sample), k)
+    for _, found in context.executor.map(scan, spans(graphs, per_task)):
+        lists.offer(np.arange(len(sample))[:, None], *found)
+    return Truth(sample, lists, start)
+
+
+def _scan_features(
+    features: StoredFeatures, graphs: Encoded, own: Ints, k: int, columns: slice
+) -> NeighborLists:
+    found = NeighborLists.empty(len(own), k)
+    for first, block in features.scan(graphs, columns):
+        found.offer_block(block, first, own)
+    return found
