@@ -1,5 +1,4 @@
 import numpy as np
-from graphgram.learn.neighbors.index import NeighborIndex
 from hypothesis import given
 from hypothesis import strategies as st
 

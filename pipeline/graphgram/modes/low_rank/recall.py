@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphgram.context import Combined, Context
-from graphgram.learn.neighbors.nearest import NeighborLists
+from graphgram.learn.neighbors.nearest import TIED, NeighborLists
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model.features import StoredFeatures
 from graphgram.modes.base import Recall
@@ -37,6 +37,17 @@ class Truth(NamedTuple):
         old = float(shares[~is_new].mean())
         old_share = self.start / len(nearest.rows)
         return Recall(new + old_share * (old - new), old, new)
+
+    def share_reached(self, nearest: NeighborLists) -> float:
+        """Return the recall of only what this search can find: the pairs that have a new graph."""
+        found, is_new = nearest.at(self.positions), self.positions >= self.start
+        of_new_graphs = float(found.shares_found(self.lists)[is_new].mean())
+        is_gain = ~is_new[:, None] & (self.lists.rows >= self.start)
+        is_listed = (self.lists.rows[:, :, None] == found.rows[:, None, :]).any(axis=2)
+        is_better = self.lists.similarities > found.similarities[:, -1:] + TIED
+        missed = np.count_nonzero(is_gain & is_better & ~is_listed)
+        # Among a handful of gains, one miss would say nothing.
+        return min(of_new_graphs, 1 - missed / max(np.count_nonzero(is_gain), _FEWEST_SAMPLED))
 
 
 def find_truth(context: Context, combined: Combined[StoredFactor], k: int, start: int) -> Truth:

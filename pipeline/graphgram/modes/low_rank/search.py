@@ -1,5 +1,6 @@
 """Neighbours from the cells, searched in rounds until the measured recall is high enough."""
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 from math import ceil
@@ -25,6 +26,8 @@ from graphgram.store.records import Layer, NeighborResult, StoredFile
 from graphgram.support.arrays import Ints, spans
 from graphgram.support.hashing import digest
 from graphgram.support.progress import track
+
+log = logging.getLogger(__name__)
 
 # A probe is one graph's visit to one cell.
 FEWEST_PROBES = 16
@@ -59,12 +62,13 @@ def search_cells(
     ranks = slice(0, max(asked, earlier.probes or 0) if earlier else asked)
     while True:
         _search_round(context, visit(ranks=ranks), nearest, linked)
-        recall = truth.recall_of(nearest)
+        reached = truth.share_reached(nearest)
+        log.debug("neighbors: %d cells give a recall of %.3f", ranks.stop, reached)
         has_gaps = nearest.has_gaps or (linked is not None and linked.lists.has_gaps)
-        is_enough = recall.least >= RECALL_AIMED_AT or ranks.stop >= MOST_PROBES
+        is_enough = reached >= RECALL_AIMED_AT or ranks.stop >= MOST_PROBES
         if ranks.stop >= most_cells or (is_enough and not has_gaps):
-            return Neighbors(nearest, recall, ranks.stop, linked)
-        ranks = slice(ranks.stop, _more_probes(ranks.stop, recall.least))
+            return Neighbors(nearest, truth.recall_of(nearest), ranks.stop, linked)
+        ranks = slice(ranks.stop, _more_probes(ranks.stop, reached))
 
 
 def probes_for(candidates: int, layer: Layer, k: int) -> int:
