@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from graphgram.learn.clustering.clusters import match_numbers
+from graphgram.learn.neighbors import cells
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.support.arrays import spans
 
@@ -18,12 +20,33 @@ def test_lists_are_those_of_a_stable_sort_however_the_entries_arrive(seed, k, st
     np.testing.assert_array_equal(nearest.rows, np.argsort(-values, axis=1, kind="stable")[:, :k])
 
 
-def test_an_index_with_cells_gives_as_many_as_are_asked_for():
-    rows = np.random.default_rng(0).normal(size=(9000, 5)).astype(np.float32)
-    index = NeighborIndex.train(rows[: NeighborIndex.sample_size(9000)], 9000)
-    index.add(rows)
-    (found,) = NeighborIndex.from_bytes(index.to_bytes()).search(rows[:1], 9000)
-    np.testing.assert_array_equal(np.sort(found), np.arange(9000))
+@given(seed=st.integers(0, 10_000), k=st.integers(1, 11))
+def test_blocks_of_any_rows_and_columns_give_the_same_lists(seed, k):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(4, size=(12, 12)).astype(np.float32)
+    nearest = NeighborLists.empty(12, k)
+    for rows in np.array_split(rng.permutation(12), 2):
+        for columns in 2 * np.array_split(rng.permutation(12), 3):
+            nearest.offer_all(rows, columns, values[np.ix_(rows, columns)], own=np.arange(12))
+    np.fill_diagonal(values, -1)
+    np.testing.assert_array_equal(nearest.rows, np.argsort(-values, axis=1, kind="stable")[:, :k])
+
+
+@pytest.mark.parametrize("copies", [0, 300, 500])
+def test_cells_hold_each_point_once_and_stay_small_among_copies(copies):
+    rows = np.random.default_rng(0).normal(size=(500, 6))
+    rows[:copies] = rows[0]
+    divided = cells.divide(cells.as_points(rows), 20, seed=0)
+    np.testing.assert_array_equal(np.sort(np.concatenate(divided)), np.arange(500))
+    assert max(map(len, divided)) <= 40
+
+
+def test_the_nearest_centres_are_those_of_a_full_sort():
+    points, centres = np.split(np.random.default_rng(0).normal(size=(90, 6)).astype("f4"), [50])
+    expected = np.argsort(-points @ centres.T, axis=1)
+    for count in (1, 7, 100):
+        found = cells.nearest_centres(points, centres, count)
+        np.testing.assert_array_equal(found, expected[:, :count])
 
 
 def test_matched_numbers_with_more_or_fewer_clusters():

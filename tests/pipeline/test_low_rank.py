@@ -63,7 +63,7 @@ def test_the_factor_is_nystroms_and_base_kernels_stay_exact(source, out, tmp_pat
 
 @pytest.mark.slow
 def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
-    """Enough of them for an index with cells."""
+    """There are enough of them that a graph does not visit every cell."""
     settings = {
         "recipe": "classic",
         "kernels": None,
@@ -100,10 +100,6 @@ def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
             "is not semidefinite",
         ),
         ({"kernels": [{"kind": "wl", "iterations": 5}], "gram.landmarks": 2}, "has a large error"),
-        (
-            {"kernels": ["wl"], "gram.landmarks": 2, "neighbors.candidates": 1, "neighbors.k": 2},
-            "of the true neighbours",
-        ),
     ],
 )
 def test_a_poor_approximation_is_measured_and_warned_of(data, out, tmp_path, settings, message):
@@ -215,10 +211,10 @@ def test_only_what_is_lost_or_changed_is_computed_again(source, out):
     before, lists = factor_of(out), first.neighbor_lists
     assert (tiles(first), tiles(run(source, out, LOW | {"cluster.k": 4}))) == ((3, 0), (0, 3))
     (out / "kernels.zarr/factor/c/1/0").unlink()
-    (out / "model/index.faiss").write_bytes(b"")
+    next(out.glob("cells/*/0-0.parquet")).write_bytes(b"")
     with pytest.raises(graphgram.StoreError, match="c/1/0 is missing"):
         graphgram.open(out).kernel("combined")[:]
-    with pytest.raises(graphgram.StoreError, match=r"index\.faiss fails its checksum"):
+    with pytest.raises(graphgram.StoreError, match=r"0-0\.parquet fails its checksum"):
         graphgram.open(out).neighbors(source)
     mended = run(source, out, LOW)
     assert (tiles(mended), mended.neighbor_lists) == ((1, 2), lists)
