@@ -89,11 +89,12 @@ def test_more_groups_than_max_k_are_still_found():
 
 
 @pytest.mark.parametrize("columns", [1, 2, 8])
-def test_a_continuum_is_cut_into_series_whatever_max_k(columns):
-    found = fit(rbf_kernel(uniform_points(300, columns), gamma=5), max_k=4)
+def test_a_continuum_is_cut_into_series_unless_max_k_is_fewer(columns):
+    kernel = rbf_kernel(uniform_points(300, columns), gamma=5)
+    found, limited = fit(kernel), fit(kernel, max_k=4)
     count = found.model.clusters.max() + 1
     assert (found.choice.case, 8 <= count <= 30) == ("continuum", True)
-    assert f"cut into {count} series" in found.warnings[0]
+    assert (limited.model.clusters.max() + 1, limited.choice.other_k[0]) == (4, count)
 
 
 @pytest.mark.parametrize("length", [40, 80, 200])

@@ -144,3 +144,16 @@ def test_graphs_of_another_kind_are_refused(molecules, source):
     for others in (source, replace(random_graphs(0, attributes=0), node_labels=None)):
         with pytest.raises(graphgram.InputError, match="cannot be compared"):
             molecules.neighbors(others)
+
+
+def test_with_no_lists_a_store_still_clusters_grows_and_answers(graphs, mode, out, tmp_path):
+    first = write_named(tmp_path / "first.parquet", graphs[:30])
+    later = write_named(tmp_path / "later.parquet", graphs[30:])
+    listed = run(first, tmp_path / "listed", mode)
+    store = run(first, out, mode | {"neighbors.k": 0})
+    assert (len(store.neighbor_lists), store.clusters) == (0, listed.clusters)
+    assert store.assign(later) == listed.assign(later)
+    assert store.neighbors(later) == listed.neighbors(later)
+    assert store.describe_graph(store.ids[0])["neighbors"] == []
+    grown = append(later, out, {"report": True})
+    assert (len(grown), len(grown.neighbor_lists)) == (40, 0)

@@ -100,7 +100,7 @@ class SpectralClustering(_SpectralEstimator):
         Cluster the whole matrix, or the sparse graph that links each graph to its nearest others.
         "auto" takes the neighbours unless there are fewer than 32 graphs.
     max_clusters : int, default=20
-        The most clusters that "auto" may choose. It does not limit the series of a continuum.
+        The most clusters that "auto" may choose. Left at 20, it does not limit series.
     random_state : int, RandomState or None, default=0
         Seeds every random choice.
     n_jobs : int, optional
@@ -228,7 +228,7 @@ class GraphClustering(_SpectralEstimator):
     affinity : {"dense", "neighbors", "auto"}, optional
         What is clustered, as in `SpectralClustering`. By default it is the recipe's choice.
     max_clusters : int, default=20
-        The most clusters that "auto" may choose. It does not limit the series of a continuum.
+        The most clusters that "auto" may choose. Left at 20, it does not limit series.
     random_state : int, RandomState or None, default=0
         Seeds every random choice.
     n_jobs : int, optional

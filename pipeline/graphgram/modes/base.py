@@ -117,7 +117,7 @@ class Mode(ABC, Generic[Matrix]):
         """Compute the missing parts, and count those that stand in for the members' tiles."""
 
     def wanted_layers(
-        self, combined: Combined[Matrix], stored: Sequence[Layer]
+        self, config: Config, combined: Combined[Matrix], stored: Sequence[Layer]
     ) -> dict[str, slice]:
         """Return the graphs of each layer of cells that the search needs, by the layer's key."""
         return {}

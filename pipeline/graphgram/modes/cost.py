@@ -141,7 +141,6 @@ class Cost(ABC):
         weights = (8 * self.members + 16) * self.sample**2
         if self.links:
             clusters = _BYTES_PER_LINK * self.links + 40 * min(self.graphs, GROUPS_SAMPLE) ** 2
-            clusters += 3 * self.index_bytes
         elif self.landmarks:
             centroids = most_clusters * (16_384 + 40 * self.landmarks)
             clusters = 40 * self.landmarks**2 + 40 * self.graphs + centroids

@@ -12,7 +12,8 @@ from graphgram.support.arrays import Ints
 
 def starting_lists(context: Context, graphs: int, earlier: NeighborResult | None) -> NeighborLists:
     """Return a list for each graph: its `earlier` one if it has one, and otherwise an empty one."""
-    nearest = NeighborLists.empty(graphs, min(context.config.neighbors.k, graphs - 1))
+    k = max(1, context.config.neighbors.k)  # A search for the clustering still measures its recall.
+    nearest = NeighborLists.empty(graphs, min(k, graphs - 1))
     if earlier:
         store = context.objects.committed
         rows, similarities = results.read_neighbors(store, earlier.lists, earlier.graphs)

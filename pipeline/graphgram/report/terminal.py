@@ -236,7 +236,9 @@ def _outcome_rows(summary: dict[str, Any]) -> Rows:
     if search:
         count = min(search["k"], summary["graphs"] - 1)
         quality = "exact" if search["recall"] is None else f"recall {search['recall']:.3f}"
-        rows.append(("neighbors", f"{count} for each graph, {quality}"))
+        if search["recall_new"] is not None:
+            quality += f" ({search['recall_new']:.3f} for the last append's graphs)"
+        rows.append(("neighbors", f"{count} for each graph, {quality}" if count else "none listed"))
     if summary["scores"]:
         scores = [f"{name.upper()} {value:.4f}" for name, value in summary["scores"].items()]
         rows.append(("scores", "  ".join(scores)))

@@ -134,7 +134,7 @@ def _cells(
     runner: Runner, context: Context, mode: Mode[Any], combined: Combined[Any]
 ) -> Combined[Any]:
     stored = runner.manifest.layers
-    wanted = mode.wanted_layers(combined, stored)
+    wanted = mode.wanted_layers(context.config, combined, stored)
     kept = combine.find_layers(context, wanted, stored)
     if not len(kept) == len(wanted) == len(stored):
         runner.reopen("combine")
@@ -239,7 +239,7 @@ def _neighbors(
     neighbors.clear_progress(context)
 
     count = min(context.config.neighbors.k, combined.dataset.graphs - 1)
-    summary = f"{count} for each graph, {result.quality}"
+    summary = f"{count} for each graph, {result.quality}" if count else "none are listed"
     return Outcome(None, summary, result.warnings, {"neighbors": result, **settings})
 
 

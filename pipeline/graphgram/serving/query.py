@@ -13,6 +13,7 @@ import pyarrow as pa
 from graphgram.config import Config
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs, concatenate
+from graphgram.learn.neighbors.nearest import DEFAULT_K
 from graphgram.model.sources import recorded_reading
 from graphgram.model.workers import check_compute, workers_for
 from graphgram.modes import MODES
@@ -54,9 +55,12 @@ class Query:
         """Yield a table for each batch of graphs, in the order of the input."""
         compute = self.config.compute
         check_compute(compute)
+        if question == "neighbors" and self.config.neighbors.k == 0:
+            raise InputError("neighbors.k: a search needs at least one neighbour. Ask for more.")
         settings = self.config.over(self.manifest.settings).neighbors
         model = FrozenModel.of(self.objects, self.manifest, compute.device, settings.candidates)
-        answer = model.assign if question == "assign" else partial(model.neighbors, settings.k)
+        k = settings.k or DEFAULT_K
+        answer = model.assign if question == "assign" else partial(model.neighbors, k)
         with (
             workers_for(self.objects, compute, writing=False) as workers,
             track("batches answered") as advance,

@@ -4,7 +4,9 @@ from typing import Any
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.modes.base import Mode, Neighbors
+from graphgram.modes.recall import find_truth
 from graphgram.store import cells, results
 from graphgram.store.records import NeighborResult
 from graphgram.support.hashing import digest
@@ -24,6 +26,8 @@ def fit(
     context: Context, mode: Mode[Any], combined: Combined[Any], found: Neighbors | None
 ) -> NeighborResult:
     """List the neighbours, which the clustering may have `found` already."""
+    if not context.config.neighbors.k:
+        return _without_lists(context, mode, combined)
     return _write(context, mode, combined, found or mode.find_neighbors(context, combined, None))
 
 
@@ -31,6 +35,8 @@ def extend(
     context: Context, mode: Mode[Any], combined: Combined[Any], earlier: NeighborResult
 ) -> NeighborResult:
     """List the new graphs' neighbours, and add those graphs to the lists of the others."""
+    if not context.config.neighbors.k:
+        return _without_lists(context, mode, combined)
     return _write(context, mode, combined, mode.find_neighbors(context, combined, earlier))
 
 
@@ -39,8 +45,19 @@ def clear_progress(context: Context) -> None:
     context.objects.delete_all(cells.PROGRESS)
 
 
+def _without_lists(context: Context, mode: Mode[Any], combined: Combined[Any]) -> NeighborResult:
+    """`assign` must still know how novel a stored graph usually is, which a sample shows."""
+    sample = find_truth(context, combined, k=1, start=0)
+    found = Neighbors(NeighborLists.empty(0, 1))
+    return _write(context, mode, combined, found, typical=sample.lists)
+
+
 def _write(
-    context: Context, mode: Mode[Any], combined: Combined[Any], found: Neighbors
+    context: Context,
+    mode: Mode[Any],
+    combined: Combined[Any],
+    found: Neighbors,
+    typical: NeighborLists | None = None,
 ) -> NeighborResult:
     recall = found.recall
     warnings = []
@@ -61,6 +78,6 @@ def _write(
         recall=recall.overall if recall else None,
         recall_old=recall.old if recall else None,
         recall_new=recall.new if recall else None,
-        novel_above=found.nearest.novel_above,
+        novel_above=(typical or found.nearest).novel_above,
         warnings=warnings,
     )

@@ -109,7 +109,7 @@ def write_neighbors(
 ) -> StoredFile:
     parts = (
         neighbors_table(ids[span], rows[span], similarities[span], ids.take(rows[span].ravel()))
-        for span in spans(len(rows), max(1, _ROWS_AT_ONCE // rows.shape[1]))
+        for span in list(spans(len(rows), max(1, _ROWS_AT_ONCE // rows.shape[1]))) or [slice(0, 0)]
     )
     return write_table(objects, NEIGHBORS, parts, plain=True)
 

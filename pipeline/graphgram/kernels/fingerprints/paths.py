@@ -40,8 +40,8 @@ class _PathFingerprint(Fingerprint):
             keys = np.empty(per_atom.sum(), np.int64)
             self._list_keys(types, starts, neighbours, keys)
             offsets = offsets_of(per_atom)[molecules.atom_offsets]
-            offsets, keys = _with_a_key_for_each(molecules, offsets, keys)
-            tables.append(count_keys(offsets, keys[None], count_once=not self.counts))
+            bounds, filled = _with_a_key_for_each(molecules, offsets, keys)
+            tables.append(count_keys(bounds, filled[None], count_once=not self.counts))
         return pa.concat_tables(tables).combine_chunks()
 
     @staticmethod

@@ -55,7 +55,11 @@ def with_given_k(links: Links, nodes: Nodes, exact: KernelMatrix, k: int, seed: 
     spectrum = partition.spectrum_of(graph, k + 1, seed)
 
     # A group with fewer members than links is tied to others, and shows only in a sparser graph.
-    if count > FEWEST_LINKS and spectrum.cells is None and not groups.has_clear_gap(spectrum, k):
+    if (
+        count > FEWEST_LINKS
+        and spectrum.supernodes is None
+        and not groups.has_clear_gap(spectrum, k)
+    ):
         sparse = build_graph(links, nodes, FEWEST_LINKS)
         sparse_spectrum = partition.spectrum_of(sparse, k + 1, seed)
         if groups.has_clear_gap(sparse_spectrum, k):
@@ -72,7 +76,13 @@ def with_auto_k(links: Links, nodes: Nodes, exact: KernelMatrix, max_k: int, see
     similarities = exact.take(nodes.firsts[sampled], nodes.firsts[sampled])
     found, good_k = groups.find_groups(similarities, copies, max_k, seed)
     if found is None:
-        return _into_series(links, nodes, good_k, max_k, seed)
+        series = _into_series(links, nodes, good_k, seed)
+        count = int(series.clusters.max()) + 1
+        # Series grow in number with the collection, so only a `max_k` that was changed limits them.
+        if count <= max_k or max_k == DEFAULT_MAX_K:
+            return series
+        fewer = with_given_k(links, nodes, exact, max_k, seed)
+        return fewer._replace(choice=Choice("continuum", _others([count, *good_k], max_k)))
     if len(sampled) == len(nodes):
         division = _by_eigenvectors(found.graph, found.spectrum, found.k, seed)
     else:
@@ -83,7 +93,7 @@ def with_auto_k(links: Links, nodes: Nodes, exact: KernelMatrix, max_k: int, see
 def _by_eigenvectors(graph: NeighborGraph, spectrum: Spectrum, k: int, seed: int) -> Division:
     other_seed = another_seed(seed)
     other_spectrum = spectrum
-    if spectrum.cells is not None:  # The cells depend on the seed too.
+    if spectrum.supernodes is not None:  # The supernodes depend on the seed too.
         other_spectrum = partition.spectrum_of(graph, len(spectrum.values), other_seed)
     return Division(
         clusters=partition.spectral_clusters(graph, spectrum, k, seed),
@@ -95,7 +105,7 @@ def _by_eigenvectors(graph: NeighborGraph, spectrum: Spectrum, k: int, seed: int
     )
 
 
-def _into_series(links: Links, nodes: Nodes, good_k: list[int], max_k: int, seed: int) -> Division:
+def _into_series(links: Links, nodes: Nodes, good_k: list[int], seed: int) -> Division:
     size = len(links.order)
     count = min(link_count(size, ceil(sqrt(size))), _MOST_SERIES_LINKS)
     graph = build_graph(links, nodes, count)
@@ -104,20 +114,14 @@ def _into_series(links: Links, nodes: Nodes, good_k: list[int], max_k: int, seed
     # Series that no close link joins are groups after all, and were only too many to be sought.
     components = build_graph(links, nodes, min(count, FEWEST_LINKS)).components().max() + 1
     case: Literal["groups", "continuum"] = "groups" if 1 < k == components else "continuum"
-    warnings = []
-    if k > max_k and max_k != DEFAULT_MAX_K:
-        warnings.append(
-            f"The graphs do not fall into {max_k:,} distinct groups or fewer, so they were cut "
-            f"into {k:,} series, which have no upper limit. For fewer, give the number of clusters."
-        )
-    spectrum = partition.spectrum_of(graph, partition.COLUMNS_SHOWN, seed, cells=series)
+    spectrum = partition.spectrum_of(graph, partition.COLUMNS_SHOWN, seed, supernodes=series)
     return Division(
         clusters=series,
         under_another_seed=partition.series_of(graph, another_seed(seed)),
         points=partition.embedding_of(graph, spectrum, min(k, partition.COLUMNS_SHOWN)),
         eigenvalues=np.empty(0),
         choice=Choice(case, _others(good_k, k)),
-        warnings=warnings,
+        warnings=[],
     )
 
 

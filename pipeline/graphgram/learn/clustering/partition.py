@@ -19,13 +19,13 @@ from graphgram.learn.clustering.neighbor_graph import (
 )
 from graphgram.support.arrays import Floats, Ints, with_fixed_signs
 
-MOST_NODES_SOLVED = 20_000  # A larger graph is first coarsened into cells.
+MOST_NODES_SOLVED = 20_000  # A larger graph is first coarsened into supernodes.
 COLUMNS_SHOWN = 16  # Series, and the clusters of a coarsened graph, keep so many coordinates.
 
-_CELLS_PER_CLUSTER = 4
+_SUPERNODES_PER_CLUSTER = 4
 _MOST_ENTRIES_SOLVED = 2_000_000  # This counts nodes times eigenvectors.
-_FEWEST_CELLS = 1000
-_CELLS_PER_UNIT_RESOLUTION = 10  # This is about what Leiden gives on neighbour graphs.
+_FEWEST_SUPERNODES = 1000
+_SUPERNODES_PER_UNIT_RESOLUTION = 10  # This is about what Leiden gives on neighbour graphs.
 _MOST_NODES_DENSE = 1200
 _LEAST_NODES_PER_VECTOR = 12  # With fewer, Lanczos would take more memory than a dense solver.
 _TOLERANCE = 1e-4
@@ -35,12 +35,12 @@ _NODES_AT_UNIT_RESOLUTION = 400
 
 
 class Spectrum(NamedTuple):
-    """The leading eigenpairs of a graph's normalised affinity, or of its cells' if it is large."""
+    """The leading eigenpairs of a graph's normalised affinity, or of a large one's supernodes."""
 
     values: Floats  # The largest comes first.
-    vectors: Floats  # There is a row for each node, or for each cell.
+    vectors: Floats  # There is a row for each node, or for each supernode.
     counts: Ints  # The number of graphs that each row stands for.
-    cells: Ints | None  # Each node's cell.
+    supernodes: Ints | None  # Each node's supernode.
 
     def gaps(self) -> Floats:
         """Return at index k the ratio of the Laplacian's eigenvalue k + 1 to its eigenvalue k."""
@@ -48,16 +48,18 @@ class Spectrum(NamedTuple):
         return np.concatenate([[0, 0], laplacian[1:] / laplacian[:-1]])
 
 
-def spectrum_of(graph: NeighborGraph, count: int, seed: int, cells: Ints | None = None) -> Spectrum:
-    """Return `count` eigenpairs, or as many as there are. A large graph uses any given `cells`."""
+def spectrum_of(
+    graph: NeighborGraph, count: int, seed: int, supernodes: Ints | None = None
+) -> Spectrum:
+    """Return up to `count` eigenpairs. A large graph uses the `supernodes`, if they are given."""
     if len(graph) <= MOST_NODES_SOLVED and len(graph) * count <= _MOST_ENTRIES_SOLVED:
         return Spectrum(*_eigenpairs(graph, count, seed), graph.counts, None)
-    if cells is None:
-        cells = _cells_of(graph, count, seed)
-    # Each cell gets the same uniform weight, so that a small, loose one does not take a cluster.
-    coarse = NeighborGraph(graph.merged(cells), np.ones(cells.max() + 1, int))
-    counts = np.bincount(cells, graph.counts).astype(int)
-    return Spectrum(*_eigenpairs(coarse, count, seed), counts, cells)
+    if supernodes is None:
+        supernodes = _supernodes_of(graph, count, seed)
+    # Each supernode gets the same uniform weight, so that a small, loose one takes no cluster.
+    coarse = NeighborGraph(graph.merged(supernodes), np.ones(supernodes.max() + 1, int))
+    counts = np.bincount(supernodes, graph.counts).astype(int)
+    return Spectrum(*_eigenpairs(coarse, count, seed), counts, supernodes)
 
 
 def spectral_clusters(graph: NeighborGraph, spectrum: Spectrum, k: int, seed: int) -> Ints:
@@ -65,21 +67,21 @@ def spectral_clusters(graph: NeighborGraph, spectrum: Spectrum, k: int, seed: in
     points = as_points(spectrum.vectors[:, :k])
     k = min(k, len(points))
     clusters, _ = kmeans.in_memory(points, k, seed, kmeans.starts_for(k), spectrum.counts)
-    if spectrum.cells is None:
+    if spectrum.supernodes is None:
         return clusters
-    # The cells' borders are rough, so each node then goes where most of its links lead.
-    lifted = clusters[spectrum.cells]
+    # The supernodes' borders are rough, so each node then goes where most of its links lead.
+    lifted = clusters[spectrum.supernodes]
     refined = np.asarray((graph.weights @ membership_of(lifted)).argmax(axis=1))
     return refined if len(np.unique(refined)) == len(np.unique(lifted)) else lifted
 
 
 def embedding_of(graph: NeighborGraph, spectrum: Spectrum, columns: int) -> Floats:
     """Return a point for each node."""
-    if spectrum.cells is None:
+    if spectrum.supernodes is None:
         return as_points(spectrum.vectors[:, :columns]).astype(np.float32)
     points = as_points(spectrum.vectors[:, : min(columns, COLUMNS_SHOWN)])
-    points = points.astype(np.float32)[spectrum.cells]
-    for _ in range(_SMOOTHING_STEPS):  # These give each node of a cell a point of its own.
+    points = points.astype(np.float32)[spectrum.supernodes]
+    for _ in range(_SMOOTHING_STEPS):  # These give each node of a supernode a point of its own.
         points = as_points(graph.weights @ points)
     return points
 
@@ -122,16 +124,16 @@ def communities(graph: NeighborGraph, resolution: float, seed: int) -> Ints:
     return np.unique(numbers, return_inverse=True)[1]
 
 
-def _cells_of(graph: NeighborGraph, count: int, seed: int) -> Ints:
-    """Divide the nodes into tightly linked cells, several for each eigenvector that is wanted."""
-    wanted = _CELLS_PER_CLUSTER * count
+def _supernodes_of(graph: NeighborGraph, count: int, seed: int) -> Ints:
+    """Divide the nodes into tightly linked supernodes, several for each of `count` vectors."""
+    wanted = _SUPERNODES_PER_CLUSTER * count
     if 2 * wanted >= len(graph):
         return np.arange(len(graph))
-    resolution = max(_FEWEST_CELLS, wanted) / _CELLS_PER_UNIT_RESOLUTION
+    resolution = max(_FEWEST_SUPERNODES, wanted) / _SUPERNODES_PER_UNIT_RESOLUTION
     while True:
-        cells = communities(graph, resolution, seed)
-        if cells.max() >= wanted // 2:
-            return cells
+        supernodes = communities(graph, resolution, seed)
+        if supernodes.max() >= wanted // 2:
+            return supernodes
         resolution *= 4
 
 

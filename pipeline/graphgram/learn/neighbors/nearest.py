@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.jit import jit
 from graphgram.support.settings import Settings
 
+DEFAULT_K = 10
 NOBODY = -1  # This fills the places of a list that no graph has taken.
 TIED = 1e-6  # Similarities this close differ by rounding.
 _USUAL_SHARE = 0.99
@@ -17,7 +18,7 @@ _USUAL_SHARE = 0.99
 class NeighborSettings(Settings):
     """The `neighbors` group of settings."""
 
-    k: PositiveInt = 10
+    k: NonNegativeInt = DEFAULT_K
     candidates: PositiveInt = 100
 
 
@@ -68,8 +69,14 @@ class NeighborLists(NamedTuple):
         `own` gives, for every list, a graph that it leaves out.
         """
         left_out = np.full(len(owners), NOBODY) if own is None else own[owners]
-        arrays = (np.array(part, np.int32) for part in (owners, others, left_out))
-        _insert_block(*arrays, np.ascontiguousarray(block, np.float32), *self)
+        _insert_block(
+            np.array(owners, np.int32),
+            np.array(others, np.int32),
+            np.array(left_out, np.int32),
+            np.ascontiguousarray(block, np.float32),
+            self.rows,
+            self.similarities,
+        )
 
     def at(self, owners: Ints) -> "NeighborLists":
         return NeighborLists(self.rows[owners], self.similarities[owners])

@@ -4,8 +4,8 @@ from graphgram.config import Config
 from graphgram.learn.neighbors.cells import COLUMNS
 from graphgram.modes.cost import Cost
 from graphgram.modes.low_rank.partition import CELL_SIZE, REGION_BYTES
-from graphgram.modes.low_rank.recall import MOST_SAMPLED
 from graphgram.modes.rates import Rates
+from graphgram.modes.recall import MOST_SAMPLED
 
 _SECONDS_TO_PUT_A_GRAPH_IN_A_CELL = 2.5e-5
 _SECONDS_PER_PROBE = 1e-6
@@ -57,6 +57,9 @@ class LowRankCost(Cost):
         return None
 
     def mode_seconds(self, rates: Rates) -> dict[str, float]:
+        weighing = self.sample**2 * rates.stack_entry
+        if not (self.config.neighbors.k or self.links):
+            return {"combine": weighing}
         cell_size = min(CELL_SIZE, self.tile)
         usual = max(_USUAL_PROBES * cell_size, self.config.neighbors.candidates)
         compared = min(self.graphs, usual)
@@ -64,6 +67,6 @@ class LowRankCost(Cost):
         search = probing + (compared + MOST_SAMPLED / 2) * rates.combined_entry
         moving = self.graphs * _SECONDS_TO_PUT_A_GRAPH_IN_A_CELL
         return {
-            "combine": self.sample**2 * rates.stack_entry + moving,
+            "combine": weighing + moving,
             "neighbors": self.graphs * search,
         }

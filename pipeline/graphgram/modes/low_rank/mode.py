@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from graphgram.config import Config
 from graphgram.context import Combined, Context, Factor, Stack, TileCounts
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel
@@ -75,9 +76,11 @@ class LowRankMode(Mode[StoredFactor]):
         return TileCounts(len(missing.strips), len(combined.matrix.blocks) - len(missing.strips))
 
     def wanted_layers(
-        self, combined: Combined[StoredFactor], stored: Sequence[Layer]
+        self, config: Config, combined: Combined[StoredFactor], stored: Sequence[Layer]
     ) -> dict[str, slice]:
-        return wanted_layers(combined, stored)
+        fitted = combined.dataset.graphs - combined.dataset.since_fit
+        is_searched = config.neighbors.k or config.cluster.uses_neighbors(fitted)
+        return wanted_layers(combined, stored) if is_searched else {}
 
     def cluster(self, context: Context, combined: Combined[StoredFactor]) -> Clusters:
         return cluster_factor(context, combined.stack, combined.matrix)

@@ -18,8 +18,8 @@ from graphgram.model.cells import Cells
 from graphgram.model.features import StoredFeatures
 from graphgram.modes.base import Neighbors
 from graphgram.modes.lists import starting_links, starting_lists
-from graphgram.modes.low_rank.recall import find_truth
 from graphgram.modes.low_rank.visits import Visit, Visited, write_floors
+from graphgram.modes.recall import find_truth
 from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import Objects
 from graphgram.store.records import Layer, NeighborResult, StoredFile

@@ -82,8 +82,8 @@ class Visit:
         del cells
         owners = members.positions
         found = NeighborLists.empty(len(owners), self.width)
-        entries = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
-        diagonal = np.empty(0, np.float32)
+        diagonal: Floats = np.empty(0, np.float32)
+        entries = [(owners[:0], owners[:0], diagonal)]
         if len(owners):
             graphs = members.encoded
             for layer in self.layers:

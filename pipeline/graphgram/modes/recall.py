@@ -2,7 +2,7 @@
 
 from functools import partial
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from graphgram.learn.neighbors.nearest import TIED, NeighborLists
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model.features import StoredFeatures
 from graphgram.modes.base import Recall
-from graphgram.store.factor import StoredFactor
 from graphgram.support.arrays import Ints, spans
 
 MOST_SAMPLED = 1024
@@ -45,12 +44,12 @@ class Truth(NamedTuple):
         is_gain = ~is_new[:, None] & (self.lists.rows >= self.start)
         is_listed = (self.lists.rows[:, :, None] == found.rows[:, None, :]).any(axis=2)
         is_better = self.lists.similarities > found.similarities[:, -1:] + TIED
-        missed = np.count_nonzero(is_gain & is_better & ~is_listed)
+        gains, missed = int(is_gain.sum()), int((is_gain & is_better & ~is_listed).sum())
         # Among a handful of gains, one miss would say nothing.
-        return min(of_new_graphs, 1 - missed / max(np.count_nonzero(is_gain), _FEWEST_SAMPLED))
+        return min(of_new_graphs, 1 - missed / max(gains, _FEWEST_SAMPLED))
 
 
-def find_truth(context: Context, combined: Combined[StoredFactor], k: int, start: int) -> Truth:
+def find_truth(context: Context, combined: Combined[Any], k: int, start: int) -> Truth:
     """Compare the samples with every graph."""
     features, graphs = combined.features, combined.dataset.graphs
     size = min(MOST_SAMPLED, max(_FEWEST_SAMPLED, (graphs - start) // _SEARCHED_PER_SAMPLED))
