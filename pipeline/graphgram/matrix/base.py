@@ -34,6 +34,10 @@ class KernelMatrix(ABC):
         Callers must not write to the result.
         """
 
+    def strip(self, number: int) -> slice:
+        """Return the rows of one strip."""
+        return slice(number * self.tile, min((number + 1) * self.tile, self.shape[0]))
+
     def strips(self) -> list[slice]:
         """Return the rows of each strip."""
         return list(spans(self.shape[0], self.tile))
@@ -105,8 +109,7 @@ class KernelMatrix(ABC):
         order = np.argsort(strip_numbers, kind="stable")
         boundaries = np.flatnonzero(np.diff(strip_numbers[order])) + 1
         for places in np.split(order, boundaries):
-            start = int(strip_numbers[places[0]]) * self.tile
-            yield slice(start, min(start + self.tile, self.shape[0])), places
+            yield self.strip(int(strip_numbers[places[0]])), places
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from graphgram.support.executors import IN_PROCESS, Executor
 
 _ROWS_PER_TASK = 16_384
 _Result = TypeVar("_Result")
-_Task = tuple[slice, list[Array]]  # Some rows, and those rows of the arrays beside the factor.
 
 
 class LowRank(KernelMatrix):
@@ -31,6 +30,10 @@ class LowRank(KernelMatrix):
     def rows(self, span: slice) -> Floats:
         """Return a range of the factor's rows. Callers must not write to them."""
 
+    def within(self, rows: slice) -> Self:
+        """Return a factor that need only give these rows, for a task to carry."""
+        return self
+
     def strips_of_rows(self, span: slice) -> Iterator[Floats]:
         """Yield a range of the factor's rows, one strip at a time."""
         for number, inside in cover(span, self.tile):
@@ -44,12 +47,12 @@ class LowRank(KernelMatrix):
 
         The function also gets the same rows of each of the arrays `beside`.
         """
-        results = executor.in_order(partial(self._sweep, function), self._tasks(beside, start))
+        results = executor.in_order(partial(_sweep, function), self._tasks(beside, start))
         return chain.from_iterable(results)
 
     def total(self, function: Callable[..., Floats], executor: Executor, *beside: Array) -> Floats:
         """Return the sum of what `sweep` would yield."""
-        subtotals = executor.in_order(partial(self._total, function), self._tasks(beside, 0))
+        subtotals = executor.in_order(partial(_total, function), self._tasks(beside, 0))
         return np.asarray(sum(subtotals))
 
     def rows_at(
@@ -64,8 +67,11 @@ class LowRank(KernelMatrix):
         """
         distinct, places = np.unique(positions, return_inverse=True)
         boundaries = np.flatnonzero(np.diff(distinct // self._rows_per_task)) + 1
-        parts = executor.gather(partial(self._rows_at, through), np.split(distinct, boundaries))
-        return np.vstack(parts)[places]
+        tasks = (
+            (self.within(slice(int(some[0]), int(some[-1]) + 1)), some)
+            for some in np.split(distinct, boundaries)
+        )
+        return np.vstack(executor.gather(partial(_rows_at, through), tasks))[places]
 
     def block(self, rows: slice, columns: slice) -> Floats:
         return self.rows(rows) @ self.rows(columns).T
@@ -92,37 +98,47 @@ class LowRank(KernelMatrix):
         most_rows = min(_ROWS_PER_TASK, self.shape[0] // 8)
         return self.tile * max(1, most_rows // self.tile)
 
-    def _tasks(self, beside: tuple[Array, ...], start: int) -> Iterator[_Task]:
+    def _tasks(self, beside: tuple[Array, ...], start: int) -> Iterator["_Task"]:
         for span in spans(self.shape[0], self._rows_per_task):
             if span.stop > start:
                 rows = slice(max(span.start, start), span.stop)
-                yield rows, [array[rows] for array in beside]
+                yield _Task(self.within(rows), rows, [array[rows] for array in beside])
 
-    def _apply(self, function: Callable[..., _Result], task: _Task) -> Iterator[_Result]:
-        span, beside = task
-        done = 0
-        for rows in self.strips_of_rows(span):
-            same_rows = slice(done, done + len(rows))
-            yield function(rows, *(array[same_rows] for array in beside))
-            done += len(rows)
 
-    def _sweep(self, function: Callable[..., _Result], task: _Task) -> list[_Result]:
-        return list(self._apply(function, task))
-
-    def _total(self, function: Callable[..., Floats], task: _Task) -> Floats:
-        return np.asarray(sum(self._apply(function, task)))
-
-    def _rows_at(self, through: Callable[[Floats], Floats], positions: Ints) -> Floats:
-        parts = [
-            through(self.rows(strip)[positions[places] - strip.start])
-            for strip, places in self._by_strip(positions)
-        ]
-        return np.vstack(parts)
+class _Task(NamedTuple):
+    factor: LowRank
+    rows: slice
+    beside: list[Array]  # These hold the same rows of the arrays beside the factor.
 
 
 def leading_columns(count: int, rows: Floats) -> Floats:
     """Return a copy of the first columns. A view would keep the other columns in memory."""
     return rows[:, :count].copy()
+
+
+def _apply(function: Callable[..., _Result], task: _Task) -> Iterator[_Result]:
+    done = 0
+    for rows in task.factor.strips_of_rows(task.rows):
+        same_rows = slice(done, done + len(rows))
+        yield function(rows, *(array[same_rows] for array in task.beside))
+        done += len(rows)
+
+
+def _sweep(function: Callable[..., _Result], task: _Task) -> list[_Result]:
+    return list(_apply(function, task))
+
+
+def _total(function: Callable[..., Floats], task: _Task) -> Floats:
+    return np.asarray(sum(_apply(function, task)))
+
+
+def _rows_at(through: Callable[[Floats], Floats], task: tuple[LowRank, Ints]) -> Floats:
+    factor, positions = task
+    parts = [
+        through(factor.rows(strip)[positions[places] - strip.start])
+        for strip, places in factor._by_strip(positions)
+    ]
+    return np.vstack(parts)
 
 
 def _dot_with_own_group(group_sums: Floats, rows: Floats, groups: Ints) -> Floats:

@@ -1,8 +1,9 @@
 """The stored graphs as a kernel sees them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from graphgram.matrix import KernelMatrix
 from graphgram.store.features import read_features_at
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
-from graphgram.store.shards import read_shard
+from graphgram.store.shards import ShardIndex, read_shard
 from graphgram.support.arrays import Floats, Ints, spans
 from graphgram.support.executors import IN_PROCESS, Executor
 
@@ -20,16 +21,26 @@ _BYTES_COMPARED_AT_ONCE = 8 << 20
 
 @dataclass(frozen=True)
 class StoredFeatures:
-    """The features of a store's graphs under a combined kernel. It is small to pickle."""
+    """The features of a store's graphs under a combined kernel.
+
+    It lists every shard, so a task is given only the part `within` the rows that it reads.
+    """
 
     objects: Objects
     shards: Sequence[Shard]
     tile: int
     kernel: CombinedKernel
+    first: int = 0  # The position in the collection at which the first of `shards` starts.
 
     @property
     def size(self) -> int:
-        return sum(shard.graphs for shard in self.shards)
+        """The number of graphs in the collection, up to the end of the last of `shards`."""
+        return int(self._index.offsets[-1])
+
+    def within(self, rows: slice) -> Self:
+        """Return the features of only the shards that hold `rows`. Graphs keep their positions."""
+        shards, offsets = self._index.within(rows)
+        return replace(self, shards=shards, first=int(offsets[0]))
 
     def rows(self, span: slice) -> Encoded:
         return self.at(np.arange(span.start, span.stop))
@@ -39,7 +50,7 @@ class StoredFeatures:
         distinct, places = np.unique(positions, return_inverse=True)
         kernels = (term.kernel for term in self.kernel.terms)
         tables = [
-            read_features_at(self.objects, kernel, self.shards, distinct) for kernel in kernels
+            read_features_at(self.objects, kernel, self._index, distinct) for kernel in kernels
         ]
         encoded = self.kernel.adopt(tables)
         return encoded if np.array_equal(distinct, positions) else encoded.take(places)
@@ -64,6 +75,10 @@ class StoredFeatures:
             mine = graphs.take(pairs // candidates.shape[1])
             similarities[pairs] = self.kernel.compare_pairs(mine, self.at(flat[pairs]))
         return similarities.reshape(candidates.shape)
+
+    @cached_property
+    def _index(self) -> ShardIndex:
+        return ShardIndex.of(self.shards, self.first)
 
 
 @dataclass(frozen=True)

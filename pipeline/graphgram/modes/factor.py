@@ -5,6 +5,8 @@ The low-rank mode always has one. The exact mode has one for k-means.
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +23,21 @@ from graphgram.store.arrays import stored_factor
 from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, Dataset, Plan, StoredFile
-from graphgram.support.arrays import Ints, spans
+from graphgram.support.arrays import Ints
 from graphgram.support.progress import track
 
 _MOST_HELD_OUT = 1024
 _FEWEST_HELD_OUT = 32
 _TASKS_AIMED_AT = 64
 _MOST_STRIPS_PER_TASK = 16
+
+
+class _Strips(NamedTuple):
+    """Some strips to write, with the parts of the features and of the factor that they cover."""
+
+    numbers: list[int]
+    features: StoredFeatures
+    factor: StoredFactor
 
 
 def open_factor(
@@ -58,9 +68,8 @@ def choose_landmarks(
 def write_strips(
     context: Context, features: StoredFeatures, factor: Factor, numbers: list[int]
 ) -> None:
-    per_task = min(1 + len(numbers) // _TASKS_AIMED_AT, _MOST_STRIPS_PER_TASK)
-    tasks = (numbers[span] for span in spans(len(numbers), per_task))
-    write = partial(_write_strips, features, factor)
+    tasks = _in_tasks(features, factor.rows, numbers)
+    write = partial(_write_strips, factor.approximation)
     runs_on_gpu = features.kernel.runs_on_gpu
     with track("combine: strips of the factor", len(numbers)) as advance:
         for _, written in context.executor.map(write, tasks, on_gpu=lambda _: runs_on_gpu):
@@ -120,12 +129,23 @@ def _landmark_positions(context: Context, stack: Stack) -> Ints:
     return first_distinct(shuffled, stack.identities, context.config.gram.landmarks)
 
 
-def _write_strips(features: StoredFeatures, factor: Factor, numbers: list[int]) -> int:
-    strips = factor.rows.strips()
+def _in_tasks(
+    features: StoredFeatures, factor: StoredFactor, numbers: list[int]
+) -> Iterator[_Strips]:
+    """Group rising strips. A task carries the shards between its own, so they must lie close."""
+    per_task = min(1 + len(numbers) // _TASKS_AIMED_AT, _MOST_STRIPS_PER_TASK)
+    for _, group in groupby(numbers, lambda number: number // per_task):
+        close = list(group)
+        rows = slice(factor.strip(close[0]).start, factor.strip(close[-1]).stop)
+        yield _Strips(close, features.within(rows), factor.within(rows))
+
+
+def _write_strips(approximation: Approximation, task: _Strips) -> int:
+    numbers, features, factor = task
     for number in numbers:
-        graphs = features.rows(strips[number])
-        rows = parts.factor_rows(features.objects, factor.approximation, features.kernel, graphs)
-        factor.rows.write(number, rows)
+        graphs = features.rows(factor.strip(number))
+        rows = parts.factor_rows(features.objects, approximation, features.kernel, graphs)
+        factor.write(number, rows)
     return len(numbers)
 
 

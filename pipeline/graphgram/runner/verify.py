@@ -11,7 +11,7 @@ from graphgram.model.stack import read_checkpoint
 from graphgram.model.workers import workers_for
 from graphgram.store import backups, cells, features, journal, lease, manifest_file, networks
 from graphgram.store.arrays import planned_arrays
-from graphgram.store.factor import FACTOR
+from graphgram.store.factor import FACTOR, StoredFactor
 from graphgram.store.group import check_metadata
 from graphgram.store.manifest import Manifest, PlannedManifest
 from graphgram.store.objects import Fault, Objects
@@ -59,7 +59,8 @@ def _checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:
     for array in planned_arrays(objects, manifest):
         stage = "combine" if array.spec.name in (COMBINED, FACTOR) else "gram"
         for strip in range(len(array.blocks)):
-            yield partial(array.check_strip, strip, stage in manifest.finished)
+            part = array.within(array.strip(strip)) if isinstance(array, StoredFactor) else array
+            yield partial(part.check_strip, strip, stage in manifest.finished)
 
 
 def _small_checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:

@@ -25,7 +25,7 @@ class _UnstoredFeatures(StoredFeatures):
     """Features that are encoded from the shards whenever they are asked for."""
 
     def at(self, positions: Ints) -> Encoded:
-        graphs = read_graphs_at(self.objects, self.shards, positions)
+        graphs = read_graphs_at(self.objects, self.shards, positions - self.first)
         for term in self.kernel.terms:
             term.kernel.check(graphs)
         return self.kernel.encode(graphs)

@@ -37,6 +37,14 @@ class _Placed(NamedTuple):
     embedding: StoredFile
 
 
+class _Members(NamedTuple):
+    """Consecutive graphs, from position `start` on, and their clusters."""
+
+    features: StoredFeatures
+    start: int
+    clusters: Ints
+
+
 class _Representatives(NamedTuple):
     table: pa.Table
     exemplars: Shard  # This holds the first representative of each of the model's clusters.
@@ -226,21 +234,22 @@ def _clusters_table(
     start: int,
 ) -> pa.Table:
     """Return the rows of the graphs from `start` on."""
-    tasks = (
-        (start + rows.start, placed.clusters[rows])
-        for rows in spans(len(placed.clusters), _GRAPHS_PER_TASK)
-    )
-    compare = partial(_similarities_to_exemplars, combined.features, exemplars)
+    tasks = _in_tasks(combined.features, placed.clusters, start)
+    compare = partial(_similarities_to_exemplars, exemplars)
     similarities = np.concatenate(context.executor.gather(compare, tasks))
     ids = combined.graphs.catalogue.ids[start:]
     return results.clusters_table(ids, numbers[placed.clusters], placed.outliers, similarities)
 
 
-def _similarities_to_exemplars(
-    features: StoredFeatures, exemplars: Shard, task: tuple[int, Ints]
-) -> Floats:
+def _in_tasks(features: StoredFeatures, clusters: Ints, start: int) -> Iterator[_Members]:
+    for span in spans(len(clusters), _GRAPHS_PER_TASK):
+        rows = slice(start + span.start, start + span.stop)
+        yield _Members(features.within(rows), rows.start, clusters[span])
+
+
+def _similarities_to_exemplars(exemplars: Shard, task: _Members) -> Floats:
     """Compare consecutive graphs with their clusters' first representatives, exactly."""
-    start, clusters = task
+    features, start, clusters = task
     encoded = encoded_shard(features.objects, exemplars, features.kernel)
     similarities = []
     for rows in spans(len(clusters), features.tile):

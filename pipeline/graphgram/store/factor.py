@@ -1,7 +1,8 @@
 """The combined kernel's low-rank factor, stored as one Zarr chunk for each strip of rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -18,7 +19,8 @@ FACTOR = "factor"
 class StoredFactor(LowRank):
     objects: Objects
     spec: ArraySpec
-    blocks: tuple[str, ...]
+    blocks: tuple[str, ...]  # A digest of the graphs in each strip, from `first_strip` on.
+    first_strip: int = 0
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -38,6 +40,11 @@ class StoredFactor(LowRank):
             for strip, inside in cover(span, self.tile)
         ]
         return parts[0] if len(parts) == 1 else np.vstack(parts)
+
+    def within(self, rows: slice) -> Self:
+        first, last = rows.start // self.tile, (rows.stop - 1) // self.tile
+        blocks = tuple(self._block(strip) for strip in range(first, last + 1))
+        return replace(self, blocks=blocks, first_strip=first)
 
     def write(self, strip: int, values: Floats) -> None:
         self.objects.put(
@@ -75,4 +82,9 @@ class StoredFactor(LowRank):
         return {f"{folder}/{path}": size for path, size in self.objects.list(folder)}
 
     def _receipt(self, strip: int) -> str:
-        return f"{self.spec.receipts}/{strip}.{digest(self.spec.key, self.blocks[strip])}"
+        return f"{self.spec.receipts}/{strip}.{digest(self.spec.key, self._block(strip))}"
+
+    def _block(self, strip: int) -> str:
+        if not 0 <= strip - self.first_strip < len(self.blocks):
+            raise IndexError(f"strip {strip} is not in this part of the factor")
+        return self.blocks[strip - self.first_strip]

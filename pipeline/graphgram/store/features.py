@@ -15,7 +15,7 @@ from graphgram.kernels.rows import take_rows
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dependent, Shard
-from graphgram.store.shards import locate
+from graphgram.store.shards import ShardIndex
 from graphgram.support.arrays import Ints, offsets_of, spans
 
 FOLDER = "features"
@@ -65,13 +65,12 @@ def read_features(objects: Objects, kernel_key: str, pieces: Sequence[Piece]) ->
 
 
 def read_features_at(
-    objects: Objects, kernel: Kernel, shards: Sequence[Shard], positions: Ints
+    objects: Objects, kernel: Kernel, shards: ShardIndex, positions: Ints
 ) -> pa.Table:
     """Read the features of the graphs at some rising positions."""
-    located = locate(shards, positions)
     parts = [
         take_rows(_read_in_turn(objects, name_of(kernel.key, shard.key(kernel))), rows)
-        for shard, rows in located
+        for shard, rows in shards.locate(positions)
     ]
     return pa.concat_tables(parts).combine_chunks()
 

@@ -62,6 +62,37 @@ class Catalogue(NamedTuple):
         )
 
 
+class ShardIndex(NamedTuple):
+    """Consecutive shards, with the positions that their graphs have in the collection."""
+
+    shards: Sequence[Shard]
+    offsets: Ints  # Where each shard starts, and where the last one ends.
+
+    @classmethod
+    def of(cls, shards: Sequence[Shard], first: int = 0) -> "ShardIndex":
+        return cls(shards, first + offsets_of([shard.graphs for shard in shards]))
+
+    def within(self, rows: slice) -> "ShardIndex":
+        """Return the index of only the shards that hold a range of the graphs."""
+        first, last = self._numbers(np.array([rows.start, rows.stop - 1]))
+        return ShardIndex(self.shards[first : last + 1], self.offsets[first : last + 2])
+
+    def locate(self, positions: Ints) -> Iterator[tuple[Shard, Ints]]:
+        """Yield each shard that holds some of the rising `positions`, and their rows in it."""
+        if not len(positions):
+            return
+        shards, offsets = self.within(slice(positions[0], positions[-1] + 1))
+        cuts = np.searchsorted(positions, offsets)
+        for number in np.flatnonzero(np.diff(cuts)).tolist():
+            yield shards[number], positions[cuts[number] : cuts[number + 1]] - offsets[number]
+
+    def _numbers(self, positions: Ints) -> list[int]:
+        if positions.min() < self.offsets[0] or positions.max() >= self.offsets[-1]:
+            held = f"{self.offsets[0]} to {self.offsets[-1] - 1}"
+            raise IndexError(f"these shards hold only the graphs from {held}")
+        return list(np.searchsorted(self.offsets, positions, side="right") - 1)
+
+
 def write_shard(objects: Objects, number: int, graphs: Graphs) -> Shard:
     return write_graphs(objects, f"{FOLDER}/part-{number:08}.parquet", graphs)
 
@@ -147,10 +178,7 @@ def read_ids_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -> p
 
 def locate(shards: Sequence[Shard], positions: Ints) -> Iterator[tuple[Shard, Ints]]:
     """Yield each shard that holds some of the rising `positions`, and their rows in it."""
-    offsets = offsets_of([shard.graphs for shard in shards])
-    cuts = np.searchsorted(positions, offsets)
-    for number in np.flatnonzero(np.diff(cuts)).tolist():
-        yield shards[number], positions[cuts[number] : cuts[number + 1]] - offsets[number]
+    return ShardIndex.of(shards).locate(positions)
 
 
 def shards_between(shards: Sequence[Shard], rows: slice) -> Sequence[Shard]:
