@@ -67,11 +67,7 @@ class StoredKernel:
         if len(axes) > 2:
             raise IndexError(f"a kernel has two axes, but {len(axes)} were indexed")
         row_index, column_index = (*axes, ..., ...)[:2]  # An axis that is left out is taken whole.
-        positions = np.arange(len(self))
-        rows = positions[row_index]
-        columns = positions[column_index]
-        if max(rows.ndim, columns.ndim) > 1:
-            raise IndexError("each axis takes an integer, a slice or a flat sequence")
+        rows, columns = _selected(row_index, len(self)), _selected(column_index, len(self))
         values = self._matrix.take(rows.ravel(), columns.ravel())
         # As in NumPy, an integer drops its axis.
         return values[tuple(slice(None) if axis.ndim else 0 for axis in (rows, columns))]
@@ -99,3 +95,19 @@ class _ById:
         if np.iterable(ids) and not isinstance(ids, str):
             return self._positions(ids)
         return self._positions([ids])[0]
+
+
+def _selected(index: Any, size: int) -> Ints:
+    """Return `numpy.arange(size)[index]`, without making the positions that are not selected."""
+    # NumPy checks the index against an array of this size that takes no memory.
+    shape = np.broadcast_to(False, size)[index].shape
+    if len(shape) > 1:
+        raise IndexError("each axis takes an integer, a slice or a flat sequence")
+    if index is ...:
+        return np.arange(size)
+    if isinstance(index, slice):
+        return np.arange(*index.indices(size))
+    given = np.asarray(index)
+    if given.dtype == bool:
+        return np.flatnonzero(given)
+    return np.asarray(given.astype(np.int64).reshape(shape) % size)
