@@ -55,6 +55,8 @@ class ReportSample:
         else:
             classes = pa.nulls(dataset.graphs, pa.string())
         table = table.append_column("class", classes)
+        # To take rows, Arrow joins a column's chunks, and `string` holds only 2 GiB.
+        table = table.set_column(0, "id", table["id"].cast(pa.large_string()))
         combined = matrix_of(objects, manifest, COMBINED)
         by_weight = sorted(combination.weights, key=combination.weights.__getitem__, reverse=True)
         names = by_weight[:MOST_KERNELS]

@@ -77,10 +77,10 @@ def _ids_by_shard(
     return {number: ids[starts[number] : starts[number + 1]].to_pylist() for number in numbers}
 
 
-def _stored_ids(objects: Objects, clustering: ClusterResult) -> pa.Array:
+def _stored_ids(objects: Objects, clustering: ClusterResult) -> pa.ChunkedArray:
     for file in (clustering.clusters, clustering.embedding):
         if is_intact(objects, file):
-            return read_table(objects, file, ["id"])["id"].combine_chunks()
+            return read_table(objects, file, ["id"])["id"]
     raise StoreError(
         f"{objects.root} has lost both graphs and the tables that name them. Repeat the run."
     )

@@ -10,7 +10,7 @@ from graphgram.store.objects import Objects, checksum
 from graphgram.store.records import Dataset, Network, Shard, StoredFile
 from graphgram.store.shards import read_whole_column
 from graphgram.store.tables import read_table, write_table
-from graphgram.support.arrays import Array, Ints
+from graphgram.support.arrays import Array, Ints, as_strings
 from graphgram.support.hashing import digest
 
 FOLDER = "networks"
@@ -34,12 +34,11 @@ def write_trained_on(
     objects: Objects, key: str, shards: Sequence[Shard], positions: Ints
 ) -> StoredFile:
     """The file is named by the ids too, since copies of the same graphs make the same job."""
-    table = pa.table(
-        {
-            name: read_whole_column(objects, shards, name).take(np.sort(positions))
-            for name in ("id", "digest")
-        }
+    ids, digests = (
+        read_whole_column(objects, shards, name).take(np.sort(positions))
+        for name in ("id", "digest")
     )
+    table = pa.table({"id": as_strings(ids), "digest": digests})
     path = f"{FOLDER}/{key}/trained_on-{digest(table['id'].to_pylist())[:8]}.parquet"
     return write_table(objects, path, [table])
 

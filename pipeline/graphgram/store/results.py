@@ -8,7 +8,7 @@ import pyarrow as pa
 from graphgram.store.objects import Objects
 from graphgram.store.records import StoredFile
 from graphgram.store.tables import read_parts, write_table
-from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.arrays import Array, Floats, Ints, as_strings, spans
 
 FOLDER = "results"
 CLUSTERS, EMBEDDING, NEIGHBORS, REJECTS, REPRESENTATIVES = (
@@ -59,7 +59,7 @@ def clusters_table(
         "outlier": outliers,
         "similarity": similarities.astype(np.float32),
     }
-    return pa.table({"id": ids, **columns})
+    return pa.table({"id": as_strings(ids), **columns})
 
 
 def embedding_tables(ids: pa.Array, blocks: Iterable[Floats]) -> Iterator[pa.Table]:
@@ -69,7 +69,7 @@ def embedding_tables(ids: pa.Array, blocks: Iterable[Floats]) -> Iterator[pa.Tab
         column = pa.FixedSizeListArray.from_arrays(
             points.astype(np.float32).ravel(), points.shape[1]
         )
-        yield pa.table({"id": ids[start : start + len(points)], "embedding": column})
+        yield pa.table({"id": as_strings(ids[start : start + len(points)]), "embedding": column})
         start += len(points)
 
 
@@ -80,7 +80,7 @@ def representatives_table(ids: pa.Array, clusters: Ints, ranks: Ints, means: Flo
         "size": pa.nulls(len(ids)),
         "rank": ranks.astype(np.int32),
     }
-    table = pa.table(columns | {"id": ids, "mean_similarity": means.astype(np.float32)})
+    table = pa.table(columns | {"id": as_strings(ids), "mean_similarity": means.astype(np.float32)})
     return table.sort_by([("cluster", "ascending"), ("rank", "ascending")])
 
 
@@ -95,9 +95,9 @@ def neighbors_table(
     graphs, k = rows.shape
     return pa.table(
         {
-            "id": ids.take(np.repeat(np.arange(graphs), k)),
+            "id": as_strings(ids.take(np.repeat(np.arange(graphs), k))),
             "rank": np.tile(np.arange(1, k + 1, dtype=np.int32), graphs),
-            "neighbor": neighbor_ids,
+            "neighbor": as_strings(neighbor_ids),
             "similarity": similarities.ravel(),
             "row": rows.ravel().astype(np.int64),
         }

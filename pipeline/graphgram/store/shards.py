@@ -10,7 +10,7 @@ from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, structure_digest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
 from graphgram.store.tables import read_table, write_table
-from graphgram.support.arrays import Array, Ints, from_lists, offsets_of, to_lists
+from graphgram.support.arrays import Array, Ints, from_lists, joined, offsets_of, to_lists
 from graphgram.support.atom_codes import Form
 from graphgram.support.hashing import digest, digest_bytes
 
@@ -20,13 +20,14 @@ FOLDER = "graphs"
 class Catalogue(NamedTuple):
     """Every graph's id and content hashes, in order."""
 
-    ids: pa.Array
+    ids: pa.Array  # These are `large_string`, as `string` overflows near 80 million ids.
     digests: Array
     structures: Array  # Each molecule's structure hash, or empty bytes where none is stored.
 
     @classmethod
     def of(cls, graphs: Graphs) -> "Catalogue":
-        return cls(pa.array(graphs.ids, pa.string()), graphs.digests(), structure_digests(graphs))
+        ids = pa.array(graphs.ids, pa.large_string())
+        return cls(ids, graphs.digests(), structure_digests(graphs))
 
     @classmethod
     def read(cls, objects: Objects, shards: Sequence[Shard]) -> "Catalogue":
@@ -46,7 +47,7 @@ class Catalogue(NamedTuple):
 
     def joined(self, *others: "Catalogue") -> "Catalogue":
         ids, digests, structures = zip(self, *others, strict=True)
-        return Catalogue(pa.concat_arrays(ids), np.concatenate(digests), np.concatenate(structures))
+        return Catalogue(joined(ids), np.concatenate(digests), np.concatenate(structures))
 
     def matches(self, positions: Ints, other: "Catalogue") -> Array:
         """Tell whether each graph of `other` is the same as the one at its entry of `positions`.
@@ -173,7 +174,7 @@ def read_ids_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -> p
     parts = [
         read_table(objects, shard, ["id"]).take(rows) for shard, rows in locate(shards, distinct)
     ]
-    return pa.concat_tables(parts)["id"].combine_chunks().take(places)
+    return joined(part["id"].combine_chunks() for part in parts).take(places)
 
 
 def locate(shards: Sequence[Shard], positions: Ints) -> Iterator[tuple[Shard, Ints]]:
@@ -193,7 +194,7 @@ def read_column(objects: Objects, shards: Sequence[Shard], name: str) -> Iterato
 
 
 def read_whole_column(objects: Objects, shards: Sequence[Shard], name: str) -> pa.Array:
-    return pa.concat_arrays(read_column(objects, shards, name))
+    return joined(read_column(objects, shards, name))
 
 
 def _digest_column(digests: bytes) -> pa.Array:

@@ -4,7 +4,7 @@ Ragged data is a flat array of values, divided into runs. Run i is
 `values[offsets[i] : offsets[i + 1]]`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from scipy.sparse import csr_array
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+
+_STRINGS_PER_CHUNK = 1 << 16
 
 
 def offsets_of(counts: ArrayLike) -> NDArray[np.int64]:
@@ -71,6 +73,20 @@ def cover(span: slice, step: int) -> Iterator[tuple[int, slice]]:
     for block in range(span.start // step, (span.stop + step - 1) // step):
         first = block * step
         yield block, slice(max(span.start - first, 0), min(span.stop - first, step))
+
+
+def joined(parts: Iterable[pa.Array]) -> pa.Array:
+    """Lay Arrow arrays end to end. Text becomes `large_string`, as `string` holds only 2 GiB."""
+    return pa.concat_arrays(
+        part.cast(pa.large_string()) if part.type == pa.string() else part for part in parts
+    )
+
+
+def as_strings(text: pa.Array) -> pa.ChunkedArray:
+    """Return text of any size as `string`, the type that stored and returned tables have."""
+    # A slice keeps the offsets of the whole, which may not fit. Those of a copy start at zero.
+    copies = (pa.concat_arrays([text[rows]]) for rows in spans(len(text), _STRINGS_PER_CHUNK))
+    return pa.chunked_array([copy.cast(pa.string()) for copy in copies], pa.string())
 
 
 def to_lists(offsets: Ints, values: Array | pa.Array) -> pa.Array:

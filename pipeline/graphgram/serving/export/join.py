@@ -15,7 +15,7 @@ from graphgram.readers.values import MISSING, as_text
 from graphgram.serving.export.records import keyed_records, reject_keys
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
-from graphgram.store.shards import read_whole_column
+from graphgram.store.shards import read_column, read_whole_column
 
 log = logging.getLogger(__name__)
 
@@ -43,19 +43,19 @@ class InputColumns(NamedTuple):
         while batch := list(islice(records, _ROWS_AT_ONCE)):
             for name in dict.fromkeys(name for _, cells in batch for name in cells):
                 chunks[name][len(keys)] = _as_array([cells.get(name) for _, cells in batch])
-            keys.append(pa.array([key for key, _ in batch], pa.string()))
+            keys.append(pa.array([key for key, _ in batch], pa.large_string()))
 
         if not chunks and not of_rejects:
             if manifest.dataset.classes:
                 ids = read_whole_column(objects, manifest.dataset.shards, "id")
-                classes = read_whole_column(objects, manifest.dataset.shards, "class")
-                return cls(ids, {"class": pa.chunked_array([classes])}, of_rejects)
+                classes = read_column(objects, manifest.dataset.shards, "class")
+                return cls(ids, {"class": pa.chunked_array(classes)}, of_rejects)
             log.warning("The input has no other columns to join.")
         values = {}
         for name, parts in chunks.items():
             filled = [parts.get(number, pa.nulls(len(some))) for number, some in enumerate(keys)]
             values[name] = _of_one_type(filled)
-        return cls(pa.chunked_array(keys, pa.string()).combine_chunks(), values, of_rejects)
+        return cls(pa.chunked_array(keys, pa.large_string()).combine_chunks(), values, of_rejects)
 
     def beside(self, parts: Iterable[pa.Table], typed: bool) -> Iterator[pa.Table]:
         """Add the columns to each part. With `typed`, text that is all numbers becomes numbers."""
@@ -80,6 +80,7 @@ class InputColumns(NamedTuple):
 
     def _rows_of(self, wanted: pa.ChunkedArray) -> pa.Array:
         """Return the first record with each wanted key. Only the wanted keys are hashed."""
+        wanted = wanted.cast(pa.large_string())
         candidates = pc.indices_nonzero(pc.is_in(self.keys, pc.unique(wanted)))
         return candidates.take(pc.index_in(wanted, self.keys.take(candidates)))
 
