@@ -4,6 +4,7 @@ import io
 import json
 import os
 import time
+from dataclasses import replace
 
 import pyarrow.parquet as pq
 import pytest
@@ -17,7 +18,7 @@ from builders import write_named, write_tu
 from graphgram.config import load_config
 from graphgram.runner import append_graphs
 from graphgram.serving.query import answer_to_file
-from graphgram.store import lease
+from graphgram.store import journal, lease
 from graphgram.store.objects import Objects
 from graphgram.support.remote import Url
 from running import MODES, QUICK, append, cli, everything, flags, run, tiles
@@ -59,6 +60,37 @@ def test_a_run_and_an_append_equal_those_in_a_folder(minio, graphs, out, tmp_pat
     assert pq.read_table(io.BytesIO((sources / "a.parquet").read())) == graphgram.open(out).assign(
         new
     )
+
+
+def test_a_commit_moves_large_objects_in_parts_and_whole_or_not_at_all(minio, monkeypatch):
+    monkeypatch.setattr("graphgram.store.objects._LARGEST_SINGLE_COPY", 1 << 20)
+    old, new = os.urandom(9 << 20), os.urandom(17 << 20)
+    store = Objects.at(minio.place())
+    store.put("table", old)
+    change = journal.begin(store, "key")
+    change.set_aside("table", "kept/table")
+    change.put("table", new)
+    change.put("small", b"small")
+
+    checks = []
+
+    def lose_the_lease():
+        if store.has("small") and not store.has("table"):
+            checks.append(None)
+        if len(checks) == 3:  # Two of the new table's three parts are written.
+            raise graphgram.GraphgramError("lost")
+
+    with pytest.raises(graphgram.GraphgramError, match="lost"):
+        replace(change, before_write=lose_the_lease).commit()
+    assert not store.has("table")
+    assert journal.view(store).get("table") == new
+
+    journal.finish_pending(store)
+    assert store.names() == {"kept", "small", "table"}
+    assert (store.get("kept/table"), store.get("table")) == (old, new)
+    # An entity tag ends with the number of parts. A copy by the server would not have these.
+    tags = [store.backend.head(path)["e_tag"].strip('"') for path in ("kept/table", "table")]
+    assert [tag.partition("-")[2] for tag in tags] == ["2", "3"]
 
 
 def test_prefixes_patterns_and_files_that_belong_together(minio, graphs, tmp_path):

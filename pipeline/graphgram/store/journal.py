@@ -68,7 +68,7 @@ class Staged(Objects):
             self.committed.put(self._deleted(f"{prefix}/{path}"), b"")
         self.committed.delete_all(self._written(prefix))
 
-    def move(self, source: str, target: str) -> None:
+    def move(self, source: str, target: str, size: int) -> None:
         self.put(target, self.get(source))
         self.delete(source)
 
@@ -98,16 +98,17 @@ class Staged(Objects):
         moved, deleted = self._folder("moved"), self._folder("deleted")
         moves = {path: store.get(self._moved(path)).decode() for path, _ in store.list(moved)}
         for path, target in moves.items():
-            if store.has(path):
-                store.move(path, target)
+            size = store.size_of(path)
+            if size is not None:
+                store.move(path, target, size)
             # An earlier file at the target was marked for deletion, and this one must stay.
             store.delete(self._deleted(target))
             store.delete(self._moved(path))
         for path, _ in store.list(deleted):
             store.delete(path)
             store.delete(self._deleted(path))
-        for path, _ in store.list(self._folder("written")):
-            store.move(self._written(path), path)
+        for path, size in store.list(self._folder("written")):
+            store.move(self._written(path), path, size)
         store.delete(PATH)
         store.delete_all(FOLDER)
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -13,16 +14,21 @@ from typing import IO, Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import google_crc32c
+import obstore
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore
 
 from graphgram.errors import GraphgramError, InputError, StoreError
 from graphgram.support import remote
+from graphgram.support.arrays import spans
 from graphgram.support.remote import Url, retried
 
 SCRATCH = "scratch"
 _PATHS_PER_REQUEST = 1000
 _LARGEST_SINGLE_UPLOAD = 8 << 20
+# S3 refuses to copy over 5 GiB at once, and is silent for too long well before that.
+_LARGEST_SINGLE_COPY = 256 << 20
+_MOST_PARTS = 10_000  # S3 takes no more in one upload.
 
 
 class Fault(NamedTuple):
@@ -106,6 +112,12 @@ class Objects:
             return bool(self.backend.head(path))
         return False
 
+    def size_of(self, path: str) -> int | None:
+        """Return a file's size, or None if there is no such file."""
+        with self.explained("read", path), suppress(FileNotFoundError):
+            return self.backend.head(path)["size"]
+        return None
+
     def get(self, path: str, expected_checksum: int | None = None) -> bytes:
         data = self.find(path)
         if data is None:
@@ -163,13 +175,18 @@ class Objects:
 
     def move_all(self, source: str, target: str) -> None:
         """Move a folder object by object, so that a move that is cut short can be finished."""
-        for path, _ in self.list(source):
-            self.move(f"{source}/{path}", f"{target}/{path}")
+        for path, size in self.list(source):
+            self.move(f"{source}/{path}", f"{target}/{path}", size)
         self.delete_all(source)
 
-    def move(self, source: str, target: str) -> None:
+    def move(self, source: str, target: str, size: int) -> None:
+        """Move a file of `size` bytes. In a bucket that is a copy, and then a deletion."""
         with self._writing("move", source):
-            self.backend.rename(source, target)
+            if isinstance(self.root, Path) or size <= _LARGEST_SINGLE_COPY:
+                self.backend.rename(source, target)
+            else:
+                self._copy_in_parts(source, target, size)
+                self.backend.delete(source)
 
     def delete_empty_folders(self, prefixes: Iterable[str]) -> None:
         if isinstance(self.root, Url):
@@ -203,6 +220,17 @@ class Objects:
         if isinstance(self.root, Url):
             return remote.explained(action, self.root / path)
         return _explained_locally(action, self.root, path)
+
+    def _copy_in_parts(self, source: str, target: str, size: int) -> None:
+        """Copy through this process, as obstore cannot have the server copy a range."""
+        backend, step = self.backend, max(_LARGEST_SINGLE_UPLOAD, size // _MOST_PARTS + 1)
+        # Closing makes the target appear, so after an error the writer is left unclosed.
+        writer = obstore.open_writer(backend, target, buffer_size=step, max_concurrency=2)
+        for part in spans(size, step):
+            read = partial(backend.get_range, source, start=part.start, end=part.stop)
+            writer.write(retried(read))
+            self.before_write()
+        writer.close()
 
     def _writing(self, action: str, path: str) -> AbstractContextManager[None]:
         self.before_write()
