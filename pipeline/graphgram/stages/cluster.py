@@ -25,6 +25,7 @@ from graphgram.store.records import ChoiceOfK, ClusterResult, Shard, StoredFile
 from graphgram.store.shards import read_whole_column
 from graphgram.store.tables import is_intact, read_parts, read_table, write_table
 from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.executors import Executor
 from graphgram.support.hashing import digest
 
 _VERSION = 1
@@ -131,6 +132,14 @@ def rebuild(
     return damaged.model_copy(update=fields | {"embedding": placed.embedding})
 
 
+def similarities_to_exemplars(
+    executor: Executor, features: StoredFeatures, exemplars: Shard, clusters: Ints, start: int
+) -> Floats:
+    """Compare the graphs from `start` on with their clusters' first representatives, exactly."""
+    compare = partial(_similarities_to_exemplars, exemplars)
+    return np.concatenate(executor.gather(compare, _in_tasks(features, clusters, start)))
+
+
 def _settings(config: Config) -> dict[str, Any]:
     settings = config.cluster.model_dump(mode="json") | {"seed": config.seed}
     if settings["affinity"] == "dense":  # The keys of stores from before this setting still hold.
@@ -234,9 +243,9 @@ def _clusters_table(
     start: int,
 ) -> pa.Table:
     """Return the rows of the graphs from `start` on."""
-    tasks = _in_tasks(combined.features, placed.clusters, start)
-    compare = partial(_similarities_to_exemplars, exemplars)
-    similarities = np.concatenate(context.executor.gather(compare, tasks))
+    similarities = similarities_to_exemplars(
+        context.executor, combined.features, exemplars, placed.clusters, start
+    )
     ids = combined.graphs.catalogue.ids[start:]
     return results.clusters_table(ids, numbers[placed.clusters], placed.outliers, similarities)
 
@@ -248,7 +257,6 @@ def _in_tasks(features: StoredFeatures, clusters: Ints, start: int) -> Iterator[
 
 
 def _similarities_to_exemplars(exemplars: Shard, task: _Members) -> Floats:
-    """Compare consecutive graphs with their clusters' first representatives, exactly."""
     features, start, clusters = task
     encoded = encoded_shard(features.objects, exemplars, features.kernel)
     similarities = []
