@@ -55,8 +55,7 @@ def time_ingest(paths: list[Path], workers: int) -> tuple[float, int]:
         config = load_config(list(map(str, paths)), store, overrides={"compute.workers": workers})
         sources, objects = check_run(config)
         with hold(objects, config.compute) as runner:
-            batches = sources.batches(runner.context(config).executor)
-            found = write_dataset(objects, "", sources, batches)
+            found = write_dataset(runner.context(config), "", sources).dataset
             return time.perf_counter() - started, found.graphs + found.rejected
 
 

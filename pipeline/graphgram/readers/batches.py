@@ -1,6 +1,6 @@
 """Turning parts of any size into batches of one size, and checking their ids and rejects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,9 @@ from graphgram.graphs import DroppedEdges, Graphs, concatenate
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.parts import Part, Reject
 from graphgram.readers.settings import SourceSettings
+from graphgram.support.arrays import Ints
+
+REPEATED_ID = "an earlier graph has the same id"
 
 
 class Batch(NamedTuple):
@@ -52,18 +55,22 @@ class RejectPolicy:
             )
 
 
+def find_repeats(ids: Sequence[str], seen: IdIndex) -> Ints:
+    """Return the positions of the ids that were met before, here or by `seen`."""
+    seen_before = len(seen)
+    numbers, firsts = np.unique(seen.number(ids), return_index=True)
+    return np.delete(np.arange(len(ids)), firsts[numbers >= seen_before])
+
+
 def reject_repeats(part: Part, seen: IdIndex) -> Part:
     """Return `part`, with each graph whose id was met before turned into a reject."""
-    ids = part.graphs.ids
-    seen_before = len(seen)
-    numbers, firsts = np.unique(seen.number(ids.tolist()), return_index=True)
-    kept = firsts[numbers >= seen_before]
-    if len(kept) == len(ids):
+    repeated = find_repeats(part.graphs.ids.tolist(), seen)
+    if not len(repeated):
         return part
-    repeated = np.setdiff1d(np.arange(len(ids)), kept)
-    repeats = [part.reject(position, "an earlier graph has the same id") for position in repeated]
+    kept = np.delete(np.arange(len(part.graphs)), repeated)
+    repeats = [part.reject(position, REPEATED_ID) for position in repeated]
     rejects = sorted(part.rejects + repeats, key=lambda reject: (reject.file, reject.line))
-    places = [part.places[position] for position in kept]
+    places = [part.places[position] for position in kept.tolist()]
     return Part(part.graphs[kept], rejects, part.dropped, places)
 
 

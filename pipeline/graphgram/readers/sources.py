@@ -1,7 +1,8 @@
 """Several sources, of any formats, as one stream of batches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from operator import call
 
@@ -76,40 +77,46 @@ class Sources:
         """Whether every graph is a molecule with its structure. Otherwise none keeps one."""
         return self.keeps_structures and all(source.has_structures for source in self.sources)
 
-    def batches(
-        self, executor: Executor = IN_PROCESS, sift: Callable[[Part], Part] | None = None
-    ) -> Iterator[Batch]:
-        """Yield all the graphs in order, `shard_size` at a time.
+    @property
+    def ids_may_repeat(self) -> bool:
+        return any(source.has_own_ids for source in self.sources)
 
-        `sift` is applied to each part, and may leave graphs out or reject them.
+    def batches(self, executor: Executor = IN_PROCESS) -> Iterator[Batch]:
+        """Yield all the graphs in order, `shard_size` at a time."""
+        return rebatch(self._parts(executor), self.settings.shard_size)
+
+    def jobs(self, executor: Executor) -> tuple[Iterator[Job], Executor]:
+        """Return the jobs that parse the sources, and `executor` if they are worth sending to it.
+
+        The same sources and settings always give the same jobs.
         """
-        return rebatch(self._parts(executor, sift), self.settings.shard_size)
-
-    def _parts(self, executor: Executor, sift: Callable[[Part], Part] | None) -> Iterator[Part]:
         size = self.settings.shard_size
         jobs: Iterator[Job] = chain.from_iterable(source.split(size) for source in self.sources)
+        if not self.has_structures:
+            jobs = (partial(_as_plain_graphs, job) for job in jobs)
         first_jobs = list(islice(jobs, _MOST_JOBS_IN_PROCESS + 1))
         if len(first_jobs) <= _MOST_JOBS_IN_PROCESS:
             executor = IN_PROCESS
-        jobs = chain(iter(first_jobs), jobs)
-        del first_jobs  # Jobs hold their records, which must be freed once they are parsed.
+        # Jobs hold their records. Unlike a list, its iterator lets go of them once it is used up.
+        return chain(iter(first_jobs), jobs), executor
 
-        ids_may_repeat = any(source.has_own_ids for source in self.sources)
+    def _parts(self, executor: Executor) -> Iterator[Part]:
+        jobs, executor = self.jobs(executor)
+        ids_may_repeat = self.ids_may_repeat
         seen = IdIndex()
         policy = RejectPolicy(self.settings)
-        has_structures = self.has_structures
         for part in executor.in_order(call, jobs):
-            if not has_structures:
-                part = part._replace(graphs=without_structures(part.graphs))
             if ids_may_repeat:
                 part = reject_repeats(part, seen)
-            records = len(part.graphs) + len(part.rejects)
-            if sift:
-                part = sift(part)
             first_reject = part.rejects[0] if part.rejects else None
-            policy.note(records - len(part.rejects), len(part.rejects), first_reject)
+            policy.note(len(part.graphs), len(part.rejects), first_reject)
             yield part
         policy.finish()
+
+
+def _as_plain_graphs(job: Job) -> Part:
+    part = job()
+    return part._replace(graphs=without_structures(part.graphs))
 
 
 def open_sources(settings: SourceSettings, qualified: bool | None = None) -> Sources:

@@ -19,7 +19,7 @@ class Collected(NamedTuple):
 
 
 def collect_garbage(store: Objects, dry_run: bool) -> Collected:
-    """Work that a repeated command would resume is spared, and so are the user's own files."""
+    """The user's own files are spared, and so is all work that can be resumed but parsed parts."""
     journal.read(store)  # Taking the lease would create a store where there is none.
     with hold(store, ComputeSettings(workers=0), clean_up=False) as runner:
         objects, manifest = runner.objects, runner.manifest
@@ -41,5 +41,5 @@ def collect_garbage(store: Objects, dry_run: bool) -> Collected:
                 objects.delete(path)
         if not dry_run:
             objects.delete_empty_folders(OWN_FOLDERS)
-        staged = objects.folders(journal.FOLDER) - {journal.REPLACEMENT}
+        staged = objects.folders(journal.FOLDER) - journal.replacements(objects)
         return Collected(files, size, removed, spared, bool(staged))

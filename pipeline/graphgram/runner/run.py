@@ -19,7 +19,7 @@ from graphgram.runner.publishing import publish
 from graphgram.runner.runner import Outcome, Perform, Runner, directly, hold
 from graphgram.runner.sequence import run_stages
 from graphgram.stages import ingest
-from graphgram.store import backups, journal, lease, manifest_file
+from graphgram.store import backups, journal, lease, manifest_file, parsed
 from graphgram.store.manifest import IngestedManifest, Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset
@@ -131,8 +131,10 @@ def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepar
     before = runner.manifest
     refuse_unfit_sources(config, sources, store)
     journal.drop_uncommitted(store)
+    # Workers that outlive a run on other sources must not write shards into this change.
+    key = f"{journal.REPLACEMENT}_{ingest.key(sources)}"
     try:
-        with runner.change(journal.REPLACEMENT) as change:
+        with runner.change(key) as change:
             cleared = replacement.make_way(change, before, sources.key)
             context = runner.context(config)
             graphs = ingest.fit(context, sources)
@@ -147,9 +149,10 @@ def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepar
             runner.record(**dict(cleared) | parts)
             change.commit()
     finally:
-        # Reading does not resume, so what was staged is of no use to a later run.
+        # A later run resumes from the parsed parts, and has no use for what was staged.
         with suppress(GraphgramError):
             journal.drop_uncommitted(store)
+    store.delete_all(parsed.FOLDER)
     return prepared
 
 

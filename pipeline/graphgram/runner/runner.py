@@ -14,7 +14,7 @@ from graphgram.config import Config
 from graphgram.context import Context
 from graphgram.errors import GraphgramError, InputError
 from graphgram.model.workers import workers_for
-from graphgram.store import backups, journal, lease, manifest_file
+from graphgram.store import backups, journal, lease, manifest_file, parsed
 from graphgram.store.leftovers import partial_writes
 from graphgram.store.manifest import STAGES, Manifest
 from graphgram.store.objects import SCRATCH, Objects
@@ -157,6 +157,7 @@ def hold(
     """Take the store, creating it if need be, and start the workers.
 
     With `clean_up`, the temporary files of this run and of killed ones are removed at the end.
+    They stay if they include parsed parts, from which the same command could resume.
     """
     with lease.hold(store) as held:
 
@@ -171,14 +172,19 @@ def hold(
         if clean_up and not manifest.complete:
             for path in partial_writes(guarded):
                 path.unlink()
+        may_resume = False
         try:
             with listening(note_progress), workers_for(guarded, compute, writing=True) as workers:
                 executor = CheckedExecutor(workers, held.check)
                 yield Runner(guarded, manifest, held, executor, perform)
+        except BaseException as error:
+            may_resume = not isinstance(error, InputError)
+            raise
         finally:
             # Format 1 kept new shards in scratch, so a killed store may have its only ones there.
             may_hold_graphs = manifest.format_version == 1 and manifest.dataset is None
             if clean_up and not may_hold_graphs:
                 # An error here would hide the one that is on its way. The next run cleans up.
                 with suppress(GraphgramError):
-                    guarded.delete_all(SCRATCH)
+                    if not (may_resume and guarded.folders(parsed.FOLDER)):
+                        guarded.delete_all(SCRATCH)

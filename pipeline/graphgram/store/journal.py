@@ -18,7 +18,7 @@ from graphgram.store.objects import SCRATCH, Objects
 
 PATH = "journal.json"
 FOLDER = "staging"
-REPLACEMENT = "replacement"  # The key under which a run stages the graphs that it reads.
+REPLACEMENT = "replacement"  # This starts the key under which a run stages the graphs it reads.
 _RESUMABLE = "resumable"  # A staging folder has this file until its removal begins.
 
 
@@ -140,6 +140,11 @@ def drop_uncommitted(objects: Objects) -> None:
         for key in objects.folders(FOLDER):
             _drop(objects, key)
         objects.delete_all(FOLDER)
+
+
+def replacements(objects: Objects) -> set[str]:
+    """Return the keys of the changes in which runs staged their graphs. None is ever resumed."""
+    return {key for key in objects.folders(FOLDER) if key.startswith(REPLACEMENT)}
 
 
 def finish_pending(objects: Objects) -> None:

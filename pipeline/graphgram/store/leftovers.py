@@ -10,6 +10,7 @@ from graphgram.store import (
     journal,
     manifest_file,
     networks,
+    parsed,
     previous,
     results,
     shards,
@@ -78,7 +79,10 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
     kept = {str(manifest.previous.generation)} if manifest.previous else set()
     for generation in objects.folders(previous.FOLDER) - kept:
         yield from _below(objects, f"{previous.FOLDER}/{generation}")
-    yield from _below(objects, f"{journal.FOLDER}/{journal.REPLACEMENT}")
+    for key in journal.replacements(objects):
+        yield from _below(objects, f"{journal.FOLDER}/{key}")
+    if "ingest" not in manifest.finished:
+        yield from _below(objects, parsed.FOLDER)  # Otherwise they went with the rest of scratch.
 
 
 def _unplanned_chunks(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, int]]:

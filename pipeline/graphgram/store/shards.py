@@ -30,20 +30,29 @@ class Catalogue(NamedTuple):
         return cls(ids, graphs.digests(), structure_digests(graphs))
 
     @classmethod
+    def of_table(cls, table: pa.Table) -> "Catalogue":
+        digests = _as_digests(table["digest"])
+        structures = np.zeros_like(digests)
+        if "structure_digest" in table.column_names:
+            structures = _as_digests(table["structure_digest"])
+        return cls(table["id"].combine_chunks(), digests, structures)
+
+    @classmethod
     def read(cls, objects: Objects, shards: Sequence[Shard]) -> "Catalogue":
         parts = []
         for shard in shards:
             optional = ["structure_digest"] if shard.structures else []
-            table = read_table(objects, shard, ["id", "digest", *optional])
-            digests = _as_digests(table["digest"])
-            structures = _as_digests(table[optional[0]]) if optional else np.zeros_like(digests)
-            parts.append(cls(table["id"].combine_chunks(), digests, structures))
+            parts.append(cls.of_table(read_table(objects, shard, ["id", "digest", *optional])))
         return parts[0].joined(*parts[1:])
 
     @property
     def has_structure(self) -> Array:
         """Whether each graph is a molecule with a structure."""
         return np.asarray(self.structures != b"")
+
+    def take(self, positions: Ints) -> "Catalogue":
+        ids = self.ids.take(positions)
+        return Catalogue(ids, self.digests[positions], self.structures[positions])
 
     def joined(self, *others: "Catalogue") -> "Catalogue":
         ids, digests, structures = zip(self, *others, strict=True)
@@ -95,10 +104,19 @@ class ShardIndex(NamedTuple):
 
 
 def write_shard(objects: Objects, number: int, graphs: Graphs) -> Shard:
-    return write_graphs(objects, f"{FOLDER}/part-{number:08}.parquet", graphs)
+    return write_graphs(objects, path_of(number), graphs)
+
+
+def path_of(number: int) -> str:
+    return f"{FOLDER}/part-{number:08}.parquet"
 
 
 def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
+    return write_rows(objects, path, as_table(graphs))
+
+
+def as_table(graphs: Graphs) -> pa.Table:
+    """Return the graphs in the columns of a shard."""
     digests = graphs.digests().tobytes()
     classes = [None] * len(graphs) if graphs.classes is None else graphs.classes
     columns = {
@@ -118,21 +136,25 @@ def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
         columns["node_attributes"] = to_lists(graphs.node_offsets, rows)
     if graphs.edge_labels is not None:
         columns["edge_labels"] = to_lists(graphs.edge_offsets, graphs.edge_labels)
-    structures = None
     if graphs.smiles is not None and graphs.atom_codes is not None:
         structures = structure_digests(graphs).tobytes()
         columns["smiles"] = pa.array(graphs.smiles, pa.string())
         columns["structure_digest"] = _digest_column(structures)
         columns["atom_codes"] = to_lists(len(Form) * graphs.node_offsets, graphs.atom_codes.ravel())
+    return pa.table(columns)
 
-    file = write_table(objects, path, [pa.table(columns)])
+
+def write_rows(objects: Objects, path: str, table: pa.Table) -> Shard:
+    """Write rows that come from `as_table` as a shard."""
+    ids, digests, structures = Catalogue.of_table(table)
+    has_structures = "structure_digest" in table.column_names
     return Shard(
         path=path,
-        crc32c=file.crc32c,
-        graphs=len(graphs),
-        content=digest_bytes(digests),
-        ids=digest(graphs.ids.tolist()),
-        structures=None if structures is None else digest_bytes(structures),
+        crc32c=write_table(objects, path, [table]).crc32c,
+        graphs=len(table),
+        content=digest_bytes(digests.tobytes()),
+        ids=digest(ids.to_pylist()),
+        structures=digest_bytes(structures.tobytes()) if has_structures else None,
     )
 
 

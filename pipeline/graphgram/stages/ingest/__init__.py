@@ -32,9 +32,8 @@ def key(sources: Sources) -> str:
 
 def fit(context: Context, sources: Sources) -> Ingested:
     """Read the sources into a new collection."""
-    batches = sources.batches(context.executor)
-    dataset = write_dataset(context.objects, key(sources), sources, batches)
-    return _with_warnings(context, dataset, sources.warnings)
+    graphs = write_dataset(context, key(sources), sources)
+    return replace(graphs, dataset=_with_warnings(context, graphs.dataset, sources.warnings))
 
 
 def keep(context: Context, stored: Dataset, sources: Sources) -> Ingested:
@@ -47,7 +46,7 @@ def keep(context: Context, stored: Dataset, sources: Sources) -> Ingested:
         place = {"settings": {"paths": paths}, "working_folder": working_folder()}
         inputs = [stored.inputs[0].model_copy(update=place), *stored.inputs[1:]]
         dataset = stored.model_copy(update={"sources": paths, "inputs": inputs})
-    return _with_warnings(context, dataset, sources.warnings)
+    return load(context, _with_warnings(context, dataset, sources.warnings))
 
 
 def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str, Any]) -> Extended:
@@ -57,18 +56,14 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
     if not any(shard.structures for shard in stored.dataset.shards):
         sources = replace(sources, keeps_structures=False)
     sieve = Sieve(stored.catalogue)
-    batches = sources.batches(context.executor, sieve.sift)
     try:
-        dataset = write_longer_dataset(context.objects, stored.dataset, sources, given, batches)
+        longer = write_longer_dataset(context, stored, sources, given, sieve.sift)
     except RejectLimitError as error:
         if not sieve.conflicts:
             raise
         raise InputError(f"{error} Nothing was appended. {sieve.conflict_advice}") from None
 
-    catalogue = stored.catalogue
-    new_shards = dataset.shards[len(stored.dataset.shards) :]
-    if new_shards:
-        catalogue = catalogue.joined(Catalogue.read(context.objects, new_shards))
+    dataset = longer.dataset
     if dataset.rejected != stored.dataset.rejected:
         dataset = dataset.model_copy(update={"warnings": _reject_warnings(context, dataset)})
     counts = Appended(
@@ -77,16 +72,16 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
         conflicts=len(sieve.conflicts),
         rejected=sieve.rejected,
     )
-    return Extended(Ingested(dataset, catalogue), counts, sieve.warnings())
+    return Extended(replace(longer, dataset=dataset), counts, sieve.warnings())
 
 
 def load(context: Context, dataset: Dataset) -> Ingested:
     return Ingested(dataset, Catalogue.read(context.objects, dataset.shards))
 
 
-def _with_warnings(context: Context, dataset: Dataset, of_sources: list[str]) -> Ingested:
+def _with_warnings(context: Context, dataset: Dataset, of_sources: list[str]) -> Dataset:
     warnings = _reject_warnings(context, dataset) + of_sources
-    return load(context, dataset.model_copy(update={"warnings": warnings}))
+    return dataset.model_copy(update={"warnings": warnings})
 
 
 def _reject_warnings(context: Context, dataset: Dataset) -> list[str]:

@@ -5,7 +5,7 @@ import numpy as np
 from graphgram.errors import name_some
 from graphgram.readers import Reject
 from graphgram.readers.ids import IdIndex
-from graphgram.readers.parts import Part
+from graphgram.stages.ingest.parsing import Outline
 from graphgram.store import results
 from graphgram.store.shards import Catalogue
 from graphgram.support.arrays import spans
@@ -39,26 +39,22 @@ class Sieve:
             "keeps its own. To add the new, give them new ids."
         )
 
-    def sift(self, part: Part) -> Part:
-        self._unusable += len(part.rejects)
-        if part.rejects and self._first_unusable is None:
-            self._first_unusable = part.rejects[0]
-        if not len(part.graphs):
-            return part
+    def sift(self, outline: Outline) -> Outline:
+        self._unusable += len(outline.rejects)
+        if outline.rejects and self._first_unusable is None:
+            self._first_unusable = outline.rejects[0]
 
         # The stored ids were numbered first, so the number of one is its graph's position.
-        numbers = self._index.number(part.graphs.ids.tolist())
-        is_stored = numbers < len(self._catalogue.ids)
-        if not is_stored.any():
-            return part
-        stored = np.flatnonzero(is_stored)
-        is_same = self._catalogue.matches(numbers[stored], Catalogue.of(part.graphs[stored]))
+        ids = outline.catalogue.ids.to_pylist()
+        numbers = self._index.number(ids)
+        stored = np.flatnonzero(numbers < len(self._catalogue.ids))
+        if not len(stored):
+            return outline
+        is_same = self._catalogue.matches(numbers[stored], outline.catalogue.take(stored))
         differing = stored[~is_same]
-        conflicts = [part.reject(position, _CONFLICT) for position in differing]
-        self.known += len(stored) - len(conflicts)
-        self.conflicts += [reject.id for reject in conflicts]
-        rejects = sorted(part.rejects + conflicts, key=lambda reject: (reject.file, reject.line))
-        return Part(part.graphs[np.flatnonzero(~is_stored)], rejects, part.dropped)
+        self.known += len(stored) - len(differing)
+        self.conflicts += [ids[position] for position in differing]
+        return outline.with_rejects(differing, _CONFLICT).without(stored)
 
     def warnings(self) -> list[str]:
         found = []

@@ -1,23 +1,32 @@
-"""Writing batches of graphs as shards, and the record that describes them."""
+"""Writing sources as shards, and the record that describes them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphgram.context import Context, Ingested
 from graphgram.errors import InputError
 from graphgram.model.sources import working_folder
-from graphgram.readers import Batch, Sources
+from graphgram.readers import Sources
+from graphgram.readers.batches import RejectPolicy
 from graphgram.readers.values import is_measurement
+from graphgram.stages.ingest.cutting import Piece, write_shards
+from graphgram.stages.ingest.parsing import Outline, parse, parts_key
 from graphgram.store import results, shards
 from graphgram.store.objects import Objects
+from graphgram.store.parsed import ParsedParts
 from graphgram.store.records import MOST_CLASSES_COUNTED, Dataset, Input, Shard
+from graphgram.store.shards import Catalogue
 from graphgram.store.tables import read_table
 from graphgram.support.hashing import digest
 from graphgram.support.progress import track
+
+Sift = Callable[[Outline], Outline]
+"""Leaves out some of a part's graphs, or rejects them."""
 
 _MOST_NUMERIC_CLASSES = 20
 _TOTALS = {
@@ -38,6 +47,7 @@ class _Tally:
     shards: list[Shard] = field(default_factory=list)
     totals: Counter[str] = field(default_factory=Counter)
     classes: set[str] = field(default_factory=set)
+    catalogues: list[Catalogue] = field(default_factory=list)  # These are of the new graphs.
 
     @classmethod
     def of(cls, objects: Objects, dataset: Dataset) -> "_Tally":
@@ -47,18 +57,26 @@ class _Tally:
             tally.classes.update(names.drop_null()[:MOST_CLASSES_COUNTED].to_pylist())
         return tally
 
-    def write(self, objects: Objects, batches: Iterable[Batch]) -> pa.Table:
-        """Write a shard for each batch, and return the batches' rejects."""
-        rejects = [results.rejects_table([])]
-        with track("ingest: graphs") as advance:
-            for batch in batches:
-                if batch.rejects:
-                    rejects.append(results.rejects_table(batch.rejects))
-                if len(batch.graphs):
-                    self.shards.append(shards.write_shard(objects, len(self.shards), batch.graphs))
-                    self._count(batch)
-                advance(len(batch.graphs))
-        return pa.concat_tables(rejects)
+    def write(self, context: Context, sources: Sources, sift: Sift | None = None) -> pa.Table:
+        """Add the graphs of `sources` as shards, and return the rejects.
+
+        All is parsed before any shard is written, so that an attempt which is cut short while it
+        parses has done nothing that the next must repeat.
+        """
+        parts = ParsedParts.begin(context.objects, parts_key(sources))
+        jobs, executor = sources.jobs(context.executor)
+        outlines = parse(sources, jobs, parts, executor)
+        pieces, rejects = self._choose(outlines, RejectPolicy(sources.settings), sift)
+
+        first, size = len(self.shards), sources.settings.shard_size
+        with track("ingest: shards", -(-sum(len(rows) for _, rows in pieces) // size)) as advance:
+            for written in write_shards(context.objects, parts, pieces, first, size, executor):
+                self.shards.append(written.shard)
+                self.totals.update(written.totals)
+                if len(self.classes) < MOST_CLASSES_COUNTED:
+                    self.classes.update(written.classes)
+                advance(1)
+        return rejects
 
     def fields(self) -> dict[str, Any]:
         """Return the fields of a `Dataset` that follow from its graphs."""
@@ -71,29 +89,41 @@ class _Tally:
             "real_targets": are_many and any(map(is_measurement, self.classes)),
         }
 
-    def _count(self, batch: Batch) -> None:
-        graphs = batch.graphs
-        classes = []
-        if graphs.classes is not None:
-            classes = [name for name in graphs.classes if name is not None]
-        self.totals.update(
-            graphs=len(graphs),
-            nodes=int(graphs.node_offsets[-1]),
-            edges=len(graphs.edges),
-            self_loops_dropped=batch.dropped.self_loops,
-            repeats_dropped=batch.dropped.repeats,
-            one_way_edges=batch.dropped.one_way,
-            without_class=len(graphs) - len(classes),
-        )
-        if len(self.classes) < MOST_CLASSES_COUNTED:
-            self.classes.update(classes)
+    def _choose(
+        self, outlines: Iterable[Outline], policy: RejectPolicy, sift: Sift | None
+    ) -> tuple[list[Piece], pa.Table]:
+        """Return the rows of the parts that go into shards, and the rejects."""
+        pieces = []
+        rejects = [results.rejects_table([])]
+        dropped: Counter[str] = Counter()
+        with track("ingest: graphs") as advance:
+            for outline in outlines:
+                records = len(outline.rows) + len(outline.rejects)
+                if sift:
+                    outline = sift(outline)
+                first_reject = outline.rejects[0] if outline.rejects else None
+                policy.note(records - len(outline.rejects), len(outline.rejects), first_reject)
+                if outline.rejects:
+                    rejects.append(results.rejects_table(outline.rejects))
+                if len(outline.rows):
+                    pieces.append(Piece(outline.part, outline.rows))
+                    self.catalogues.append(outline.catalogue)
+                dropped.update(
+                    self_loops_dropped=outline.dropped.self_loops,
+                    repeats_dropped=outline.dropped.repeats,
+                    one_way_edges=outline.dropped.one_way,
+                )
+                advance(len(outline.rows))
+        policy.finish()
+        if pieces:
+            self.totals.update(dropped)
+        return pieces, pa.concat_tables(rejects)
 
 
-def write_dataset(
-    objects: Objects, key: str, sources: Sources, batches: Iterable[Batch]
-) -> Dataset:
+def write_dataset(context: Context, key: str, sources: Sources) -> Ingested:
+    objects = context.objects
     tally = _Tally()
-    rejects = tally.write(objects, batches)
+    rejects = tally.write(context, sources)
     paths = list(sources.settings.paths)
     if tally.totals["graphs"] < 2:
         how_many = "is one" if tally.totals["graphs"] else "are none"
@@ -101,7 +131,7 @@ def write_dataset(
             f"{', '.join(paths)}: comparing takes at least two usable graphs, and there "
             f"{how_many}. {results.describe_rejects(rejects) or 'Add more graphs.'}"
         )
-    return Dataset(
+    dataset = Dataset(
         key=key,
         sources=paths,
         # A run's other settings are the store's own, and are recorded as such.
@@ -117,25 +147,23 @@ def write_dataset(
         **tally.fields(),
         **sources.contents._asdict(),
     )
+    return Ingested(dataset, Catalogue.joined(*tally.catalogues))
 
 
 def write_longer_dataset(
-    objects: Objects,
-    stored: Dataset,
-    sources: Sources,
-    given: dict[str, Any],
-    batches: Iterable[Batch],
-) -> Dataset:
-    """Write `batches` after the stored graphs. Return `stored` itself if they bring nothing new.
+    context: Context, graphs: Ingested, sources: Sources, given: dict[str, Any], sift: Sift
+) -> Ingested:
+    """Write `sources` after the stored graphs. Return `graphs` itself if they bring nothing new.
 
     `given` holds the source settings that were not taken from the store.
     """
+    objects, stored = context.objects, graphs.dataset
     tally = _Tally.of(objects, stored)
-    own_rejects = tally.write(objects, batches)
+    own_rejects = tally.write(context, sources, sift)
     rejects = _merge_rejects(read_table(objects.committed, stored.rejects), own_rejects)
     added = tally.totals["graphs"] - stored.graphs
     if not added and len(rejects) == stored.rejected:
-        return stored
+        return graphs
 
     new_shards = [_identity(shard) for shard in tally.shards[len(stored.shards) :]]
 
@@ -151,7 +179,8 @@ def write_longer_dataset(
         "rejected": len(rejects),
         "rejects": results.write_rejects(objects, rejects),
     }
-    return stored.model_copy(update=changes | tally.fields())
+    dataset = stored.model_copy(update=changes | tally.fields())
+    return Ingested(dataset, graphs.catalogue.joined(*tally.catalogues))
 
 
 def _identity(shard: Shard) -> tuple[str, ...]:

@@ -1,0 +1,86 @@
+"""Cutting stored parts into shards of one size, which the workers write."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import chain, islice
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphgram.store import shards
+from graphgram.store.objects import Objects
+from graphgram.store.parsed import ParsedParts
+from graphgram.store.records import Shard
+from graphgram.support.arrays import Ints
+from graphgram.support.executors import Executor
+
+_SHARDS_PER_TASK = 8  # One shard takes about as long to write as a task takes to schedule.
+
+
+class Piece(NamedTuple):
+    """Some rows of a stored part."""
+
+    part: int
+    rows: range | Ints
+
+
+class Written(NamedTuple):
+    """A shard, and the counts of what is in it."""
+
+    shard: Shard
+    totals: dict[str, int]  # These are named as in `Dataset`.
+    classes: list[str]
+
+
+def write_shards(
+    objects: Objects,
+    parts: ParsedParts,
+    pieces: Iterable[Piece],
+    first: int,
+    size: int,
+    executor: Executor,
+) -> Iterator[Written]:
+    """Write the pieces end to end as shards of `size` graphs, which are numbered from `first`."""
+    numbered = enumerate(_cut(pieces, size), first)
+    tasks = iter(lambda: list(islice(numbered, _SHARDS_PER_TASK)), [])
+    return chain.from_iterable(executor.in_order(partial(_write_shards, objects, parts), tasks))
+
+
+def _cut(pieces: Iterable[Piece], size: int) -> Iterator[list[Piece]]:
+    """Yield the pieces of each shard. The last shard may be shorter."""
+    shard: list[Piece] = []
+    room = size
+    for part, rows in pieces:
+        while len(rows):
+            taken, rows = rows[:room], rows[room:]
+            shard.append(Piece(part, taken))
+            room -= len(taken)
+            if not room:
+                yield shard
+                shard, room = [], size
+    if shard:
+        yield shard
+
+
+def _write_shards(
+    objects: Objects, parts: ParsedParts, task: list[tuple[int, list[Piece]]]
+) -> list[Written]:
+    read = lru_cache(maxsize=1)(parts.get)  # A part often ends one shard and starts the next.
+    written = []
+    for number, pieces in task:
+        table = pa.concat_tables([_select(read(part), rows) for part, rows in pieces])
+        table = table.replace_schema_metadata().combine_chunks()
+        totals = {
+            "graphs": len(table),
+            "nodes": pc.sum(table["nodes"]).as_py(),
+            "edges": pc.sum(pc.list_value_length(table["sources"])).as_py(),
+            "without_class": table["class"].null_count,
+        }
+        shard = shards.write_rows(objects, shards.path_of(number), table)
+        written.append(Written(shard, totals, table["class"].unique().drop_null().to_pylist()))
+    return written
+
+
+def _select(table: pa.Table, rows: range | Ints) -> pa.Table:
+    return table[rows.start : rows.stop] if isinstance(rows, range) else table.take(rows)
