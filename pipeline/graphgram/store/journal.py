@@ -7,8 +7,11 @@ short, readers look through the staging folder, and whoever holds the store next
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 from typing import IO
 
 from graphgram.errors import StoreError
@@ -20,6 +23,8 @@ PATH = "journal.json"
 FOLDER = "staging"
 REPLACEMENT = "replacement"  # This starts the key under which a run stages the graphs it reads.
 _RESUMABLE = "resumable"  # A staging folder has this file until its removal begins.
+_REQUESTS_AT_ONCE = 16
+_PATHS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -64,9 +69,9 @@ class Staged(Objects):
             self.committed.delete(self._written(path))
 
     def delete_all(self, prefix: str) -> None:
-        for path, _ in self.committed.list(prefix):
-            self.committed.put(self._deleted(f"{prefix}/{path}"), b"")
-        self.committed.delete_all(self._written(prefix))
+        store = self.committed
+        _for_each(store, prefix, lambda path, _: store.put(self._deleted(f"{prefix}/{path}"), b""))
+        store.delete_all(self._written(prefix))
 
     def move(self, source: str, target: str, size: int) -> None:
         self.put(target, self.get(source))
@@ -95,20 +100,26 @@ class Staged(Objects):
         moves into place. So a repeat never takes a new file for the old one that it replaced.
         """
         store = self.committed
-        moved, deleted = self._folder("moved"), self._folder("deleted")
-        moves = {path: store.get(self._moved(path)).decode() for path, _ in store.list(moved)}
-        for path, target in moves.items():
+
+        def set_aside(path: str, _: int) -> None:
+            target = store.get(self._moved(path)).decode()
             size = store.size_of(path)
             if size is not None:
                 store.move(path, target, size)
             # An earlier file at the target was marked for deletion, and this one must stay.
             store.delete(self._deleted(target))
             store.delete(self._moved(path))
-        for path, _ in store.list(deleted):
+
+        def delete(path: str, _: int) -> None:
             store.delete(path)
             store.delete(self._deleted(path))
-        for path, size in store.list(self._folder("written")):
+
+        def put_in_place(path: str, size: int) -> None:
             store.move(self._written(path), path, size)
+
+        _for_each(store, self._folder("moved"), set_aside)
+        _for_each(store, self._folder("deleted"), delete)
+        _for_each(store, self._folder("written"), put_in_place)
         store.delete(PATH)
         store.delete_all(FOLDER)
 
@@ -176,6 +187,21 @@ def pending(objects: Objects) -> Staged | None:
             f"the name of the folder in {objects.root / FOLDER}. Write that, and try again."
         )
     return Staged(objects.root, found[1].decode(), before_write=objects.before_write)
+
+
+def _for_each(objects: Objects, prefix: str, action: Callable[[str, int], None]) -> None:
+    """Act on the path and size of each file below `prefix`, and return when all are done.
+
+    In a bucket each action mostly waits for its requests, so several are made at once.
+    """
+    files = iter(objects.list(prefix))
+    if isinstance(objects.root, Path):
+        for path, size in list(files):  # An action may remove a folder that the listing is in.
+            action(path, size)
+        return
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        while page := list(islice(files, _PATHS_AT_ONCE)):
+            list(pool.map(lambda file: action(*file), page))
 
 
 def _drop(objects: Objects, key: str) -> None:
