@@ -14,6 +14,7 @@ from builders import random_graphs, write_named
 from crashing import Write, crashing
 from graphgram.readers import SourceSettings, open_sources
 from graphgram.readers.smiles import table as smiles_table
+from graphgram.stages.ingest import rejects as reject_lists
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_shard
 from running import append, flags, gc, kill_midway, run, snapshot, start_cli, verify, wait_until
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.slow
 
 SIZE = 4
 SETTINGS = {"kernels": ["vertex"], "gram.tile": 512, "combine.steps": 2, "source.shard_size": SIZE}
+BY_ID = {"source.id_column": "id"}  # A column whose values repeat is not taken for ids unasked.
 
 
 def write_molecules(path, count, prefix="m"):
@@ -70,11 +72,13 @@ def parsed(monkeypatch):
 def test_the_shards_are_the_readers_batches_byte_for_byte(tmp_path, out, kind):
     if kind == "molecules":
         source = write_molecules(tmp_path / "a.csv", 60)
+        reading = {"id_column": "id"}
     else:
         ids = np.array([f"g{number % 37}" if number != 5 else "g0" for number in range(45)], object)
         source = write_named(tmp_path / "a.parquet", replace(random_graphs(0, count=45), ids=ids))
-    run(source, out, SETTINGS)
-    batches = list(open_sources(SourceSettings(paths=source, shard_size=SIZE)).batches())
+        reading = {}
+    run(source, out, SETTINGS | (BY_ID if reading else {}))
+    batches = list(open_sources(SourceSettings(paths=source, shard_size=SIZE, **reading)).batches())
     graphs = [batch.graphs for batch in batches if len(batch.graphs)]
     expected = [write_shard(Objects(tmp_path), *numbered) for numbered in enumerate(graphs)]
     found = dataset(out)
@@ -82,7 +86,7 @@ def test_the_shards_are_the_readers_batches_byte_for_byte(tmp_path, out, kind):
     assert found["nodes"] == sum(batch.node_counts.sum() for batch in graphs)
     assert found["edges"] == sum(len(batch.edges) for batch in graphs)
     rejects = [reject._asdict() for batch in batches for reject in batch.rejects]
-    assert rejects
+    assert any("same id" in reject["reason"] for reject in rejects)
     assert pq.read_table(out / "results/rejects.parquet").to_pylist() == rejects
 
 
@@ -170,6 +174,25 @@ def test_gc_removes_what_an_abandoned_ingest_left(tmp_path, out, is_new):
     collected = gc(out)
     assert (collected.files, collected.spared_change) == (len(left), False)
     assert not [*out.glob("scratch"), *out.glob("staging")]
+
+
+def test_rejects_that_pass_through_a_file_are_listed_as_if_held_whole(tmp_path, monkeypatch):
+    first = write_molecules(tmp_path / "a.csv", 60)
+    second = tmp_path / "b.csv"
+    second.write_text(first.read_text() + "\nC(,x,\nCC,y,\nCCCCCCCCCCCS,m0,")
+    found = []
+    for rows in (1000, 3):
+        monkeypatch.setattr(reject_lists, "_ROWS_AT_ONCE", rows)
+        monkeypatch.setattr(reject_lists, "_BYTES_HELD", rows)
+        store = tmp_path / f"store{rows}"
+        run(first, store, SETTINGS | BY_ID)
+        before = dataset(store)["rejected"]
+        append(second, store)
+        assert dataset(store)["rejected"] == before + 2
+        files = [store / "results/rejects.parquet", *sorted(store.glob("inputs/*"))]
+        assert (pq.ParquetFile(files[0]).num_row_groups > 1) == (rows == 3)
+        found.append(([pq.read_table(file) for file in files], dataset(store)["warnings"]))
+    assert found[0] == found[1]
 
 
 def test_bad_input_leaves_no_parts(tmp_path, out):

@@ -62,7 +62,7 @@ def reread_lost_files(
                 f"The sources now give {len(rejects):,} of the {dataset.rejected:,} rejects that "
                 "were listed."
             )
-        rejects_file = results.write_rejects(objects, results.rejects_table(rejects))
+        rejects_file = results.write_rejects(objects, [results.rejects_table(rejects)])
     inputs = [_without_lost_rejects(objects, entry) for entry in dataset.inputs]
     return dataset.model_copy(update={"shards": shards, "rejects": rejects_file, "inputs": inputs})
 

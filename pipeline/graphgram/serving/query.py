@@ -69,7 +69,7 @@ class Query:
             first_batches = list(islice(batches, 2))
             if not first_batches:
                 name = name_some(self.config.source.paths) or "graphs"
-                reason = describe_rejects(rejects_table(self.rejects)) or "Give at least one."
+                reason = describe_rejects([rejects_table(self.rejects)]) or "Give at least one."
                 raise InputError(f"{name}: there is no usable graph. {reason}")
             # A single batch is not worth sending to a worker.
             executor = workers if len(first_batches) > 1 else IN_PROCESS
@@ -181,7 +181,7 @@ def answer_to_file(question: Question, config: Config, out: str) -> dict[str, An
     if query.rejects:
         rejects = rejects_table(query.rejects)
         write_tables(rejects_file, [rejects])
-        warnings.append(f"{describe_rejects(rejects)} All are in {rejects_file}.")
+        warnings.append(f"{describe_rejects([rejects])} All are in {rejects_file}.")
     for warning in warnings:
         log.warning(warning)
     return {

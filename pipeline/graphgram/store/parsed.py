@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from graphgram.errors import GraphgramError
 from graphgram.store.objects import SCRATCH, Objects, checksum
+from graphgram.store.tables import from_arrow_stream, to_arrow_stream
 
 FOLDER = f"{SCRATCH}/parsed"
 _CHECKSUM_BYTES = 4
@@ -26,11 +27,7 @@ class ParsedParts(NamedTuple):
         return cls(store, key)
 
     def write(self, number: int, table: pa.Table) -> None:
-        sink = pa.BufferOutputStream()
-        options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
-        with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-            writer.write_table(table)
-        data = sink.getvalue().to_pybytes()
+        data = to_arrow_stream(table)
         self.store.put(self._path(number), data + _seal(data))
 
     def find(self, number: int) -> pa.Table | None:
@@ -42,8 +39,7 @@ class ParsedParts(NamedTuple):
         data = sealed[:-_CHECKSUM_BYTES]
         if not data or _seal(data) != sealed[-_CHECKSUM_BYTES:]:
             return None
-        options = pa.ipc.IpcReadOptions(use_threads=False)
-        return pa.ipc.open_stream(data, options=options).read_all()
+        return from_arrow_stream(data)
 
     def get(self, number: int) -> pa.Table:
         table = self.find(number)

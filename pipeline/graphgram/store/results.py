@@ -32,23 +32,27 @@ def rejects_table(rejects: Sequence[tuple[str, int, str, str]]) -> pa.Table:
     )
 
 
-def describe_rejects(rejects: pa.Table) -> str:
+def describe_rejects(tables: Iterable[pa.Table]) -> str:
     """Return a sentence that counts the rejects and explains the first, or "" if there are none."""
-    if not len(rejects):
+    total, first = 0, None
+    for rejects in tables:
+        total += len(rejects)
+        if first is None and len(rejects):
+            first = rejects[:1].to_pylist()[0]
+    if first is None:
         return ""
-    first = rejects[:1].to_pylist()[0]
-    count = f"{len(rejects):,} records were" if len(rejects) > 1 else "1 record was"
+    count = f"{total:,} records were" if total > 1 else "1 record was"
     place = f"{first['file']}, line {first['line']}"
     return f"{count} rejected, first at {place}: {first['reason'].rstrip('.')}."
 
 
-def write_rejects(objects: Objects, rejects: pa.Table) -> StoredFile:
-    return write_table(objects, REJECTS, [rejects])
+def write_rejects(objects: Objects, tables: Iterable[pa.Table]) -> StoredFile:
+    return write_table(objects, REJECTS, tables)
 
 
-def write_input_rejects(objects: Objects, number: int, rejects: pa.Table) -> StoredFile:
+def write_input_rejects(objects: Objects, number: int, tables: Iterable[pa.Table]) -> StoredFile:
     """Write the rejects of one input alone. The collection's list cannot tell two files apart."""
-    return write_table(objects, f"{INPUTS}/rejects-{number:08}.parquet", [rejects])
+    return write_table(objects, f"{INPUTS}/rejects-{number:08}.parquet", tables)
 
 
 def clusters_table(

@@ -77,6 +77,19 @@ def read_parts(
     )
 
 
+def to_arrow_stream(table: pa.Table) -> bytes:
+    """Return a table in a form for temporary files, which is quick and keeps its schema exactly."""
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def from_arrow_stream(data: bytes) -> pa.Table:
+    return pa.ipc.open_stream(data, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+
+
 def write_arrays(objects: Objects, path: str, arrays: Mapping[str, Any]) -> StoredFile:
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)

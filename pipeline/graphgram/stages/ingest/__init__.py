@@ -14,7 +14,7 @@ from graphgram.stages.ingest.writing import write_dataset, write_longer_dataset
 from graphgram.store import results
 from graphgram.store.records import Appended, Dataset
 from graphgram.store.shards import Catalogue
-from graphgram.store.tables import is_intact, read_table
+from graphgram.store.tables import is_intact, read_parts
 from graphgram.support.hashing import digest
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def _with_warnings(context: Context, dataset: Dataset, of_sources: list[str]) ->
 
 
 def _reject_warnings(context: Context, dataset: Dataset) -> list[str]:
-    described = results.describe_rejects(read_table(context.objects, dataset.rejects))
+    described = results.describe_rejects(read_parts(context.objects, dataset.rejects))
     return [f"{described} All are in {results.REJECTS}."] if described else []
 
 
@@ -105,13 +105,13 @@ def _mend_appended(context: Context, stored: Dataset) -> Dataset:
         f"{results.REJECTS} was lost, so the {stored.rejected:,} earlier rejects are no longer "
         "listed."
     )
-    emptied = results.write_rejects(objects, results.rejects_table([]))
+    emptied = results.write_rejects(objects, [results.rejects_table([])])
     return stored.model_copy(update={"rejects": emptied})
 
 
 def _apply_reject_policy(context: Context, stored: Dataset) -> None:
     """The graphs were read by an earlier run, which may have allowed more rejects."""
-    rows = read_table(context.objects, stored.rejects)[:1].to_pylist()
+    rows = next(read_parts(context.objects, stored.rejects))[:1].to_pylist()
     policy = RejectPolicy(context.config.source)
     policy.note(stored.graphs, stored.rejected, Reject(**rows[0]) if rows else None)
     policy.finish()

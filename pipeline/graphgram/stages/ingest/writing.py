@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgram.context import Context, Ingested
@@ -16,12 +15,13 @@ from graphgram.readers.batches import RejectPolicy
 from graphgram.readers.values import is_measurement
 from graphgram.stages.ingest.cutting import Piece, write_shards
 from graphgram.stages.ingest.parsing import Outline, parse, parts_key
+from graphgram.stages.ingest.rejects import RejectList, reject_list
 from graphgram.store import results, shards
 from graphgram.store.objects import Objects
 from graphgram.store.parsed import ParsedParts
 from graphgram.store.records import MOST_CLASSES_COUNTED, Dataset, Input, Shard
 from graphgram.store.shards import Catalogue
-from graphgram.store.tables import read_table
+from graphgram.store.tables import read_parts
 from graphgram.support.hashing import digest
 from graphgram.support.progress import track
 
@@ -57,8 +57,10 @@ class _Tally:
             tally.classes.update(names.drop_null()[:MOST_CLASSES_COUNTED].to_pylist())
         return tally
 
-    def write(self, context: Context, sources: Sources, sift: Sift | None = None) -> pa.Table:
-        """Add the graphs of `sources` as shards, and return the rejects.
+    def write(
+        self, context: Context, sources: Sources, rejects: RejectList, sift: Sift | None = None
+    ) -> None:
+        """Add the graphs of `sources` as shards, and their rejects to `rejects`.
 
         All is parsed before any shard is written, so that an attempt which is cut short while it
         parses has done nothing that the next must repeat.
@@ -66,7 +68,7 @@ class _Tally:
         parts = ParsedParts.begin(context.objects, parts_key(sources))
         jobs, executor = sources.jobs(context.executor)
         outlines = parse(sources, jobs, parts, executor)
-        pieces, rejects = self._choose(outlines, RejectPolicy(sources.settings), sift)
+        pieces = self._choose(outlines, RejectPolicy(sources.settings), rejects, sift)
 
         first, size = len(self.shards), sources.settings.shard_size
         with track("ingest: shards", -(-sum(len(rows) for _, rows in pieces) // size)) as advance:
@@ -76,7 +78,6 @@ class _Tally:
                 if len(self.classes) < MOST_CLASSES_COUNTED:
                     self.classes.update(written.classes)
                 advance(1)
-        return rejects
 
     def fields(self) -> dict[str, Any]:
         """Return the fields of a `Dataset` that follow from its graphs."""
@@ -90,11 +91,14 @@ class _Tally:
         }
 
     def _choose(
-        self, outlines: Iterable[Outline], policy: RejectPolicy, sift: Sift | None
-    ) -> tuple[list[Piece], pa.Table]:
-        """Return the rows of the parts that go into shards, and the rejects."""
+        self,
+        outlines: Iterable[Outline],
+        policy: RejectPolicy,
+        rejects: RejectList,
+        sift: Sift | None,
+    ) -> list[Piece]:
+        """Return the rows of the parts that go into shards."""
         pieces = []
-        rejects = [results.rejects_table([])]
         dropped: Counter[str] = Counter()
         with track("ingest: graphs") as advance:
             for outline in outlines:
@@ -104,7 +108,7 @@ class _Tally:
                 first_reject = outline.rejects[0] if outline.rejects else None
                 policy.note(records - len(outline.rejects), len(outline.rejects), first_reject)
                 if outline.rejects:
-                    rejects.append(results.rejects_table(outline.rejects))
+                    rejects.add(results.rejects_table(outline.rejects))
                 if len(outline.rows):
                     pieces.append(Piece(outline.part, outline.rows))
                     self.catalogues.append(outline.catalogue)
@@ -117,13 +121,20 @@ class _Tally:
         policy.finish()
         if pieces:
             self.totals.update(dropped)
-        return pieces, pa.concat_tables(rejects)
+        return pieces
 
 
 def write_dataset(context: Context, key: str, sources: Sources) -> Ingested:
-    objects = context.objects
     tally = _Tally()
-    rejects = tally.write(context, sources)
+    with reject_list() as rejects:
+        tally.write(context, sources, rejects)
+        dataset = _record_dataset(context.objects, key, sources, tally, rejects)
+    return Ingested(dataset, Catalogue.joined(*tally.catalogues))
+
+
+def _record_dataset(
+    objects: Objects, key: str, sources: Sources, tally: _Tally, rejects: RejectList
+) -> Dataset:
     paths = list(sources.settings.paths)
     if tally.totals["graphs"] < 2:
         how_many = "is one" if tally.totals["graphs"] else "are none"
@@ -131,7 +142,7 @@ def write_dataset(context: Context, key: str, sources: Sources) -> Ingested:
             f"{', '.join(paths)}: comparing takes at least two usable graphs, and there "
             f"{how_many}. {results.describe_rejects(rejects) or 'Add more graphs.'}"
         )
-    dataset = Dataset(
+    return Dataset(
         key=key,
         sources=paths,
         # A run's other settings are the store's own, and are recorded as such.
@@ -147,7 +158,6 @@ def write_dataset(context: Context, key: str, sources: Sources) -> Ingested:
         **tally.fields(),
         **sources.contents._asdict(),
     )
-    return Ingested(dataset, Catalogue.joined(*tally.catalogues))
 
 
 def write_longer_dataset(
@@ -159,15 +169,16 @@ def write_longer_dataset(
     """
     objects, stored = context.objects, graphs.dataset
     tally = _Tally.of(objects, stored)
-    own_rejects = tally.write(context, sources, sift)
-    rejects = _merge_rejects(read_table(objects.committed, stored.rejects), own_rejects)
-    added = tally.totals["graphs"] - stored.graphs
-    if not added and len(rejects) == stored.rejected:
-        return graphs
+    with reject_list() as own_rejects, reject_list() as rejects:
+        tally.write(context, sources, own_rejects, sift)
+        rejects.add_merged(read_parts(objects.committed, stored.rejects), own_rejects)
+        added = tally.totals["graphs"] - stored.graphs
+        if not added and len(rejects) == stored.rejected:
+            return graphs
+        entry = _record_input(objects, len(stored.inputs), sources, given, own_rejects)
+        rejects_file = results.write_rejects(objects, rejects)
 
     new_shards = [_identity(shard) for shard in tally.shards[len(stored.shards) :]]
-
-    entry = _record_input(objects, len(stored.inputs), sources, given, own_rejects)
     changes = {
         "key": digest(stored.key, new_shards) if added else stored.key,
         "appended": stored.appended + added,
@@ -177,7 +188,7 @@ def write_longer_dataset(
         "formats": _union(stored.formats, sources.formats),
         "notes": _union(stored.notes, sources.notes),
         "rejected": len(rejects),
-        "rejects": results.write_rejects(objects, rejects),
+        "rejects": rejects_file,
     }
     dataset = stored.model_copy(update=changes | tally.fields())
     return Ingested(dataset, graphs.catalogue.joined(*tally.catalogues))
@@ -190,7 +201,7 @@ def _identity(shard: Shard) -> tuple[str, ...]:
 
 
 def _record_input(
-    objects: Objects, number: int, sources: Sources, settings: dict[str, Any], rejects: pa.Table
+    objects: Objects, number: int, sources: Sources, settings: dict[str, Any], rejects: RejectList
 ) -> Input:
     return Input(
         settings=settings,
@@ -198,17 +209,6 @@ def _record_input(
         files={source.digest: source.name for source in sources.sources},
         rejects=results.write_input_rejects(objects, number, rejects),
     )
-
-
-def _merge_rejects(earlier: pa.Table, later: pa.Table) -> pa.Table:
-    """List each rejected record once, wherever its file now is."""
-
-    def records(table: pa.Table) -> pa.ChunkedArray:
-        lines = table["line"].cast(pa.string())
-        return pc.binary_join_element_wise(table["id"], lines, table["reason"], "\n")
-
-    is_new = pc.invert(pc.is_in(records(later), records(earlier)))
-    return pa.concat_tables([earlier, later.filter(is_new)])
 
 
 def _union(first: Iterable[str], second: Iterable[str]) -> list[str]:
