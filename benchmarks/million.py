@@ -1,6 +1,7 @@
 """Take all the SMILES from files to clusters, beside a tenth of them; then append, and query.
 
-Fails if a target is missed.
+The time and the clusters are compared with those of bblean, if that is installed. Fails if a
+target is missed.
 """
 
 import csv
@@ -12,12 +13,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pyarrow.parquet as pq
 from rdkit import Chem, RDConfig, rdBase
 
+import bitbirch
 import graphgram
 from harness import CommandResult, Targets, all_smiles, compare_plan, dataset, json_of, run_command
 
 APPENDED = 5000
+COUNTED = 256
+TIE = 1e-6
 TWO_WORKERS = {"compute.workers": 2}
 
 
@@ -50,12 +55,40 @@ def build(sources: list[Path], store: Path, targets: Targets) -> CommandResult:
     return run
 
 
+def check_recall(store: Path, targets: Targets) -> None:
+    """Compare some molecules with every other, and count how many of their nearest are listed."""
+    collection = graphgram.open(store)
+    count = len(collection.ids)
+    sample = np.random.default_rng(1).choice(count, COUNTED, replace=False)
+    listed = collection.neighbor_lists["row"].to_numpy().reshape(count, -1)[sample]
+    # Under the default recipe a molecule's similarities are the weighted mean of the members'.
+    exact = np.zeros((COUNTED, count), np.float32)
+    for name, weight in collection.weights.items():
+        exact += weight * collection.kernel(name)[sample]
+    exact[np.arange(COUNTED), sample] = -np.inf
+    last_true = np.partition(exact, -listed.shape[1], axis=1)[:, [-listed.shape[1]]]
+    is_true = np.take_along_axis(exact, listed, axis=1) >= last_true - TIE
+    targets.at_least(f"Recall among {COUNTED} molecules, by an exact count", is_true.mean(), 0.95)
+
+
+def check_against_peer(store: Path, build_seconds: float, targets: Targets) -> None:
+    smiles = pq.read_table(store / "graphs", columns=["smiles"])["smiles"].to_pylist()
+    clusters = graphgram.open(store).clusters["cluster"].to_numpy()
+    print(f"graphgram: {bitbirch.describe(smiles, clusters)}")
+    if not bitbirch.PROGRAM:
+        print("bblean is not installed, so there is no peer to compare with.")
+        return
+    peer = bitbirch.cluster(smiles, store.with_name("bblean"), processes=2)
+    print(f"bblean, in {peer.seconds:,.0f} s: {bitbirch.describe(smiles, peer.clusters)}")
+    targets.at_most("Time against bblean", build_seconds / peer.seconds, 2)
+
+
 def check_append(molecules: list[str], store: Path, build_seconds: float, targets: Targets) -> None:
     source = store.with_name("new.smi")
     source.write_text("\n".join(molecules))
     append = run_command("append", source, "--store", store, settings=TWO_WORKERS)
     print(f"Appending {len(molecules):,}: {append.seconds:.1f} s, {append.total_megabytes:,.0f} MB")
-    targets.at_most("Against the build", append.seconds / build_seconds, 0.05, ".1%")
+    targets.at_most("Against the build", append.seconds / build_seconds, 0.03, ".1%")
 
 
 def check_queries(molecules: list[str], store: Path, targets: Targets) -> None:
@@ -68,7 +101,7 @@ def check_queries(molecules: list[str], store: Path, targets: Targets) -> None:
         collection.neighbors(query)
         seconds.append(time.perf_counter() - started)
     targets.at_most("Seconds for the first query, imports included", seconds[0], 2)
-    targets.at_most("Seconds for the slowest of the next", max(seconds[1:]), 2)
+    targets.at_most("Seconds for the slowest of the next", max(seconds[1:]), 0.2)
 
     # Every fiftieth shard makes a sample of the stored graphs.
     sample = graphgram.read_graphs(store / "graphs/part-00000[0-8][05]0.parquet")
@@ -92,6 +125,9 @@ def main(folder: Path) -> bool:
     targets.at_most("GB", large.total_megabytes / 1000, 6)
     targets.at_most("Time against a tenth", large.seconds / small.seconds, 12)
     targets.at_most("Memory against a tenth", large.total_megabytes / small.total_megabytes, 2)
+
+    check_recall(store, targets)
+    check_against_peer(store, large.seconds, targets)
 
     molecules = new_molecules()
     check_append(molecules, store, large.seconds, targets)

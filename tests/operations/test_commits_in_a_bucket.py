@@ -52,10 +52,10 @@ def test_moves_overlap(minio, monkeypatch):
 def test_a_commit_in_which_one_move_fails_is_finished_later(minio, monkeypatch, target):
     store, move = Objects.at(minio.place()), Objects.move
 
-    def move_all_but_one(objects, source, destination):
+    def move_all_but_one(objects, source, destination, size):
         if destination == target:
             raise GraphgramError("no answer")
-        move(objects, source, destination)
+        move(objects, source, destination, size)
 
     with monkeypatch.context() as patch:
         patch.setattr(Objects, "move", move_all_but_one)

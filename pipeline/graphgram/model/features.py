@@ -16,8 +16,6 @@ from graphgram.store.shards import ShardIndex, read_shard
 from graphgram.support.arrays import Floats, Ints, spans
 from graphgram.support.executors import IN_PROCESS, Executor
 
-_BYTES_COMPARED_AT_ONCE = 8 << 20
-
 
 @dataclass(frozen=True)
 class StoredFeatures:
@@ -57,24 +55,8 @@ class StoredFeatures:
 
     def scan(self, graphs: Encoded, span: slice) -> Iterator[tuple[int, Floats]]:
         """Compare `graphs` with a range of stored ones. Yield each block and its first column."""
-        for part in spans(span.stop - span.start, self.tile):
-            columns = slice(span.start + part.start, span.start + part.stop)
+        for columns in spans(span.stop, self.tile, span.start):
             yield columns.start, self.kernel.compare(graphs, self.rows(columns))
-
-    def compare_with(self, graphs: Encoded, candidates: Ints) -> Floats:
-        """Return each graph's similarity to the stored ones in its row of `candidates`.
-
-        A candidate of -1 stands for none, and gets a similarity of minus infinity.
-        """
-        flat = candidates.ravel()
-        similarities = np.full(candidates.size, -np.inf, np.float32)
-        # The pairs are taken in stored order, so that the shards are read in turn.
-        order = np.argsort(flat)[np.count_nonzero(flat < 0) :]
-        for part in spans(len(order), max(64, _BYTES_COMPARED_AT_ONCE // graphs.bytes_per_graph)):
-            pairs = order[part]
-            mine = graphs.take(pairs // candidates.shape[1])
-            similarities[pairs] = self.kernel.compare_pairs(mine, self.at(flat[pairs]))
-        return similarities.reshape(candidates.shape)
 
     @cached_property
     def _index(self) -> ShardIndex:

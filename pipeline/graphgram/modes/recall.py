@@ -58,16 +58,18 @@ def find_truth(context: Context, combined: Combined[Any], k: int, start: int) ->
     sample = np.concatenate([shuffled[~is_new][:size], shuffled[is_new][:size]])
 
     per_task = min(_MOST_GRAPHS_PER_SCAN, max(features.tile, ceil(graphs / 4)))
-    scan = partial(_scan_features, features, features.at(sample), sample, k)
+    scan = partial(_scan_features, features.at(sample), sample, k)
     lists = NeighborLists.empty(len(sample), k)
-    for _, found in context.executor.map(scan, spans(graphs, per_task)):
+    tasks = ((features.within(columns), columns) for columns in spans(graphs, per_task))
+    for _, found in context.executor.map(scan, tasks):
         lists.offer(np.arange(len(sample))[:, None], *found)
     return Truth(sample, lists, start)
 
 
 def _scan_features(
-    features: StoredFeatures, graphs: Encoded, own: Ints, k: int, columns: slice
+    graphs: Encoded, own: Ints, k: int, task: tuple[StoredFeatures, slice]
 ) -> NeighborLists:
+    features, columns = task
     found = NeighborLists.empty(len(own), k)
     for first, block in features.scan(graphs, columns):
         found.offer_block(block, first, own)

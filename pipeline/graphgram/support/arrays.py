@@ -60,9 +60,9 @@ def with_fixed_signs(vectors: Floats) -> Floats:
     return vectors * np.sign(largest_entries)
 
 
-def spans(size: int, step: int) -> Iterator[slice]:
-    """Yield consecutive slices of at most `step` that cover `range(size)`."""
-    return (slice(start, min(start + step, size)) for start in range(0, size, step))
+def spans(stop: int, step: int, start: int = 0) -> Iterator[slice]:
+    """Yield consecutive slices of at most `step` that cover `range(start, stop)`."""
+    return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
 
 def cover(span: slice, step: int) -> Iterator[tuple[int, slice]]:

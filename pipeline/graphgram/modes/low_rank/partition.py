@@ -12,7 +12,6 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from graphgram.context import Combined, Context
 from graphgram.learn.neighbors import cells as grouping
@@ -25,6 +24,7 @@ from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import SCRATCH, Objects
 from graphgram.store.records import Layer
 from graphgram.store.shards import shards_between
+from graphgram.store.tables import from_arrow_stream, to_arrow_stream
 from graphgram.support.arrays import Floats, spans
 from graphgram.support.hashing import digest
 from graphgram.support.progress import track
@@ -72,18 +72,14 @@ class _Moved:
 
     @classmethod
     def write(cls, objects: Objects, path: str, members: Members) -> "_Moved":
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, members.table.schema) as writer:
-            writer.write_table(members.table)
-        objects.put(path, bytes(sink.getvalue()))
+        objects.put(path, to_arrow_stream(members.table))
         return cls(objects, path, len(members))
 
     def points(self) -> Floats:
         return self.read().points
 
     def read(self) -> Members:
-        options = pa.ipc.IpcReadOptions(use_threads=False)
-        return Members(pa.ipc.open_stream(self.objects.get(self.path), options=options).read_all())
+        return Members(from_arrow_stream(self.objects.get(self.path)))
 
 
 _Pieces = list[_Stored | _Moved]
@@ -126,8 +122,8 @@ def write_layer(context: Context, combined: Combined[StoredFactor], key: str, ro
     most = max(cell_size, min(fitting, _MOST_CELLS_IN_REGION * cell_size))
     graphs = rows.stop - rows.start
     pieces: _Pieces = [
-        _Stored(features, combined.matrix, slice(rows.start + span.start, rows.start + span.stop))
-        for span in spans(graphs, ceil(most / 2))
+        _Stored(features.within(span), combined.matrix.within(span), span)
+        for span in spans(rows.stop, ceil(most / 2), rows.start)
     ]
     regions = _split_until_small(context, _Group("0", pieces), most)
 

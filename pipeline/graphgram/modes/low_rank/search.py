@@ -80,26 +80,19 @@ def place_stored(
     context: Context, combined: Combined[StoredFactor], model: StoredFile, start: int
 ) -> Iterator[Placement]:
     """Put the graphs from position `start` on into the clusters of a neighbour graph."""
-    count = combined.dataset.graphs - start
-    tasks = [
-        slice(start + span.start, start + span.stop)
-        for span in spans(count, _GRAPHS_PLACED_AT_ONCE)
-    ]
-    cells = Cells(context.objects, combined.layers[0], combined.features.kernel)
-    place = partial(
-        _place_stored, context.objects.committed, model, cells, combined.features, combined.matrix
+    tasks = (
+        (combined.features.within(rows), combined.matrix.within(rows), rows)
+        for rows in spans(combined.dataset.graphs, _GRAPHS_PLACED_AT_ONCE, start)
     )
+    cells = Cells(context.objects, combined.layers[0], combined.features.kernel)
+    place = partial(_place_stored, context.objects.committed, model, cells)
     return context.executor.in_order(place, tasks)
 
 
 def _place_stored(
-    store: Objects,
-    file: StoredFile,
-    cells: Cells,
-    features: StoredFeatures,
-    factor: LowRank,
-    rows: slice,
+    store: Objects, file: StoredFile, cells: Cells, task: tuple[StoredFeatures, LowRank, slice]
 ) -> Placement:
+    features, factor, rows = task
     model = parts.read_neighbor_clusters(store, file)
     points = np.vstack(list(map(as_points, factor.strips_of_rows(rows))))
     found = cells.search(features.rows(rows), points, model.probes, model.candidates_needed)
