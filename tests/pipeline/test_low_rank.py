@@ -114,6 +114,15 @@ def test_a_poor_approximation_is_measured_and_warned_of(data, out, tmp_path, set
     assert any(message in warning for warning in store.summary()["warnings"])
 
 
+def test_a_factor_that_only_guides_the_search_has_its_error_stated_without_a_warning(
+    data, out, tmp_path
+):
+    settings = {"gram.mode": "lowrank", "gram.landmarks": 8, "cluster.affinity": "neighbors"}
+    summary = run(zinc(data, tmp_path, 300), out, settings | {"kernels": ["ecfp"]}).summary()
+    assert summary["low_rank"]["error"] > 0.05
+    assert not any("large error" in warning for warning in summary["warnings"])
+
+
 def test_with_every_graph_a_landmark_the_embedding_is_the_exact_one(source, out, tmp_path):
     settings = LOW | {"cluster.k": 3, "gram.landmarks": 40}
     low, exact = (

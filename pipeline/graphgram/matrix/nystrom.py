@@ -52,8 +52,13 @@ def relative_error(exact: Floats, factor: Floats, size: int) -> float:
     return float(np.sqrt(np.sum(weights * errors**2) / squared_norm))
 
 
-def warnings_of(error: float, negative: float, error_since_fit: float | None) -> list[str]:
-    """Return a warning, with its remedy, for each way in which the approximation is poor."""
+def warnings_of(
+    error: float, negative: float, error_since_fit: float | None, is_clustered: bool
+) -> list[str]:
+    """Return a warning, with its remedy, for each way in which the approximation is poor.
+
+    Unless the factor `is_clustered`, it only guides the search, whose recall is measured apart.
+    """
     warnings = []
     if negative > _LARGE_NEGATIVE_SHARE and error > _SLIGHT_ERROR:
         warnings.append(
@@ -62,7 +67,7 @@ def warnings_of(error: float, negative: float, error_since_fit: float | None) ->
             "norm in negative eigenvalues. Use semidefinite kernels, as mmd is with "
             "'reduce: mean', or exact matrices."
         )
-    elif error > LARGE_ERROR:
+    elif error > LARGE_ERROR and is_clustered:
         warnings.append(
             f"The low-rank approximation has a large error, {error:.1%} on held-out entries. "
             "Raise gram.landmarks, or use broader kernels."

@@ -90,11 +90,14 @@ def measure_errors(
         random = np.random.default_rng(context.config.seed)
         latest = random.permutation(np.arange(first, dataset.graphs))[:_MOST_HELD_OUT]
         error_since_fit = _error(context, combined, factor.rows, latest)
+    is_clustered = not context.config.cluster.uses_neighbors(dataset.graphs - dataset.since_fit)
     measured = {
         "error": error,
         "error_since_fit": error_since_fit,
         "measured_at": dataset.graphs,
-        "warnings": nystrom.warnings_of(error, approximation.negative, error_since_fit),
+        "warnings": nystrom.warnings_of(
+            error, approximation.negative, error_since_fit, is_clustered
+        ),
     }
     return approximation.model_copy(update=measured)
 
