@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from builders import to_networkx, write_tu
 from graphgram.store.objects import Objects
-from graphgram.store.shards import write_shard
+from graphgram.store.shards import path_of, write_graphs
 
 
 def _features(graph):
@@ -46,7 +46,7 @@ def parquet(folder, graphs):
 
 def shards(folder, graphs):
     for number, start in enumerate(range(0, len(graphs), 5)):
-        write_shard(Objects(folder), number, graphs[start : start + 5])
+        write_graphs(Objects(folder), path_of(number), graphs[start : start + 5])
     return folder
 
 

@@ -16,7 +16,7 @@ from graphgram.readers import SourceSettings, open_sources
 from graphgram.readers.smiles import table as smiles_table
 from graphgram.stages.ingest import rejects as reject_lists
 from graphgram.store.objects import Objects
-from graphgram.store.shards import write_shard
+from graphgram.store.shards import path_of, write_graphs
 from running import append, flags, gc, kill_midway, run, snapshot, start_cli, verify, wait_until
 
 pytestmark = pytest.mark.slow
@@ -80,7 +80,7 @@ def test_the_shards_are_the_readers_batches_byte_for_byte(tmp_path, out, kind):
     run(source, out, SETTINGS | (BY_ID if reading else {}))
     batches = list(open_sources(SourceSettings(paths=source, shard_size=SIZE, **reading)).batches())
     graphs = [batch.graphs for batch in batches if len(batch.graphs)]
-    expected = [write_shard(Objects(tmp_path), *numbered) for numbered in enumerate(graphs)]
+    expected = [write_graphs(Objects(tmp_path), path_of(n), some) for n, some in enumerate(graphs)]
     found = dataset(out)
     assert found["shards"] == [shard.model_dump() for shard in expected]
     assert found["nodes"] == sum(batch.node_counts.sum() for batch in graphs)

@@ -8,12 +8,14 @@ import pytest
 
 import graphgram
 from builders import random_graphs, write_named
+from graphgram.model import parts
 from graphgram.model.cells import Cells
 from graphgram.modes.low_rank import partition, search
 from graphgram.modes.low_rank.visits import Visit
+from graphgram.stages import neighbors
 from graphgram.store import manifest_file
 from graphgram.store.objects import Objects
-from running import append, column, run, true_combined, verify
+from running import append, column, restore, run, true_combined, verify
 
 pytestmark = pytest.mark.slow
 
@@ -138,3 +140,46 @@ def test_a_search_that_is_cut_short_repeats_no_finished_part(many, out, tmp_path
     run(source, out, SETTINGS)
     assert len(searched) == in_all + 1
     assert graphgram.open(out).neighbor_lists == clean.neighbor_lists
+
+
+def interrupt(*arguments, **settings):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_an_interrupted_append_keeps_its_search(many, out, tmp_path, monkeypatch, refit):
+    run(write_named(tmp_path / "first.parquet", many[:200]), out, SETTINGS)
+    later = write_named(tmp_path / "later.parquet", many[200:400])
+    with monkeypatch.context() as patch:
+        patch.setattr(neighbors, "_write", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            append(later, out, refit=refit)
+    monkeypatch.setattr(Visit, "search", lambda *call: pytest.fail("A region was searched again."))
+    assert shares_found(append(later, out, refit=refit)).mean() > 0.94
+    assert verify(out) == {}
+
+
+def test_a_collection_with_several_layers_is_restored_without_its_embedding(many, out, tmp_path):
+    run(write_named(tmp_path / "first.parquet", many[:200]), out, SETTINGS)
+    clusters = append(write_named(tmp_path / "later.parquet", many[200:400]), out).clusters
+    run(write_named(tmp_path / "other.parquet", many[:450]), out, SETTINGS)
+    (out / "previous/1/results/embedding.parquet").unlink()
+    parts.read_factor_clusters.cache_clear()  # Another process would not have the model at hand.
+    restore(out)
+    assert graphgram.open(out).clusters["cluster"] == clusters["cluster"]
+    assert verify(out) == {}
+
+
+def test_a_repair_gives_back_the_same_lists_and_clusters(many, out, tmp_path):
+    source = write_named(tmp_path / "many.parquet", many[:600])
+    settings = SETTINGS | {"cluster.affinity": "neighbors", "cluster.k": 8}
+    store = run(source, out, settings)
+    lists, clusters = store.neighbor_lists, store.clusters
+    (out / "results/neighbors.parquet").unlink()
+    verify(out, repair=True)
+    assert graphgram.open(out).neighbor_lists == lists
+
+    run(source, out, settings | {"neighbors.candidates": 600})
+    (out / "results/embedding.parquet").unlink()
+    verify(out, repair=True)
+    assert graphgram.open(out).clusters == clusters

@@ -120,7 +120,7 @@ def cluster_factor(context: Context, stack: Stack, factor: StoredFactor) -> Clus
 def place_by_factor(
     context: Context, factor: StoredFactor, file: StoredFile, start: int
 ) -> Iterator[Placement]:
-    model = parts.read_factor_clusters(context.objects.committed, file)
+    model = parts.read_factor_clusters(context.objects, file)
     place = partial(model.place, device=context.config.compute.device)
     return factor.sweep(place, context.executor, start=start)
 

@@ -104,8 +104,10 @@ def for_clusters(
         return Extend(stored)
     if _is_whole(stored, dataset, is_intact):
         return Keep(stored)
-    # Fitting would take in the graphs that came since, and so give other clusters.
-    if dataset.frozen and is_intact(stored.model):
+    # Fitting would take in the graphs that came since, or link the graphs by a search whose
+    # settings may have changed. Either would give other clusters.
+    is_linked = stored.affinity == "neighbors" and stored.dataset == dataset.key
+    if (dataset.frozen or is_linked) and is_intact(stored.model):
         return Rebuild(stored)
     return Fit()
 

@@ -234,6 +234,10 @@ def _neighbors(
         case Extend(stored):
             result = neighbors.extend(context, mode, combined, stored)
         case Fit():
+            is_linked = context.config.cluster.uses_neighbors(combined.dataset.graphs)
+            if is_linked and context.config.neighbors.k and not found:
+                # The search for links is wider, and a narrower one would give other lists.
+                found = cluster.find_links(context, mode, combined)
             result = neighbors.fit(context, mode, combined, found)
 
     neighbors.clear_progress(context)

@@ -174,7 +174,7 @@ def _place(
     """Put the graphs from position `start` on into the stored clusters."""
     if stored.affinity == "dense":
         return mode.place(context, combined, stored.model, start)
-    model = parts.read_neighbor_clusters(context.objects.committed, stored.model)
+    model = parts.read_neighbor_clusters(context.objects, stored.model)
     later = mode.place_by_neighbors(context, combined, stored.model, max(start, len(model)))
     return chain(model.placements(start), later)
 

@@ -84,7 +84,7 @@ def is_whole(objects: Objects, layer: Layer) -> bool:
 
 
 def delete_all_but(objects: Objects, layers: Sequence[Layer]) -> None:
-    kept = {PROGRESS, *(f"{FOLDER}/{layer.key}" for layer in layers)} if layers else set()
+    kept = {PROGRESS, *(f"{FOLDER}/{layer.key}" for layer in layers)}
     for name in objects.folders(FOLDER):
         if f"{FOLDER}/{name}" not in kept:
             objects.delete_all(f"{FOLDER}/{name}")

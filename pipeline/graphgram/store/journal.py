@@ -70,6 +70,9 @@ class Staged(Objects):
 
     def delete_all(self, prefix: str) -> None:
         store = self.committed
+        if _is_scratch(f"{prefix}/"):
+            store.delete_all(prefix)
+            return
         _for_each(store, prefix, lambda path, _: store.put(self._deleted(f"{prefix}/{path}"), b""))
         store.delete_all(self._written(prefix))
 

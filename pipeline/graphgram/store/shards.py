@@ -103,10 +103,6 @@ class ShardIndex(NamedTuple):
         return list(np.searchsorted(self.offsets, positions, side="right") - 1)
 
 
-def write_shard(objects: Objects, number: int, graphs: Graphs) -> Shard:
-    return write_graphs(objects, path_of(number), graphs)
-
-
 def path_of(number: int) -> str:
     return f"{FOLDER}/part-{number:08}.parquet"
 

@@ -96,13 +96,13 @@ class Exact(Mode[TiledMatrix]):
     ) -> Iterator[Placement]:
         if combined.factor:
             return place_by_factor(context, combined.factor.rows, model, start)
-        read_model = partial(parts.read_extension, context.objects.committed, model)
+        read_model = partial(parts.read_extension, context.objects, model)
         return _place_strips(context, combined.matrix, read_model, start)
 
     def place_by_neighbors(
         self, context: Context, combined: Combined[TiledMatrix], model: StoredFile, start: int
     ) -> Iterator[Placement]:
-        read_model = partial(parts.read_neighbor_clusters, context.objects.committed, model)
+        read_model = partial(parts.read_neighbor_clusters, context.objects, model)
         return _place_strips(context, combined.matrix, read_model, start)
 
     def find_neighbors(

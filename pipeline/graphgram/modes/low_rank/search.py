@@ -51,7 +51,7 @@ def search_cells(
     layers = [Cells(objects, layer, combined.features.kernel) for layer in combined.layers]
     visit = partial(
         Visit,
-        key=digest([layer.key for layer in combined.layers]),
+        key=digest([(layer.key, layer.directory.crc32c) for layer in combined.layers]),
         layers=layers,
         start=start,
         width=max(k, links + _SPARE_LINKS if links else 0),
@@ -85,7 +85,7 @@ def place_stored(
         for rows in spans(combined.dataset.graphs, _GRAPHS_PLACED_AT_ONCE, start)
     )
     cells = Cells(context.objects, combined.layers[0], combined.features.kernel)
-    place = partial(_place_stored, context.objects.committed, model, cells)
+    place = partial(_place_stored, context.objects, model, cells)
     return context.executor.in_order(place, tasks)
 
 
