@@ -95,6 +95,9 @@ def test_similarities_of_molecules_read_as_tanimoto(tmp_path):
     smiles = {
         "drug": "CN(C)CCOC(c1ccccc1)c1ccccc1",
         "salt": "CN(C)CCOC(c1ccccc1)c1ccccc1.Cl",
+        "charged salt": "C[NH+](C)CCOC(c1ccccc1)c1ccccc1.[Cl-]",
+        "acid": "CC(=O)O",
+        "acetate": "CC(=O)[O-].[Na+]",
         "analogue": "CN(C)CCOC(c1ccccc1)c1ccccc1C",
         "sugar": "OCC1OC(O)C(O)C(O)C1O",
         "decane": "C" * 10,
@@ -109,7 +112,8 @@ def test_similarities_of_molecules_read_as_tanimoto(tmp_path):
     def similarity(*names):
         return store.kernel("combined")[tuple(store.positions(names))]
 
-    assert similarity("drug", "salt") == pytest.approx(1)
+    for pair in [("drug", "salt"), ("drug", "charged salt"), ("acid", "acetate")]:
+        assert similarity(*pair) == pytest.approx(1)
     assert similarity("methane", "methane") == pytest.approx(1)
     assert 0.5 < similarity("drug", "analogue") < 0.9
     assert 0.5 < similarity("decane", "dodecane") < 0.95

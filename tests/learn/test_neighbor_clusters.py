@@ -116,6 +116,12 @@ def test_an_island_does_not_make_a_continuum_two_groups():
     assert set(clusters[280:]).isdisjoint(clusters[:280])
 
 
+def test_a_given_k_finds_a_rare_group():
+    points = np.vstack([uniform_points(480, 6), 1.2 + uniform_points(20, 6) / 10])
+    clusters = fit(rbf_kernel(points), k=2).model.clusters
+    assert clusters.tolist() == [0] * 480 + [1] * 20
+
+
 def test_series_have_the_modularity_that_networkx_reaches():
     graph = graph_of(rbf_kernel(uniform_points(300, 4), gamma=5), 8)
     series, network = partition.series_of(graph, 0), nx.from_scipy_sparse_array(graph.weights)

@@ -73,7 +73,7 @@ def auto_stack(profile: Profile) -> list[Entry]:
     """
     contents = profile.contents
     if contents.has_structures:
-        return [{"kind": "ecfp"}, {"kind": "torsions"}]
+        return [{"kind": kind, "neutralize": True} for kind in ("ecfp", "torsions")]
     stack: list[Entry] = []
     if contents.node_labels:
         stack.append({"kind": "minmax", "name": "label-counts", "iterations": [0, 1, 2]})

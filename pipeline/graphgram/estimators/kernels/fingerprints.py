@@ -66,6 +66,8 @@ class AtomPairKernel(GraphKernel):
         their maxima.
     parent : bool, default=True
         Compare each molecule's largest fragment. False compares it as given.
+    neutralize : bool, default=False
+        Cancel the parent's charges first. That matters only to molecules that have no path.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -83,6 +85,7 @@ class AtomPairKernel(GraphKernel):
 
     counts: bool = True
     parent: bool = True
+    neutralize: bool = False
     n_jobs: int | None = None
 
 
@@ -100,6 +103,8 @@ class TorsionKernel(GraphKernel):
         their maxima.
     parent : bool, default=True
         Compare each molecule's largest fragment. False compares it as given.
+    neutralize : bool, default=False
+        Cancel the parent's charges first. That matters only to molecules that have no path.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -117,4 +122,5 @@ class TorsionKernel(GraphKernel):
 
     counts: bool = True
     parent: bool = True
+    neutralize: bool = False
     n_jobs: int | None = None

@@ -1,8 +1,9 @@
 """What the fingerprint kernels share."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
@@ -32,9 +33,18 @@ class Fingerprint(HistogramKernel):
     by_structure = True
 
     parent: bool = True
+    neutralize: bool = False
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        if self.neutralize and not self.parent:
+            raise ValueError("only a parent is neutralized. Turn parent on, or neutralize off")
+        return self
 
     @property
     def form(self) -> Form:
+        if self.neutralize:
+            return Form.NEUTRAL
         return Form.PARENT if self.parent else Form.WHOLE
 
     def check(self, graphs: Graphs) -> None:

@@ -5,11 +5,11 @@ only its own hash function gives its similarities, and that is the one used here
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import OneOrMore
@@ -23,7 +23,6 @@ from graphgram.support.atom_codes import (
     CENTRE_MASK,
     CENTRE_SHIFT,
     INVARIANT_MASK,
-    Form,
 )
 from graphgram.support.jit import jit
 
@@ -43,17 +42,6 @@ class ECFP(Fingerprint):
     radius: OneOrMore[Annotated[int, Field(ge=0, le=20)]] = (2,)
     counts: bool = False
     chirality: bool = False
-    neutralize: bool = False
-
-    @model_validator(mode="after")
-    def _check_form(self) -> Self:
-        if self.neutralize and not self.parent:
-            raise ValueError("only a parent is neutralized. Turn parent on, or neutralize off")
-        return self
-
-    @property
-    def form(self) -> Form:
-        return Form.NEUTRAL if self.neutralize else super().form
 
     @property
     def rounds(self) -> Sequence[int]:

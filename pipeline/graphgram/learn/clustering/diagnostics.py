@@ -43,8 +43,8 @@ def size_warnings(explained: float | None) -> list[str]:
         return []
     return [
         f"The clusters mostly follow size: they explain {explained:.0%} of the variance in log "
-        "node count. If size is not what you are after, try kernels that compare proportions, "
-        "such as mmd."
+        "node count. Look in the report whether their members share more than that. If not, ask "
+        "for more clusters, or try other kernels."
     ]
 
 

@@ -59,7 +59,8 @@ def find_groups(
         for k in range(2, len(gaps)):
             if gaps[k] >= _CLEAR_GAP or k == components:
                 clusters = partition.spectral_clusters(graph, spectrum, k, seed)
-                if are_apart(graph, spectrum, clusters):
+                has_giant = np.bincount(clusters, graph.counts).max() > _GIANT_SHARE * copies.sum()
+                if not has_giant and are_apart(graph, spectrum, clusters):
                     score = _silhouette(distances, clusters)
                     groupings.append(Grouping(k, gaps[k], score, graph, spectrum))
 
@@ -85,16 +86,13 @@ def has_clear_gap(spectrum: Spectrum, k: int) -> bool:
 
 
 def are_apart(graph: NeighborGraph, spectrum: Spectrum, clusters: Ints) -> bool:
-    """Tell whether the clusters are distinct groups, of which none is nearly everything.
+    """Tell whether the clusters are distinct groups.
 
     Each must keep nearly all of its links, and lose far fewer than a further cut would. The next
     eigenvalue measures that. Without this second test, a long chain would pass for groups.
     """
-    sizes = np.bincount(clusters, graph.counts)
-    if sizes.max() > _GIANT_SHARE * sizes.sum():
-        return False
     kept, total = graph.merged(clusters).diagonal(), np.bincount(clusters, graph.degrees)
-    further_cut = 1 - spectrum.values[len(sizes)] * (1 + UNIFORM_SHARE)
+    further_cut = 1 - spectrum.values[len(total)] * (1 + UNIFORM_SHARE)
     most_leak = np.clip(further_cut / 2, _ROUNDING, _MOST_LEAK)
     return bool(np.all(total - kept <= most_leak * total))
 
