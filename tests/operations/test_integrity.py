@@ -72,7 +72,12 @@ def test_damage_to_any_file_is_found_and_repaired(graphs, out, tmp_path, mode, a
     for path in files:
         DAMAGE[rng.choice(list(DAMAGE))](path)
         assert verify(out, repair=True), path
-        assert (verify(out), everything(graphgram.open(out))) == ({}, before), path
+        after = everything(graphgram.open(out))
+        if appended:  # The points are placed again in other batches, which may round differently.
+            points = [found[2][1]["embedding"] for found in (after, before)]
+            np.testing.assert_allclose(*points, atol=1e-6)
+            after[2][1]["embedding"] = points[1]
+        assert (verify(out), after) == ({}, before), path
         assert xarray.open_zarr(out / "kernels.zarr").equals(plain), path
 
 

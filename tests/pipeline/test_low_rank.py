@@ -15,6 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 import graphgram
 import oracles
 from builders import make_graphs, random_graphs, write_named
+from graphgram.modes.low_rank import partition
 from running import SEMIDEFINITE, column, matrices, run, tiles, true_combined
 
 LOW = {
@@ -62,8 +63,8 @@ def test_the_factor_is_nystroms_and_base_kernels_stay_exact(source, out, tmp_pat
 
 
 @pytest.mark.slow
-def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
-    """There are enough of them that a graph does not visit every cell."""
+def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path, monkeypatch):
+    monkeypatch.setattr(partition, "CELL_SIZE", 64)  # A graph then does not visit every cell.
     settings = {
         "recipe": "classic",
         "kernels": None,
@@ -72,7 +73,7 @@ def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path):
         "cluster.k": 6,
         "combine.sample": 512,
     }
-    low = run(zinc(data, tmp_path, 9000), out, settings | {"gram.mode": "lowrank"})
+    low = run(zinc(data, tmp_path, 3000), out, settings | {"gram.mode": "lowrank"})
     exact = run(tmp_path / "zinc.smi", tmp_path / "exact", settings | {"kernels": None})
     kernel, summary = exact.kernel("combined")[:], low.summary()
     error = np.linalg.norm(low.kernel("combined")[:] - kernel) / np.linalg.norm(kernel)

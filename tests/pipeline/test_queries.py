@@ -153,7 +153,7 @@ def test_with_no_lists_a_store_still_clusters_grows_and_answers(graphs, mode, ou
     store = run(first, out, mode | {"neighbors.k": 0})
     assert (len(store.neighbor_lists), store.clusters) == (0, listed.clusters)
     assert store.assign(later) == listed.assign(later)
-    assert store.neighbors(later) == listed.neighbors(later)
+    assert store.neighbors(later, k=4) == listed.neighbors(later)
     assert store.describe_graph(store.ids[0])["neighbors"] == []
     grown = append(later, out, {"report": True})
     assert (len(grown), len(grown.neighbor_lists)) == (40, 0)

@@ -178,9 +178,8 @@ def test_every_graph_kernel_tiles_on_workers_as_it_computes_in_memory(graphs, so
         for name in graphgram.__all__
         if name.endswith("Kernel") and name != "Kernel"
     ]
-    by_kind = {
-        each._kind: each() for each in estimators if each._kind not in ("precomputed", "vectors")
-    }
+    for_other_input = ("precomputed", "vectors", "ecfp", "torsions", "atom-pairs")
+    by_kind = {each._kind: each() for each in estimators if each._kind not in for_other_input}
     by_kind["deep-mmd"].epochs = 3
     kernels = [{"kind": kind, "epochs": 3} if kind == "deep-mmd" else kind for kind in by_kind]
     store = run(source, out, {"kernels": kernels, "source.shard_size": 7, "compute.workers": 2})

@@ -1,4 +1,5 @@
 import re
+from operator import call
 
 import numpy as np
 import pytest
@@ -7,12 +8,6 @@ import graphgram
 from graphgram.compute.executor import DaskExecutor
 from graphgram.compute.settings import ComputeSettings
 from graphgram.readers import SourceSettings, open_sources
-
-
-def counts(path, executor=None, **settings):
-    sources = open_sources(SourceSettings(paths=path, **settings))
-    batches = sources.batches(executor) if executor else sources.batches()
-    return tuple(np.sum([(len(batch.graphs), len(batch.rejects)) for batch in batches], axis=0))
 
 
 @pytest.mark.parametrize(
@@ -79,9 +74,13 @@ def workers():
     ],
 )
 def test_every_table_of_smiles(data, workers, name, records):
-    kept, rejected = counts(data / "smiles" / name, workers)
-    assert kept + rejected == records
-    assert rejected < records / 1000
+    """All is split, and every eighth part and the last are parsed. A benchmark parses the rest."""
+    (source,) = open_sources(SourceSettings(paths=data / "smiles" / name)).sources
+    *jobs, last = source.split(1000)
+    *parts, last_part = workers.in_order(call, [*jobs[::8], last])
+    assert {len(part.graphs) + len(part.rejects) for part in parts} == {1000}
+    assert 1000 * len(jobs) + len(last_part.graphs) + len(last_part.rejects) == records
+    assert sum(len(part.rejects) for part in parts) < len(parts)
 
 
 @pytest.mark.slow

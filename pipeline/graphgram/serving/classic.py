@@ -67,6 +67,7 @@ class ClassicMember:
             "values": screen.values_of(sample),
             "scale": screen.distance_scale(sample) or 1.0,
             "bytes": 0,
+            "embedding_error": None,
             "warnings": [],
         }
 

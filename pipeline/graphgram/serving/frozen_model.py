@@ -23,7 +23,7 @@ from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, ClusterResult, NeighborResult
 from graphgram.store.results import clusters_table, neighbors_table
 from graphgram.store.shards import read_ids_at
-from graphgram.support.arrays import Floats
+from graphgram.support.arrays import Floats, as_strings
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class FrozenModel:
             placed.outliers,
             kernel.compare_pairs(encoded, exemplars),
         )
-        table = table.append_column("nearest", self._ids_at(nearest))
+        table = table.append_column("nearest", as_strings(self._ids_at(nearest)))
         table = table.append_column("novelty", [nearest.novelty])
         return table.append_column("novel", [nearest.novelty > self.search.novel_above])
 
