@@ -69,7 +69,7 @@ def test_molecules_get_the_exact_cut_and_honest_figures(data, out, tmp_path, mon
         "recipe": "classic",
         "kernels": None,
         "gram.tile": 1024,
-        "gram.landmarks": 512,
+        "gram.landmarks": 192,
         "cluster.k": 6,
         "combine.sample": 512,
     }
