@@ -12,6 +12,7 @@ from sklearn.metrics import confusion_matrix
 import graphgram
 from builders import write_named
 from graphgram.config import load_config
+from graphgram.graphs import without_structures
 from graphgram.report import sampling
 from graphgram.report.molecules import as_molecule
 from graphgram.runner import run_pipeline
@@ -188,8 +189,17 @@ def test_a_giant_cluster_is_a_warning(tmp_path):
         "N->[Pt](<-N)(Cl)Cl",
     ],
 )
-def test_a_molecule_is_drawn_as_it_was_given(tmp_path, smiles):
+def test_charges_are_inferred_where_a_store_has_no_structures(tmp_path, smiles):
     (tmp_path / "one.smi").write_text(smiles)
-    molecule, sound = as_molecule(graphgram.read_graphs(tmp_path / "one.smi"))
+    molecule, sound = as_molecule(without_structures(graphgram.read_graphs(tmp_path / "one.smi")))
     assert Chem.MolToSmiles(molecule) == Chem.CanonSmiles(smiles)
     assert sound is True
+
+
+@pytest.mark.parametrize(
+    "smiles", ["C[C@H]([NH3+])C(=O)[O-]", "C/C=C\\Cl", "[13CH3]O", "Cc1c[nH]cn1", "CC[O-].[Na+]"]
+)
+def test_a_molecule_is_drawn_as_it_was_given(tmp_path, smiles):
+    (tmp_path / "one.smi").write_text(smiles)
+    molecule, _ = as_molecule(graphgram.read_graphs(tmp_path / "one.smi"))
+    assert Chem.MolToSmiles(molecule) == Chem.CanonSmiles(smiles)

@@ -37,6 +37,7 @@ class Card(NamedTuple):
 class Gallery(NamedTuple):
     cards: list[Card]  # The largest cluster comes first.
     molecules: bool
+    has_structures: bool  # Without them, a molecule's charges are inferred.
 
     @classmethod
     def of(cls, objects: Objects, manifest: CompleteManifest, most_bytes: int) -> "Gallery":
@@ -60,7 +61,7 @@ class Gallery(NamedTuple):
                 break
             if drawings:
                 cards.append(Card(cluster, clustering.sizes[cluster], drawings))
-        return cls(cards, molecules)
+        return cls(cards, molecules, graphs.has_structures)
 
 
 def _rank_node_labels(graphs: Graphs) -> dict[int, int]:

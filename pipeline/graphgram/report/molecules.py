@@ -1,6 +1,6 @@
 """A stored molecule as an SVG drawing of its structure. No text of the user's goes into it.
 
-A store keeps only elements and bonds, so charges and the hydrogens of rings are inferred here.
+Format 1 kept only elements and bonds, so there charges and the hydrogens of rings are inferred.
 """
 
 from collections.abc import Iterator
@@ -45,9 +45,13 @@ def draw_molecule(graph: Graphs) -> str:
 def as_molecule(graph: Graphs) -> tuple[Any, bool]:
     """Return an RDKit molecule, and whether it is chemically valid.
 
-    It has the fewest charges and ring hydrogens that make it valid, if any do.
+    Without a stored SMILES, it has the fewest charges and ring hydrogens that make it valid.
     """
     from rdkit import Chem
+
+    stored = None if graph.smiles is None else Chem.MolFromSmiles(graph.smiles[0])
+    if stored is not None:
+        return stored, True
 
     molecule = _skeleton(graph)
     for atom in molecule.GetAtoms():
