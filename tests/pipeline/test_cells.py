@@ -1,6 +1,7 @@
 """The search through cells, against exact counts. Tiny cells make a small store a large one."""
 
 from dataclasses import replace
+from os.path import getmtime
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -10,7 +11,8 @@ import graphgram
 from builders import random_graphs, write_named
 from graphgram.model import parts
 from graphgram.model.cells import Cells
-from graphgram.modes.low_rank import partition, search
+from graphgram.modes.low_rank import partition, refinement, search
+from graphgram.modes.low_rank.refinement import Refinement
 from graphgram.modes.low_rank.visits import Visit
 from graphgram.stages import neighbors
 from graphgram.store import manifest_file
@@ -69,8 +71,30 @@ def test_the_search_goes_on_until_the_recall_is_high_and_no_further(many, out, t
     assert not (out / "cells/progress").exists()
 
 
+def test_neighbors_of_neighbors_spare_cells_and_queries_keep_their_recall(
+    many, out, tmp_path, monkeypatch
+):
+    source, visit, furthest = write_named(tmp_path / "many.parquet", many[:700]), Visit.search, []
+    monkeypatch.setattr(
+        Visit, "search", lambda *call: furthest.append(call[0].ranks.stop) or visit(*call)
+    )
+    store = run(source, out, SETTINGS)
+    assert shares_found(store).mean() > 0.95
+    with_refining = max(furthest)
+
+    found, best = (
+        column(store.neighbors(many[700:], k=k), "similarity", k)[:, :10] for k in (10, 700)
+    )
+    assert np.mean(found >= best[:, -1:] - 1e-6) > 0.94
+
+    monkeypatch.setattr(search._Search, "refine", lambda self: None)
+    run(source, tmp_path / "unrefined", SETTINGS)
+    assert max(furthest) >= 2 * with_refining
+
+
 def test_a_search_that_reaches_its_limit_says_how_much_it_missed(many, out, tmp_path, monkeypatch):
     monkeypatch.setattr(search, "MOST_PROBES", 5)
+    monkeypatch.setattr(refinement, "NEIGHBORS_FOLLOWED", 1)
     store = run(write_named(tmp_path / "many.parquet", many), out, SETTINGS)
     summary = store.summary()
     assert summary["neighbors"]["recall"] == pytest.approx(shares_found(store).mean(), abs=0.04)
@@ -118,24 +142,27 @@ def test_a_query_reads_only_its_cells(many, out, tmp_path, monkeypatch):
     assert len(set(store.neighbors(many[5:6], k=900)["neighbor"].to_pylist())) == 900
 
 
-def test_a_search_that_is_cut_short_repeats_no_finished_part(many, out, tmp_path, monkeypatch):
-    source, search_region = write_named(tmp_path / "many.parquet", many[:250]), Visit.search
+@pytest.mark.parametrize(("task", "method"), [(Visit, "search"), (Refinement, "compare")])
+def test_a_search_that_is_cut_short_repeats_no_finished_part(
+    many, out, tmp_path, monkeypatch, task, method
+):
+    source, work = write_named(tmp_path / "many.parquet", many[:500]), getattr(task, method)
     searched, limit = [], np.inf
 
-    def counted(visit, region):
+    def counted(shared, part):
         if len(searched) == limit:
             raise KeyboardInterrupt
-        searched.append(region)
-        return search_region(visit, region)
+        searched.append(part)
+        return work(shared, part)
 
-    monkeypatch.setattr(Visit, "search", counted)
+    monkeypatch.setattr(task, method, counted)
     clean = run(source, tmp_path / "clean", SETTINGS)
     in_all = len(searched)
     searched.clear()
     limit = int(0.8 * in_all)
     with pytest.raises(KeyboardInterrupt):
         run(source, out, SETTINGS)
-    next(out.glob("cells/progress/*")).write_bytes(b"torn")
+    max(out.glob("cells/progress/*"), key=getmtime).write_bytes(b"torn")
     limit = np.inf
     run(source, out, SETTINGS)
     assert len(searched) == in_all + 1

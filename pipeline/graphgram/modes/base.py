@@ -76,7 +76,7 @@ class Recall(NamedTuple):
 class Neighbors:
     nearest: NeighborLists
     recall: Recall | None = None  # This and the next are None if the lists are exact.
-    probes: int | None = None  # This is how many cells of each layer a graph visited.
+    probes: int | None = None  # This is how many cells of each layer a later graph visits.
     links: Links | None = None  # Longer lists for clustering, if they were asked for.
 
 

@@ -261,7 +261,7 @@ class ClusterResult(RowResult, frozen=True):
 class NeighborResult(RowResult, frozen=True):
     lists: StoredFile
     index: StoredFile | None = None  # Only format 1 has this Faiss index, and nothing reads it.
-    probes: int | None = None  # How many cells of each layer a graph visited.
+    probes: int | None = None  # How many cells of each layer a later graph visits.
     recall: float | None
     recall_old: float | None = None  # These two are for the graphs before and in the last append.
     recall_new: float | None = None

@@ -1,10 +1,10 @@
 """One task of the search: the graphs of a region visit the cells that are nearest to them."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 from zipfile import BadZipFile
 
@@ -20,8 +20,11 @@ from graphgram.store.tables import read_arrays, write_arrays
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.hashing import digest
 
+CELLS_REPORTED = 16
+
 # The members of a cell choose among so many cells around it, however many the store has.
 _CELLS_CONSIDERED = 4096
+_NONE = np.empty(0, np.int32)
 
 
 class Visited(NamedTuple):
@@ -30,10 +33,12 @@ class Visited(NamedTuple):
     owners: Ints  # These are the positions of the graphs that searched.
     rows: Ints  # This and the next are their lists.
     similarities: Floats
-    diagonal: Floats
-    earlier: Ints  # This and the next two are entries for the lists of graphs that did not search.
-    later: Ints
-    gains: Floats
+    diagonal: Floats = _NONE.astype(np.float32)
+    cells: Ints = _NONE  # The first few that each graph visited, in the last layer.
+    # These three are entries for the lists of graphs that did not search.
+    earlier: Ints = _NONE
+    later: Ints = _NONE
+    gains: Floats = _NONE.astype(np.float32)
 
 
 class Region(NamedTuple):
@@ -62,16 +67,9 @@ class Visit:
 
     def resume(self, region: Region) -> Visited:
         """Search for one region, unless a run that was cut short has stored the result."""
-        objects = self.layers[0].objects
         task = [self.start, self.width, self.ranks.start, self.ranks.stop, region.cells.start]
-        path = f"{PROGRESS}/{digest(self.key, region.layer, task)}.npz"
-        with suppress(BadZipFile, EOFError, ValueError, KeyError, TypeError):
-            if objects.has(path):
-                with np.load(io.BytesIO(objects.get(path)), allow_pickle=False) as arrays:
-                    return Visited(**arrays)
-        visited = self.search(region)
-        write_arrays(objects, path, visited._asdict())
-        return visited
+        name = digest(self.key, region.layer, task)
+        return resumed(self.layers[0].objects, name, partial(self.search, region))
 
     def search(self, region: Region) -> Visited:
         home = self.layers[region.layer]
@@ -82,18 +80,23 @@ class Visit:
         del cells
         owners = members.positions
         found = NeighborLists.empty(len(owners), self.width)
-        diagonal: Floats = np.empty(0, np.float32)
-        entries = [(owners[:0], owners[:0], diagonal)]
-        if len(owners):
-            graphs = members.encoded
-            for layer in self.layers:
-                chosen = np.vstack([self._choose_cells(layer, some) for some in points])
-                visitors = np.repeat(np.arange(len(owners)), chosen.shape[1])
-                for block in layer.compare(graphs, visitors, chosen.ravel()):
-                    found.offer_all(*block, own=owners)
-                    entries += self._entries_for_earlier(block, owners)
-            diagonal = home.kernel.compare_pairs(graphs, graphs)
-        return Visited(owners, *found, diagonal, *map(np.concatenate, zip(*entries, strict=True)))
+        if not len(owners):
+            return Visited(owners, *found)
+        graphs = members.encoded
+        entries = [(_NONE, _NONE, _NONE.astype(np.float32))]
+        for layer in self.layers:
+            chosen = np.vstack([self._choose_cells(layer, some) for some in points])
+            visitors = np.repeat(np.arange(len(owners)), chosen.shape[1])
+            for block in layer.compare(graphs, visitors, chosen.ravel()):
+                found.offer_all(*block, own=owners)
+                entries += self._entries_for_earlier(block, owners)
+        return Visited(
+            owners,
+            *found,
+            home.kernel.compare_pairs(graphs, graphs),
+            chosen[:, :CELLS_REPORTED].astype(np.int32),
+            *map(np.concatenate, zip(*entries, strict=True)),
+        )
 
     def _choose_cells(self, layer: Cells, points: Floats) -> Ints:
         centres = layer.directory.centres
@@ -115,6 +118,18 @@ class Visit:
         lists.offer_all(np.arange(len(columns)), owners[block.visitors], similarities)
         rows, places = np.nonzero(lists.rows != NOBODY)
         yield earlier[rows], lists.rows[rows, places], lists.similarities[rows, places]
+
+
+def resumed(objects: Objects, name: str, search: Callable[[], Visited]) -> Visited:
+    """Return the result that is stored under `name`, or else search and store it."""
+    path = f"{PROGRESS}/{name}.npz"
+    with suppress(BadZipFile, EOFError, ValueError, KeyError, TypeError):
+        if objects.has(path):
+            with np.load(io.BytesIO(objects.get(path)), allow_pickle=False) as arrays:
+                return Visited(*(arrays[field] for field in Visited._fields))
+    visited = search()
+    write_arrays(objects, path, visited._asdict())
+    return visited
 
 
 def write_floors(objects: Objects, nearest: NeighborLists, start: int) -> StoredFile:
