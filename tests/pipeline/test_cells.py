@@ -149,11 +149,11 @@ def test_a_search_that_is_cut_short_repeats_no_finished_part(
     source, work = write_named(tmp_path / "many.parquet", many[:500]), getattr(task, method)
     searched, limit = [], np.inf
 
-    def counted(shared, part):
+    def counted(*call):
         if len(searched) == limit:
             raise KeyboardInterrupt
-        searched.append(part)
-        return work(shared, part)
+        searched.append(call[1])
+        return work(*call)
 
     monkeypatch.setattr(task, method, counted)
     clean = run(source, tmp_path / "clean", SETTINGS)

@@ -9,7 +9,7 @@ from graphgram.modes.recall import MOST_SAMPLED
 
 _SECONDS_TO_PUT_A_GRAPH_IN_A_CELL = 2.5e-5
 _SECONDS_PER_PROBE = 1e-6
-_USUAL_PROBES = 32
+_USUAL_PROBES = 64  # A search with its refining costs about as much as visiting so many cells.
 
 
 class LowRankCost(Cost):

@@ -16,6 +16,9 @@ from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.model.cells import Cells, Members
 from graphgram.modes.low_rank.visits import CELLS_REPORTED, Region, Visited, resumed
 from graphgram.modes.recall import Truth
+from graphgram.store.cells import PROGRESS
+from graphgram.store.records import StoredFile
+from graphgram.store.tables import read_arrays, write_arrays
 from graphgram.support.arrays import Floats, Ints, offsets_of, spans
 from graphgram.support.executors import Executor
 from graphgram.support.hashing import digest, digest_bytes
@@ -27,11 +30,14 @@ _QUERIES_TRIED = 256
 
 
 class Pairs(NamedTuple):
-    """The graphs with which a region's graphs are to be compared."""
+    """The graphs with which a region's graphs are to be compared.
+
+    They are too many to go through the scheduler. The file has `counts`, which says how many each
+    graph has, and their `slots`. A slot is a graph's place when the cells are laid end to end.
+    """
 
     region: Region
-    counts: Ints  # How many there are for each of the region's graphs.
-    slots: Ints  # A slot is a graph's place when the layer's cells are laid end to end.
+    file: StoredFile
 
 
 class Tracker:
@@ -45,7 +51,7 @@ class Tracker:
         self._slots = np.empty(graphs, np.int32)
         self._homes = np.empty(graphs, np.int32)
         self._visited = np.full((graphs, CELLS_REPORTED), NOBODY, np.int32)
-        self._followed = np.empty((graphs, 0), np.int32)
+        self._followed: Ints = np.empty((graphs, 0), np.int32)
         self.lists = NeighborLists.empty(graphs, NEIGHBORS_FOLLOWED)
 
     def locate(self, region: Region, visited: Visited) -> None:
@@ -65,7 +71,9 @@ class Tracker:
         for cells in self._cells.directory.cells_by_region():
             region = Region(0, cells)
             counts, others = leads.candidates(self._positions[self._slots_of(region)])
-            yield Pairs(region, counts, self._slots[others])
+            arrays = {"counts": counts, "slots": self._slots[others]}
+            path = f"{PROGRESS}/pairs-{cells.start}.npz"
+            yield Pairs(region, write_arrays(self._cells.objects, path, arrays))
 
     def cells_for_queries(self, executor: Executor, truth: Truth, recall: float) -> int:
         """Return how many cells a graph must visit to reach `recall` by cells alone."""
@@ -94,18 +102,20 @@ class Refinement:
 
     def resume(self, pairs: Pairs) -> Visited:
         """Compare a region's pairs, unless a run that was cut short has stored the result."""
-        content = digest_bytes(pairs.counts.tobytes() + pairs.slots.tobytes())
+        arrays = read_arrays(self.cells.objects, pairs.file)
+        counts, slots = arrays["counts"], arrays["slots"]
+        content = digest_bytes(counts.tobytes() + slots.tobytes())
         name = digest(self.key, self.width, pairs.region.cells.start, content)
-        return resumed(self.cells.objects, name, partial(self.compare, pairs))
+        return resumed(self.cells.objects, name, partial(self.compare, pairs.region, counts, slots))
 
-    def compare(self, pairs: Pairs) -> Visited:
-        home = range(pairs.region.cells.start, pairs.region.cells.stop)
+    def compare(self, region: Region, counts: Ints, slots: Ints) -> Visited:
+        home = range(region.cells.start, region.cells.stop)
         members = Members.joined([self.cells.read(cell) for cell in home])
         graphs = members.encoded
-        owners = np.arange(len(members)).repeat(pairs.counts)
+        owners = np.arange(len(members)).repeat(counts)
         found = NeighborLists.empty(len(members), self.width)
         at_once = max(1, _BYTES_AT_ONCE // graphs.bytes_per_graph)
-        for places, others in self._fetch(pairs.slots, at_once):
+        for places, others in self._fetch(slots, at_once):
             rows = owners[places]
             similarities = self.cells.kernel.compare_pairs(graphs.take(rows), others.encoded)
             found.offer(rows, others.positions, similarities)

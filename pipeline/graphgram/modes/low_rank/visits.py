@@ -24,7 +24,8 @@ CELLS_REPORTED = 16
 
 # The members of a cell choose among so many cells around it, however many the store has.
 _CELLS_CONSIDERED = 4096
-_NONE = np.empty(0, np.int32)
+_NONE: Ints = np.empty(0, np.int32)
+_NO_VALUES: Floats = np.empty(0, np.float32)
 
 
 class Visited(NamedTuple):
@@ -33,12 +34,12 @@ class Visited(NamedTuple):
     owners: Ints  # These are the positions of the graphs that searched.
     rows: Ints  # This and the next are their lists.
     similarities: Floats
-    diagonal: Floats = _NONE.astype(np.float32)
+    diagonal: Floats = _NO_VALUES
     cells: Ints = _NONE  # The first few that each graph visited, in the last layer.
     # These three are entries for the lists of graphs that did not search.
     earlier: Ints = _NONE
     later: Ints = _NONE
-    gains: Floats = _NONE.astype(np.float32)
+    gains: Floats = _NO_VALUES
 
 
 class Region(NamedTuple):
@@ -83,7 +84,7 @@ class Visit:
         if not len(owners):
             return Visited(owners, *found)
         graphs = members.encoded
-        entries = [(_NONE, _NONE, _NONE.astype(np.float32))]
+        entries = [(_NONE, _NONE, _NO_VALUES)]
         for layer in self.layers:
             chosen = np.vstack([self._choose_cells(layer, some) for some in points])
             visitors = np.repeat(np.arange(len(owners)), chosen.shape[1])
