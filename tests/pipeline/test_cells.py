@@ -162,7 +162,8 @@ def test_a_search_that_is_cut_short_repeats_no_finished_part(
     limit = int(0.8 * in_all)
     with pytest.raises(KeyboardInterrupt):
         run(source, out, SETTINGS)
-    max(out.glob("cells/progress/*"), key=getmtime).write_bytes(b"torn")
+    results = set(out.glob("cells/progress/*")) - set(out.glob("cells/progress/pairs-*"))
+    max(results, key=getmtime).write_bytes(b"torn")
     limit = np.inf
     run(source, out, SETTINGS)
     assert len(searched) == in_all + 1
