@@ -94,6 +94,7 @@ def test_earlier_graphs_keep_their_rows_and_gain_new_neighbours(parts, out, mode
 )
 @pytest.mark.parametrize("how", ["exact", "lowrank"])
 @pytest.mark.usefixtures("beside_arrays")
+@pytest.mark.slow
 def test_the_fitted_state_is_frozen(parts, out, entry, how):
     old, new = parts(0, 21, 40)
     before = matrices(run(old, out, MODES[how] | {"kernels": [entry]}))
@@ -176,6 +177,7 @@ def test_a_damaged_model_is_not_learned_again_in_passing(parts, out, mode):
     assert len(graphgram.open(out)) == 30
 
 
+@pytest.mark.slow
 def test_a_refit_learns_as_a_run_does_and_keeps_the_numbers(parts, out, tmp_path, mode):
     old, new = parts(0, 24, 40)
     earlier = column(run(old, out, mode).clusters, "cluster")
@@ -210,6 +212,7 @@ def test_other_settings_wait_for_a_refit(parts, out, caplog):
     assert set(xarray.open_zarr(out / "kernels.zarr").data_vars) == {"wl", "combined"}
 
 
+@pytest.mark.slow
 def test_repeating_the_run_keeps_and_mends_what_was_appended(parts, out, mode):
     old, new = parts(0, 21, 40)
     run(old, out, mode)

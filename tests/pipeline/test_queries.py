@@ -70,6 +70,7 @@ def test_stored_graphs_get_their_own_rows_back(source, out, mode):
     assert snapshot(out) == before
 
 
+@pytest.mark.slow
 def test_other_graphs_get_what_appending_them_would_show(graphs, out, tmp_path, mode):
     store = run(write_named(tmp_path / "old.parquet", graphs[:21]), out, mode)
     found, assigned = store.neighbors(graphs[21:], k=6), store.assign(graphs[21:])
@@ -146,6 +147,7 @@ def test_graphs_of_another_kind_are_refused(molecules, source):
             molecules.neighbors(others)
 
 
+@pytest.mark.slow
 def test_with_no_lists_a_store_still_clusters_grows_and_answers(graphs, mode, out, tmp_path):
     first = write_named(tmp_path / "first.parquet", graphs[:30])
     later = write_named(tmp_path / "later.parquet", graphs[30:])

@@ -46,6 +46,7 @@ def interrupted_run(source, out, monkeypatch):
             run(source, out)
 
 
+@pytest.mark.slow
 def test_a_replacement_warns_with_both_counts_and_can_be_undone(large, small, out, mode, caplog):
     before = everything(run(large, out, mode))
     after = everything(run(small, out, mode))
@@ -58,6 +59,7 @@ def test_a_replacement_warns_with_both_counts_and_can_be_undone(large, small, ou
     assert (everything(restore(out)), verify(out)) == (after, {})
 
 
+@pytest.mark.slow
 def test_restore_keeps_the_clusters_of_appended_graphs(graphs, large, small, out, mode, tmp_path):
     run(large, out, mode)
     before = everything(append(small, out))

@@ -16,12 +16,14 @@ def appended(graphs, out, tmp_path, mode):
     return everything(append(write_named(tmp_path / "new.parquet", graphs[18:]), out))
 
 
+@pytest.mark.slow
 def test_the_whole_model_comes_back_from_its_copy(appended, out):
     shutil.rmtree(out / "model")
     assert "model/clusters.npz" in verify(out, repair=True)
     assert (everything(graphgram.open(out))[2][:3], verify(out)) == (appended[2][:3], {})
 
 
+@pytest.mark.slow
 def test_what_can_be_derived_needs_no_copy(appended, out):
     for name in ("representatives.parquet", "landmarks.parquet", "projection.npz"):
         for path in out.rglob(name):
@@ -33,6 +35,7 @@ def test_what_can_be_derived_needs_no_copy(appended, out):
     assert verify(out) == {}
 
 
+@pytest.mark.slow
 def test_a_model_that_is_lost_twice_is_learned_again_with_a_warning(appended, out, caplog):
     for path in out.rglob("clusters.npz"):
         path.unlink()

@@ -202,6 +202,7 @@ INSERTIONS = [
 @every_format
 @settings(max_examples=60)
 @given(data=st.data())
+@pytest.mark.slow
 def test_a_mutated_file_gives_a_result_or_a_clean_error(write, data):
     with (
         tempfile.TemporaryDirectory() as folder,

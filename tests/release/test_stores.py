@@ -107,6 +107,7 @@ def test_append_gives_what_the_release_gave(release):
     assert_sound()
 
 
+@pytest.mark.slow
 def test_refit_gives_what_the_release_gave(release):
     compute("append", release["files"]["later"], "--refit")
     assert_computed_alike(release["refitted"])
@@ -132,6 +133,7 @@ def test_maintenance_keeps_every_value(release, arguments):
     assert_sound()
 
 
+@pytest.mark.slow
 def test_a_replaced_store_comes_back_with_every_value(release):
     sources = sorted(path.name for path in Path().iterdir() if path.suffix in (".jsonl", ".smi"))
     compute("run", *sources, "--config", "settings.json")
