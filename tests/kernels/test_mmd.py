@@ -70,6 +70,7 @@ def test_every_option_matches_float64(features, settings, torch_device, monkeypa
         ("IMDB-BINARY", {"features": "labels"}),
     ],
 )
+@pytest.mark.slow
 def test_real_data_matches_float64(data, name, settings, torch_device):
     assert_matches_float64(
         graphgram.read_graphs(data / f"tu/{name}.zip")[::25], torch_device, **settings

@@ -63,6 +63,7 @@ def test_building_then_appending_equals_building_at_once(parts, out, tmp_path, c
     }.items() <= at_once.summary()["input"].items()
 
 
+@pytest.mark.slow
 def test_earlier_graphs_keep_their_rows_and_gain_new_neighbours(parts, out, mode):
     first, second, third = parts(0, 21, 22, 40)
     before = run(first, out, mode)

@@ -74,6 +74,7 @@ CLASSIC = ("classic", CLASSIC_NAMES, 2)
         ({}, OWN, ("auto", ["vertex"], 3)),
     ],
 )
+@pytest.mark.slow
 def test_a_run_and_its_plan_follow_the_table(profiles, source, out, first, second, expected):
     if first is not None:
         run(source, out, DEFAULT | first)

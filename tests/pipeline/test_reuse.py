@@ -72,6 +72,7 @@ def test_one_kernel_under_two_names(source, out):
     [(np.r_[0:39, 0], (12, 12)), (np.r_[0:40, 0:15], (28, 12)), (np.r_[0:20], (8, 4))],
     ids=["last graph changed", "longer", "shorter"],
 )
+@pytest.mark.slow
 def test_changed_input_recomputes_the_tiles_that_it_touches(
     graphs, source, out, tmp_path, kept, expected
 ):

@@ -97,6 +97,7 @@ def test_workers_give_the_same_graphs_in_the_same_order(data, workers):
 
 
 @pytest.mark.parametrize("name", ["BBBP.csv", pytest.param("HIV.csv", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_the_quick_parse_gives_the_graphs_of_the_full_one(data, monkeypatch, name):
     def read():
         batches = open_sources(SourceSettings(paths=data / "smiles" / name)).batches()

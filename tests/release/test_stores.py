@@ -101,6 +101,7 @@ def test_reading_gives_the_release_s_values_and_changes_no_byte(release):
     assert snapshot(Path(STORE)) == before
 
 
+@pytest.mark.slow
 def test_append_gives_what_the_release_gave(release):
     compute("append", release["files"]["later"])
     assert_computed_alike(release["appended"])
