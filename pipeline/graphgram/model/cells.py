@@ -74,6 +74,7 @@ class Block(NamedTuple):
     visitors: Ints  # These are the rows of those graphs among all that search.
     members: Ints  # These are positions in the collection.
     similarities: Floats
+    cell: int
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Cells:
             encoded, positions = members.encoded, members.positions
             for span in spans(len(visits), _VISITORS_AT_ONCE):
                 rows = visitors[visits[span]]
-                yield Block(rows, positions, self.kernel.compare(graphs.take(rows), encoded))
+                yield Block(rows, positions, self.kernel.compare(graphs.take(rows), encoded), cell)
 
     def search(self, graphs: Encoded, points: Floats, probes: int, count: int) -> NeighborLists:
         """Return each graph's `count` most similar in the `probes` cells that are nearest to it.
@@ -110,7 +111,7 @@ class Cells:
         while len(waiting) and ranks.start < self.layer.cells:
             cells = nearest_centres(points[waiting], self.directory.centres, ranks.stop)[:, ranks]
             for block in self.compare(graphs, waiting.repeat(cells.shape[1]), cells.ravel()):
-                found.offer_all(*block)
+                found.offer_all(block.visitors, block.members, block.similarities)
             waiting = np.flatnonzero(found.rows[:, -1] == NOBODY)
             ranks = slice(ranks.stop, 2 * ranks.stop)
         return found

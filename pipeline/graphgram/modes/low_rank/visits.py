@@ -89,7 +89,7 @@ class Visit:
             chosen = np.vstack([self._choose_cells(layer, some) for some in points])
             visitors = np.repeat(np.arange(len(owners)), chosen.shape[1])
             for block in layer.compare(graphs, visitors, chosen.ravel()):
-                found.offer_all(*block, own=owners)
+                found.offer_all(block.visitors, block.members, block.similarities, own=owners)
                 entries += self._entries_for_earlier(block, owners)
         return Visited(
             owners,
