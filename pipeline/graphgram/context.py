@@ -1,7 +1,8 @@
 """What a stage is given: the context of its run, and the results of the stages before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,9 +16,11 @@ from graphgram.model.features import StoredFeatures
 from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, CombineResult, Dataset, Layer, Network, Plan
-from graphgram.store.shards import Catalogue, read_graphs_at
-from graphgram.support.arrays import Array, Ints
+from graphgram.store.shards import Catalogue, ShardIndex, read_graphs_at
+from graphgram.support.arrays import Array, Ints, spread_sample
 from graphgram.support.executors import Executor
+
+MOST_SAMPLED = 1 << 20  # A larger collection is sampled by position before it is shuffled.
 
 Matrix = TypeVar("Matrix", bound=KernelMatrix)
 
@@ -31,27 +34,53 @@ class Context:
     executor: Executor
 
 
+class Shuffled(NamedTuple):
+    """Some graphs in a seeded order that does not depend on the order of the input."""
+
+    positions: Ints
+    digests: Array  # A hash of each one's content, as far as the kernels see it.
+
+
 @dataclass(frozen=True)
 class Ingested:
     """The stored graphs: the result of `ingest`."""
 
     dataset: Dataset
-    catalogue: Catalogue
     by_structure: bool = False  # Whether the kernels can tell apart molecules with equal graphs.
+    _samples: dict[tuple[int, int], Shuffled] = field(default_factory=dict, init=False, repr=False)
 
-    @property
-    def digests(self) -> Array:
-        """A hash of each graph's content, as far as the kernels see it."""
+    @cached_property
+    def shards(self) -> ShardIndex:
+        return ShardIndex.of(self.dataset.shards)
+
+    def digests(self, objects: Objects, positions: Ints) -> Array:
+        """Return a hash, as far as the kernels see it, of the graph at each rising position."""
+        catalogue = Catalogue.read_at(objects, self.shards, positions)
         if self.by_structure:
-            return joined_digests(self.catalogue.digests, self.catalogue.structures)
-        return self.catalogue.digests
+            return joined_digests(catalogue.digests, catalogue.structures)
+        return catalogue.digests
 
-    def shuffled(self, seed: int) -> Ints:
-        """Return the graphs' positions in a seeded order that does not depend on the input's."""
-        return shuffle_by_content(self.digests, seed)
+    def shuffled(self, context: Context) -> Shuffled:
+        """Return all the graphs. This is for work whose memory grows with them in any case."""
+        if self.dataset.graphs <= MOST_SAMPLED:
+            return self.sample(context)
+        return self._shuffle(context, np.arange(self.dataset.graphs))
+
+    def sample(self, context: Context, among: int | None = None) -> Shuffled:
+        """Return up to `MOST_SAMPLED` of the graphs, or of the first `among` of them."""
+        key = count, seed = among or self.dataset.graphs, context.config.seed
+        if key not in self._samples:
+            positions = spread_sample(slice(0, count), MOST_SAMPLED, seed)
+            self._samples[key] = self._shuffle(context, positions)
+        return self._samples[key]
 
     def read(self, objects: Objects, positions: Ints) -> Graphs:
         return read_graphs_at(objects, self.dataset.shards, positions)
+
+    def _shuffle(self, context: Context, positions: Ints) -> Shuffled:
+        digests = self.digests(context.objects, positions)
+        order = shuffle_by_content(digests, context.config.seed)
+        return Shuffled(positions[order], digests[order])
 
 
 @dataclass(frozen=True)
@@ -67,12 +96,9 @@ class Stack:
     def dataset(self) -> Dataset:
         return self.graphs.dataset
 
-    @property
-    def identities(self) -> Array:
-        """A value for each graph, equal for graphs that no kernel of the stack can tell apart."""
-        if self.plan.id_blocks:
-            return np.arange(self.dataset.graphs)
-        return self.graphs.digests
+    def identities(self, positions: Ints, digests: Array) -> Array:
+        """Return values that are equal for graphs which no kernel of the stack can tell apart."""
+        return positions if self.plan.id_blocks else digests
 
 
 class Factor(NamedTuple):

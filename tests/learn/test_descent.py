@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from graphgram.learn.neighbors.descent import Leads, new_entries
+from graphgram.learn.neighbors.descent import Leads, Lists, new_entries
 from graphgram.learn.neighbors.nearest import NOBODY
 
 
@@ -18,9 +18,11 @@ def random_lists(rng, graphs, width):
 def test_candidates_are_the_unmet_graphs_at_the_end_of_a_new_path(earlier_width):
     rng = np.random.default_rng(earlier_width)
     lists, earlier = random_lists(rng, 40, 6), random_lists(rng, 40, earlier_width)
-    cells, visited = rng.integers(0, 8, 40, np.int32), rng.integers(0, 8, (40, 2), np.int32)
-    owners = rng.permutation(40)[:30]
-    counts, found = Leads(lists, new_entries(lists, earlier), cells, visited).candidates(owners)
+    cells, visited = np.arange(40) // 5, rng.integers(0, 8, (40, 2), np.int32)
+    owners, is_new = rng.permutation(40)[:30], new_entries(lists, earlier)
+    near, met_from = Lists(lists[owners], is_new[owners]), 5 * visited[owners]
+    leads = Leads(owners, near, Lists(lists, is_new), near.neighbors, met_from, met_from + 5)
+    counts, found = leads.candidates()
 
     listed = [set(row) - {NOBODY} for row in lists.tolist()]
     assert len(found) > 30

@@ -15,7 +15,7 @@ import graphgram
 from builders import blobs
 from graphgram.learn.clustering import choosing, neighbor_graph, partition
 from graphgram.learn.clustering.clusters import ClusterSettings
-from graphgram.learn.clustering.diagnostics import size_explained
+from graphgram.learn.clustering.diagnostics import size_explained, size_moments
 from graphgram.learn.clustering.neighbor_clusters import cluster_matrix
 from graphgram.matrix import Dense
 
@@ -205,4 +205,4 @@ def test_size_explained_is_the_adjusted_r_squared():
     columns, sizes = np.eye(5)[clusters], np.log(nodes)
     r_squared = LinearRegression().fit(columns, sizes).score(columns, sizes)
     expected = 1 - (1 - r_squared) * 199 / 195
-    assert size_explained(clusters, nodes) == pytest.approx(expected, abs=1e-6)
+    assert size_explained(size_moments(clusters, nodes)) == pytest.approx(expected, abs=1e-6)

@@ -1,7 +1,6 @@
 """The search through cells, against exact counts. Tiny cells make a small store a large one."""
 
 from dataclasses import replace
-from os.path import getmtime
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -11,7 +10,7 @@ import graphgram
 from builders import random_graphs, write_named
 from graphgram.model import parts
 from graphgram.model.cells import Cells
-from graphgram.modes.low_rank import partition, refinement, search
+from graphgram.modes.low_rank import partition, rounds, search
 from graphgram.modes.low_rank.refinement import Refinement
 from graphgram.modes.low_rank.visits import Visit
 from graphgram.stages import neighbors
@@ -94,7 +93,7 @@ def test_neighbors_of_neighbors_spare_cells_and_queries_keep_their_recall(
 
 def test_a_search_that_reaches_its_limit_says_how_much_it_missed(many, out, tmp_path, monkeypatch):
     monkeypatch.setattr(search, "MOST_PROBES", 5)
-    monkeypatch.setattr(refinement, "NEIGHBORS_FOLLOWED", 1)
+    monkeypatch.setattr(rounds, "NEIGHBORS_FOLLOWED", 1)
     store = run(write_named(tmp_path / "many.parquet", many), out, SETTINGS)
     summary = store.summary()
     assert summary["neighbors"]["recall"] == pytest.approx(shares_found(store).mean(), abs=0.04)
@@ -162,16 +161,30 @@ def test_a_search_that_is_cut_short_repeats_no_finished_part(
     limit = int(0.8 * in_all)
     with pytest.raises(KeyboardInterrupt):
         run(source, out, SETTINGS)
-    results = set(out.glob("cells/progress/*")) - set(out.glob("cells/progress/pairs-*"))
-    max(results, key=getmtime).write_bytes(b"torn")
+    receipts = max(out.glob("cells/progress/*/receipts/*"), key=lambda folder: int(folder.name))
+    torn = list(receipts.glob("compared/*"))[:1]
+    for path in torn:
+        path.write_bytes(b"torn")
     limit = np.inf
     run(source, out, SETTINGS)
-    assert len(searched) == in_all + 1
+    assert len(searched) == in_all + len(torn)
     assert graphgram.open(out).neighbor_lists == clean.neighbor_lists
 
 
 def interrupt(*arguments, **settings):
     raise KeyboardInterrupt
+
+
+def test_a_search_whose_stored_lists_are_torn_starts_again(many, out, tmp_path, monkeypatch, caplog):
+    source = write_named(tmp_path / "many.parquet", many[:300])
+    with monkeypatch.context() as patch:
+        patch.setattr(neighbors, "_write", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            run(source, out, SETTINGS)
+    next(out.glob("cells/progress/*/rounds/*/settled/0.npz")).write_bytes(b"torn")
+    lists = run(source, out, SETTINGS).neighbor_lists
+    assert "the search starts again" in caplog.text
+    assert lists == run(source, tmp_path / "clean", SETTINGS).neighbor_lists
 
 
 @pytest.mark.parametrize("refit", [False, True])

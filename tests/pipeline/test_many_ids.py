@@ -22,12 +22,10 @@ def ids_past_two_gibibytes():
 
 def test_the_last_ids_of_a_very_long_column_reach_the_tables():
     ids, numbers = ids_past_two_gibibytes(), np.arange(3)
-    (embedding,) = results.embedding_tables(ids, [np.zeros((3, 2))])
     neighbors = results.neighbors_table(ids, numbers[:, None], np.zeros((3, 1)), ids)
     columns = [
         results.clusters_table(ids, numbers, numbers > 0, numbers)["id"],
         results.representatives_table(ids, numbers, numbers, numbers)["id"],
-        embedding["id"],
         neighbors["id"],
         neighbors["neighbor"],
     ]

@@ -45,7 +45,7 @@ def largest_tasks(monkeypatch, folder, count):
 def test_the_tasks_of_a_low_rank_run_do_not_grow_with_the_shards(monkeypatch, tmp_path):
     # Tasks grow up to these limits, which a small collection would not reach.
     monkeypatch.setattr("graphgram.matrix.low_rank._ROWS_PER_TASK", 4)
-    monkeypatch.setattr("graphgram.stages.cluster._GRAPHS_PER_TASK", 4)
+    monkeypatch.setattr("graphgram.store.partitioned.GRAPHS_PER_PART", 8)
     monkeypatch.setattr("graphgram.modes.factor._MOST_STRIPS_PER_TASK", 1)
     few, many = (largest_tasks(monkeypatch, tmp_path, count) for count in (32, 256))
     for name in (
@@ -53,7 +53,9 @@ def test_the_tasks_of_a_low_rank_run_do_not_grow_with_the_shards(monkeypatch, tm
         "_sweep",
         "_total",
         "_rows_at",
-        "_similarities_to_exemplars",
+        "_write_part",
+        "_tally_part",
+        "_resume",
         "check_strip",
     ):
         # One more digest would take over 16 bytes. Larger numbers take a few.

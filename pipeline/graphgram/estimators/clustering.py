@@ -22,7 +22,7 @@ from graphgram.kernels.registry import NamedKernel, expand, structural_members
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import ClusterSettings
-from graphgram.learn.clustering.diagnostics import size_explained
+from graphgram.learn.clustering.diagnostics import size_explained, size_moments
 from graphgram.learn.clustering.neighbor_clusters import (
     NeighborClusters,
     NeighborFit,
@@ -330,7 +330,7 @@ class GraphClustering(_SpectralEstimator):
         self._fitted_tiles = self._as_tiles([term.features for term in self._fitted_terms])
 
         self._cluster(combined, clustering, seed, graphs.ids, graphs.digests())
-        self.size_explained_ = size_explained(self.labels_, graphs.node_counts)
+        self.size_explained_ = size_explained(size_moments(self.labels_, graphs.node_counts))
         return self
 
     def predict(self, X: Any) -> Ints:

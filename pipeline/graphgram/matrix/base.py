@@ -63,11 +63,15 @@ class KernelMatrix(ABC):
             taken[places] = part
         return taken
 
-    def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Floats:
-        """Return each row's sum over the columns of its own group."""
+    def take_in_runs(self, rows: Ints, columns: Ints, size: int) -> Iterator[Floats]:
+        """Yield what `take` would return, `size` rows at a time."""
+        return (self.take(rows[span], columns) for span in spans(len(rows), size))
+
+    def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Iterator[Floats]:
+        """Yield each row's sum over the columns of its own group, a strip at a time."""
         with self._shared(groups) as fetch:
             sums = executor.gather(partial(self._sum_strip_within, fetch), self.strips())
-        return np.concatenate(sums)
+        return iter(sums)
 
     @contextmanager
     def _shared(self, vectors: Array) -> Iterator[Callable[[], Array]]:

@@ -86,11 +86,11 @@ class LowRank(KernelMatrix):
                 taken[:, places] = held @ self.rows(strip)[columns[places] - strip.start].T
         return taken
 
-    def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Floats:
+    def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Iterator[Floats]:
         group_count = int(groups.max()) + 1
         group_sums = self.total(partial(sums_by_group, group_count), executor, groups)
         dot_with_own_group = partial(_dot_with_own_group, group_sums.astype(np.float32))
-        return np.concatenate(list(self.sweep(dot_with_own_group, executor, groups)))
+        return self.sweep(dot_with_own_group, executor, groups)
 
     @property
     def _rows_per_task(self) -> int:

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram.kernels.rows import take_rows
-from graphgram.learn.neighbors.cells import by_group, nearest_centres
+from graphgram.learn.neighbors.cells import nearest_centres
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.store.cells import Directory, read_directory
 from graphgram.store.objects import Objects
 from graphgram.store.records import Layer
 from graphgram.store.tables import read_table
-from graphgram.support.arrays import Floats, Ints, spans
+from graphgram.support.arrays import Floats, Ints, by_group, spans
 
 # A stored graph also hears from the graphs that found it, so any other visits more cells.
 QUERY_PROBES_FACTOR = 2

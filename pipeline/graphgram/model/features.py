@@ -92,6 +92,11 @@ class ComputedMatrix(KernelMatrix):
                 taken[some_rows, some_columns] = block
         return taken
 
+    def take_in_runs(self, rows: Ints, columns: Ints, size: int) -> Iterator[Floats]:
+        held = self.features.at(columns)  # Fetching them may take a read of every shard.
+        for span in spans(len(rows), size):
+            yield self.features.kernel.compare(self.features.at(rows[span]), held)
+
 
 @lru_cache(maxsize=2)
 def encoded_shard(objects: Objects, shard: Shard, kernel: CombinedKernel) -> Encoded:

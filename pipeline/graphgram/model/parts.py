@@ -11,7 +11,7 @@ from graphgram.learn.clustering.spectral import Extension
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.model.features import encoded_shard
 from graphgram.store.objects import Objects
-from graphgram.store.records import Approximation, Shard, StoredFile
+from graphgram.store.records import Approximation, Part, Shard, StoredFile
 from graphgram.store.results import MODEL
 from graphgram.store.shards import write_graphs
 from graphgram.store.tables import read_arrays, write_arrays
@@ -40,8 +40,13 @@ def factor_rows(
     return multiply(panel, _projection(objects, approximation.projection), kernel.device)
 
 
-def write_cluster_model(objects: Objects, model: ClusterModel) -> StoredFile:
-    return write_arrays(objects, f"{MODEL}/clusters.npz", asdict(model))
+def write_cluster_model(objects: Objects, model: ClusterModel, graphs: int) -> list[Part]:
+    """Write a model that was learned on so many graphs, as a single part."""
+    return [_write_model(objects, "clusters", model, graphs)]
+
+
+def write_model_part(objects: Objects, number: int, model: NeighborClusters) -> Part:
+    return _write_model(objects, f"clusters-{number:05}", model, len(model))
 
 
 @lru_cache(maxsize=1)
@@ -56,10 +61,9 @@ def read_extension(objects: Objects, file: StoredFile) -> Extension:
     return Extension(**read_arrays(objects, file))
 
 
-@lru_cache(maxsize=1)
-def read_neighbor_clusters(objects: Objects, file: StoredFile) -> NeighborClusters:
-    """Read the model of a store whose neighbour graph was clustered, in either mode."""
-    return NeighborClusters(**read_arrays(objects, file))
+def _write_model(objects: Objects, name: str, model: ClusterModel, graphs: int) -> Part:
+    file = write_arrays(objects, f"{MODEL}/{name}.npz", asdict(model))
+    return Part(path=file.path, crc32c=file.crc32c, graphs=graphs)
 
 
 @lru_cache(maxsize=1)

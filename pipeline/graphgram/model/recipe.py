@@ -10,7 +10,7 @@ from graphgram.readers import Sources
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset, Shard
-from graphgram.store.shards import read_whole_column
+from graphgram.store.shards import read_column
 
 
 def recorded_config(manifest: Manifest) -> Config:
@@ -43,5 +43,10 @@ def _has_same_sources(dataset: Dataset, sources: Sources) -> bool:
 
 
 def profile_of(objects: Objects, shards: Sequence[Shard], contents: Contents) -> Profile:
-    sizes = read_whole_column(objects, shards, "nodes").to_numpy()
-    return Profile(contents, len(sizes), float(sizes.mean()), int(sizes.max()))
+    nodes = largest = 0
+    for column in read_column(objects, shards, "nodes"):
+        sizes = column.to_numpy()
+        nodes += int(sizes.sum())
+        largest = max(largest, int(sizes.max()))
+    graphs = sum(shard.graphs for shard in shards)
+    return Profile(contents, graphs, nodes / graphs, largest)

@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Factor, Matrix, Stack, TileCounts
 from graphgram.learn.clustering.clusters import Choice, Placement
-from graphgram.learn.clustering.neighbor_graph import Links
-from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.matrix import KernelMatrix
-from graphgram.model.parts import ClusterModel
+from graphgram.model.neighbor_model import NeighborModel
 from graphgram.modes.cost import Cost
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.objects import Objects
@@ -21,9 +19,11 @@ from graphgram.store.records import (
     Layer,
     ModeName,
     NeighborResult,
+    Part,
     Plan,
     StoredFile,
 )
+from graphgram.store.shuffle import Lines
 from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import Executor
 
@@ -51,7 +51,7 @@ class Missing:
 class Clusters(NamedTuple):
     """A clustering that has just been learned."""
 
-    model: ClusterModel
+    model: list[Part]  # It is stored already.
     placements: Iterator[Placement]  # Where it puts the stored graphs, some at a time.
     eigenvalues: Floats
     passes: int
@@ -72,12 +72,20 @@ class Recall(NamedTuple):
         return min(share for share in self if share is not None)
 
 
+class FoundLinks(ABC):
+    """The neighbour graph that a search has found."""
+
+    @abstractmethod
+    def cluster(self, context: Context, combined: Combined[Any], probes: int) -> Clusters:
+        """Learn its clusters. A later graph will seek its place in so many cells, if any."""
+
+
 @dataclass(frozen=True)
 class Neighbors:
-    nearest: NeighborLists
+    entries: Sequence[Lines]  # These give tables of `Entries`, less those that are listed already.
     recall: Recall | None = None  # This and the next are None if the lists are exact.
     probes: int | None = None  # This is how many cells of each layer a later graph visits.
-    links: Links | None = None  # Longer lists for clustering, if they were asked for.
+    links: FoundLinks | None = None  # These are for clustering, if they were asked for.
 
 
 class Mode(ABC, Generic[Matrix]):
@@ -134,7 +142,7 @@ class Mode(ABC, Generic[Matrix]):
 
     @abstractmethod
     def place_by_neighbors(
-        self, context: Context, combined: Combined[Matrix], model: StoredFile, start: int
+        self, context: Context, combined: Combined[Matrix], model: NeighborModel, start: int
     ) -> Iterator[Placement]:
         """Do the same for a model of the neighbour graph, which has no graph from `start` on."""
 
@@ -150,10 +158,6 @@ class Mode(ABC, Generic[Matrix]):
 
         A search from nothing can also give `links` neighbours of each graph, for clustering.
         """
-
-    @abstractmethod
-    def exact_matrix(self, combined: Combined[Matrix]) -> KernelMatrix:
-        """Return the combined kernel with no approximation, for reading a few entries."""
 
     def search_key(self, combined: Combined[Matrix]) -> str | None:
         """Return a digest of whatever the neighbours depend on besides the kernel itself."""

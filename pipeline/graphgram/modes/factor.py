@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgram.context import Combined, Context, Factor, Stack
+from graphgram.context import Combined, Context, Factor, Shuffled, Stack
 from graphgram.learn.clustering import factor_clusters
 from graphgram.learn.clustering.clusters import Placement, first_distinct
-from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.matrix import KernelMatrix, nystrom
 from graphgram.model import parts
@@ -52,7 +51,7 @@ def choose_landmarks(
     context: Context, stack: Stack, kernel: CombinedKernel, key: str
 ) -> Approximation:
     """Store the landmarks, and the projection from similarities to them onto rows of the factor."""
-    graphs = stack.graphs.read(context.objects, _landmark_positions(context, stack))
+    graphs = stack.graphs.read(context.objects, _landmarks(context, stack).positions)
     landmarks = parts.write_landmarks(context.objects, graphs)
     encoded = encoded_shard(context.objects, landmarks, kernel)
     projection = nystrom.landmark_projection(kernel.compare(encoded, encoded))
@@ -107,14 +106,15 @@ def cluster_factor(context: Context, stack: Stack, factor: StoredFactor) -> Clus
     model, eigenvalues, passes, warnings, stability = factor_clusters.cluster(
         factor,
         config.cluster,
-        stack.graphs.shuffled(config.seed),
+        stack.graphs.sample(context).positions,
         config.seed,
         context.executor,
         config.compute.device,
     )
     place = partial(model.place, device=config.compute.device)
     placements = factor.sweep(place, context.executor)
-    return Clusters(model, placements, eigenvalues, passes, warnings, stability)
+    stored = parts.write_cluster_model(context.objects, model, factor.shape[0])
+    return Clusters(stored, placements, eigenvalues, passes, warnings, stability)
 
 
 def place_by_factor(
@@ -125,11 +125,13 @@ def place_by_factor(
     return factor.sweep(place, context.executor, start=start)
 
 
-def _landmark_positions(context: Context, stack: Stack) -> Ints:
+def _landmarks(context: Context, stack: Stack) -> Shuffled:
     """Graphs that came since the fit take no part, so lost landmarks come back as they were."""
     fitted = stack.dataset.graphs - stack.dataset.since_fit
-    shuffled = shuffle_by_content(stack.graphs.digests[:fitted], context.config.seed)
-    return first_distinct(shuffled, stack.identities, context.config.gram.landmarks)
+    positions, digests = stack.graphs.sample(context, among=fitted)
+    identities = stack.identities(positions, digests)
+    chosen = first_distinct(np.arange(len(positions)), identities, context.config.gram.landmarks)
+    return Shuffled(positions[chosen], digests[chosen])
 
 
 def _in_tasks(
@@ -154,10 +156,10 @@ def _write_strips(approximation: Approximation, task: _Strips) -> int:
 
 def _held_out(context: Context, stack: Stack) -> Ints:
     """Return graphs that are no landmark nor a copy of one. If those are few, any will do."""
-    identities = stack.identities
-    landmarks = identities[_landmark_positions(context, stack)]
-    considered = stack.graphs.shuffled(context.config.seed)[::-1][: 16 * _MOST_HELD_OUT]
-    others = considered[~np.isin(identities[considered], landmarks)]
+    landmarks = stack.identities(*_landmarks(context, stack))
+    last = slice(None, -16 * _MOST_HELD_OUT - 1, -1)
+    considered, digests = (array[last] for array in stack.graphs.sample(context))
+    others = considered[~np.isin(stack.identities(considered, digests), landmarks)]
     return (others if len(others) >= _FEWEST_HELD_OUT else considered)[:_MOST_HELD_OUT]
 
 

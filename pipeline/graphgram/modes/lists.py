@@ -1,33 +1,55 @@
-"""The neighbour lists that a search starts from, in either mode."""
+"""The entries of neighbour lists, as either mode hands them on to be stored."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
-from graphgram.context import Context, Ingested
-from graphgram.learn.clustering.neighbor_graph import Links
-from graphgram.learn.neighbors.nearest import NeighborLists
-from graphgram.store import results
-from graphgram.store.records import NeighborResult
-from graphgram.support.arrays import Ints
-
-
-def starting_lists(context: Context, graphs: int, earlier: NeighborResult | None) -> NeighborLists:
-    """Return a list for each graph: its `earlier` one if it has one, and otherwise an empty one."""
-    k = max(1, context.config.neighbors.k)  # A search for the clustering still measures its recall.
-    nearest = NeighborLists.empty(graphs, min(k, graphs - 1))
-    if earlier:
-        store = context.objects.committed
-        rows, similarities = results.read_neighbors(store, earlier.lists, earlier.graphs)
-        nearest.rows[: earlier.graphs, : rows.shape[1]] = rows
-        nearest.similarities[: earlier.graphs, : rows.shape[1]] = similarities
-    return nearest
+from graphgram.config import Config
+from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
+from graphgram.store.partitioned import PartedTable
+from graphgram.support.arrays import Array, Floats, Ints
 
 
-def starting_links(context: Context, graphs: Ingested, count: int) -> Links:
-    """Return empty lists of `count` links for each graph, and a diagonal to fill in."""
-    size = graphs.dataset.graphs
-    order = graphs.shuffled(context.config.seed)
-    return Links(NeighborLists.empty(size, count), order, np.empty(size, np.float32))
+class Entries(NamedTuple):
+    """Graphs that belong in others' lists, with both named by their positions."""
+
+    owners: Ints
+    others: Ints
+    similarities: Floats
+
+    @classmethod
+    def of(cls, owners: Ints, lists: NeighborLists) -> Self:
+        rows, ranks = np.nonzero(lists.rows != NOBODY)
+        others, similarities = lists.rows[rows, ranks], lists.similarities[rows, ranks]
+        return cls(owners[rows].astype(np.int32), others, similarities)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        none = cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
+        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+
+    @property
+    def table(self) -> pa.Table:
+        return pa.table(self._asdict())
+
+    def where(self, is_kept: Array) -> "Entries":
+        return Entries(self.owners[is_kept], self.others[is_kept], self.similarities[is_kept])
 
 
-def positions_in(span: slice) -> Ints:
-    return np.arange(span.start, span.stop)
+def list_length(config: Config, graphs: int) -> int:
+    """Return how many neighbours a search finds. One for the clustering still measures recall."""
+    return min(max(1, config.neighbors.k), graphs - 1)
+
+
+def read_lists(table: PartedTable, rows: slice, k: int) -> NeighborLists:
+    """Return a list of `k` for each graph in a range. It is empty if the table has none."""
+    lists = NeighborLists.empty(rows.stop - rows.start, k)
+    stored = list(table.lines_of(rows, ["rank", "row", "similarity"]))
+    if stored:
+        ranks, others, similarities = map(np.asarray, pa.concat_tables(stored).columns)
+        owners = np.cumsum(ranks == 1) - 1
+        lists.rows[owners, ranks - 1] = others
+        lists.similarities[owners, ranks - 1] = similarities
+    return lists

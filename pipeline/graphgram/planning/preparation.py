@@ -1,7 +1,9 @@
 """Deciding what a run will compute, and refusing it if need be, before the store is changed."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from graphgram.context import Context, Ingested, Stack
@@ -15,10 +17,14 @@ from graphgram.planning.room import room_for_arrays, room_for_refit, room_in_pla
 from graphgram.planning.sizing import choose_mode
 from graphgram.store.arrays import member_tiles
 from graphgram.store.manifest import Manifest
+from graphgram.store.objects import Objects
 from graphgram.store.records import Plan, Shard
 from graphgram.store.shards import Catalogue, read_shard, read_whole_column
 from graphgram.support.arrays import spans
+from graphgram.support.executors import IN_PROCESS
 from graphgram.support.hashing import digest, digest_bytes
+
+_SHARDS_PER_TASK = 32
 
 
 @dataclass(frozen=True)
@@ -56,17 +62,13 @@ def prepare(
     else:
         entries = config.stack(profile_of(context.objects, dataset.shards, dataset.contents))
         kernels = _fit_kernels(context, dataset.shards, entries)
-    for shard in unchecked:
-        batch = read_shard(context.objects, shard)
-        for _, kernel in kernels:
-            kernel.check(batch)
+    _check_graphs(context, kernels, unchecked)
 
     kept = stored.plan if keep_grid else None
     mode, cost = choose_mode(config, kernels, dataset.graphs, dataset.nodes, kept)
     by_id = any(kernel.by_id for _, kernel in kernels)
-    blocks, id_blocks = _strip_digests(graphs.catalogue, cost.tile, by_id)
     graphs = replace(graphs, by_structure=any(kernel.by_structure for _, kernel in kernels))
-    structure_blocks = _structure_digests(graphs, cost.tile)
+    blocks, id_blocks, structure_blocks = _strip_digests(context, graphs, cost.tile, by_id)
     fitted_on = digest(blocks, id_blocks, *structure_blocks)
     plan = Plan(
         mode=mode.name,
@@ -94,22 +96,35 @@ def _fit_kernels(context: Context, shards: list[Shard], entries: list[Any]) -> l
     ]
 
 
-def _strip_digests(catalogue: Catalogue, tile: int, by_id: bool) -> tuple[list[str], list[str]]:
-    """Return a digest of each strip's graphs and, if `by_id`, one that covers their ids too."""
-    blocks, id_blocks = [], []
-    for rows in spans(len(catalogue.ids), tile):
-        blocks.append(digest_bytes(catalogue.digests[rows].tobytes()))
+def _check_graphs(context: Context, kernels: list[NamedKernel], shards: Sequence[Shard]) -> None:
+    """Raise for the first graph that a kernel refuses. A few shards are not worth a worker."""
+    executor = context.executor if len(shards) > _SHARDS_PER_TASK else IN_PROCESS
+    tasks = (shards[span] for span in spans(len(shards), _SHARDS_PER_TASK))
+    deque(executor.in_order(partial(_check_shards, context.objects, kernels), tasks), maxlen=0)
+
+
+def _check_shards(objects: Objects, kernels: list[NamedKernel], shards: Sequence[Shard]) -> None:
+    for shard in shards:
+        batch = read_shard(objects, shard)
+        for _, kernel in kernels:
+            kernel.check(batch)
+
+
+def _strip_digests(
+    context: Context, graphs: Ingested, tile: int, by_id: bool
+) -> tuple[list[str], list[str], list[str]]:
+    """Return digests of each strip's graphs, of those with their ids, and of their structures.
+
+    The last two lists are empty unless a kernel depends on what they cover.
+    """
+    blocks, id_blocks, structure_blocks = [], [], []
+    for strip in Catalogue.in_runs(context.objects, graphs.dataset.shards, tile):
+        blocks.append(digest_bytes(strip.digests.tobytes()))
         if by_id:
-            id_blocks.append(digest(blocks[-1], catalogue.ids[rows].to_pylist()))
-    return blocks, id_blocks
-
-
-def _structure_digests(graphs: Ingested, tile: int) -> list[str]:
-    """Return a digest of each strip's molecular structures, if a kernel depends on them."""
-    if not graphs.by_structure:
-        return []
-    structures = graphs.catalogue.structures
-    return [digest_bytes(structures[rows].tobytes()) for rows in spans(len(structures), tile)]
+            id_blocks.append(digest(blocks[-1], strip.ids.to_pylist()))
+        if graphs.by_structure:
+            structure_blocks.append(digest_bytes(strip.structures.tobytes()))
+    return blocks, id_blocks, structure_blocks
 
 
 def _room(context: Context, graphs: Ingested, stored: Manifest, plan: Plan, in_place: bool) -> int:
@@ -131,9 +146,10 @@ def _training_jobs(
     if not context.config.compute.is_remote:
         for kernel in trainable.values():
             kernel.check_can_train()
-    ids = graphs.catalogue.ids.to_numpy(zero_copy_only=False)
+    catalogue = Catalogue.read(context.objects, graphs.dataset.shards)
+    ids = catalogue.ids.to_numpy(zero_copy_only=False)
     classes = read_whole_column(context.objects, graphs.dataset.shards, "class").to_pylist()
     return {
-        name: TrainingJob.of(kernel, ids, graphs.catalogue.digests, classes)
+        name: TrainingJob.of(kernel, ids, catalogue.digests, classes)
         for name, kernel in trainable.items()
     }

@@ -1,6 +1,6 @@
 """Finding graphs by their ids, and all that a store says of one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from graphgram.errors import InputError, name_some
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
+from graphgram.store.partitioned import PartedTable
 from graphgram.store.records import StoredFile
 from graphgram.store.shards import locate, read_column
 from graphgram.store.tables import read_parts, read_table
@@ -36,7 +37,7 @@ def positions_of(objects: Objects, manifest: IngestedManifest, wanted: list[str]
 def describe_graph(objects: Objects, manifest: IngestedManifest, name: str) -> dict[str, Any]:
     """Return a graph's size, class, cluster and neighbours, or a rejected record's `reject`."""
     dataset = manifest.dataset
-    rejects = _rows_with_id(objects, dataset.rejects, name)
+    rejects = _rows_with_id(objects, [dataset.rejects], name)
     if rejects and not _find_positions(objects, manifest, [name]):
         return {"id": name, "reject": rejects[0]}
 
@@ -52,18 +53,20 @@ def describe_graph(objects: Objects, manifest: IngestedManifest, name: str) -> d
         "cluster": None,
         "neighbors": [],
     }
-    clustering = manifest.clustering
+    clustering, own_row = manifest.clustering, slice(positions[0], positions[0] + 1)
     if clustering and "cluster" in manifest.finished:
-        description |= _rows_with_id(objects, clustering.clusters, name)[0]
+        parts = PartedTable(objects, clustering.clusters).within(own_row).parts
+        description |= _rows_with_id(objects, parts, name)[0]
         cluster = description["cluster"]
         representatives = read_table(objects, clustering.representatives)
         of_its_cluster = representatives.filter(pc.field("cluster") == cluster)
         description["representatives"] = of_its_cluster["id"].to_pylist()
         description["cluster_size"] = clustering.sizes[cluster]
     if manifest.neighbors and "neighbors" in manifest.finished:
+        parts = PartedTable(objects, manifest.neighbors.lists).within(own_row).parts
         description["neighbors"] = [
             {"id": line["neighbor"], "similarity": line["similarity"]}
-            for line in _rows_with_id(objects, manifest.neighbors.lists, name)
+            for line in _rows_with_id(objects, parts, name)
         ]
     return description
 
@@ -74,8 +77,9 @@ def _find_positions(
     """Return the rows of those wanted ids that the store holds."""
     parts: Iterator[Any]
     if manifest.clustering and "cluster" in manifest.finished:
-        # The table of clusters has every id in one file, which saves opening every shard.
-        parts = (part["id"] for part in read_parts(objects, manifest.clustering.clusters, ["id"]))
+        # The table of clusters has every id in a few files, which saves opening every shard.
+        table = PartedTable(objects, manifest.clustering.clusters)
+        parts = (part["id"] for part in table.stream(["id"]))
     else:
         parts = read_column(objects, manifest.dataset.shards, "id")
     sought = pa.array([_as_valid_text(name) for name in wanted], pa.string())
@@ -88,9 +92,10 @@ def _find_positions(
     return positions
 
 
-def _rows_with_id(objects: Objects, file: StoredFile, name: str) -> list[dict[str, Any]]:
+def _rows_with_id(objects: Objects, files: Sequence[StoredFile], name: str) -> list[dict[str, Any]]:
     wanted = pc.field("id") == _as_valid_text(name)
-    return [row for part in read_parts(objects, file) for row in part.filter(wanted).to_pylist()]
+    parts = (part for file in files for part in read_parts(objects, file))
+    return [row for part in parts for row in part.filter(wanted).to_pylist()]
 
 
 def _as_valid_text(name: str) -> str:

@@ -9,13 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram.errors import InputError
+from graphgram.learn.evaluation.scores import count_by_class
 from graphgram.learn.weights.screen import pattern_of
 from graphgram.matrix import KernelMatrix
 from graphgram.matrix.views import calibrate
 from graphgram.modes import matrix_of
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
-from graphgram.store.shards import read_column
+from graphgram.store.partitioned import PartedTable
+from graphgram.store.shards import ShardIndex
 from graphgram.store.tables import read_table
 from graphgram.store.tiles import COMBINED, TiledMatrix
 from graphgram.support.arrays import Floats, Ints, offsets_of
@@ -49,14 +51,6 @@ class ReportSample:
     def of(cls, objects: Objects, manifest: CompleteManifest) -> "ReportSample":
         """Read the sample from a complete store. It is the same every time."""
         dataset, plan, combination = manifest.dataset, manifest.plan, manifest.combination
-        table = read_table(objects, manifest.clustering.clusters)
-        if dataset.classes and not dataset.real_targets:
-            classes = pa.chunked_array(read_column(objects, dataset.shards, "class"))
-        else:
-            classes = pa.nulls(dataset.graphs, pa.string())
-        table = table.append_column("class", classes)
-        # To take rows, Arrow joins a column's chunks, and `string` holds only 2 GiB.
-        table = table.set_column(0, "id", table["id"].cast(pa.large_string()))
         combined = matrix_of(objects, manifest, COMBINED)
         by_weight = sorted(combination.weights, key=combination.weights.__getitem__, reverse=True)
         names = by_weight[:MOST_KERNELS]
@@ -76,9 +70,17 @@ class ReportSample:
         map_strips = max(heat_map_strips, 2 * affordable_tiles // heat_map_strips)
         base_strips = max(1, isqrt(2 * affordable_tiles // len(names)))
 
-        heat_map_rows = _by_cluster(table, _draw(combined, _GRAPHS_IN_HEAT_MAP, heat_map_strips))
+        heat_map_rows = _draw(combined, _GRAPHS_IN_HEAT_MAP, heat_map_strips)
         map_rows = _draw(combined, _GRAPHS_ON_MAP, map_strips)
-        base_rows = _by_cluster(table, _draw(combined, base_count, base_strips))
+        base_rows = _draw(combined, base_count, base_strips)
+        drawn = np.unique(np.concatenate([heat_map_rows, map_rows, base_rows]))
+        table, confusion = _read_clusters(objects, manifest, drawn)
+
+        def lines_at(positions: Ints) -> pa.Table:
+            return table.take(np.searchsorted(drawn, positions))
+
+        heat_map_rows = heat_map_rows[_by_cluster(lines_at(heat_map_rows))]
+        base_rows = base_rows[_by_cluster(lines_at(base_rows))]
 
         values = combined.take(np.concatenate([heat_map_rows, map_rows]), heat_map_rows)
         among, across = np.split(values, [len(heat_map_rows)])
@@ -88,14 +90,14 @@ class ReportSample:
             with suppress(InputError):  # In low rank a kernel needs its files, or its plugin.
                 bases[name] = matrix_of(objects, manifest, name).take(base_rows, base_rows)
         return cls(
-            mapped=table.take(map_rows),
+            mapped=lines_at(map_rows),
             points=points,
             variance_shown=variance_shown,
-            in_heat_map=table.take(heat_map_rows),
+            in_heat_map=lines_at(heat_map_rows),
             combined=among,
             bases=bases,
             agreement=_agreement(bases, combination.scales),
-            confusion=_confusion(table),
+            confusion=confusion,
         )
 
 
@@ -111,10 +113,27 @@ def _draw(matrix: KernelMatrix, count: int, strip_count: int) -> Ints:
     return starts[strip_of] + drawn - offsets[strip_of]
 
 
-def _by_cluster(table: pa.Table, positions: Ints) -> Ints:
-    """Sort positions by cluster, and within one by falling similarity to its representative."""
-    rows = table.take(positions)
-    return positions[np.lexsort((-rows["similarity"].to_numpy(), rows["cluster"].to_numpy()))]
+def _read_clusters(
+    objects: Objects, manifest: CompleteManifest, drawn: Ints
+) -> tuple[pa.Table, Counter[tuple[str, int]]]:
+    """Return the lines of the graphs at some rising positions, and count those of all."""
+    dataset, shards = manifest.dataset, ShardIndex.of(manifest.dataset.shards)
+    lines, confusion = [], Counter[tuple[str, int]]()
+    for part, rows in PartedTable(objects, manifest.clustering.clusters).located():
+        table = read_table(objects, part)
+        if dataset.classes and not dataset.real_targets:
+            classes = shards.read(objects, rows, ["class"])["class"]
+        else:
+            classes = pa.nulls(len(table), pa.string())
+        table = table.append_column("class", classes)
+        confusion.update(count_by_class(table))
+        lines.append(table.take(drawn[(rows.start <= drawn) & (drawn < rows.stop)] - rows.start))
+    return pa.concat_tables(lines), confusion
+
+
+def _by_cluster(lines: pa.Table) -> Ints:
+    """Return an order by cluster, and within one by falling similarity to its representative."""
+    return np.lexsort((-lines["similarity"].to_numpy(), lines["cluster"].to_numpy()))
 
 
 def _principal_components(among: Floats, across: Floats) -> tuple[Floats, float]:
@@ -150,10 +169,3 @@ def _agreement(bases: dict[str, Floats], scales: dict[str, float] | None) -> Flo
         patterns.append(pattern_of(block).ravel())
     stacked = np.array(patterns)
     return stacked @ stacked.T
-
-
-def _confusion(table: pa.Table) -> Counter[tuple[str, int]]:
-    """Count the graphs that have a class, by class and cluster."""
-    pairs = table.select(["class", "cluster"]).drop_null()
-    counts = pairs.group_by(["class", "cluster"]).aggregate([([], "count_all")])
-    return Counter({(row["class"], row["cluster"]): row["count_all"] for row in counts.to_pylist()})

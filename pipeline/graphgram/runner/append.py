@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from graphgram.config import LEARNING, Config
+from graphgram.context import Ingested
 from graphgram.errors import InputError, NoMatchError, name_some
 from graphgram.model.recipe import given_settings, recorded_config
 from graphgram.model.sources import recorded_reading
@@ -75,7 +76,7 @@ def _ingest(
 ) -> Outcome[tuple[Appended, Prepared | None]]:
     """Read the new graphs. Nothing is prepared if the later stages have nothing to do."""
     context = runner.context(config)
-    graphs = ingest.load(context, stored.dataset)
+    graphs = Ingested(stored.dataset)
     settings = given.model_dump(mode="json", exclude_unset=True)
     settings["paths"] = list(sources.settings.paths)
     graphs, counts, warnings = ingest.extend(context, graphs, sources, settings)

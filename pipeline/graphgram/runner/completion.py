@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from graphgram.config import Config
+from graphgram.context import Ingested
 from graphgram.model.sources import working_folder
 from graphgram.planning.preparation import Prepared, prepare
 from graphgram.runner.runner import Outcome, Runner
 from graphgram.runner.sequence import run_stages
-from graphgram.stages import ingest
 from graphgram.store.manifest import IngestedManifest, Manifest
 from graphgram.store.records import LOCATIONS
 
@@ -25,7 +25,7 @@ def complete_store(runner: Runner, given: Config, in_place: bool) -> None:
 def _ingest(runner: Runner, config: Config, in_place: bool) -> Outcome[Prepared]:
     context = runner.context(config)
     manifest = IngestedManifest.of(runner.objects, runner.manifest)
-    graphs = ingest.load(context, manifest.dataset)
+    graphs = Ingested(manifest.dataset)
     # A run with other settings may have changed the plan, and then been cut short.
     keep_grid = manifest.dataset.appended > 0 or manifest.neighbors is not None
     prepared = prepare(

@@ -107,7 +107,7 @@ def for_clusters(
     # Fitting would take in the graphs that came since, or link the graphs by a search whose
     # settings may have changed. Either would give other clusters.
     is_linked = stored.affinity == "neighbors" and stored.dataset == dataset.key
-    if (dataset.frozen or is_linked) and is_intact(stored.model):
+    if (dataset.frozen or is_linked) and all(map(is_intact, stored.model)):
         return Rebuild(stored)
     return Fit()
 

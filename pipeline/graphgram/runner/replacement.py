@@ -54,9 +54,9 @@ def make_way(change: Staged, manifest: Manifest, origin: str) -> Manifest:
     return Manifest(previous=kept)
 
 
-def find_loss(store: Objects, manifest: Manifest, new: Ingested) -> int:
+def find_loss(change: Staged, manifest: Manifest, new: Ingested) -> int:
     """Count the stored graphs that the new collection lacks, and refuse to drop appended ones."""
-    stored = manifest.dataset
+    store, stored = change.committed, manifest.dataset
     if stored is None or stored.origin == new.dataset.origin:
         return 0
     is_readable = [is_intact(store, shard) for shard in stored.shards]
@@ -65,7 +65,7 @@ def find_loss(store: Objects, manifest: Manifest, new: Ingested) -> int:
         return stored.graphs
     catalogue = Catalogue.read(store, readable)
     positions = np.flatnonzero(np.repeat(is_readable, [shard.graphs for shard in stored.shards]))
-    is_kept = _is_among(catalogue, new.catalogue)
+    is_kept = _is_among(catalogue, Catalogue.read(change, new.dataset.shards))
     lost_appended = ~is_kept & (positions >= stored.graphs - stored.appended)
     if lost_appended.any():
         raise InputError(

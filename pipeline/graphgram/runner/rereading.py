@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
-import pyarrow as pa
 
 from graphgram.context import Context
 from graphgram.errors import InputError, StoreError, name_some
@@ -15,9 +15,10 @@ from graphgram.readers.recorded import RecordedReading
 from graphgram.store import results
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Fault, Objects
+from graphgram.store.partitioned import PartedTable
 from graphgram.store.records import ClusterResult, Dataset, Input, Shard
 from graphgram.store.shards import write_graphs
-from graphgram.store.tables import is_intact, read_table
+from graphgram.store.tables import is_intact
 from graphgram.support.arrays import offsets_of
 from graphgram.support.hashing import digest_bytes
 
@@ -70,17 +71,15 @@ def reread_lost_files(
 def _ids_by_shard(
     objects: Objects, dataset: Dataset, clustering: ClusterResult, numbers: list[int]
 ) -> dict[int, list[str]]:
-    if not numbers:
-        return {}
-    ids = _stored_ids(objects, clustering)
-    starts = offsets_of([shard.graphs for shard in dataset.shards])
-    return {number: ids[starts[number] : starts[number + 1]].to_pylist() for number in numbers}
+    starts = offsets_of([shard.graphs for shard in dataset.shards]).tolist()
+    return {n: _stored_ids(objects, clustering, slice(starts[n], starts[n + 1])) for n in numbers}
 
 
-def _stored_ids(objects: Objects, clustering: ClusterResult) -> pa.ChunkedArray:
-    for file in (clustering.clusters, clustering.embedding):
-        if is_intact(objects, file):
-            return read_table(objects, file, ["id"])["id"]
+def _stored_ids(objects: Objects, clustering: ClusterResult, rows: slice) -> list[str]:
+    for parts in (clustering.clusters, clustering.embedding):
+        with suppress(StoreError):
+            tables = PartedTable(objects, parts).lines_of(rows, ["id"])
+            return [name for table in tables for name in table["id"].to_pylist()]
     raise StoreError(
         f"{objects.root} has lost both graphs and the tables that name them. Repeat the run."
     )

@@ -138,7 +138,7 @@ def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepar
             cleared = replacement.make_way(change, before, sources.key)
             context = runner.context(config)
             graphs = ingest.fit(context, sources)
-            loss = replacement.find_loss(store, before, graphs)
+            loss = replacement.find_loss(change, before, graphs)
             shards = graphs.dataset.shards
             prepared = prepare(
                 context, graphs, before, unchecked=shards, keep_grid=False, in_place=True

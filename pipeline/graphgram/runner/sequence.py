@@ -93,7 +93,7 @@ def _encode(runner: Runner, context: Context, stack: Stack) -> Outcome[None]:
 
 
 def _gram(runner: Runner, context: Context, stack: Stack) -> Outcome[TileCounts]:
-    _arrange_arrays(runner, stack)
+    _arrange_arrays(runner)
     missing = gram.find_missing(context, stack)
     if any(tiles.any() for tiles in missing.values()):
         runner.reopen("gram")
@@ -109,7 +109,7 @@ def _combine(
 ) -> Outcome[Combined[Any]]:
     combination = _weights(runner, context, mode, stack)
     approximation = _landmarks(runner, context, mode, stack, combination)
-    _arrange_arrays(runner, stack)
+    _arrange_arrays(runner)
     combined = combine.load(context, mode, stack, combination, approximation)
     missing = mode.find_missing(combined)
     if missing:
@@ -247,10 +247,10 @@ def _neighbors(
     return Outcome(None, summary, result.warnings, {"neighbors": result, **settings})
 
 
-def _arrange_arrays(runner: Runner, stack: Stack) -> None:
+def _arrange_arrays(runner: Runner) -> None:
     """Make the Zarr group declare the arrays that the manifest now plans, and no others."""
     manifest = PlannedManifest.of(runner.objects, runner.manifest)
-    arrange(runner.objects, manifest, stack.graphs.catalogue.ids)
+    arrange(runner.objects, manifest)
 
 
 def _as_counts(tiles: TileCounts) -> dict[str, int]:

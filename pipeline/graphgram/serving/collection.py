@@ -22,7 +22,6 @@ from graphgram.store.manifest import (
 )
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_column
-from graphgram.store.tables import read_table
 from graphgram.support.arrays import Ints
 
 if TYPE_CHECKING:
@@ -436,7 +435,7 @@ class Collection:
         return summarise(self._objects, self._manifest)
 
     def _read_table(self, name: str) -> pa.Table:
-        return read_table(self._objects, contents.table_file(self._objects, self._manifest, name))
+        return pa.concat_tables(contents.read_lines(self._objects, self._manifest, name))
 
     def _as(self, kind: type[_Manifest]) -> _Manifest:
         """Return the manifest as `kind`, or raise a `StoreError` if no run has got so far."""

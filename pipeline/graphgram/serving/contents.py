@@ -1,6 +1,9 @@
 """Finding a store's tables and kernels by the names that users give them."""
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from graphgram.errors import InputError, suggest
 from graphgram.matrix import KernelMatrix
@@ -13,6 +16,7 @@ from graphgram.store.manifest import (
 )
 from graphgram.store.objects import Objects
 from graphgram.store.records import StoredFile
+from graphgram.store.tables import read_parts
 from graphgram.store.tiles import COMBINED
 
 if TYPE_CHECKING:
@@ -21,16 +25,23 @@ if TYPE_CHECKING:
 TABLES = ("clusters", "neighbors", "embedding", "representatives", "rejects")
 
 
-def table_file(objects: Objects, manifest: Manifest, name: str) -> StoredFile:
-    """Return the file of one of `TABLES`, or raise a `StoreError` if its stage is unfinished."""
+def read_lines(objects: Objects, manifest: Manifest, name: str) -> Iterator[pa.Table]:
+    """Return the lines of one of `TABLES`, or raise a `StoreError` if its stage is unfinished."""
+    files = _files_of(objects, manifest, name)
+    return (lines for file in files for lines in read_parts(objects, file))
+
+
+def _files_of(objects: Objects, manifest: Manifest, name: str) -> Sequence[StoredFile]:
     if name == "rejects":
-        return IngestedManifest.of(objects, manifest).dataset.rejects
+        return [IngestedManifest.of(objects, manifest).dataset.rejects]
     if name == "neighbors":
         if manifest.neighbors is None or "neighbors" not in manifest.finished:
             raise incomplete(objects)
         return manifest.neighbors.lists
     if manifest.clustering is None or "cluster" not in manifest.finished:
         raise incomplete(objects)
+    if name == "representatives":
+        return [manifest.clustering.representatives]
     return getattr(manifest.clustering, name)
 
 

@@ -16,6 +16,7 @@ from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model import parts
 from graphgram.model.cells import QUERY_PROBES_FACTOR, Cells
 from graphgram.model.features import StoredFeatures, encoded_shard
+from graphgram.model.neighbor_model import NeighborModel
 from graphgram.model.stack import combined_kernel, load_kernels
 from graphgram.modes.low_rank.search import probes_for
 from graphgram.store.manifest import CompleteManifest
@@ -79,8 +80,9 @@ class FrozenModel:
         objects, model = self.features.objects, self.clustering.model
         by_neighbors = self.clustering.affinity == "neighbors"
         if self.approximation is None:
-            read_model = parts.read_neighbor_clusters if by_neighbors else parts.read_extension
-            return read_model(objects, model).place(self._scan(encoded, nearest))
+            if by_neighbors:
+                return NeighborModel(objects, model).first().place(self._scan(encoded, nearest))
+            return parts.read_extension(objects, model[0]).place(self._scan(encoded, nearest))
         factor_rows = self._factor_rows(encoded, self.approximation)
         points = as_points(factor_rows)
         if not by_neighbors:
@@ -88,14 +90,14 @@ class FrozenModel:
                 self._search(self.layers, encoded, points, nearest)
             else:
                 deque(self._scan(encoded, nearest), maxlen=0)
-            return parts.read_factor_clusters(objects, model).place(factor_rows)
+            return parts.read_factor_clusters(objects, model[0]).place(factor_rows)
 
-        clusters = parts.read_neighbor_clusters(objects, model)
+        clusters = NeighborModel(objects, model)
         clustered, *later = self.layers
-        found = clustered.search(encoded, points, clusters.probes, clusters.candidates_needed)
+        found = clusters.search(clustered, encoded, points)
         nearest.offer(np.arange(len(encoded))[:, None], *found)
         self._search(later, encoded, points, nearest)
-        return clusters.place_among(*found)
+        return clusters.place_among(found)
 
     def _encode(self, graphs: Graphs) -> Encoded:
         for term in self.features.kernel.terms:

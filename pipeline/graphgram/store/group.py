@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import zarr
 from zarr.codecs import BytesCodec, Crc32cCodec
 from zarr.errors import ZarrUserWarning
@@ -20,8 +19,9 @@ from graphgram.store.chunks import GROUP, RECEIPTS, ArraySpec
 from graphgram.store.factor import FACTOR
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.objects import Fault, Objects, checksum
+from graphgram.store.records import Dataset
+from graphgram.store.shards import Catalogue
 from graphgram.store.tiles import COMBINED, DIMENSIONS
-from graphgram.support.arrays import spans
 from graphgram.support.hashing import digest
 
 RETIRED = "retired"
@@ -37,7 +37,7 @@ _FIELDS_THAT_MATTER = (
 )
 
 
-def arrange(objects: Objects, manifest: PlannedManifest, ids: pa.Array) -> None:
+def arrange(objects: Objects, manifest: PlannedManifest) -> None:
     """Make the group hold exactly the arrays that the manifest plans, with sound metadata.
 
     A base kernel that leaves the stack is retired, not deleted. While the graphs and the tile
@@ -49,7 +49,7 @@ def arrange(objects: Objects, manifest: PlannedManifest, ids: pa.Array) -> None:
 
     stale = _stale_coordinates(objects, manifest)
     if stale:
-        _write_ids(objects, stale, ids)
+        _write_ids(objects, stale, manifest.dataset)
     id_keys = {name: _ids_key(objects, name, manifest) for name in DIMENSIONS}
     for path, content in _metadata(objects, manifest, id_keys).items():
         objects.put_if_changed(f"{GROUP}/{path}", content)
@@ -165,12 +165,12 @@ def _declare_ids(group: zarr.Group, name: str, size: int) -> Any:
     )
 
 
-def _write_ids(objects: Objects, names: Sequence[str], ids: pa.Array) -> None:
+def _write_ids(objects: Objects, names: Sequence[str], dataset: Dataset) -> None:
     files: dict[str, Any] = {}
-    array = _declare_ids(zarr.create_group(MemoryStore(files)), "id", len(ids))
+    array = _declare_ids(zarr.create_group(MemoryStore(files)), "id", dataset.graphs)
     written = set()
-    for number, rows in enumerate(spans(len(ids), _IDS_PER_CHUNK)):
-        array[rows] = ids[rows].to_numpy(zero_copy_only=False)
+    for number, chunk in enumerate(Catalogue.in_runs(objects, dataset.shards, _IDS_PER_CHUNK)):
+        array.blocks[number] = chunk.ids.to_numpy(zero_copy_only=False)
         data = files.pop(f"id/c/{number}").to_bytes()
         for name in names:
             objects.put_if_changed(f"{GROUP}/{name}/c/{number}", data)

@@ -46,7 +46,7 @@ def partial_writes(objects: Objects) -> Iterator[Path]:
         return
     for name in (manifest_file.PATH, journal.PATH, results.REPORT, *results.TABLES):
         yield from objects.root.glob(f"{name}#[0-9]")
-    for folder in OWN_FOLDERS:
+    for folder in (*OWN_FOLDERS, *results.TABLES):
         yield from (objects.root / folder).rglob("*#[0-9]")
 
 

@@ -103,7 +103,22 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
         or fields["neighbors"] is not None
         or dataset["appended"] > 0
     )
-    return fields | {"dataset": dataset | {"inputs": inputs}, "provisional": not was_finished}
+    fitted = dataset["graphs"] - dataset["since_fit"]
+    clustering = _in_parts(fields["clustering"], ["clusters", "embedding"])
+    return fields | {
+        "dataset": dataset | {"inputs": inputs},
+        "provisional": not was_finished,
+        "clustering": _in_parts(clustering, ["model"], fitted),
+        "neighbors": _in_parts(fields["neighbors"], ["lists"]),
+    }
+
+
+def _in_parts(result: Any, tables: list[str], graphs: int | None = None) -> Any:
+    """Record each of a result's tables as a single part, since format 1 had only whole files."""
+    if result is None:
+        return None
+    extent = {"graphs": graphs or result["graphs"]}
+    return result | {name: [result[name] | extent] for name in tables}
 
 
 def _not_a_store(objects: Objects, reason: str) -> InputError:

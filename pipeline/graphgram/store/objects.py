@@ -100,12 +100,14 @@ class Objects:
 
     def find(self, path: str) -> bytes | None:
         """Return a file's content, or None if there is no such file."""
+        if isinstance(self.root, Path) and not self.committed.has(path):
+            return None  # The path may lead through a file, which obstore takes for an error.
         with self.explained("read", path), suppress(FileNotFoundError):
             return retried(lambda: self.backend.get(path).bytes().to_bytes())
         return None
 
     def has(self, path: str) -> bool:
-        """Tell whether a file exists. In a folder this is much quicker than a `find` that fails."""
+        """Tell whether a file exists."""
         with self.explained("read", path), suppress(FileNotFoundError):
             if isinstance(self.root, Path):
                 return (self.root / path).is_file()
@@ -182,6 +184,8 @@ class Objects:
     def move(self, source: str, target: str, size: int) -> None:
         """Move a file of `size` bytes. In a bucket that is a copy, and then a deletion."""
         with self._writing("move", source):
+            if isinstance(self.root, Path) and (self.root / target).is_dir():
+                shutil.rmtree(self.root / target)  # The parts of a table have moved out of it.
             if isinstance(self.root, Path) or size <= _LARGEST_SINGLE_COPY:
                 self.backend.rename(source, target)
             else:

@@ -9,6 +9,7 @@ from graphgram.store import backups, manifest_file, networks, results, shards
 from graphgram.store.journal import Staged
 from graphgram.store.manifest import IngestedManifest, Manifest
 from graphgram.store.objects import Objects
+from graphgram.store.partitioned import delete_table
 from graphgram.store.records import Dataset, Previous, StoredFile
 from graphgram.store.tables import find_intact
 
@@ -45,7 +46,7 @@ def clear_results(change: Staged) -> None:
     change.delete_all(results.MODEL)
     change.delete_all(backups.FOLDER)
     for path in results.TABLES:
-        change.delete(path)
+        delete_table(change, path)
 
 
 def load(objects: Objects, previous: Previous) -> Manifest:

@@ -1,5 +1,6 @@
 """The parts of a manifest: what each stage records about its result."""
 
+from abc import abstractmethod
 from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
@@ -29,8 +30,13 @@ class StoredFile(BaseModel, frozen=True):
     crc32c: int
 
 
-class Shard(StoredFile, frozen=True):
+class Part(StoredFile, frozen=True):
+    """A file about some consecutive graphs."""
+
     graphs: int
+
+
+class Shard(Part, frozen=True):
     content: str  # A digest of the graphs, without their ids and classes.
     ids: str  # A digest of their ids.
     structures: str | None = None  # A digest of the molecules' structures, if it holds them.
@@ -223,8 +229,8 @@ class RowResult(BaseModel, frozen=True):
     warnings: list[str]
 
     @property
-    def files(self) -> list[StoredFile]:
-        return [value for _, value in self if isinstance(value, StoredFile)]
+    @abstractmethod
+    def files(self) -> list[StoredFile]: ...
 
 
 class ChoiceOfK(BaseModel, frozen=True):
@@ -246,26 +252,34 @@ class ClusterResult(RowResult, frozen=True):
     # A store of format 1 lacks these two, which describe the graphs that were clustered.
     size_explained: float | None = None
     stability: float | None = None
-    clusters: StoredFile
-    embedding: StoredFile
+    clusters: list[Part]
+    embedding: list[Part]
     representatives: StoredFile
     exemplars: Shard  # The first representative of each of the model's clusters.
-    model: StoredFile
+    model: list[Part]  # Only the model of a large neighbour graph has several parts.
+
+    @property
+    def files(self) -> list[StoredFile]:
+        return [*self.clusters, *self.embedding, *self.learned_files]
 
     @property
     def learned_files(self) -> list[StoredFile]:
         """The files from which the other tables can be computed."""
-        return [self.model, self.exemplars, self.representatives]
+        return [*self.model, self.exemplars, self.representatives]
 
 
 class NeighborResult(RowResult, frozen=True):
-    lists: StoredFile
+    lists: list[Part]
     index: StoredFile | None = None  # Only format 1 has this Faiss index, and nothing reads it.
     probes: int | None = None  # How many cells of each layer a later graph visits.
     recall: float | None
     recall_old: float | None = None  # These two are for the graphs before and in the last append.
     recall_new: float | None = None
     novel_above: float
+
+    @property
+    def files(self) -> list[StoredFile]:
+        return [*self.lists, self.index] if self.index else [*self.lists]
 
     @property
     def quality(self) -> str:

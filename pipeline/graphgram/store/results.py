@@ -1,14 +1,14 @@
 """The tables that people take away, keyed by their ids."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from graphgram.store.objects import Objects
 from graphgram.store.records import StoredFile
-from graphgram.store.tables import read_parts, write_table
-from graphgram.support.arrays import Array, Floats, Ints, as_strings, spans
+from graphgram.store.tables import write_table
+from graphgram.support.arrays import Array, Floats, Ints, as_strings
 
 FOLDER = "results"
 CLUSTERS, EMBEDDING, NEIGHBORS, REJECTS, REPRESENTATIVES = (
@@ -23,7 +23,6 @@ REPORT = "report.html"
 _REJECT_SCHEMA = pa.schema(
     {"file": pa.string(), "line": pa.int64(), "id": pa.string(), "reason": pa.string()}
 )
-_ROWS_AT_ONCE = 1 << 18
 
 
 def rejects_table(rejects: Sequence[tuple[str, int, str, str]]) -> pa.Table:
@@ -66,15 +65,10 @@ def clusters_table(
     return pa.table({"id": as_strings(ids), **columns})
 
 
-def embedding_tables(ids: pa.Array, blocks: Iterable[Floats]) -> Iterator[pa.Table]:
-    """Turn consecutive blocks of points into tables."""
-    start = 0
-    for points in blocks:
-        column = pa.FixedSizeListArray.from_arrays(
-            points.astype(np.float32).ravel(), points.shape[1]
-        )
-        yield pa.table({"id": as_strings(ids[start : start + len(points)]), "embedding": column})
-        start += len(points)
+def points_table(points: Floats) -> pa.Table:
+    """Return some lines of the embedding, without their ids."""
+    values = points.astype(np.float32).ravel()
+    return pa.table({"embedding": pa.FixedSizeListArray.from_arrays(values, points.shape[1])})
 
 
 def representatives_table(ids: pa.Array, clusters: Ints, ranks: Ints, means: Floats) -> pa.Table:
@@ -106,25 +100,3 @@ def neighbors_table(
             "row": rows.ravel().astype(np.int64),
         }
     )
-
-
-def write_neighbors(
-    objects: Objects, ids: pa.Array, rows: Ints, similarities: Floats
-) -> StoredFile:
-    parts = (
-        neighbors_table(ids[span], rows[span], similarities[span], ids.take(rows[span].ravel()))
-        for span in list(spans(len(rows), max(1, _ROWS_AT_ONCE // rows.shape[1]))) or [slice(0, 0)]
-    )
-    return write_table(objects, NEIGHBORS, parts, plain=True)
-
-
-def read_neighbors(objects: Objects, file: StoredFile, graphs: int) -> tuple[Ints, Floats]:
-    """Return the neighbours' rows and their similarities, each as graphs x k."""
-    parts = [
-        (part["row"].to_numpy().astype(np.int32), part["similarity"].to_numpy())
-        for part in read_parts(objects, file, ["row", "similarity"])
-    ]
-    rows, similarities = (
-        np.concatenate(column).reshape(graphs, -1) for column in zip(*parts, strict=True)
-    )
-    return rows, similarities

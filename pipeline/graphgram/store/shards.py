@@ -1,6 +1,6 @@
 """The graphs as Parquet, one row each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,15 @@ from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, structure_digest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
 from graphgram.store.tables import read_table, write_table
-from graphgram.support.arrays import Array, Ints, from_lists, joined, offsets_of, to_lists
+from graphgram.support.arrays import (
+    Array,
+    Ints,
+    from_lists,
+    joined,
+    offsets_of,
+    regrouped,
+    to_lists,
+)
 from graphgram.support.atom_codes import Form
 from graphgram.support.hashing import digest, digest_bytes
 
@@ -18,7 +26,7 @@ FOLDER = "graphs"
 
 
 class Catalogue(NamedTuple):
-    """Every graph's id and content hashes, in order."""
+    """Some graphs' ids and content hashes."""
 
     ids: pa.Array  # These are `large_string`, as `string` overflows near 80 million ids.
     digests: Array
@@ -39,11 +47,24 @@ class Catalogue(NamedTuple):
 
     @classmethod
     def read(cls, objects: Objects, shards: Sequence[Shard]) -> "Catalogue":
-        parts = []
-        for shard in shards:
-            optional = ["structure_digest"] if shard.structures else []
-            parts.append(cls.of_table(read_table(objects, shard, ["id", "digest", *optional])))
-        return parts[0].joined(*parts[1:])
+        return cls._of_tables(_read_catalogue(objects, shard) for shard in shards)
+
+    @classmethod
+    def read_at(cls, objects: Objects, shards: "ShardIndex", positions: Ints) -> "Catalogue":
+        """Read the entries at some rising positions."""
+        located = shards.locate(positions)
+        return cls._of_tables(_read_catalogue(objects, shard).take(rows) for shard, rows in located)
+
+    @classmethod
+    def in_runs(cls, objects: Objects, shards: Sequence[Shard], size: int) -> Iterator["Catalogue"]:
+        """Yield the entries in order, `size` at a time."""
+        tables = (_read_catalogue(objects, shard) for shard in shards)
+        return map(cls._of_tables, regrouped(tables, size))
+
+    @classmethod
+    def _of_tables(cls, tables: Iterable[pa.Table]) -> "Catalogue":
+        ids, digests, structures = zip(*map(cls.of_table, tables), strict=True)
+        return cls(joined(ids), np.concatenate(digests), np.concatenate(structures))
 
     @property
     def has_structure(self) -> Array:
@@ -53,10 +74,6 @@ class Catalogue(NamedTuple):
     def take(self, positions: Ints) -> "Catalogue":
         ids = self.ids.take(positions)
         return Catalogue(ids, self.digests[positions], self.structures[positions])
-
-    def joined(self, *others: "Catalogue") -> "Catalogue":
-        ids, digests, structures = zip(self, *others, strict=True)
-        return Catalogue(joined(ids), np.concatenate(digests), np.concatenate(structures))
 
     def matches(self, positions: Ints, other: "Catalogue") -> Array:
         """Tell whether each graph of `other` is the same as the one at its entry of `positions`.
@@ -95,6 +112,15 @@ class ShardIndex(NamedTuple):
         cuts = np.searchsorted(positions, offsets)
         for number in np.flatnonzero(np.diff(cuts)).tolist():
             yield shards[number], positions[cuts[number] : cuts[number + 1]] - offsets[number]
+
+    def read(self, objects: Objects, rows: slice, columns: list[str]) -> pa.Table:
+        """Read some columns for a range of the graphs."""
+        shards, offsets = self.within(rows)
+        table = pa.concat_tables(read_table(objects, shard, columns) for shard in shards)
+        return table[rows.start - offsets[0] : rows.stop - offsets[0]]
+
+    def read_ids(self, objects: Objects, rows: slice) -> pa.Array:
+        return joined(self.read(objects, rows, ["id"])["id"].chunks)
 
     def _numbers(self, positions: Ints) -> list[int]:
         if positions.min() < self.offsets[0] or positions.max() >= self.offsets[-1]:
@@ -215,10 +241,17 @@ def read_whole_column(objects: Objects, shards: Sequence[Shard], name: str) -> p
     return joined(read_column(objects, shards, name))
 
 
+def _read_catalogue(objects: Objects, shard: Shard) -> pa.Table:
+    optional = ["structure_digest"] if shard.structures else []
+    return read_table(objects, shard, ["id", "digest", *optional])
+
+
 def _digest_column(digests: bytes) -> pa.Array:
     count = len(digests) // DIGEST_BYTES
     return pa.Array.from_buffers(pa.binary(DIGEST_BYTES), count, [None, pa.py_buffer(digests)])
 
 
 def _as_digests(column: pa.ChunkedArray) -> Array:
-    return np.frombuffer(column.combine_chunks().buffers()[1], f"S{DIGEST_BYTES}", len(column))
+    values = column.combine_chunks()
+    start = values.offset * DIGEST_BYTES
+    return np.frombuffer(values.buffers()[1], f"S{DIGEST_BYTES}", len(values), start)

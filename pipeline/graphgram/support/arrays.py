@@ -5,6 +5,8 @@ Ragged data is a flat array of values, divided into runs. Run i is
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -73,6 +75,41 @@ def cover(span: slice, step: int) -> Iterator[tuple[int, slice]]:
     for block in range(span.start // step, (span.stop + step - 1) // step):
         first = block * step
         yield block, slice(max(span.start - first, 0), min(span.stop - first, step))
+
+
+def spread_sample(span: slice, count: int, seed: int) -> Ints:
+    """Return up to `count` rising positions of a range, one from each of as many equal parts."""
+    size = span.stop - span.start
+    if size <= count:
+        return np.arange(span.start, span.stop)
+    bounds = span.start + np.arange(count + 1) * size // count
+    return np.random.default_rng(seed).integers(bounds[:-1], bounds[1:])
+
+
+def by_group(groups: Ints) -> list[tuple[int, Ints]]:
+    """Return each number that occurs in `groups`, with the places at which it does."""
+    if not len(groups):
+        return []
+    # NumPy sorts 16-bit numbers by radix, which is several times quicker.
+    are_small = groups.min() >= 0 and groups.max() < 1 << 16
+    order = np.argsort(groups.astype(np.uint16) if are_small else groups, kind="stable")
+    in_order = groups[order]
+    starts = np.flatnonzero(in_order[1:] != in_order[:-1]) + 1
+    return [(int(groups[places[0]]), places) for places in np.split(order, starts)]
+
+
+def regrouped(tables: Iterable[pa.Table], size: int) -> Iterator[Iterator[pa.Table]]:
+    """Cut consecutive tables into runs of `size` rows, and yield the pieces of each run."""
+
+    def numbered() -> Iterator[tuple[int, pa.Table]]:
+        start = 0
+        for table in filter(len, tables):
+            for run, inside in cover(slice(start, start + len(table)), size):
+                shift = run * size - start
+                yield run, table[shift + inside.start : shift + inside.stop]
+            start += len(table)
+
+    return (map(itemgetter(1), pieces) for _, pieces in groupby(numbered(), itemgetter(0)))
 
 
 def joined(parts: Iterable[pa.Array]) -> pa.Array:

@@ -92,6 +92,13 @@ class Placement(NamedTuple):
     outliers: Array  # Whether each graph is an outlier.
 
 
+def cluster_sizes(clusters: Ints) -> Ints:
+    """Count each cluster's graphs. `np.bincount` would first widen every number to 64 bits."""
+    sizes = np.zeros(clusters.max() + 1, np.int64)
+    np.add.at(sizes, clusters, 1)
+    return sizes
+
+
 def choose_representatives(
     clusters: Ints, centrality: Floats, identities: Array, count: int
 ) -> tuple[Ints, Ints]:

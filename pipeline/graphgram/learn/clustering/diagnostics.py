@@ -4,24 +4,34 @@ import warnings
 
 import numpy as np
 
-from graphgram.support.arrays import Ints
+from graphgram.support.arrays import Floats, Ints
 
 _MOSTLY_SIZE = 0.8
 _LEAST_STABILITY = 0.6
+_ROUNDING = 1e-10
 
 
-def size_explained(clusters: Ints, node_counts: Ints) -> float:
+def size_moments(clusters: Ints, node_counts: Ints, count: int = 0) -> Floats:
+    """Return each cluster's sums of its log node counts to the powers 0, 1 and 2.
+
+    With one `count` of the clusters, the moments of several batches of graphs can be added up.
+    """
+    sizes = np.log(np.maximum(node_counts, 1), dtype=np.float64)
+    return np.array([np.bincount(clusters, sizes**power, count) for power in range(3)])
+
+
+def size_explained(moments: Floats) -> float:
     """Return the share of the variance in log node count that lies between the clusters.
 
     It is adjusted as R squared is, so random clusters get about 0, however many they are.
     """
-    _, clusters, members = np.unique(clusters, return_inverse=True, return_counts=True)
-    sizes = np.log(np.maximum(node_counts, 1), dtype=np.float64)
-    if len(members) == len(sizes) or sizes.min() == sizes.max():
+    members, sums, squares = moments[:, moments[0] > 0]
+    graphs = members.sum()
+    total = squares.sum() - sums.sum() ** 2 / graphs
+    if len(members) == graphs or total <= _ROUNDING * squares.sum():
         return 0.0
-    means = np.bincount(clusters, sizes) / members
-    within = np.square(sizes - means[clusters]).sum() / (len(sizes) - len(members))
-    return round(max(0.0, float(1 - within / sizes.var(ddof=1))), 6)
+    within = np.maximum(squares - sums**2 / members, 0).sum() / (graphs - len(members))
+    return round(max(0.0, float(1 - within / (total / (graphs - 1)))), 6)
 
 
 def another_seed(seed: int) -> int:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from graphgram.learn.clustering import choosing
-from graphgram.learn.clustering.choosing import Division
+from graphgram.learn.clustering.choosing import Linkage, Sample
 from graphgram.learn.clustering.clusters import Choice, ClusterSettings, Placement
 from graphgram.learn.clustering.diagnostics import agreement
 from graphgram.learn.clustering.neighbor_graph import (
     VOTERS,
     Links,
+    NeighborGraph,
     Nodes,
     as_points,
     build_graph,
@@ -24,6 +25,7 @@ from graphgram.learn.clustering.neighbor_graph import (
     places_in,
     scan_links,
 )
+from graphgram.learn.clustering.partition import series_of
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.matrix import KernelMatrix
@@ -106,10 +108,8 @@ class NeighborClusters:
     def _count(self, ballot: "_Ballot") -> Placement:
         weights = link_weights(ballot.voters.similarities, self.least_similarity)
         voters = self.order[ballot.voters.rows]
-        votes = self.clusters[voters]
-        support = np.einsum("gv,gvw->gw", weights, votes[:, :, None] == votes[:, None, :])
         outliers = weights.sum(axis=1) == 0
-        clusters = np.where(outliers, 0, votes[np.arange(len(votes)), support.argmax(axis=1)])
+        clusters = np.where(outliers, 0, most_favoured(self.clusters[voters], weights))
         points = as_points(np.einsum("gv,gvc->gc", weights, self.embedding[voters]))
 
         is_copy = ballot.copies.rows[:, 0] != NOBODY
@@ -170,7 +170,8 @@ def cluster(
     Graphs with equal `identities` are known to be copies of each other.
     """
     nodes = find_nodes(links, exact, identities)
-    division = _divide(links, nodes, exact, settings, seed)
+    linkage = _Listed(len(links.order), nodes.firsts, links.least_similarity, links, nodes)
+    division = choosing.divide(linkage, exact, settings, seed)
 
     linked = nodes.of_graph != NOBODY
     node_of = nodes.of_graph[linked]
@@ -200,32 +201,35 @@ def cluster(
     )
 
 
-def _divide(
-    links: Links, nodes: Nodes, exact: KernelMatrix, settings: ClusterSettings, seed: int
-) -> Division:
-    if not len(nodes):
-        warning = "No graph is similar to any other, so all are in one cluster."
-        return _one_cluster(nodes, [f"{warning} Try a broader kernel."])
-    if settings.k == 1:
-        return _one_cluster(nodes, [])
-    if len(nodes) == 1 or _equally_similar(links, nodes, settings):
-        warning = "All graphs are equally similar, so all are in one cluster. Try other kernels."
-        return _one_cluster(nodes, [warning])
-    if settings.k == "auto":
-        return choosing.with_auto_k(links, nodes, exact, settings.max_k, seed)
-    return choosing.with_given_k(links, nodes, exact, settings.k, seed)
+def most_favoured(votes: Ints, weights: Floats) -> Ints:
+    """Return the cluster that has most weight in each row of votes. Of equals, the first wins."""
+    support = np.einsum("gv,gvw->gw", weights, votes[:, :, None] == votes[:, None, :])
+    return votes[np.arange(len(votes)), support.argmax(axis=1)]
 
 
-def _equally_similar(links: Links, nodes: Nodes, settings: ClusterSettings) -> bool:
-    """Tell whether only the breaking of ties would shape the clusters."""
-    if len(nodes) <= (2 if settings.k == "auto" else settings.k):
-        return False
-    values = links.lists.similarities
-    if not is_same(values[nodes.firsts, -1], values[:, 0].max()).all():
-        return False
-    return not build_graph(links, nodes, values.shape[1]).components().any()
+@dataclass(frozen=True)
+class _Listed(Linkage):
+    """Nodes that hold only copies of one graph, with that graph's list."""
 
+    links: Links
+    nodes: Nodes
 
-def _one_cluster(nodes: Nodes, warnings: list[str]) -> Division:
-    clusters = np.zeros(len(nodes), int)
-    return Division(clusters, clusters, np.ones((len(nodes), 1)), np.empty(0), None, warnings)
+    def graph(self, links: int) -> NeighborGraph:
+        return build_graph(self.links, self.nodes, links)
+
+    def sample(self) -> Sample:
+        shuffled = self.nodes.of_graph[self.links.order]
+        drawn = shuffled[shuffled != NOBODY][: choosing.GROUPS_SAMPLE]
+        sampled, copies = np.unique(drawn, return_counts=True)
+        return Sample(self.firsts[sampled], copies, len(sampled) == len(self.nodes))
+
+    def series(self, graph: NeighborGraph, seed: int) -> Ints:
+        return series_of(graph, seed)
+
+    def are_equally_similar(self, settings: ClusterSettings) -> bool:
+        if len(self.nodes) <= (2 if settings.k == "auto" else settings.k):
+            return False
+        values = self.links.lists.similarities
+        if not is_same(values[self.firsts, -1], values[:, 0].max()).all():
+            return False
+        return not self.graph(values.shape[1]).components().any()

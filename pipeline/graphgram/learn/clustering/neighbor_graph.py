@@ -66,12 +66,17 @@ class Links(NamedTuple):
     @property
     def least_similarity(self) -> float:
         """The similarity that a link must exceed."""
-        return _UNRELATED_SHARE * float(self.diagonal.mean())
+        return least_similarity(float(self.diagonal.mean()))
 
     @property
     def outliers(self) -> Array:
         """Whether each graph is similar to no other."""
         return self.lists.similarities[:, 0] <= self.least_similarity
+
+
+def least_similarity(mean_diagonal: float) -> float:
+    """Return the similarity that a link must exceed."""
+    return _UNRELATED_SHARE * mean_diagonal
 
 
 def places_in(order: Ints) -> Ints:
@@ -200,27 +205,29 @@ def build_graph(links: Links, nodes: Nodes, count: int) -> NeighborGraph:
 
 
 def with_bridges(
-    graph: NeighborGraph, nodes: Nodes, exact: KernelMatrix, least_similarity: float
+    graph: NeighborGraph, firsts: Ints, exact: KernelMatrix, least_similarity: float
 ) -> NeighborGraph:
     """Give each connected component one graph's worth of links to the most similar graphs outside.
 
     Without them, nothing would say which components belong together. This is repeated until the
-    graph is connected, or its components have no similarity to each other.
+    graph is connected, or its components have no similarity to each other. `firsts` gives the
+    position of one graph of each node.
     """
     while True:
         components = graph.components()
         by_degree = np.argsort(-graph.degrees, kind="stable")
-        _, firsts = np.unique(components[by_degree], return_index=True)
-        hubs = by_degree[np.sort(firsts)]
+        _, highest = np.unique(components[by_degree], return_index=True)
+        hubs = by_degree[np.sort(highest)]
         if len(hubs) == 1:
             return graph
         # The nodes are in a shuffled order, so the first ones are a sample.
         targets = np.union1d(hubs[:_MOST_COMPARED], np.arange(min(len(graph), _MOST_COMPARED)))
         nearest = NeighborLists.empty(len(hubs), FEWEST_LINKS)
-        for span in spans(len(hubs), _MOST_COMPARED):
-            values = exact.take(nodes.firsts[hubs[span]], nodes.firsts[targets])
-            outside = components[hubs[span], None] != components[targets]
-            owners = np.arange(span.start, span.stop)[:, None]
+        in_stored_order = np.argsort(firsts[hubs])
+        blocks = exact.take_in_runs(firsts[hubs[in_stored_order]], firsts[targets], _MOST_COMPARED)
+        for span, values in zip(spans(len(hubs), _MOST_COMPARED), blocks, strict=True):
+            owners = in_stored_order[span, None]
+            outside = components[hubs[owners]] != components[targets]
             nearest.offer(owners, np.where(outside, targets, NOBODY), values)
         weights = link_weights(nearest.similarities, least_similarity)
         rows, columns = np.nonzero(weights)

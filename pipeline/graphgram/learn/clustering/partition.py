@@ -86,9 +86,14 @@ def embedding_of(graph: NeighborGraph, spectrum: Spectrum, columns: int) -> Floa
     return points
 
 
+def series_resolution(nodes: int) -> float:
+    """Return a resolution at which the number of series grows with the root of the graph's size."""
+    return max(1.0, sqrt(nodes / _NODES_AT_UNIT_RESOLUTION))
+
+
 def series_of(graph: NeighborGraph, seed: int) -> Ints:
-    """Return each node's series. Their number grows with the square root of the graph's size."""
-    return communities(graph, max(1.0, sqrt(len(graph) / _NODES_AT_UNIT_RESOLUTION)), seed)
+    """Return each node's series."""
+    return communities(graph, series_resolution(len(graph)), seed)
 
 
 def communities(graph: NeighborGraph, resolution: float, seed: int) -> Ints:

@@ -6,7 +6,7 @@ compare. Every similarity comes from the exact kernel.
 
 import numpy as np
 
-from graphgram.support.arrays import Floats, Ints, spans
+from graphgram.support.arrays import Floats, Ints, by_group, spans
 
 COLUMNS = 256
 
@@ -70,13 +70,6 @@ def divide(points: Floats, size: int, seed: int) -> list[Ints]:
 
 def centre_of(points: Floats) -> Floats:
     return np.asarray(_unit(points.sum(axis=0, dtype=np.float32, keepdims=True))[0])
-
-
-def by_group(groups: Ints) -> list[tuple[int, Ints]]:
-    """Return each number that occurs in `groups`, with the places at which it does."""
-    order = np.argsort(groups, kind="stable")
-    numbers, starts = np.unique(groups[order], return_index=True)
-    return list(zip(numbers.tolist(), np.split(order, starts[1:]), strict=False))
 
 
 def _unit(rows: Floats) -> Floats:

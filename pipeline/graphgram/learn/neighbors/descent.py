@@ -11,21 +11,33 @@ from graphgram.learn.neighbors.nearest import NOBODY
 from graphgram.support.arrays import Array, Ints
 from graphgram.support.jit import jit
 
+_SPREAD = 2_654_435_761  # Multiplying by this scatters consecutive numbers over a hash table.
 
-class Leads(NamedTuple):
-    """What is known of every graph when a round starts. Each array has a row for each graph."""
+
+class Lists(NamedTuple):
+    """Some graphs' neighbours, with a row for each graph."""
 
     neighbors: Ints
     is_new: Array  # Whether each neighbour has been found since the last round.
-    cells: Ints  # The cell that holds the graph.
-    visited: Ints  # Cells with whose members the graph has been compared.
 
-    def candidates(self, owners: Ints) -> tuple[Ints, Ints]:
-        """Return how many graphs each owner has yet to meet, and all their positions in turn."""
-        counts = np.zeros(len(owners), np.int32)
-        found = np.empty(len(owners) * self.neighbors.shape[1] ** 2, np.int32)
-        met_by = np.full(len(self.cells), NOBODY, np.int32)
-        used = _follow(self, np.array(owners, np.int32), met_by, counts, found)
+
+class Leads(NamedTuple):
+    """What is known of some graphs, called the owners, when a round starts."""
+
+    owners: Ints
+    near: Lists  # These are the owners' lists.
+    far: Lists  # These are the lists of the owners' neighbours.
+    far_rows: Ints  # For each entry of `near`, this gives that neighbour's row in `far`.
+    met_from: Ints  # This and the next bound ranges of graphs that each owner has already met.
+    met_until: Ints
+
+    def candidates(self) -> tuple[Ints, Ints]:
+        """Return how many graphs each owner has yet to meet, and all of those in turn."""
+        most = self.near.neighbors.shape[1] * self.far.neighbors.shape[1]
+        counts = np.zeros(len(self.owners), np.int32)
+        found = np.empty(len(self.owners) * most, np.int32)
+        seen = np.empty(4 << most.bit_length(), np.int32)
+        used = _follow(self, seen, counts, found)
         return counts, found[:used].copy()
 
 
@@ -38,27 +50,41 @@ def new_entries(lists: Ints, earlier: Ints) -> Array:
 
 
 @jit(allocates=False)
-def _follow(leads: Leads, owners: Ints, met_by: Ints, counts: Ints, found: Ints) -> int:
-    """Fill `counts` and `found`, and return how many entries were used.
-
-    `met_by` holds the last owner to have met each graph, so it never needs clearing.
-    """
+def _follow(leads: Leads, seen: Ints, counts: Ints, found: Ints) -> int:
+    """Fill `counts` and `found`, and return how many entries were used. `seen` is scratch space."""
     used = 0
-    for number, owner in enumerate(owners):
-        met_by[owner] = owner
-        for neighbor in leads.neighbors[owner]:
-            if neighbor != NOBODY:
-                met_by[neighbor] = owner
-        for first, neighbor in enumerate(leads.neighbors[owner]):
+    for row, owner in enumerate(leads.owners):
+        seen[:] = NOBODY
+        _add(seen, owner)
+        for neighbor in leads.near.neighbors[row]:
+            _add(seen, neighbor)
+        for first, neighbor in enumerate(leads.near.neighbors[row]):
             if neighbor == NOBODY:
                 break
-            for second, other in enumerate(leads.neighbors[neighbor]):
-                is_new_path = leads.is_new[owner, first] or leads.is_new[neighbor, second]
-                if other == NOBODY or not is_new_path or met_by[other] == owner:
-                    continue
-                met_by[other] = owner
-                if leads.cells[other] not in leads.visited[owner]:
+            far_row = leads.far_rows[row, first]
+            for second, other in enumerate(leads.far.neighbors[far_row]):
+                is_new_path = leads.near.is_new[row, first] or leads.far.is_new[far_row, second]
+                if is_new_path and _add(seen, other) and not _has_met(leads, row, other):
                     found[used] = other
                     used += 1
-                    counts[number] += 1
+                    counts[row] += 1
     return used
+
+
+@jit(allocates=False, inline=True)
+def _add(seen: Ints, graph: int) -> bool:
+    """Put a graph in a hash table, and return whether it was not there. NOBODY always is."""
+    bucket = (graph * _SPREAD >> 16) & (len(seen) - 1)
+    while seen[bucket] != graph and seen[bucket] != NOBODY:
+        bucket = (bucket + 1) & (len(seen) - 1)
+    is_absent = seen[bucket] != graph
+    seen[bucket] = graph
+    return is_absent
+
+
+@jit(allocates=False, inline=True)
+def _has_met(leads: Leads, row: int, graph: int) -> bool:
+    ranges = 0
+    for number in range(leads.met_from.shape[1]):
+        ranges += (leads.met_from[row, number] <= graph) & (graph < leads.met_until[row, number])
+    return ranges > 0

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from pydantic import NonNegativeInt, PositiveInt
 
 from graphgram.support.arrays import Floats, Ints
@@ -32,8 +33,8 @@ class NeighborLists(NamedTuple):
     similarities: Floats
 
     @classmethod
-    def empty(cls, graphs: int, k: int) -> "NeighborLists":
-        rows = np.full((graphs, k), NOBODY, np.int32)
+    def empty(cls, graphs: int, k: int, dtype: DTypeLike = np.int32) -> "NeighborLists":
+        rows = np.full((graphs, k), NOBODY, dtype)
         similarities = np.full((graphs, k), -np.inf, np.float32)
         return cls(rows, similarities)
 
@@ -42,7 +43,7 @@ class NeighborLists(NamedTuple):
         owners, others, similarities = np.broadcast_arrays(owners, others, similarities)
         _insert(
             np.array(owners, np.int32).ravel(),
-            np.array(others, np.int32).ravel(),
+            np.array(others, self.rows.dtype).ravel(),
             np.array(similarities, np.float32).ravel(),
             self.rows,
             self.similarities,
@@ -71,8 +72,8 @@ class NeighborLists(NamedTuple):
         left_out = np.full(len(owners), NOBODY) if own is None else own[owners]
         _insert_block(
             np.array(owners, np.int32),
-            np.array(others, np.int32),
-            np.array(left_out, np.int32),
+            np.array(others, self.rows.dtype),
+            np.array(left_out, self.rows.dtype),
             np.ascontiguousarray(block, np.float32),
             self.rows,
             self.similarities,
@@ -86,18 +87,9 @@ class NeighborLists(NamedTuple):
         return np.asarray(np.mean(self.similarities >= truth.similarities[:, -1:] - TIED, axis=1))
 
     @property
-    def has_gaps(self) -> bool:
-        return bool((self.rows[:, -1:] == NOBODY).any())
-
-    @property
     def novelty(self) -> Floats:
         """How far each graph's best similarity falls short of 1."""
         return np.maximum(1 - self.similarities[:, 0], 0)
-
-    @property
-    def novel_above(self) -> float:
-        """The novelty that few of these graphs exceed."""
-        return float(np.quantile(self.novelty, _USUAL_SHARE)) + TIED
 
     def _thresholds(self, block: Floats) -> Floats:
         """Return, for each row of the block, what an entry must reach to stand a chance."""
@@ -108,6 +100,11 @@ class NeighborLists(NamedTuple):
         if surplus > 0 and lists_have_room:
             return np.partition(block, surplus, axis=1)[:, surplus : surplus + 1]
         return last_in_list
+
+
+def novel_above(novelty: Floats) -> float:
+    """Return the novelty that few of some graphs exceed."""
+    return float(np.quantile(novelty, _USUAL_SHARE)) + TIED
 
 
 @jit(allocates=False)

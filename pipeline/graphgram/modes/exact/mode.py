@@ -10,19 +10,21 @@ from graphgram.context import Combined, Context, Factor, Stack, TileCounts
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import Placement
 from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
-from graphgram.learn.clustering.neighbor_graph import places_in
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.learn.weights.combine import combined_matrix
 from graphgram.matrix import KernelMatrix
 from graphgram.model import parts
+from graphgram.model.neighbor_model import NeighborModel
 from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
 from graphgram.modes.exact.cost import ExactCost
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
-from graphgram.modes.lists import positions_in, starting_links, starting_lists
+from graphgram.modes.links import HeldLinks
+from graphgram.modes.lists import Entries, list_length
 from graphgram.store.arrays import combined_tiles, member_tiles
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import CombineResult, Dataset, NeighborResult, Plan, StoredFile
+from graphgram.store.shuffle import Lines
 from graphgram.store.tiles import TiledMatrix, batches_of_tiles
 from graphgram.support.arrays import Array, Floats, Ints, spans
 from graphgram.support.progress import track
@@ -49,7 +51,7 @@ class Exact(Mode[TiledMatrix]):
         return LearningSet(
             matrices=member_tiles(context.objects, stack.dataset, stack.plan),
             positions=np.arange(stack.dataset.graphs),
-            shuffled=stack.graphs.shuffled(context.config.seed),
+            shuffled=stack.graphs.shuffled(context).positions,
             executor=context.executor,
         )
 
@@ -83,7 +85,7 @@ class Exact(Mode[TiledMatrix]):
         found = spectral.cluster(combined.matrix, config.cluster, config.seed, context.executor)
         placements = iter([Placement(found.embedding, found.clusters, found.outliers)])
         return Clusters(
-            found.extension,
+            parts.write_cluster_model(context.objects, found.extension, combined.dataset.graphs),
             placements,
             found.eigenvalues,
             found.passes,
@@ -100,10 +102,9 @@ class Exact(Mode[TiledMatrix]):
         return _place_strips(context, combined.matrix, read_model, start)
 
     def place_by_neighbors(
-        self, context: Context, combined: Combined[TiledMatrix], model: StoredFile, start: int
+        self, context: Context, combined: Combined[TiledMatrix], model: NeighborModel, start: int
     ) -> Iterator[Placement]:
-        read_model = partial(parts.read_neighbor_clusters, context.objects, model)
-        return _place_strips(context, combined.matrix, read_model, start)
+        return _place_strips(context, combined.matrix, model.first, start)
 
     def find_neighbors(
         self,
@@ -112,24 +113,23 @@ class Exact(Mode[TiledMatrix]):
         earlier: NeighborResult | None,
         links: int = 0,
     ) -> Neighbors:
-        nearest = starting_lists(context, combined.dataset.graphs, earlier)
+        k = list_length(context.config, combined.dataset.graphs)
         start = earlier.graphs if earlier else 0
-        strips = combined.matrix.strips()
-        linked = starting_links(context, combined.graphs, links) if links else None
-        places = places_in(linked.order) if linked else None
-        scan = partial(_scan_strip, combined.matrix, nearest.rows.shape[1], start, links, places)
+        matrix, held = combined.matrix, None
+        if links:
+            held = HeldLinks.empty(combined.graphs.shuffled(context), links, matrix)
+        scan = partial(_scan_strip, matrix, k, start, links, held.places if held else None)
+        strips = matrix.strips()
+        entries: list[Lines] = []
         with track("neighbors: strips", len(strips)) as advance:
             for number, found in context.executor.map(scan, strips):
-                owners = positions_in(strips[number])[:, None]
-                nearest.offer(owners, *found.nearest)
-                if linked:
-                    linked.lists.offer(owners, *found.links)
-                    linked.diagonal[strips[number]] = found.diagonal
+                owners = np.arange(strips[number].start, strips[number].stop)
+                entries.append(partial(list, [Entries.of(owners, found.nearest).table]))
+                if held:
+                    held.links.lists.offer(owners[:, None], *found.links)
+                    held.links.diagonal[owners] = found.diagonal
                 advance(1)
-        return Neighbors(nearest, links=linked)
-
-    def exact_matrix(self, combined: Combined[TiledMatrix]) -> KernelMatrix:
-        return combined.matrix
+        return Neighbors(entries, links=held)
 
     def graphs_per_query(self, dataset: Dataset, plan: Plan) -> int:
         return plan.tile
@@ -174,7 +174,7 @@ def _scan_strip(
     matrix: KernelMatrix, k: int, start: int, links: int, places: Ints | None, rows: slice
 ) -> _Scanned:
     """Find the neighbours of a strip's graphs, skipping tiles that lie wholly before `start`."""
-    own = positions_in(rows)
+    own = np.arange(rows.start, rows.stop)
     nearest, linked = NeighborLists.empty(len(own), k), NeighborLists.empty(len(own), links)
     diagonal = np.empty(0, np.float32)
     for columns in matrix.strips():

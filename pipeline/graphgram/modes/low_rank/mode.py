@@ -15,12 +15,14 @@ from graphgram.learn.clustering.clusters import Placement
 from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.matrix import Dense, KernelMatrix
 from graphgram.model.features import ComputedMatrix, StoredFeatures
+from graphgram.model.neighbor_model import NeighborModel
 from graphgram.model.stack import load_kernels
 from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
 from graphgram.modes.low_rank.cost import LowRankCost
 from graphgram.modes.low_rank.partition import wanted_layers
-from graphgram.modes.low_rank.search import place_stored, search_cells
+from graphgram.modes.low_rank.placing import place_stored
+from graphgram.modes.low_rank.search import search_cells
 from graphgram.store.factor import StoredFactor
 from graphgram.store.manifest import PlannedManifest, incomplete
 from graphgram.store.objects import Objects
@@ -49,7 +51,7 @@ class LowRankMode(Mode[StoredFactor]):
 
     def learning_set(self, context: Context, stack: Stack) -> LearningSet:
         config = context.config
-        positions = stack.graphs.shuffled(config.seed)[: int(config.combine.sample)]
+        positions = stack.graphs.sample(context).positions[: int(config.combine.sample)]
         matrices = _compare_sample(context, stack, stack.graphs.read(context.objects, positions))
         return LearningSet(matrices, positions, np.arange(len(positions)), IN_PROCESS)
 
@@ -91,7 +93,7 @@ class LowRankMode(Mode[StoredFactor]):
         return place_by_factor(context, combined.matrix, model, start)
 
     def place_by_neighbors(
-        self, context: Context, combined: Combined[StoredFactor], model: StoredFile, start: int
+        self, context: Context, combined: Combined[StoredFactor], model: NeighborModel, start: int
     ) -> Iterator[Placement]:
         return place_stored(context, combined, model, start)
 
@@ -103,9 +105,6 @@ class LowRankMode(Mode[StoredFactor]):
         links: int = 0,
     ) -> Neighbors:
         return search_cells(context, combined, earlier, links)
-
-    def exact_matrix(self, combined: Combined[StoredFactor]) -> KernelMatrix:
-        return ComputedMatrix(combined.features)
 
     def search_key(self, combined: Combined[StoredFactor]) -> str:
         return combined.matrix.spec.key

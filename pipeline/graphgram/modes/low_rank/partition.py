@@ -25,7 +25,7 @@ from graphgram.store.objects import SCRATCH, Objects
 from graphgram.store.records import Layer
 from graphgram.store.shards import shards_between
 from graphgram.store.tables import from_arrow_stream, to_arrow_stream
-from graphgram.support.arrays import Floats, spans
+from graphgram.support.arrays import Floats, by_group, spans
 from graphgram.support.hashing import digest
 from graphgram.support.progress import track
 
@@ -225,7 +225,7 @@ def _move(objects: Objects, task: tuple[str, int, _Pieces, Floats]) -> dict[str,
     members = Members.joined([piece.read() for piece in pieces])
     nearest = grouping.nearest_centres(members.points, centres, 1)[:, 0]
     moved = {}
-    for part, rows in grouping.by_group(nearest):
+    for part, rows in by_group(nearest):
         name = f"{group}.{part}"
         moved[name] = _Moved.write(objects, f"{_SCRATCH}/{name}-{number}", members.take(rows))
     return moved

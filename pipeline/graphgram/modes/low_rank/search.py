@@ -1,33 +1,36 @@
-"""Neighbours from the cells, searched in rounds until the measured recall is high enough."""
+"""Neighbours from the cells, searched in rounds until the measured recall is high enough.
+
+The driver holds only the lists of a sample. Each task leaves a receipt, so a search that was cut
+short goes through the same rounds again without repeating any.
+"""
 
 import logging
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import partial
 from math import ceil
 
 import numpy as np
+import pyarrow as pa
 
 from graphgram.context import Combined, Context
-from graphgram.learn.clustering.clusters import Placement
-from graphgram.learn.clustering.neighbor_graph import places_in
-from graphgram.learn.neighbors.cells import as_points
-from graphgram.learn.neighbors.nearest import NOBODY
-from graphgram.matrix import LowRank
-from graphgram.model import parts
+from graphgram.learn.neighbors.cells import as_points, nearest_centres
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.model.cells import QUERY_PROBES_FACTOR, Cells
-from graphgram.model.features import StoredFeatures
 from graphgram.modes.base import Neighbors
-from graphgram.modes.lists import starting_links, starting_lists
-from graphgram.modes.low_rank.refinement import NEIGHBORS_FOLLOWED, Refinement, Tracker
-from graphgram.modes.low_rank.visits import Visit, Visited, write_floors
-from graphgram.modes.recall import find_truth
+from graphgram.modes.lists import Entries, list_length
+from graphgram.modes.low_rank.gains import Earlier
+from graphgram.modes.low_rank.links import links_of, width_for_links
+from graphgram.modes.low_rank.refinement import Refinement
+from graphgram.modes.low_rank.rounds import NEIGHBORS_FOLLOWED, Round
+from graphgram.modes.low_rank.slots import Slots, positions_of, slots_of
+from graphgram.modes.low_rank.visits import Visit
+from graphgram.modes.recall import Truth, find_truth
+from graphgram.store.cells import PROGRESS
 from graphgram.store.factor import StoredFactor
-from graphgram.store.objects import Objects
-from graphgram.store.records import Layer, NeighborResult, StoredFile
-from graphgram.support.arrays import spans
-from graphgram.support.executors import Item
+from graphgram.store.interim import Arrays, Blocks, Interim, LostWorkError
+from graphgram.store.partitioned import PartedTable
+from graphgram.store.records import Layer, NeighborResult
+from graphgram.store.shuffle import Lines
 from graphgram.support.hashing import digest
 from graphgram.support.progress import track
 
@@ -38,30 +41,27 @@ FEWEST_PROBES = 16
 MOST_PROBES = 256
 RECALL_AIMED_AT = 0.96
 
-_SPARE_LINKS = 16  # Links break ties by content, so they are chosen from longer lists.
-_GRAPHS_PLACED_AT_ONCE = 16_384
+_QUERIES_TRIED = 256
 
 
 def search_cells(
     context: Context, combined: Combined[StoredFactor], earlier: NeighborResult | None, links: int
 ) -> Neighbors:
-    search = _Search(context, combined, earlier, links)
-    most_cells = max(layer.cells for layer in combined.layers)
-    asked = probes_for(context.config.neighbors.candidates, combined.layers[0], search.k)
-    ranks = slice(0, max(asked, earlier.probes or 0) if earlier else asked)
-    while True:
-        search.visit(ranks)
-        if ranks.stop >= most_cells:
-            return search.result(ranks.stop)
-        search.refine()
-        is_enough = search.reached >= RECALL_AIMED_AT or ranks.stop >= MOST_PROBES
-        if is_enough and not search.has_gaps:
-            return search.result(max(ranks.stop, search.probes_for_later_graphs()))
-        ranks = slice(ranks.stop, _more_probes(ranks.stop, search.reached))
+    try:
+        return _Search(context, combined, earlier, links).run()
+    except LostWorkError:
+        log.warning("Part of an unfinished search is lost, so the search starts again.")
+        context.objects.delete_all(PROGRESS)
+        return _Search(context, combined, earlier, links).run()
+
+
+def probes_for(candidates: int, layer: Layer, k: int) -> int:
+    """Return the fewest cells that a graph visits, to meet about `candidates` graphs and 4 `k`."""
+    return max(FEWEST_PROBES, ceil(max(candidates, 4 * k) * layer.cells / layer.graphs))
 
 
 class _Search:
-    """The lists found so far, and the two kinds of round that improve them."""
+    """Chooses the rounds, by the lists of the graphs whose true neighbours are known."""
 
     def __init__(
         self,
@@ -70,117 +70,174 @@ class _Search:
         earlier: NeighborResult | None,
         links: int,
     ) -> None:
-        objects, start = context.objects, earlier.graphs if earlier else 0
-        self._executor = context.executor
-        self._nearest = starting_lists(context, combined.dataset.graphs, earlier)
-        self._links = starting_links(context, combined.graphs, links) if links else None
-        self._places = places_in(self._links.order) if self._links else np.empty(0, np.int32)
-        self.k = self._nearest.rows.shape[1]
-        self._truth = find_truth(context, combined, self.k, start)
-
-        layers = [Cells(objects, layer, combined.features.kernel) for layer in combined.layers]
-        # Refining needs the place of every graph, which only a search of all of them learns.
-        self._tracker = Tracker(layers[0]) if len(layers) == 1 and not start else None
-        self._visit = Visit(
-            key=digest([(layer.key, layer.directory.crc32c) for layer in combined.layers]),
-            layers=layers,
-            ranks=slice(0, 0),
-            start=start,
-            width=max(self.k, NEIGHBORS_FOLLOWED, links + _SPARE_LINKS if links else 0),
-            floors=write_floors(objects, self._nearest, start) if start else None,
+        self._context, self._combined, self._links = context, combined, links
+        objects, graphs = context.objects, combined.dataset.graphs
+        start, self._k = earlier.graphs if earlier else 0, list_length(context.config, graphs)
+        asked = probes_for(context.config.neighbors.candidates, combined.layers[0], self._k)
+        self._first_probes = max(asked, earlier.probes or 0) if earlier else asked
+        width = max(self._k, NEIGHBORS_FOLLOWED, width_for_links(graphs, links))
+        key = digest(
+            [(layer.key, layer.directory.crc32c) for layer in combined.layers],
+            [start, self._k, width, self._first_probes, context.config.seed],
+            [part.crc32c for part in earlier.lists] if earlier else None,
         )
+        files = Interim(objects, f"{PROGRESS}/{key}")
+        slots = Slots(
+            [Cells(objects, layer, combined.features.kernel) for layer in combined.layers]
+        )
+        self._round = Round(slots, files, start, width)
 
-    @property
-    def reached(self) -> float:
-        return self._truth.share_reached(self._nearest)
+        def scan() -> Arrays:
+            truth = find_truth(context, combined, self._k, start)
+            return {"positions": truth.positions, **truth.lists._asdict()}
 
-    @property
-    def has_gaps(self) -> bool:
-        return self._nearest.has_gaps or (self._links is not None and self._links.lists.has_gaps)
+        positions, *lists = files.resume("truth", scan).values()
+        self._truth = Truth(positions, NeighborLists(*lists), start, graphs)
+        self._sample = NeighborLists.empty(len(positions), self._k)
+        # The slots of some true neighbours show how many cells a query must visit.
+        self._tried = np.arange(len(positions))[:: ceil(len(positions) / _QUERIES_TRIED)]
+        self._watched = np.union1d(positions, self._truth.lists.rows[self._tried])
+        self._settled: list[Arrays] = []
+        self._lines_of_gains: list[Lines] = []
+        self._earlier = None
+        if earlier:
+            old = positions[positions < start]
+            self._earlier = Earlier(files, start, self._k, old)
+            table = PartedTable(objects.committed, earlier.lists)
+            found = self._earlier.read(context.executor, table)
+            self._sample.offer(np.arange(len(old))[:, None], *found)
+
+    def run(self) -> Neighbors:
+        most_cells = max(layer.cells for layer in self._combined.layers)
+        ranks = slice(0, self._first_probes)
+        while True:
+            self.visit(ranks)
+            if ranks.stop >= most_cells:
+                return self._result(ranks.stop)
+            self.refine()
+            is_enough = self._reached >= RECALL_AIMED_AT or ranks.stop >= MOST_PROBES
+            if is_enough and not self._has_gaps:
+                return self._result(max(ranks.stop, self._probes_for_later_graphs()))
+            ranks = slice(ranks.stop, _more_probes(ranks.stop, self._reached))
 
     def visit(self, ranks: slice) -> None:
         """Compare each graph with the members of those of its nearest cells."""
-        visit = replace(self._visit, ranks=ranks)
-        regions = visit.regions()
+        visit = Visit(self._round.moved(1), ranks, self._earlier)
         what = f"in their cells {ranks.start + 1} to {ranks.stop}"
-        for number, visited in self._run(what, visit.resume, regions):
-            if self._links:
-                self._links.diagonal[visited.owners] = visited.diagonal
-            if self._tracker and not ranks.start:
-                self._tracker.locate(regions[number], visited)
+        for gains in self._take_round(what, visit.search):
+            self._offer(Entries(**gains))
+        if self._earlier:
+            names = (f"{self._round.number}-{region}" for region in self._round.regions)
+            self._lines_of_gains += [partial(_gains, self._earlier.gains, name) for name in names]
 
     def refine(self) -> None:
-        """Compare neighbours' neighbours, for as long as that promises to reach the recall."""
-        if self._tracker is None:
-            return
-        refinement = Refinement(self._visit.key, self._visit.layers[0], self._visit.width)
-        gain = 1.0
-        while 0 < RECALL_AIMED_AT - self.reached < gain:
-            before, pairs = self.reached, self._tracker.next_round()
-            deque(self._run("with their neighbours' neighbours", refinement.resume, pairs), 0)
-            gain = self.reached - before
+        """Compare neighbours' neighbours, for as long as that promises to reach the recall.
 
-    def probes_for_later_graphs(self) -> int:
+        That needs the list of every graph by its slot, which only a search of all of them has.
+        """
+        gain = 0.0 if self._earlier else 1.0
+        while 0 < RECALL_AIMED_AT - self._reached < gain:
+            before, refinement = self._reached, Refinement(self._round.moved(1))
+            self._take_round("with their neighbours' neighbours", refinement.compare)
+            gain = self._reached - before
+
+    @property
+    def _reached(self) -> float:
+        return self._truth.share_reached(self._sample)
+
+    @property
+    def _has_gaps(self) -> bool:
+        shortest = min(int(region["shortest"]) for region in self._settled)
+        return shortest < max(self._k, self._links)
+
+    def _take_round(self, what: str, compare: Callable[[int], Arrays]) -> list[Arrays]:
+        """Do both steps of the next round, and return the results of the first."""
+        last, self._round = self._round, self._round.moved(1)
+        Blocks.create(self._round.leads.files, last.slots.starts.region_slots)
+        runs_on_gpu = self._combined.features.kernel.runs_on_gpu
+        compared = list(self._step("compared", what, compare, runs_on_gpu))
+        settle = partial(self._round.settle, self._watched)
+        self._settled = list(self._step("settled", "listed", settle, on_gpu=False))
+        for region in self._settled:
+            lists = NeighborLists(region["rows"], region["similarities"])
+            self._offer(Entries.of(positions_of(region["addresses"]), lists))
+        for files in (last.files, *map(self._round.files.below, ["compared", "offers"])):
+            files.delete()
+        log.debug("neighbors: a recall of %.3f %s", self._reached, what)
+        return compared
+
+    def _step(
+        self, step: str, what: str, work: Callable[[int], Arrays], on_gpu: bool
+    ) -> Iterator[Arrays]:
+        regions = self._round.regions
+        sizes = np.diff(self._round.slots.starts.region_slots)[regions.start :]
+        task = partial(
+            _resume, self._round.search.below("receipts", self._round.number, step), work
+        )
+        with track(f"neighbors: graphs, {what}", int(sizes.sum())) as advance:
+            for number, result in self._context.executor.map(task, regions, lambda _: on_gpu):
+                advance(int(sizes[number]))
+                yield result
+
+    def _offer(self, entries: Entries) -> None:
+        positions = self._truth.positions
+        owners, others, similarities = entries.where(np.isin(entries.owners, positions))
+        self._sample.offer(np.searchsorted(positions, owners), others, similarities)
+
+    def _probes_for_later_graphs(self) -> int:
         """A query follows no neighbours, so it may need more cells than the search visited."""
-        if self._tracker is None:
+        if self._earlier:
             return 0
-        cells = self._tracker.cells_for_queries(self._executor, self._truth, RECALL_AIMED_AT)
+        slots, truth = self._round.slots, self._truth
+        watched = np.sort(np.concatenate([region["addresses"] for region in self._settled]))
+        true = watched[np.searchsorted(positions_of(watched), truth.lists.rows[self._tried])]
+        tried = truth.positions[self._tried]
+        points = self._combined.matrix.rows_at(tried, self._context.executor, as_points)
+        ranks = []
+        for point, homes in zip(points, slots.cells_at(slots_of(true)), strict=True):
+            centres = (layer.directory.centres for layer in slots.layers)
+            in_order = [nearest_centres(point[None], some, len(some))[0] for some in centres]
+            ranks.append(np.concatenate(list(map(np.argsort, in_order)))[homes])
+        cells = 1 + int(np.quantile(ranks, RECALL_AIMED_AT, method="higher"))
         return min(ceil(cells / QUERY_PROBES_FACTOR), MOST_PROBES)
 
-    def result(self, probes: int) -> Neighbors:
-        return Neighbors(self._nearest, self._truth.recall_of(self._nearest), probes, self._links)
-
-    def _run(
-        self, what: str, task: Callable[[Item], Visited], items: Iterable[Item]
-    ) -> Iterator[tuple[int, Visited]]:
-        """Yield each task's number and result, once the lists have taken that in."""
-        runs_on_gpu = self._visit.layers[0].kernel.runs_on_gpu
-        graphs = len(self._nearest.rows) - self._visit.start
-        with track(f"neighbors: graphs, {what}", graphs) as advance:
-            for number, visited in self._executor.map(task, items, lambda _: runs_on_gpu):
-                self._take_in(visited)
-                advance(len(visited.owners))
-                yield number, visited
-        log.debug("neighbors: a recall of %.3f %s", self.reached, what)
-
-    def _take_in(self, visited: Visited) -> None:
-        owners, others, similarities = visited.owners[:, None], visited.rows, visited.similarities
-        for lists in [self._nearest, self._tracker.lists] if self._tracker else [self._nearest]:
-            lists.offer(owners, others, similarities)
-            lists.offer(others, owners, similarities)
-        self._nearest.offer(visited.earlier, visited.later, visited.gains)
+    def _result(self, probes: int) -> Neighbors:
+        final = self._round
+        lines: list[Lines] = [partial(_lists, final, self._k, region) for region in final.regions]
+        # Receipts may vouch for files that a crash tore, and the search can still start again.
+        self._context.executor.gather(partial(_check, final), final.regions)
+        self._context.executor.gather(_count, self._lines_of_gains)
+        links = None
         if self._links:
-            other_places = np.where(others == NOBODY, NOBODY, self._places[others])
-            self._links.lists.offer(owners, other_places, similarities)
-            self._links.lists.offer(others, self._places[owners], similarities)
+            diagonal_sum = sum(sorted(float(region["diagonal_sum"]) for region in self._settled))
+            mean_diagonal = diagonal_sum / self._combined.dataset.graphs
+            links = links_of(self._context, self._combined, final, self._links, mean_diagonal)
+        recall = self._truth.recall_of(self._sample)
+        return Neighbors(lines + self._lines_of_gains, recall, probes, links)
 
 
-def probes_for(candidates: int, layer: Layer, k: int) -> int:
-    """Return the fewest cells that a graph visits, to meet about `candidates` graphs and 4 `k`."""
-    return max(FEWEST_PROBES, ceil(max(candidates, 4 * k) * layer.cells / layer.graphs))
+def _resume(receipts: Interim, work: Callable[[int], Arrays], region: int) -> Arrays:
+    return receipts.resume(region, partial(work, region))
 
 
-def place_stored(
-    context: Context, combined: Combined[StoredFactor], model: StoredFile, start: int
-) -> Iterator[Placement]:
-    """Put the graphs from position `start` on into the clusters of a neighbour graph."""
-    tasks = (
-        (combined.features.within(rows), combined.matrix.within(rows), rows)
-        for rows in spans(combined.dataset.graphs, _GRAPHS_PLACED_AT_ONCE, start)
-    )
-    cells = Cells(context.objects, combined.layers[0], combined.features.kernel)
-    place = partial(_place_stored, context.objects, model, cells)
-    return context.executor.in_order(place, tasks)
+def _lists(final: Round, k: int, region: int) -> list[pa.Table]:
+    searchers = final.settled(region)
+    lists = NeighborLists(positions_of(searchers.rows[:, :k]), searchers.similarities[:, :k])
+    return [Entries.of(positions_of(searchers.addresses), lists).table]
 
 
-def _place_stored(
-    store: Objects, file: StoredFile, cells: Cells, task: tuple[StoredFeatures, LowRank, slice]
-) -> Placement:
-    features, factor, rows = task
-    model = parts.read_neighbor_clusters(store, file)
-    points = np.vstack(list(map(as_points, factor.strips_of_rows(rows))))
-    found = cells.search(features.rows(rows), points, model.probes, model.candidates_needed)
-    return model.place_among(*found)
+def _gains(files: Interim, name: str) -> list[pa.Table]:
+    return [Entries(**files.get(name)).table]
+
+
+def _check(final: Round, region: int) -> None:
+    final.settled(region)
+    if not final.start:
+        final.leads.read(region)
+
+
+def _count(lines: Lines) -> int:
+    return sum(map(len, lines()))
 
 
 def _more_probes(probes: int, recall: float) -> int:

@@ -15,7 +15,7 @@ from graphgram.serving.contents import kernel_names
 from graphgram.store.factor import FACTOR
 from graphgram.store.manifest import CombinedManifest
 from graphgram.store.objects import Objects
-from graphgram.store.tables import read_table
+from graphgram.store.partitioned import PartedTable
 from graphgram.store.tiles import COMBINED, DIMENSIONS
 from graphgram.support.arrays import Floats
 
@@ -40,7 +40,7 @@ def as_dataset(objects: Objects, manifest: CombinedManifest, ids: list[str]) -> 
     coordinates: dict[str, Any] = dict.fromkeys(DIMENSIONS, np.array(ids, object))
     # A kernel that is called "cluster" keeps that name.
     if manifest.clustering and "cluster" in manifest.finished and "cluster" not in arrays:
-        clusters = read_table(objects, manifest.clustering.clusters)["cluster"]
+        clusters = PartedTable(objects, manifest.clustering.clusters).read(["cluster"])["cluster"]
         coordinates["cluster"] = ("id", clusters.to_numpy())
     return xarray.Dataset(arrays, coordinates, {"weights": dict(manifest.combination.weights)})
 

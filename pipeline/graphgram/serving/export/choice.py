@@ -20,8 +20,7 @@ from graphgram.serving.export.join import InputColumns
 from graphgram.serving.output import check_output, write_tables
 from graphgram.store.manifest import IngestedManifest, Manifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import LOCATIONS, StoredFile
-from graphgram.store.tables import read_parts
+from graphgram.store.records import LOCATIONS
 from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Ints
 
@@ -44,16 +43,16 @@ def export(
     elif what in contents.TABLES:
         if columns is not None:
             raise InputError(f"'{what}' is a table, and --columns is for a kernel. Leave it out.")
-        file = contents.table_file(objects, manifest, what)
-        _export_table(objects, IngestedManifest.of(objects, manifest), file, out, ids, join)
+        _export_table(objects, IngestedManifest.of(objects, manifest), what, out, ids, join)
     else:
         advice = suggest(what, [*contents.TABLES, *kernel_names])
         raise InputError(f"{objects.root} has no table or kernel '{what}'. {advice}")
 
 
 def _export_table(
-    objects: Objects, manifest: IngestedManifest, file: StoredFile, out: str, ids: _Ids, join: _Join
+    objects: Objects, manifest: IngestedManifest, name: str, out: str, ids: _Ids, join: _Join
 ) -> None:
+    parts = contents.read_lines(objects, manifest, name)
     moved_sources = _moved_sources(join)
     place = check_output(out, [*_input_files(manifest), *moved_sources], objects.root)
     # The sources may have been named from another folder, so they are also known by their content.
@@ -64,8 +63,7 @@ def _export_table(
                 f"{out}: the output would be written over a source. Name another file."
             )
 
-    of_rejects = file == manifest.dataset.rejects
-    parts = read_parts(objects, file)
+    of_rejects = name == "rejects"
     if ids is not None:
         if not of_rejects:
             _positions(objects, manifest, ids)  # This refuses ids that the store does not have.

@@ -13,7 +13,6 @@ from graphgram.stages.ingest.sieve import Sieve
 from graphgram.stages.ingest.writing import write_dataset, write_longer_dataset
 from graphgram.store import results
 from graphgram.store.records import Appended, Dataset
-from graphgram.store.shards import Catalogue
 from graphgram.store.tables import is_intact, read_parts
 from graphgram.support.hashing import digest
 
@@ -46,7 +45,7 @@ def keep(context: Context, stored: Dataset, sources: Sources) -> Ingested:
         place = {"settings": {"paths": paths}, "working_folder": working_folder()}
         inputs = [stored.inputs[0].model_copy(update=place), *stored.inputs[1:]]
         dataset = stored.model_copy(update={"sources": paths, "inputs": inputs})
-    return load(context, _with_warnings(context, dataset, sources.warnings))
+    return Ingested(_with_warnings(context, dataset, sources.warnings))
 
 
 def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str, Any]) -> Extended:
@@ -55,7 +54,7 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
         return Extended(stored, Appended(), [])
     if not any(shard.structures for shard in stored.dataset.shards):
         sources = replace(sources, keeps_structures=False)
-    sieve = Sieve(stored.catalogue)
+    sieve = Sieve(context.objects, stored.dataset)
     try:
         longer = write_longer_dataset(context, stored, sources, given, sieve.sift)
     except RejectLimitError as error:
@@ -73,10 +72,6 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
         rejected=sieve.rejected,
     )
     return Extended(replace(longer, dataset=dataset), counts, sieve.warnings())
-
-
-def load(context: Context, dataset: Dataset) -> Ingested:
-    return Ingested(dataset, Catalogue.read(context.objects, dataset.shards))
 
 
 def _with_warnings(context: Context, dataset: Dataset, of_sources: list[str]) -> Dataset:

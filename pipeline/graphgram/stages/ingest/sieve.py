@@ -1,14 +1,17 @@
 """Telling which of an append's graphs are new to the store."""
 
 import numpy as np
+import pyarrow as pa
 
 from graphgram.errors import name_some
+from graphgram.graphs import DIGEST_BYTES
 from graphgram.readers import Reject
 from graphgram.readers.ids import IdIndex
 from graphgram.stages.ingest.parsing import Outline
 from graphgram.store import results
+from graphgram.store.objects import Objects
+from graphgram.store.records import Dataset
 from graphgram.store.shards import Catalogue
-from graphgram.support.arrays import spans
 
 _CONFLICT = "the store has a different graph under this id"
 _IDS_AT_ONCE = 1 << 17
@@ -17,15 +20,17 @@ _IDS_AT_ONCE = 1 << 17
 class Sieve:
     """Leaves out the graphs that the store has, and rejects those whose id it has for another."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, objects: Objects, dataset: Dataset) -> None:
         self.known = 0
         self.conflicts: list[str] = []  # These are the ids that other graphs have in the store.
         self._unusable = 0  # This counts the records that gave no graph at all.
         self._first_unusable: Reject | None = None
-        self._catalogue = catalogue
         self._index = IdIndex()
-        for rows in spans(len(catalogue.ids), _IDS_AT_ONCE):
-            self._index.number(catalogue.ids[rows].to_pylist())
+        hashes = np.empty((2, dataset.graphs), f"S{DIGEST_BYTES}")
+        for some in Catalogue.in_runs(objects, dataset.shards, _IDS_AT_ONCE):
+            hashes[:, self._index.number(some.ids.to_pylist())] = some.digests, some.structures
+        # The index stands in for the ids, which take much more memory.
+        self._catalogue = Catalogue(pa.nulls(dataset.graphs), *hashes)
 
     @property
     def rejected(self) -> int:

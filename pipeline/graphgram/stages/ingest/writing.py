@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-import pyarrow.compute as pc
-
 from graphgram.context import Context, Ingested
 from graphgram.errors import InputError
 from graphgram.model.sources import working_folder
@@ -20,7 +18,6 @@ from graphgram.store import results, shards
 from graphgram.store.objects import Objects
 from graphgram.store.parsed import ParsedParts
 from graphgram.store.records import MOST_CLASSES_COUNTED, Dataset, Input, Shard
-from graphgram.store.shards import Catalogue
 from graphgram.store.tables import read_parts
 from graphgram.support.hashing import digest
 from graphgram.support.progress import track
@@ -47,14 +44,14 @@ class _Tally:
     shards: list[Shard] = field(default_factory=list)
     totals: Counter[str] = field(default_factory=Counter)
     classes: set[str] = field(default_factory=set)
-    catalogues: list[Catalogue] = field(default_factory=list)  # These are of the new graphs.
 
     @classmethod
     def of(cls, objects: Objects, dataset: Dataset) -> "_Tally":
         tally = cls(list(dataset.shards), Counter(dataset.model_dump(include=_TOTALS)))
         if dataset.classes:
-            names = pc.unique(shards.read_whole_column(objects, dataset.shards, "class"))
-            tally.classes.update(names.drop_null()[:MOST_CLASSES_COUNTED].to_pylist())
+            for names in shards.read_column(objects, dataset.shards, "class"):
+                if len(tally.classes) < MOST_CLASSES_COUNTED:
+                    tally.classes.update(names.unique().drop_null().to_pylist())
         return tally
 
     def write(
@@ -111,7 +108,6 @@ class _Tally:
                     rejects.add(results.rejects_table(outline.rejects))
                 if len(outline.rows):
                     pieces.append(Piece(outline.part, outline.rows))
-                    self.catalogues.append(outline.catalogue)
                 dropped.update(
                     self_loops_dropped=outline.dropped.self_loops,
                     repeats_dropped=outline.dropped.repeats,
@@ -129,7 +125,7 @@ def write_dataset(context: Context, key: str, sources: Sources) -> Ingested:
     with reject_list() as rejects:
         tally.write(context, sources, rejects)
         dataset = _record_dataset(context.objects, key, sources, tally, rejects)
-    return Ingested(dataset, Catalogue.joined(*tally.catalogues))
+    return Ingested(dataset)
 
 
 def _record_dataset(
@@ -191,7 +187,7 @@ def write_longer_dataset(
         "rejects": rejects_file,
     }
     dataset = stored.model_copy(update=changes | tally.fields())
-    return Ingested(dataset, graphs.catalogue.joined(*tally.catalogues))
+    return Ingested(dataset)
 
 
 def _identity(shard: Shard) -> tuple[str, ...]:

@@ -1,14 +1,18 @@
 """The combined kernel to a list of each graph's nearest others."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context
-from graphgram.learn.neighbors.nearest import NeighborLists
+from graphgram.learn.neighbors.nearest import novel_above
 from graphgram.modes.base import Mode, Neighbors
+from graphgram.modes.lists import list_length
 from graphgram.modes.recall import find_truth
+from graphgram.stages.neighbors.table import write_lists, write_no_lists
 from graphgram.store import cells, results
-from graphgram.store.records import NeighborResult
+from graphgram.store.records import NeighborResult, Part
+from graphgram.support.arrays import Floats
 from graphgram.support.hashing import digest
 
 _VERSION = 1
@@ -37,7 +41,8 @@ def extend(
     """List the new graphs' neighbours, and add those graphs to the lists of the others."""
     if not context.config.neighbors.k:
         return _without_lists(context, mode, combined)
-    return _write(context, mode, combined, mode.find_neighbors(context, combined, earlier))
+    found = mode.find_neighbors(context, combined, earlier)
+    return _write(context, mode, combined, found, earlier.lists)
 
 
 def clear_progress(context: Context) -> None:
@@ -48,8 +53,8 @@ def clear_progress(context: Context) -> None:
 def _without_lists(context: Context, mode: Mode[Any], combined: Combined[Any]) -> NeighborResult:
     """`assign` must still know how novel a stored graph usually is, which a sample shows."""
     sample = find_truth(context, combined, k=1, start=0)
-    found = Neighbors(NeighborLists.empty(0, 1))
-    return _write(context, mode, combined, found, typical=sample.lists)
+    lists = write_no_lists(context.objects, combined.dataset.graphs)
+    return _record(context, mode, combined, Neighbors([]), lists, sample.lists.novelty)
 
 
 def _write(
@@ -57,7 +62,20 @@ def _write(
     mode: Mode[Any],
     combined: Combined[Any],
     found: Neighbors,
-    typical: NeighborLists | None = None,
+    earlier: Sequence[Part] = (),
+) -> NeighborResult:
+    k = list_length(context.config, combined.dataset.graphs)
+    lists, novelty = write_lists(context, combined.graphs, found.entries, k, earlier)
+    return _record(context, mode, combined, found, lists, novelty)
+
+
+def _record(
+    context: Context,
+    mode: Mode[Any],
+    combined: Combined[Any],
+    found: Neighbors,
+    lists: list[Part],
+    novelty: Floats,
 ) -> NeighborResult:
     recall = found.recall
     warnings = []
@@ -67,17 +85,16 @@ def _write(
             "Raise neighbors.candidates or gram.landmarks."
         )
     context.objects.delete(_INDEX_OF_FORMAT_1)
-    ids = combined.graphs.catalogue.ids
     return NeighborResult(
         key=key(context.config, mode, combined),
         settings=context.config.neighbors.model_dump(mode="json"),
         dataset=combined.dataset.key,
         graphs=combined.dataset.graphs,
-        lists=results.write_neighbors(context.objects, ids, *found.nearest),
+        lists=lists,
         probes=found.probes,
         recall=recall.overall if recall else None,
         recall_old=recall.old if recall else None,
         recall_new=recall.new if recall else None,
-        novel_above=(typical or found.nearest).novel_above,
+        novel_above=novel_above(novelty),
         warnings=warnings,
     )
