@@ -11,6 +11,7 @@ import graphgram
 from builders import random_graphs, write_named
 from graphgram.config import load_config
 from graphgram.serving.query import answer_to_file
+from graphgram.stages.ingest import rejects as reject_lists
 from running import append, cli, column, run, snapshot, true_combined
 
 MOLECULES = ["C" * length + end for length in range(2, 12) for end in ("", "O", "N", "(C)C")]
@@ -139,6 +140,21 @@ def test_a_refused_query_writes_nothing(molecules, out, tmp_path, text, name, me
             str(tmp_path / name),
         )
     assert snapshot(tmp_path) == before
+
+
+def test_a_query_passes_many_rejects_through_a_file(molecules, out, tmp_path, monkeypatch):
+    monkeypatch.setattr(reject_lists, "_ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(reject_lists, "_BYTES_HELD", 1)
+    rows = "".join(f"good{n},CCO\nbad{n},C(C\n" for n in range(10))
+    (source := tmp_path / "new.csv").write_text(f"name,smiles\n{rows}")
+    settings = ["compute.workers=0", "source.max_rejected=1", "source.shard_size=2"]
+    config = load_config([str(source)], str(out), None, settings)
+    counts = answer_to_file("assign", config, str(tmp_path / "a.parquet"))
+    assert (counts["graphs"], counts["rejected"]) == (10, 10)
+    assert "10 records were rejected, first at" in counts["warnings"][-1]
+    listed = pq.ParquetFile(tmp_path / "a.rejects.parquet")
+    assert listed.num_row_groups > 1
+    assert listed.read()["id"].to_pylist() == [f"bad{n}" for n in range(10)]
 
 
 def test_graphs_of_another_kind_are_refused(molecules, source):

@@ -23,6 +23,7 @@ from graphgram.readers.in_memory import as_paths, describe_left_out
 from graphgram.readers.recorded import check_contents, open_as_recorded
 from graphgram.serving.frozen_model import FrozenModel
 from graphgram.serving.output import check_output, remove, write_tables
+from graphgram.stages.ingest.rejects import RejectList, reject_list
 from graphgram.store import journal
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
@@ -46,9 +47,9 @@ class Query:
     objects: Objects
     manifest: CompleteManifest
     config: Config
+    rejects: RejectList
     graphs: Graphs | None = None
     answered: int = 0
-    rejects: list[Reject] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def answers(self, question: Question) -> Iterator[pa.Table]:
@@ -69,7 +70,7 @@ class Query:
             first_batches = list(islice(batches, 2))
             if not first_batches:
                 name = name_some(self.config.source.paths) or "graphs"
-                reason = describe_rejects([rejects_table(self.rejects)]) or "Give at least one."
+                reason = describe_rejects(self.rejects) or "Give at least one."
                 raise InputError(f"{name}: there is no usable graph. {reason}")
             # A single batch is not worth sending to a worker.
             executor = workers if len(first_batches) > 1 else IN_PROCESS
@@ -86,7 +87,7 @@ class Query:
             return
         sources, self.warnings = open_as_recorded(self.config.source, reading, is_query=True)
         for batch in sources.batches(executor):
-            self.rejects += batch.rejects
+            self.rejects.add(rejects_table(batch.rejects))
             yield batch.graphs
 
     def _regroup(self, batches: Iterable[Graphs]) -> Iterator[Graphs]:
@@ -130,9 +131,11 @@ def answer_in_memory(
             "compute": {"workers": 0},
         }
     )
-    query = Query(objects, manifest, config, graphs)
-    table = pa.concat_tables(query.answers(question))
-    return table, query.warnings + describe_left_out(query.rejects, query.answered)
+    with reject_list() as rejects:
+        query = Query(objects, manifest, config, rejects, graphs)
+        table = pa.concat_tables(query.answers(question))
+        left_out = [Reject(**row) for part in rejects for row in part.to_pylist()]
+    return table, query.warnings + describe_left_out(left_out, query.answered)
 
 
 class FileQuery(NamedTuple):
@@ -166,28 +169,28 @@ def answer_to_file(question: Question, config: Config, out: str) -> dict[str, An
     The records that give no graph are listed in a file beside `out`.
     """
     objects, manifest, answers_file, rejects_file = check_query(config, out)
-    query = Query(objects, manifest, config)
     counts = {"novel": 0} if question == "assign" else {}
 
-    def counted_answers() -> Iterator[pa.Table]:
+    def counted_answers(query: Query) -> Iterator[pa.Table]:
         for table in query.answers(question):
             if question == "assign":
                 counts["novel"] += int(table["novel"].to_numpy().sum())
             yield table
 
-    write_tables(answers_file, counted_answers())
-    warnings = list(query.warnings)
-    remove(rejects_file)  # An earlier query may have left one.
-    if query.rejects:
-        rejects = rejects_table(query.rejects)
-        write_tables(rejects_file, [rejects])
-        warnings.append(f"{describe_rejects([rejects])} All are in {rejects_file}.")
+    with reject_list() as rejects:
+        query = Query(objects, manifest, config, rejects)
+        write_tables(answers_file, counted_answers(query))
+        warnings = list(query.warnings)
+        remove(rejects_file)  # An earlier query may have left one.
+        if rejects:
+            write_tables(rejects_file, rejects)
+            warnings.append(f"{describe_rejects(rejects)} All are in {rejects_file}.")
     for warning in warnings:
         log.warning(warning)
     return {
         "out": out,
         "graphs": query.answered,
         **counts,
-        "rejected": len(query.rejects),
+        "rejected": len(rejects),
         "warnings": warnings,
     }

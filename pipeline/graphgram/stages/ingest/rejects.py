@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import SEEK_END
-from tempfile import SpooledTemporaryFile
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO
 
 import pyarrow as pa
@@ -66,8 +66,9 @@ class RejectList:
             self._file.flush()
         except OSError as error:
             raise GraphgramError(
-                f"Cannot keep the rejects in the temporary folder: {error}. Free some space "
-                "there, or set TMPDIR, then run again: finished work is kept."
+                f"Cannot keep the rejects in the temporary folder {gettempdir()}: {error}. Free "
+                "some space there, or set TMPDIR, then try again. A run or an append keeps its "
+                "finished work."
             ) from None
         self._latest, self._held = [results.rejects_table([])], 0
 
