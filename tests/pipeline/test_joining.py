@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 import graphgram
+from graphgram.serving.export import join as joining
+from graphgram.serving.export import rejects
 from running import append, run
 
 SETTINGS = {"kernels": ["wl"], "source.id_column": "id"}
@@ -55,6 +57,21 @@ def test_moved_files_are_known_by_their_content_in_any_order(out, tmp_path):
         joined(out, "clusters", tmp_path)
     assert dict(joined(out, "clusters", tmp_path, moved)) == NOTES
     assert joined(out, "rejects", tmp_path, moved) == [("4", "broken"), ("5", "impostor")]
+
+
+def test_a_join_in_small_batches_tells_rejects_from_graphs(out, tmp_path, monkeypatch):
+    monkeypatch.setattr(joining, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(rejects, "_ROWS_AT_ONCE", 2)
+    rows = "id,smiles,note\n" + "".join(
+        f"{n},C(,bad{n}\n{n},{'C' * n}O,ok{n}\n" for n in range(1, 6)
+    )
+    source = write(tmp_path / "a.csv", rows + "6,CN,ok6\n")
+    run(source, out, SETTINGS | {"source.max_rejected": 1})
+    assert joined(out, "clusters", tmp_path) == [(str(n), f"ok{n}") for n in range(1, 7)]
+    assert joined(out, "rejects", tmp_path) == [(str(n), f"bad{n}") for n in range(1, 6)]
+
+    write(source, rows + "6,CN,edited\n")
+    assert [note for _, note in joined(out, "clusters", tmp_path)] == [""] * 5 + ["edited"]
 
 
 def test_a_file_that_was_written_over_leaves_its_rows_empty(out, tmp_path, caplog):

@@ -1,7 +1,7 @@
 """Files that the user names, written whole or not at all. Tables are CSV or Parquet."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from itertools import chain
@@ -72,8 +72,13 @@ def write_tables(place: Path | Url, tables: Iterable[pa.Table]) -> None:
     write = _write_csv if str(place).lower().endswith(".csv") else _write_parquet
     remaining = iter(tables)
     first = next(remaining)
-    with whole_file(place) as path:
-        write(path, first.schema, chain([first], remaining))
+    try:
+        with whole_file(place) as path:
+            write(path, first.schema, chain([first], remaining))
+    finally:
+        # A generator may hold temporary files, which should not last as long as the traceback.
+        if isinstance(remaining, Generator):
+            remaining.close()
 
 
 def remove(place: Path | Url) -> None:

@@ -1,88 +1,109 @@
 """The input's other columns, beside a table of results."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgram.errors import name_some
-from graphgram.readers.values import MISSING, as_text
-from graphgram.serving.export.records import keyed_records, reject_keys
+from graphgram.readers.values import as_text
+from graphgram.serving.export.columns import ColumnFiles
+from graphgram.serving.export.records import KeyedRecord, keyed_records
+from graphgram.serving.export.rejects import RejectIndex, reject_keys
+from graphgram.serving.export.scratch import disk_index, scratch_folder
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
-from graphgram.store.shards import read_column, read_whole_column
+from graphgram.store.tables import read_table
+from graphgram.support.arrays import spans
 
 log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 1 << 16
-_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|nan)$"
-_CODE = r"^[+-]?(0\d|\d{19})"  # As a number it would lose its zeros, or its last digits.
-_MISSING = sorted(MISSING - {"nan"})  # That one is a number.
+
+
+class Batch(NamedTuple):
+    """The columns of some records, and the key by which a row of results finds each record."""
+
+    keys: list[str]
+    columns: dict[str, pa.Array]
+    overrides: bool = False  # Whether these records take the place of earlier ones.
 
 
 class InputColumns(NamedTuple):
-    """The columns of the input's records, and the key by which a row of results finds each."""
+    """The columns of the input's records, which can be put beside one table."""
 
-    keys: pa.Array
-    values: dict[str, pa.ChunkedArray]
+    batches: Generator[Batch, None, None]
     of_rejects: bool  # Whether these are the records that gave no graph.
 
     @classmethod
     def read(
         cls, objects: Objects, manifest: IngestedManifest, paths: Sequence[str], of_rejects: bool
     ) -> "InputColumns":
-        """Read the files at `paths` or, if there are none, those that the store was read from."""
-        records = keyed_records(objects, manifest, paths, of_rejects)
-        keys: list[pa.Array] = []
-        chunks = defaultdict[str, dict[int, pa.Array]](dict)  # By column, then by batch.
-        while batch := list(islice(records, _ROWS_AT_ONCE)):
-            for name in dict.fromkeys(name for _, cells in batch for name in cells):
-                chunks[name][len(keys)] = _as_array([cells.get(name) for _, cells in batch])
-            keys.append(pa.array([key for key, _ in batch], pa.large_string()))
+        """Read the files at `paths` or, if there are none, those that the store was read from.
 
-        if not chunks and not of_rejects:
-            if manifest.dataset.classes:
-                ids = read_whole_column(objects, manifest.dataset.shards, "id")
-                classes = read_column(objects, manifest.dataset.shards, "class")
-                return cls(ids, {"class": pa.chunked_array(classes)}, of_rejects)
-            log.warning("The input has no other columns to join.")
-        values = {}
-        for name, parts in chunks.items():
-            filled = [parts.get(number, pa.nulls(len(some))) for number, some in enumerate(keys)]
-            values[name] = _of_one_type(filled)
-        return cls(pa.chunked_array(keys, pa.large_string()).combine_chunks(), values, of_rejects)
+        The reading starts when `beside` is asked for its first part.
+        """
+        return cls(_read_batches(objects, manifest, paths, of_rejects), of_rejects)
 
     def beside(self, parts: Iterable[pa.Table], typed: bool) -> Iterator[pa.Table]:
-        """Add the columns to each part. With `typed`, text that is all numbers becomes numbers."""
-        values = self.values
-        if typed:
-            values = {name: _as_numbers(column) for name, column in values.items()}
-        unmatched: list[str] = []
-        for part in parts:
-            rows = self._rows_of(reject_keys(part) if self.of_rejects else part["id"])
-            if not unmatched:
-                unmatched = pc.unique(part["id"].filter(pc.is_null(rows)))[:5].to_pylist()
-            for name, column in values.items():
-                while name in part.column_names:
-                    name = f"input_{name}"
-                part = part.append_column(name, column.take(rows))
-            yield part
-        if unmatched and values:
+        """Add the columns to the parts. With `typed`, text that is all numbers becomes numbers.
+
+        A long part comes back in several pieces.
+        """
+        with scratch_folder() as folder, disk_index() as index, closing(self.batches):
+            files = ColumnFiles(folder)
+            for keys, columns, overrides in self.batches:
+                index.add(zip(keys, count(files.rows)), replace=overrides)
+                files.add(columns, len(keys))
+            numbers = files.number_types() if typed else {}
+
+            unmatched: list[str] = []
+            for part in parts:
+                needs_examples = not unmatched
+                for span in list(spans(len(part), _ROWS_AT_ONCE)) or [slice(0, 0)]:
+                    piece = part[span]
+                    wanted = reject_keys(piece) if self.of_rejects else piece["id"]
+                    rows = pa.array(index.get_many(wanted.to_pylist()), pa.int64())
+                    if needs_examples:
+                        more = pc.unique(piece["id"].filter(pc.is_null(rows)))[:5].to_pylist()
+                        unmatched = list(dict.fromkeys(unmatched + more))[:5]
+                    yield _with_columns(piece, files.take(rows, numbers))
+        if unmatched and files.names:
             log.warning(
                 f"Some ids, such as {name_some(unmatched)}, are not in those sources, and have "
                 "empty columns."
             )
 
-    def _rows_of(self, wanted: pa.ChunkedArray) -> pa.Array:
-        """Return the first record with each wanted key. Only the wanted keys are hashed."""
-        wanted = wanted.cast(pa.large_string())
-        candidates = pc.indices_nonzero(pc.is_in(self.keys, pc.unique(wanted)))
-        return candidates.take(pc.index_in(wanted, self.keys.take(candidates)))
+
+def _read_batches(
+    objects: Objects, manifest: IngestedManifest, paths: Sequence[str], of_rejects: bool
+) -> Generator[Batch, None, None]:
+    """Yield the records' columns or, if the stored graphs' records have none, their classes."""
+    has_columns = False
+    with disk_index() as index:
+        records = keyed_records(objects, manifest, paths, of_rejects, RejectIndex(objects, index))
+        while (batch := _as_batch(list(islice(records, _ROWS_AT_ONCE)))).keys:
+            has_columns |= bool(batch.columns)
+            yield batch
+    if has_columns or of_rejects:
+        return
+    if not manifest.dataset.classes:
+        log.warning("The input has no other columns to join.")
+        return
+    for shard in manifest.dataset.shards:
+        table = read_table(objects, shard, ["id", "class"])
+        classes = {"class": table["class"].combine_chunks()}
+        yield Batch(table["id"].to_pylist(), classes, overrides=True)
+
+
+def _as_batch(records: list[KeyedRecord]) -> Batch:
+    names = dict.fromkeys(name for _, cells in records for name in cells)
+    columns = {name: _as_array([cells.get(name) for _, cells in records]) for name in names}
+    return Batch([key for key, _ in records], columns)
 
 
 def _as_array(cells: list[Any]) -> pa.Array:
@@ -92,20 +113,9 @@ def _as_array(cells: list[Any]) -> pa.Array:
     return pa.array([as_text(cell) or None for cell in cells], pa.string())
 
 
-def _of_one_type(chunks: list[pa.Array]) -> pa.ChunkedArray:
-    kinds = {chunk.type for chunk in chunks} - {pa.null()}
-    kind = kinds.pop() if len(kinds) == 1 else pa.string()
-    return pa.chunked_array([chunk.cast(kind) for chunk in chunks])
-
-
-def _as_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pa.types.is_string(column.type):
-        return column
-    given = pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(_MISSING)), None, column)
-    is_number = pc.match_substring_regex(given, _NUMBER)
-    is_code = pc.match_substring_regex(given, _CODE)
-    if pc.all(pc.and_not(is_number, is_code)).as_py():
-        for kind in (pa.int64(), pa.float64()):
-            with suppress(pa.ArrowInvalid):
-                return given.cast(kind)
-    return column
+def _with_columns(table: pa.Table, columns: dict[str, pa.ChunkedArray]) -> pa.Table:
+    for name, column in columns.items():
+        while name in table.column_names:
+            name = f"input_{name}"
+        table = table.append_column(name, column)
+    return table

@@ -9,31 +9,26 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from graphgram.errors import InputError
 from graphgram.model.sources import recorded_reading, reopen_input
 from graphgram.readers.recorded import RecordedReading
 from graphgram.readers.source import Source
+from graphgram.serving.export.rejects import RejectIndex
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import Input
-from graphgram.store.tables import read_table
+from graphgram.store.records import Input, StoredFile
 
 log = logging.getLogger(__name__)
 
 KeyedRecord = tuple[str, dict[str, Any]]
 
 
-def reject_keys(rejects: pa.Table) -> pa.ChunkedArray:
-    lines = rejects["line"].cast(pa.string())
-    columns = (rejects["file"], lines, rejects["id"], rejects["reason"])
-    return pc.binary_join_element_wise(*columns, "\n")
-
-
 def keyed_records(
-    objects: Objects, manifest: IngestedManifest, paths: Sequence[str], of_rejects: bool
+    objects: Objects,
+    manifest: IngestedManifest,
+    paths: Sequence[str],
+    of_rejects: bool,
+    rejects: RejectIndex,
 ) -> Iterator[KeyedRecord]:
     """Yield the cells of the stored graphs' records by id, or of the rejects by `reject_keys`."""
     dataset = manifest.dataset
@@ -42,11 +37,10 @@ def keyed_records(
         if entry is None:
             changed.append(source)
         else:
-            rejects = read_table(objects, entry.rejects or dataset.rejects)
-            own = rejects.filter(pc.field("file") == entry.files[source.digest])
-            if of_rejects and len(own) and entry.rejects is None:
+            listing, name = entry.rejects or dataset.rejects, entry.files[source.digest]
+            if of_rejects and entry.rejects is None and rejects.has_file(listing, name):
                 _warn_of_namesakes(entry, source)
-            yield from _records_of_known(source, own, of_rejects)
+            yield from _records_of_known(source, rejects, listing, name, of_rejects)
     # These come last, so that they only fill in what no unchanged file has given.
     for source in changed:
         log.warning(
@@ -54,7 +48,7 @@ def keyed_records(
             "is joined by id all the same, so check that its ids mean the same, or give the "
             "earlier file with --source."
         )
-        yield from _records_of_changed(source, read_table(objects, dataset.rejects), of_rejects)
+        yield from _records_of_changed(source, rejects, dataset.rejects, of_rejects)
 
 
 def _warn_of_namesakes(entry: Input, source: Source) -> None:
@@ -67,10 +61,13 @@ def _warn_of_namesakes(entry: Input, source: Source) -> None:
         )
 
 
-def _records_of_known(source: Source, rejects: pa.Table, of_rejects: bool) -> Iterator[KeyedRecord]:
-    key_by_place = _keys_by_place(rejects)
+def _records_of_known(
+    source: Source, rejects: RejectIndex, listing: StoredFile, file: str, of_rejects: bool
+) -> Iterator[KeyedRecord]:
+    """Hold the source's records to the rejects that `listing` has under the name `file`."""
+    has_rejects = rejects.has_file(listing, file)
     for line, name, cells in source.other_columns():
-        reject_key = key_by_place.get((line, name))
+        reject_key = rejects.key_at(listing, file, line, name) if has_rejects else None
         if of_rejects and reject_key:
             yield reject_key, cells
         elif not of_rejects and not reject_key:
@@ -78,19 +75,15 @@ def _records_of_known(source: Source, rejects: pa.Table, of_rejects: bool) -> It
 
 
 def _records_of_changed(
-    source: Source, rejects: pa.Table, of_rejects: bool
+    source: Source, rejects: RejectIndex, listing: StoredFile, of_rejects: bool
 ) -> Iterator[KeyedRecord]:
     """An id that was ever rejected may stand for two graphs here, so it is left unmatched."""
     if of_rejects:
-        yield from _records_of_known(source, rejects.filter(pc.field("file") == source.name), True)
+        yield from _records_of_known(source, rejects, listing, source.name, True)
         return
-    rejected = set(rejects["id"].to_pylist())
-    yield from ((name, cells) for _, name, cells in source.other_columns() if name not in rejected)
-
-
-def _keys_by_place(rejects: pa.Table) -> dict[tuple[int, str], str]:
-    places = zip(rejects["line"].to_pylist(), rejects["id"].to_pylist(), strict=True)
-    return dict(zip(places, reject_keys(rejects).to_pylist(), strict=True))
+    for _, name, cells in source.other_columns():
+        if not rejects.has_id(listing, name):
+            yield name, cells
 
 
 def _open_sources(
