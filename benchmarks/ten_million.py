@@ -14,7 +14,7 @@ from spiders import write_spiders
 
 SETTINGS = {
     "recipe": "auto",
-    # The recipe's own stack has an embedding of 4 kB a graph, which the disk would hold three times.
+    # The recipe's own stack has an embedding of 4 kB a graph, which would be stored three times.
     "kernels": "[{kind: minmax, iterations: [0, 1]}]",
     "gram.mode": "lowrank",
     "gram.landmarks": 128,

@@ -175,7 +175,9 @@ def interrupt(*arguments, **settings):
     raise KeyboardInterrupt
 
 
-def test_a_search_whose_stored_lists_are_torn_starts_again(many, out, tmp_path, monkeypatch, caplog):
+def test_a_search_whose_stored_lists_are_torn_starts_again(
+    many, out, tmp_path, monkeypatch, caplog
+):
     source = write_named(tmp_path / "many.parquet", many[:300])
     with monkeypatch.context() as patch:
         patch.setattr(neighbors, "_write", interrupt)

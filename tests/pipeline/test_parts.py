@@ -28,7 +28,9 @@ def graphs():
 @pytest.fixture
 def sources(graphs, tmp_path):
     ranges = {"first": slice(0, 14), "second": slice(14, 50), "third": slice(50, 70)}
-    return [write_named(tmp_path / f"{name}.parquet", graphs[rows]) for name, rows in ranges.items()]
+    return [
+        write_named(tmp_path / f"{name}.parquet", graphs[rows]) for name, rows in ranges.items()
+    ]
 
 
 def use_tiny_parts(monkeypatch):
@@ -65,9 +67,8 @@ def test_parts_hold_what_one_file_would_through_appends(mode, sources, tmp_path,
     assert build(tmp_path / "parted") == whole
     assert len(list(tmp_path.glob("parted/results/neighbors.parquet/*"))) == 5
     for name in ("p3", "p69"):
-        assert graphgram.open(tmp_path / "parted").inspect(name) == graphgram.open(
-            tmp_path / "whole"
-        ).inspect(name)
+        one, other = (graphgram.open(tmp_path / folder) for folder in ("whole", "parted"))
+        assert one.describe_graph(name) == other.describe_graph(name)
 
 
 @pytest.mark.slow

@@ -55,7 +55,6 @@ def test_the_tasks_of_a_low_rank_run_do_not_grow_with_the_shards(monkeypatch, tm
         "_rows_at",
         "_write_part",
         "_tally_part",
-        "_resume",
         "check_strip",
     ):
         # One more digest would take over 16 bytes. Larger numbers take a few.

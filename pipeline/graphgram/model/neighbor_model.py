@@ -17,7 +17,6 @@ from graphgram.store.tables import read_arrays
 from graphgram.support.arrays import Floats, Ints, by_group, offsets_of
 
 
-
 @dataclass(frozen=True)
 class NeighborModel:
     """Reads only the parts that it needs, one at a time."""

@@ -17,7 +17,6 @@ from graphgram.store.records import (
     Member,
     NeighborResult,
 )
-from graphgram.store.results import CLUSTERS
 from graphgram.store.tiles import COMBINED
 
 _INPUT_FIELDS = {
@@ -131,9 +130,10 @@ def _describe_neighbors(neighbors: NeighborResult) -> dict[str, Any]:
 
 def _lost_file_warnings(objects: Objects, manifest: Manifest) -> list[str]:
     """Look for two files that every complete store has, in case it was copied only in part."""
-    if not manifest.complete:
+    if not (manifest.complete and manifest.clustering):
         return []
-    lost = [path for path in (f"{GROUP}/zarr.json", CLUSTERS) if not objects.has(path)]
+    paths = (f"{GROUP}/zarr.json", manifest.clustering.clusters[-1].path)
+    lost = [path for path in paths if not objects.has(path)]
     if not lost:
         return []
     names = " and ".join(lost)

@@ -65,9 +65,9 @@ class Linkage(ABC):
     def series(self, graph: NeighborGraph, seed: int) -> Ints:
         """Return each node's series in one of those graphs."""
 
-    def are_equally_similar(self, settings: ClusterSettings) -> bool:
+    @abstractmethod
+    def are_equally_similar(self, exact: KernelMatrix, settings: ClusterSettings) -> bool:
         """Tell whether only the breaking of ties would shape the clusters."""
-        return False
 
 
 def divide(linkage: Linkage, exact: KernelMatrix, settings: ClusterSettings, seed: int) -> Division:
@@ -78,7 +78,7 @@ def divide(linkage: Linkage, exact: KernelMatrix, settings: ClusterSettings, see
         return _one_cluster(nodes, [f"{warning} Try a broader kernel."])
     if settings.k == 1:
         return _one_cluster(nodes, [])
-    if nodes == 1 or linkage.are_equally_similar(settings):
+    if nodes == 1 or linkage.are_equally_similar(exact, settings):
         warning = "All graphs are equally similar, so all are in one cluster. Try other kernels."
         return _one_cluster(nodes, [warning])
     if settings.k == "auto":

@@ -226,7 +226,7 @@ class _Listed(Linkage):
     def series(self, graph: NeighborGraph, seed: int) -> Ints:
         return series_of(graph, seed)
 
-    def are_equally_similar(self, settings: ClusterSettings) -> bool:
+    def are_equally_similar(self, exact: KernelMatrix, settings: ClusterSettings) -> bool:
         if len(self.nodes) <= (2 if settings.k == "auto" else settings.k):
             return False
         values = self.links.lists.similarities

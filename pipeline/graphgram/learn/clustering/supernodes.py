@@ -12,7 +12,7 @@ from graphgram.learn.clustering.choosing import Division, Linkage, Sample
 from graphgram.learn.clustering.clusters import ClusterSettings
 from graphgram.learn.clustering.diagnostics import agreement
 from graphgram.learn.clustering.modularity import louvain, move_nodes
-from graphgram.learn.clustering.neighbor_graph import NeighborGraph, as_points, places_in
+from graphgram.learn.clustering.neighbor_graph import NeighborGraph, as_points, is_same, places_in
 from graphgram.learn.clustering.partition import COLUMNS_SHOWN, series_resolution
 from graphgram.learn.neighbors.nearest import NOBODY
 from graphgram.matrix import KernelMatrix
@@ -21,6 +21,7 @@ from graphgram.support.arrays import Ints, owners
 _MOST_LINKS = 48  # A supernode keeps its heaviest links, and the rest count as lying within it.
 _LEAST_SHARE_OF_HEAVIEST = 0.3
 _GRAPHS_FOR_STABILITY = 200_000
+_NODES_COMPARED = 256
 
 
 class Supernodes(NamedTuple):
@@ -130,3 +131,8 @@ class _Coarse(Linkage):
 
     def series(self, graph: NeighborGraph, seed: int) -> Ints:
         return louvain(graph, series_resolution(self.graphs), seed)
+
+    def are_equally_similar(self, exact: KernelMatrix, settings: ClusterSettings) -> bool:
+        """Copies merge into few supernodes, so any other graphs would show in a small sample."""
+        values = exact.take(self.firsts[:_NODES_COMPARED], self.firsts[:_NODES_COMPARED])
+        return bool(is_same(values, values.max()).all())

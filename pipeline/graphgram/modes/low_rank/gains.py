@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.model.cells import Block
 from graphgram.modes.lists import Entries, read_lists
 from graphgram.modes.low_rank.slots import positions_of
