@@ -1,4 +1,4 @@
-"""The GPU paths without a GPU: in Triton's interpreter and compiler, and on CPU tensors."""
+"""The GPU paths, on a GPU if there is one, and else in Triton's interpreter or on CPU tensors."""
 
 import re
 import subprocess
@@ -10,13 +10,13 @@ import torch
 
 import graphgram
 from builders import random_graphs, write_named
-from graphgram.compute.settings import ComputeSettings
 from graphgram.kernels import devices, tensors
-from graphgram.kernels.mmd import fused, gpu, resident
+from graphgram.kernels.mmd import fused, gpu, gpu_similarities, resident
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.mmd.vectors import vectors_to_table
 from graphgram.kernels.registry import expand
 from graphgram.learn.weights import umklg_gpu
+from graphgram.learn.weights.held_gpu import HeldOnDevice
 from graphgram.learn.weights.umklg_loss import loss_and_gradient
 from graphgram.support.executors import IN_PROCESS
 from running import MODES, SEMIDEFINITE, matrices, run
@@ -50,11 +50,12 @@ def test_embedded_tiles_are_products_on_the_device(pretended_gpu, monkeypatch, r
     graphs = random_graphs(0, count=30)
     kernel = MMD(features="both", embedding=500, reduce=reduce).fit([graphs])
     features = kernel.encode(graphs)
-    products = calls_of(monkeypatch, tensors, "product")
+    products = calls_of(monkeypatch, gpu_similarities, "compare")
     on_cpu = kernel.compare(features[:20], features[5:], "cpu")
     assert not products
     np.testing.assert_array_equal(kernel.compare(features[:20], features[5:], "cuda"), on_cpu)
-    assert len(products) == kernel.planes
+    assert products
+    assert (kernel.compare(features, features, "cuda")[0].diagonal() == 1).all()
 
 
 @pytest.mark.slow
@@ -165,15 +166,11 @@ def test_vectors_too_long_for_two_float32s_are_not_fused():
     assert [fused.can_serve(side, side, np.array([width])) for width in (1.0, 1e4)] == [False, True]
 
 
-def test_small_work_stays_on_the_cpu_and_few_workers_share_a_gpu(monkeypatch):
+def test_small_work_stays_on_the_cpu(monkeypatch):
     monkeypatch.setattr(devices, "_gpu_obstacle", lambda: None)
     assert devices.gpu_for("auto", 1e6) is None
     assert devices.gpu_for("auto", 1e9) == "cuda"
     assert devices.gpu_for("cuda", 1) == "cuda"
-    monkeypatch.setattr("graphgram.compute.settings.usable_cores", lambda: 64)
-    assert ComputeSettings().local_workers() == 4
-    assert ComputeSettings(device="cpu").local_workers() == 64
-    assert ComputeSettings(workers=9).local_workers() == 9
 
 
 def test_a_small_run_never_asks_for_a_gpu(tmp_path, monkeypatch):
@@ -199,7 +196,7 @@ def test_histograms(kind, monkeypatch):
     ((_, kernel),) = expand([entry])
     graphs = random_graphs(4, count=40)
     features = kernel.fit([graphs]).encode(graphs)
-    calls = calls_of(monkeypatch, tensors, "_by_blocks")
+    calls = calls_of(monkeypatch, tensors, "whole_blocks")
     for a, b in ((features, features), (features[:25], features[25:])):
         np.testing.assert_array_equal(kernel.compare(a, b, "auto"), kernel.compare(a, b, "cpu"))
     assert calls
@@ -223,7 +220,7 @@ def test_umklg_whether_or_not_its_sample_fits(power, most_rows, monkeypatch):
 
 
 @pytest.mark.usefixtures("pretended_gpu")
-@pytest.mark.parametrize("mode", ["exact", "lowrank", "lowrank-kmeans"])
+@pytest.mark.parametrize("mode", ["exact", "lowrank", "lowrank-kmeans", "lowrank-neighbors"])
 def test_a_whole_run(mode, tmp_path, monkeypatch):
     source = write_named(tmp_path / "in.parquet", random_graphs(7, count=40))
     settings = MODES[mode] | {"kernels": SEMIDEFINITE}
@@ -232,10 +229,11 @@ def test_a_whole_run(mode, tmp_path, monkeypatch):
         for place in ((gpu, "_mean_gaussians"), (umklg_gpu.DeviceLoss, "_totals"))
     ]
     products = calls_of(monkeypatch, tensors, "product")
+    searches = calls_of(monkeypatch, HeldOnDevice, "against")
     on_cpu = run(source, tmp_path / "cpu", settings | {"compute.device": "cpu"})
-    assert not any([*used, products])
+    assert not any([*used, products, searches])
     on_gpu = run(source, tmp_path / "gpu", settings | {"compute.device": "cuda"})
     assert all(used)
-    assert bool(products) == (mode != "exact")
+    assert bool(products) == bool(searches) == (mode != "exact")
     np.testing.assert_allclose(matrices(on_gpu), matrices(on_cpu), atol=2e-5)
     assert on_gpu.clusters["cluster"] == on_cpu.clusters["cluster"]

@@ -135,8 +135,10 @@ def test_a_query_reads_only_its_cells(many, out, tmp_path, monkeypatch):
     store = run(write_named(tmp_path / "many.parquet", many), out, SETTINGS)
     for path in out.glob("features/*/*.parquet"):
         path.unlink()
-    read, cells_read = Cells.read, []
-    monkeypatch.setattr(Cells, "read", lambda *call: cells_read.append(call[1]) or read(*call))
+    read, cells_read = Cells._read_features, []
+    monkeypatch.setattr(
+        Cells, "_read_features", lambda *call: cells_read.append(call[1]) or read(*call)
+    )
     assert store.neighbors(many[5:6], k=1)["similarity"].to_pylist() == [pytest.approx(1)]
     assert len(cells_read) == 20
     assert len(set(store.neighbors(many[5:6], k=900)["neighbor"].to_pylist())) == 900

@@ -2,16 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from math import ceil
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
+import pyarrow as pa
 import torch
+from torch import Tensor
 
 from graphgram.errors import GraphgramError
-from graphgram.support.arrays import Floats, spans
+from graphgram.support.arrays import Array, Floats, Ints, spans
 
 _Result = TypeVar("_Result")
 _MOST_HALVINGS = 8
+_MOST_PINNED_BYTES = 64 << 20  # torch keeps pinned memory for later, and the system cannot swap it.
+
+
+class OnDevice(Protocol):
+    """Some graphs' features, which stay on a device to be compared with many others."""
+
+    def against(self, others: pa.Table) -> Callable[[Ints], Tensor]:
+        """Return a function from some held rows to their blocks, as members x rows x `others`."""
 
 
 def retry_in_smaller_pieces(
@@ -60,36 +70,34 @@ def assemble(
     return blocks[0][0] if count == 1 else np.block(blocks)
 
 
-def product(a: Floats, b: Floats, device: str) -> Floats:
-    """Return `a @ b`, computed on the device."""
-    return _by_blocks(torch.matmul, a, b, device)
+def to_device(array: Array, device: str) -> Tensor:
+    """Return a copy of an array on the device. The array may be read-only, as Arrow's are."""
+    return torch.tensor(array, device=device)
 
 
-def sums_of_minima(a: Floats, b: Floats, device: str) -> Floats:
-    """Return what `a @ b` would be with the minimum of two entries in place of their product."""
-
-    def minima(rows: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:
-        # The smaller of x and y is (x + y - |x - y|) / 2.
-        sums = rows.sum(dim=1, keepdim=True) + columns.sum(dim=0)
-        return (sums - torch.cdist(rows, columns.T, p=1)) / 2
-
-    return _by_blocks(minima, a, b, device)
+def to_host(tensor: Tensor) -> Array:
+    """Return a tensor's values, by way of pinned memory, which a GPU writes to much sooner."""
+    if not tensor.is_cuda or tensor.nbytes > _MOST_PINNED_BYTES:
+        return tensor.cpu().numpy()
+    return torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=True).copy_(tensor).numpy()
 
 
-def _by_blocks(
-    operation: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
-    a: Floats,
-    b: Floats,
-    device: str,
-) -> Floats:
-    """Apply `operation` to the rows of `a` and the columns of `b`, in blocks that fit."""
-    dtype = np.result_type(a, b)
-    a = a.astype(dtype, order="C")
-    b = b.astype(dtype, order="C")
+def whole_blocks(hold: Callable[[pa.Table], OnDevice], a: pa.Table, b: pa.Table) -> Floats:
+    """Compare all of `a`, as `hold` lays it out on a device, with all of `b`."""
 
     def compute_block(rows: slice, columns: slice) -> Floats:
-        left = torch.from_numpy(a[rows]).to(device)
-        right = torch.from_numpy(b[:, columns]).to(device)
-        return operation(left, right).cpu().numpy()
+        return to_host(hold(a[rows]).against(b[columns])(np.arange(rows.stop - rows.start)))
+
+    return retry_in_smaller_pieces(lambda count: assemble(compute_block, len(a), len(b), count))
+
+
+def product(a: Floats, b: Floats, device: str) -> Floats:
+    """Return `a @ b`, computed on the device in blocks that fit."""
+    dtype = np.result_type(a, b)
+    a = a.astype(dtype, order="C", copy=False)
+    b = b.astype(dtype, order="C", copy=False)
+
+    def compute_block(rows: slice, columns: slice) -> Floats:
+        return to_host(torch.matmul(to_device(a[rows], device), to_device(b[:, columns], device)))
 
     return retry_in_smaller_pieces(lambda count: assemble(compute_block, len(a), b.shape[1], count))

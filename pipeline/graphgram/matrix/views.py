@@ -10,7 +10,7 @@ from graphgram.matrix.base import KernelMatrix
 from graphgram.support.arrays import Floats
 
 # Below this exponent, float32 exponentials are denormal, and slow in every later product.
-_UNDERFLOW = -80
+UNDERFLOW = -80
 
 
 def squared_distances(block: Floats, row_diagonal: Floats, column_diagonal: Floats) -> Floats:
@@ -27,7 +27,7 @@ def calibrate(block: Floats, row_diagonal: Floats, column_diagonal: Floats, scal
     """Return exp(-r / scale), where r is the squared distance that the kernel induces."""
     exponents = squared_distances(block, row_diagonal, column_diagonal)
     exponents *= -1 / scale
-    np.maximum(exponents, _UNDERFLOW, out=exponents)
+    np.maximum(exponents, UNDERFLOW, out=exponents)
     return np.exp(exponents, out=exponents)
 
 

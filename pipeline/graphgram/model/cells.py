@@ -1,6 +1,8 @@
 """The stored graphs in their cells, and the search of those cells for some graphs' neighbours."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -11,16 +13,17 @@ from graphgram.kernels.rows import take_rows
 from graphgram.learn.neighbors.cells import by_group, nearest_centres
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
-from graphgram.store.cells import Directory, read_directory
+from graphgram.learn.weights.held import hold
+from graphgram.store.cells import Directory, read_cell, read_directory
 from graphgram.store.objects import Objects
 from graphgram.store.records import Layer
-from graphgram.store.tables import read_table
 from graphgram.support.arrays import Floats, Ints, spans
 
 # A stored graph also hears from the graphs that found it, so any other visits more cells.
 QUERY_PROBES_FACTOR = 2
 
-_VISITORS_AT_ONCE = 1024
+_POINT = "point"
+_CELLS_READ_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Members:
 
     @classmethod
     def of(cls, positions: Ints, points: Floats, graphs: Encoded) -> Self:
-        columns = {"row": positions.astype(np.int64), "point": _as_column(points)}
+        columns = {"row": positions.astype(np.int64), _POINT: _as_column(points)}
         for term, features in enumerate(graphs.features):
             columns[f"diagonal {term}"] = _as_column(graphs.diagonals[term].T)
             columns |= {f"{term}/{name}": features[name] for name in features.column_names}
@@ -53,7 +56,7 @@ class Members:
 
     @property
     def points(self) -> Floats:
-        return _as_rows(self.table["point"])
+        return _as_rows(self.table[_POINT])
 
     @property
     def encoded(self) -> Encoded:
@@ -90,16 +93,22 @@ class Cells:
         return read_directory(self.objects, self.layer.directory)
 
     def read(self, cell: int) -> Members:
-        return Members(read_table(self.objects, self.directory.file(self.layer.key, cell)))
+        return Members(read_cell(self.objects, self.directory.file(self.layer.key, cell)))
 
     def compare(self, graphs: Encoded, visitors: Ints, cells: Ints) -> Iterator[Block]:
         """Compare each of the `visitors` with the cell beside it. Each cell is read once."""
-        for cell, visits in by_group(cells):
-            members = self.read(cell)
-            encoded, positions = members.encoded, members.positions
-            for span in spans(len(visits), _VISITORS_AT_ONCE):
+        if not len(visitors):
+            return
+        groups = by_group(cells)
+        held = hold(self.kernel, graphs, len(visitors) * self.layer.graphs // self.layer.cells)
+        # Threads slow a busy CPU down, but a GPU would otherwise wait for each cell.
+        reading = _ahead if held.is_on_gpu else map
+        read = reading(self._read_features, [cell for cell, _ in groups])
+        for (cell, visits), members in zip(groups, read, strict=True):
+            compare, positions = held.against(members.encoded), members.positions
+            for span in spans(len(visits), held.rows_at_once):
                 rows = visitors[visits[span]]
-                yield Block(rows, positions, self.kernel.compare(graphs.take(rows), encoded), cell)
+                yield Block(rows, positions, compare(rows), cell)
 
     def search(self, graphs: Encoded, points: Floats, probes: int, count: int) -> NeighborLists:
         """Return each graph's `count` most similar in the `probes` cells that are nearest to it.
@@ -115,6 +124,21 @@ class Cells:
             waiting = np.flatnonzero(found.rows[:, -1] == NOBODY)
             ranks = slice(ranks.stop, 2 * ranks.stop)
         return found
+
+    def _read_features(self, cell: int) -> Members:
+        """Read a cell without its points, which take nearly as long to decode as all the rest."""
+        file = self.directory.file(self.layer.key, cell)
+        return Members(read_cell(self.objects, file, without=_POINT))
+
+
+def _ahead(read: Callable[[int], Members], cells: list[int]) -> Iterator[Members]:
+    """Read the cells in order, a few ahead on other threads."""
+    with ThreadPoolExecutor(_CELLS_READ_AHEAD) as readers:
+        reads = deque(readers.submit(read, cell) for cell in cells[:_CELLS_READ_AHEAD])
+        for cell in cells[_CELLS_READ_AHEAD:]:
+            reads.append(readers.submit(read, cell))
+            yield reads.popleft().result()
+        yield from (last.result() for last in reads)
 
 
 def _as_column(rows: Floats) -> pa.Array:

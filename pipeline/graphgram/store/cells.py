@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from graphgram.store.objects import Objects
 from graphgram.store.records import Layer, StoredFile
-from graphgram.store.tables import is_intact, read_arrays, write_arrays, write_file
+from graphgram.store.tables import is_intact, read_arrays, read_file, write_arrays, write_file
 from graphgram.support.arrays import Array, Floats, Ints
 
 FOLDER = "cells"
@@ -56,6 +56,14 @@ def write_cell(
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="lz4", use_dictionary=False, write_statistics=False)
     return write_file(objects, _cell_path(layer_key, region, number), bytes(sink.getvalue()))
+
+
+def read_cell(objects: Objects, file: StoredFile, without: str | None = None) -> pa.Table:
+    """Read a cell, leaving out the column named `without`."""
+    # Arrow must use no threads: if one lets go of Python's bytes during exit, the process aborts.
+    opened = pq.ParquetFile(pa.BufferReader(read_file(objects, file)), pre_buffer=False)
+    names = [name for name in opened.schema_arrow.names if name != without]
+    return opened.read(names if without else None, use_threads=False)
 
 
 def write_directory(objects: Objects, layer_key: str, directory: Directory) -> StoredFile:

@@ -12,7 +12,8 @@ from graphgram.kernels.histograms.counting import (
     to_table,
 )
 from graphgram.kernels.histograms.kernel import HistogramKernel
-from graphgram.kernels.histograms.products import Overlap, similarities
+from graphgram.kernels.histograms.layout import Overlap
+from graphgram.kernels.histograms.products import similarities
 
 __all__ = [
     "HistogramKernel",

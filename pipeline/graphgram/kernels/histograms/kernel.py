@@ -6,7 +6,8 @@ from typing import ClassVar
 import pyarrow as pa
 
 from graphgram.kernels.base import Device, NormalisedKernel
-from graphgram.kernels.histograms.products import Overlap, paired_similarities, similarities
+from graphgram.kernels.histograms.layout import Overlap
+from graphgram.kernels.histograms.products import paired_similarities, similarities
 from graphgram.support.arrays import Floats
 
 

@@ -1,14 +1,14 @@
-"""Comparing every histogram of one block with every histogram of another.
+"""Comparing every histogram of one block with every histogram of another, on the CPU.
 
-The right side is turned into an inverted index, which gives the graphs that hold each key. Each
-graph of the left side then looks up its own keys, so the cost depends only on what is shared.
+The right side is turned into an inverted index, which gives the graphs that hold each key that the
+left side has too. Each graph of the left side then looks up its own keys, so the cost depends only
+on what is shared.
 
 A depth is a number of rounds. Each member of a kernel has one, and compares that many rounds.
 """
 
-from collections.abc import Sequence
-from enum import IntEnum
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,36 +16,20 @@ import pyarrow as pa
 from graphgram.kernels.base import Device
 from graphgram.kernels.devices import gpu_if_any
 from graphgram.kernels.histograms.counting import find_bucket, new_buckets
+from graphgram.kernels.histograms.layout import Histograms, Overlap, overlap_of, unpack
 from graphgram.support.arrays import Floats, Ints, from_lists, offsets_of
 from graphgram.support.jit import jit
 
 # A key held by more than this share of a block's graphs is cheaper as a dense, vectorised row.
 _DENSE_SHARE = 0.15
-
-
-class Overlap(IntEnum):
-    """How two histograms give a similarity."""
-
-    PRODUCT = 0  # The dot product, cosine-normalised.
-    MINIMUM = 1  # The sum of minima, cosine-normalised.
-    RATIO = 2  # The sum of minima over the sum of maxima.
-
-
-class _Histograms(NamedTuple):
-    """One side of a block, with its histograms' entries end to end."""
-
-    # Graphs x (rounds + 1): where each round's entries start and end.
-    bounds: Ints
-    # Each entry's key. For a block the keys are numbered from 0, and -1 is one to skip.
-    keys: Ints
-    counts: Floats
-    # Members x graphs: k_ii for a ratio, and otherwise 1 / sqrt(k_ii). An empty histogram has 0.
-    norms: Floats
+# The table of keys starts with room for between so many. Its spare room makes a miss quick.
+_FEWEST_KEYS, _MOST_KEYS_AT_FIRST = 1 << 12, 1 << 17
 
 
 class _InvertedIndex(NamedTuple):
     """For each key of one side, the graphs that hold it: a dense row if many do, else a list."""
 
+    numbers: Ints  # The number here of each key of the other side, or -1 if no graph holds it.
     dense_row: Ints  # Each key's row of `dense`, or -1 if it has a list.
     dense: Floats  # Common keys x graphs.
     starts: Ints  # Where each key's list starts in `graphs` and `counts`.
@@ -53,22 +37,70 @@ class _InvertedIndex(NamedTuple):
     counts: Floats
 
 
+class HeldHistograms:
+    """The left side of many blocks, whose keys are numbered once."""
+
+    def __init__(self, table: pa.Table, rounds: Sequence[int], overlap: Overlap) -> None:
+        self._depths = np.array(rounds)
+        self._overlap = overlap
+        side = unpack(table, self._depths, overlap)
+        numbers = np.empty(len(side.keys), np.int32)
+        room = int(np.clip(len(numbers), _FEWEST_KEYS, _MOST_KEYS_AT_FIRST))
+        used = -1
+        while used < 0:
+            self._buckets = new_buckets(room - 1)
+            distinct = np.empty(room, np.int64)
+            used = _number_keys(side.keys, self._buckets, distinct, numbers)
+            room *= 4
+        self._distinct = distinct[:used]
+        self._side = side._replace(keys=numbers)
+
+    def against(self, others: pa.Table) -> Callable[[Ints], Floats]:
+        """Return a function from some held rows to their blocks, as members x rows x `others`."""
+        left, depths, overlap = self._side, self._depths, self._overlap
+        right = unpack(others, depths, overlap)
+        precision = np.float32 if left.fits_float32 and right.fits_float32 else np.float64
+        index = self._invert(right, precision)
+
+        def blocks(rows: Ints) -> Floats:
+            sums = np.empty(len(others), index.dense.dtype)
+            out = np.empty((len(depths), len(rows), len(others)), np.float32)
+            _compare(left, rows.astype(np.int64), index, right.norms, depths, overlap, sums, out)
+            return out
+
+        return blocks
+
+    def _invert(self, side: Histograms, precision: type[np.floating]) -> _InvertedIndex:
+        graph_count = len(side.bounds)
+        numbers = np.full(len(self._distinct), -1, np.int32)
+        keys = np.empty(len(side.keys), np.int32)
+        holders = np.zeros(min(len(numbers), len(keys)), np.int64)
+        shared = _number_shared(side.keys, self._buckets, self._distinct, numbers, keys, holders)
+        is_common = holders[:shared] > _DENSE_SHARE * graph_count
+        starts = offsets_of(np.where(is_common, 0, holders[:shared]))
+        index = _InvertedIndex(
+            numbers=numbers,
+            dense_row=np.where(is_common, np.cumsum(is_common) - 1, -1),
+            dense=np.zeros((is_common.sum(), graph_count), precision),
+            starts=starts,
+            graphs=np.empty(starts[-1], np.uint32),
+            counts=np.empty(starts[-1], precision),
+        )
+        _fill_index(side._replace(keys=keys), starts.copy(), index)
+        return index
+
+
 def similarities(
     a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap, device: Device = "cpu"
 ) -> Floats:
     """Return a block for each entry of `rounds`, over that many of the histograms' rounds."""
-    depths = np.array(rounds)
-    left, right = _unpack_block(a, b, depths, overlap)
-    index = _invert(right)
-    gpu_sums = np.empty((0, len(a), len(b)), right.counts.dtype)
-    if len(index.dense):
-        gpu = gpu_if_any(device, len(a) * index.dense.size)
-        if gpu:
-            left, gpu_sums = _sum_dense_keys_on_gpu(left, index, depths, overlap, gpu)
-    sums = np.empty(len(b), right.counts.dtype)
-    out = np.empty((len(depths), len(a), len(b)), np.float32)
-    _compare(left, index, gpu_sums, right.norms, depths, overlap, sums, out)
-    return out
+    gpu = gpu_if_any(device, len(from_lists(a["keys"])[1]) * len(b))
+    if gpu:
+        from graphgram.kernels.histograms.gpu import DeviceHistograms
+        from graphgram.kernels.tensors import whole_blocks
+
+        return whole_blocks(lambda rows: DeviceHistograms(rows, rounds, overlap, gpu), a, b)
+    return HeldHistograms(a, rounds, overlap).against(b)(np.arange(len(a)))
 
 
 def paired_similarities(
@@ -76,8 +108,7 @@ def paired_similarities(
 ) -> Floats:
     """Return the diagonals of the blocks of `similarities`, at a cost linear in their length."""
     depths = np.array(rounds)
-    left = _unpack(a, from_lists(a["keys"])[1], depths, overlap, convert_counts=False)
-    right = _unpack(b, from_lists(b["keys"])[1], depths, overlap, convert_counts=False)
+    left, right = unpack(a, depths, overlap), unpack(b, depths, overlap)
     most_keys = int((right.bounds[:, -1] - right.bounds[:, 0]).max())
     buckets = new_buckets(8 * most_keys)  # The spare room makes collisions rare.
     out = np.empty((len(depths), len(a)), np.float32)
@@ -85,130 +116,54 @@ def paired_similarities(
     return out
 
 
-def _unpack_block(
-    a: pa.Table, b: pa.Table, depths: Ints, overlap: Overlap
-) -> tuple[_Histograms, _Histograms]:
-    """Unpack both sides, numbering the keys of `b` from 0. Keys that only `a` has become -1."""
-    keys_b = from_lists(b["keys"])[1]
-    buckets = new_buckets(len(keys_b))
-    distinct = np.empty_like(keys_b)
-
-    def numbered(keys: Ints, add_new: bool) -> Ints:
-        numbers = np.empty(len(keys), np.int32)
-        _number_keys(keys, buckets, distinct, add_new, numbers)
-        return numbers
-
-    right = _unpack(b, numbered(keys_b, add_new=True), depths, overlap)
-    if a is b:
-        return right, right
-    keys_a = from_lists(a["keys"])[1]
-    left = _unpack(a, numbered(keys_a, add_new=False), depths, overlap)
-    if left.counts.dtype != right.counts.dtype:
-        left = left._replace(counts=left.counts.astype(np.float64))
-        right = right._replace(counts=right.counts.astype(np.float64))
-    return left, right
-
-
-def _unpack(
-    table: pa.Table, keys: Ints, depths: Ints, overlap: Overlap, convert_counts: bool = True
-) -> _Histograms:
-    """Lay out a table for the compiled loops. `convert_counts` allows float32 where it is exact."""
-    counts = from_lists(table["counts"])[1]
-    sizes = from_lists(table["sizes"])[1].reshape(len(table), -1)
-    round_count = sizes.shape[1]
-    offsets = offsets_of(sizes)
-    round_starts = offsets[:-1].reshape(sizes.shape)
-    graph_ends = offsets[round_count::round_count]
-    bounds = np.column_stack([round_starts, graph_ends])
-
-    own_by_round = np.zeros(sizes.shape)
-    all_whole = _own_overlaps(counts, offsets, overlap, own_by_round.ravel())
-    norms = np.ascontiguousarray(np.cumsum(own_by_round, axis=1).T[depths - 1])
-    # No sum exceeds the largest k_ii. So with small whole numbers float32 is exact, and it is twice
-    # as quick.
-    fits_float32 = all_whole and norms.max() < 2**24
-    if convert_counts:
-        counts = counts.astype(np.float32 if fits_float32 else np.float64)
-    if overlap != Overlap.RATIO:
-        np.power(norms, -0.5, out=norms, where=norms > 0)
-    return _Histograms(bounds, keys, counts, norms)
-
-
-def _invert(side: _Histograms) -> _InvertedIndex:
-    graph_count = len(side.bounds)
-    holders = np.bincount(side.keys)
-    is_common = holders > _DENSE_SHARE * graph_count
-    starts = offsets_of(np.where(is_common, 0, holders))
-    index = _InvertedIndex(
-        dense_row=np.where(is_common, np.cumsum(is_common) - 1, -1),
-        dense=np.zeros((is_common.sum(), graph_count), side.counts.dtype),
-        starts=starts,
-        graphs=np.empty(starts[-1], np.uint32),
-        counts=np.empty(starts[-1], side.counts.dtype),
-    )
-    _fill_index(side, starts.copy(), index)
-    return index
-
-
-def _sum_dense_keys_on_gpu(
-    left: _Histograms, index: _InvertedIndex, depths: Ints, overlap: Overlap, gpu: str
-) -> tuple[_Histograms, Floats]:
-    """Return `left` without the keys that have dense rows, and what they add in each round."""
-    from graphgram.kernels import tensors
-
-    operation = tensors.product if overlap == Overlap.PRODUCT else tensors.sums_of_minima
-    graph_count = len(left.bounds)
-    round_count = left.bounds.shape[1] - 1
-    # These give each entry's dense row, its graph and its round.
-    rows = np.where(left.keys >= 0, index.dense_row[left.keys], -1)
-    runs = np.repeat(np.arange(graph_count * round_count), np.diff(left.bounds).ravel())
-    graphs, rounds = np.divmod(runs, round_count)
-
-    sums = np.zeros((max(depths), graph_count, index.dense.shape[1]), left.counts.dtype)
-    for round_ in range(len(sums)):
-        entries = np.flatnonzero((rows >= 0) & (rounds == round_))
-        if entries.size:
-            used_rows, columns = np.unique(rows[entries], return_inverse=True)
-            counts = np.zeros((graph_count, len(used_rows)))
-            counts[graphs[entries], columns] = left.counts[entries]
-            sums[round_] = operation(counts, index.dense[used_rows], gpu)
-    remaining_keys = np.where(rows >= 0, np.int32(-1), left.keys)
-    return left._replace(keys=remaining_keys), sums
-
-
 @jit(allocates=False)
-def _number_keys(keys: Ints, buckets: Ints, distinct: Ints, add_new: bool, numbers: Ints) -> None:
-    """Set `numbers` to each key's position in `distinct`.
+def _number_keys(keys: Ints, buckets: Ints, distinct: Ints, numbers: Ints) -> int:
+    """Fill `distinct`, and set `numbers` to each key's position in it.
 
-    A key that is not there is added if `add_new`, and otherwise gets -1.
+    Return how many keys are distinct, or -1 if there is no room for them.
     """
     used = 0
     for entry, key in enumerate(keys):
         bucket = find_bucket(key, buckets, distinct, 0)
-        if add_new and buckets[bucket] < 0:
+        if buckets[bucket] < 0:
+            if used == len(distinct):
+                return -1
             buckets[bucket] = used
             distinct[used] = key
             used += 1
         numbers[entry] = buckets[bucket]
+    return used
 
 
 @jit(allocates=False)
-def _own_overlaps(counts: Floats, offsets: Ints, overlap: Overlap, out: Floats) -> bool:
-    """Add each run's overlap with itself to `out`, and return whether every count is whole."""
-    all_whole = True
-    for run in range(len(out)):
-        for count in counts[offsets[run] : offsets[run + 1]]:
-            out[run] += _overlap_of(count, count, overlap)
-            all_whole &= count == np.floor(count)
-    return all_whole
+def _number_shared(
+    keys: Ints, buckets: Ints, distinct: Ints, by_distinct: Ints, by_entry: Ints, holders: Ints
+) -> int:
+    """Number the keys that are in `distinct` too, count their holders, and return how many.
+
+    The others get -1.
+    """
+    shared = 0
+    for entry, key in enumerate(keys):
+        position = buckets[find_bucket(key, buckets, distinct, 0)]
+        by_entry[entry] = -1
+        if position >= 0:
+            if by_distinct[position] < 0:
+                by_distinct[position] = shared
+                shared += 1
+            by_entry[entry] = by_distinct[position]
+            holders[by_distinct[position]] += 1
+    return shared
 
 
 @jit(allocates=False)
-def _fill_index(side: _Histograms, cursors: Ints, index: _InvertedIndex) -> None:
+def _fill_index(side: Histograms, cursors: Ints, index: _InvertedIndex) -> None:
     """Put each entry in its key's dense row, or at its key's cursor in the lists."""
     for graph in range(len(side.bounds)):
         for entry in range(side.bounds[graph, 0], side.bounds[graph, -1]):
             key = side.keys[entry]
+            if key < 0:
+                continue
             count = side.counts[entry]
             if index.dense_row[key] >= 0:
                 index.dense[index.dense_row[key], graph] = count
@@ -220,39 +175,38 @@ def _fill_index(side: _Histograms, cursors: Ints, index: _InvertedIndex) -> None
 
 @jit(allocates=False)
 def _compare(
-    left: _Histograms,
+    left: Histograms,
+    rows: Ints,
     index: _InvertedIndex,
-    gpu_sums: Floats,
     right_norms: Floats,
     depths: Ints,
     overlap: Overlap,
     sums: Floats,
     out: Floats,
 ) -> None:
-    """Fill `out`, which is members x left graphs x right graphs, a row at a time.
+    """Fill `out`, which is members x `rows` x right graphs, a row at a time.
 
     `sums` holds one graph's overlap with the whole right side. It grows round by round, and each
-    member reads it on reaching its own depth. `gpu_sums` is empty unless a GPU took the dense keys.
+    member reads it on reaching its own depth.
     """
-    for graph, bounds in enumerate(left.bounds):
+    for row, graph in enumerate(rows):
+        bounds = left.bounds[graph]
         sums[:] = 0
         for depth in range(1, max(depths) + 1):
-            if len(gpu_sums):
-                for other in range(len(sums)):
-                    sums[other] += gpu_sums[depth - 1, graph, other]
             for entry in range(bounds[depth - 1], bounds[depth]):
-                if left.keys[entry] >= 0:
-                    _add_key(index, left.keys[entry], left.counts[entry], overlap, sums)
+                key = index.numbers[left.keys[entry]]
+                if key >= 0:
+                    _add_key(index, key, sums.dtype.type(left.counts[entry]), overlap, sums)
             for member in range(len(depths)):
                 if depths[member] == depth:
                     norm = left.norms[member, graph]
-                    _normalise_row(sums, norm, right_norms[member], overlap, out[member, graph])
+                    _normalise_row(sums, norm, right_norms[member], overlap, out[member, row])
 
 
 @jit(allocates=False)
 def _compare_pairs(
-    left: _Histograms,
-    right: _Histograms,
+    left: Histograms,
+    right: Histograms,
     buckets: Ints,
     depths: Ints,
     overlap: Overlap,
@@ -268,7 +222,7 @@ def _compare_pairs(
             for entry in range(left.bounds[pair, depth - 1], left.bounds[pair, depth]):
                 match = buckets[find_bucket(left.keys[entry], buckets, right.keys, first)]
                 if match >= first:
-                    shared += _overlap_of(left.counts[entry], right.counts[match], overlap)
+                    shared += overlap_of(left.counts[entry], right.counts[match], overlap)
             for member in range(len(depths)):
                 if depths[member] == depth:
                     norm_a, norm_b = left.norms[member, pair], right.norms[member, pair]
@@ -276,24 +230,16 @@ def _compare_pairs(
 
 
 @jit(allocates=False, inline=True)
-def _add_key(index: _InvertedIndex, key: int, count: float, overlap: Overlap, sums: Floats) -> None:
+def _add_key(index: _InvertedIndex, key: int, count: Any, overlap: Overlap, sums: Floats) -> None:
     """Add one key's overlap to the sum of every graph in the index that holds it."""
     if index.dense_row[key] >= 0:
         others = index.dense[index.dense_row[key]]
         for graph in range(len(sums)):
-            sums[graph] += _overlap_of(count, others[graph], overlap)
+            sums[graph] += overlap_of(count, others[graph], overlap)
     else:
         # Unsigned indices spare numba its check for negative ones.
         for entry in range(np.uint64(index.starts[key]), np.uint64(index.starts[key + 1])):
-            sums[index.graphs[entry]] += _overlap_of(count, index.counts[entry], overlap)
-
-
-@jit(allocates=False)
-def _overlap_of(a: float, b: float, overlap: Overlap) -> float:
-    """Return the product or the minimum of two counts."""
-    if overlap == Overlap.PRODUCT:
-        return a * b
-    return a if a < b else b
+            sums[index.graphs[entry]] += overlap_of(count, index.counts[entry], overlap)
 
 
 @jit(allocates=False)

@@ -13,8 +13,6 @@ from math import ceil
 import numpy as np
 import pyarrow as pa
 
-from graphgram.kernels.base import Device
-from graphgram.kernels.devices import multiply
 from graphgram.kernels.mmd.frequencies import (
     NORMAL_QUANTILES,
     dense_directions,
@@ -25,10 +23,12 @@ from graphgram.kernels.mmd.waves import Rows, sum_waves
 from graphgram.kernels.simd import LANES, aligned_zeros
 from graphgram.support.arrays import Floats, Ints, spans
 from graphgram.support.interruption import short_spans
+from graphgram.support.jit import jit
 
 _ONE = 32_767  # This is 1.0 in a stored mean.
 _STORED = np.dtype("<i2")
 _COLUMNS_AT_ONCE = 2048
+_MOST_ROWS_BY_DIFFERENCES = 4  # So few rows do not repay converting the other side to float64.
 _STEPS_PER_NODE = 30  # This is the cost of a node's waves, where that of one entry of a row is 1.
 
 
@@ -69,35 +69,40 @@ class Embedding:
             means[:, some] = np.rint(sums * (_ONE / sizes)[:, None, None]).swapaxes(1, 2)
         return _to_table(means[:, : self._frequency_count].reshape(len(sizes), -1))
 
-    def squared_distances(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
+    def squared_distances(self, a: pa.Table, b: pa.Table) -> Floats:
         """Return d2 for each pair of graphs, which is the largest over the planes."""
         d2 = np.zeros((len(a), len(b)))
-        for plane_a, plane_b in zip(self._planes_of(a), self._planes_of(b), strict=True):
+        if len(a) <= _MOST_ROWS_BY_DIFFERENCES:
+            means_a, means_b = (self.planes_of(side).swapaxes(0, 1) for side in (a, b))
+            _largest_squared_gaps(means_a, means_b, d2)
+            return d2 / self.divisor
+        for plane_a, plane_b in zip(self.planes_of(a), self.planes_of(b), strict=True):
             in_plane = np.zeros_like(d2)
             for columns in spans(plane_a.shape[1], _COLUMNS_AT_ONCE):
                 left = plane_a[:, columns].astype(float)
                 # NumPy computes only half of an array's product with itself.
                 right = left if a is b else plane_b[:, columns].astype(float)
-                products = multiply(left, right.T, device)
+                products = left @ right.T
                 products *= -2
                 in_plane += products
                 in_plane += np.vecdot(left, left)[:, None]
                 in_plane += np.vecdot(right, right)
             np.maximum(d2, in_plane, out=d2)
-        d2 /= self._divisor
+        d2 /= self.divisor
         return d2
 
     def paired_squared_distances(self, a: pa.Table, b: pa.Table) -> Floats:
         """Return d2 between each graph of `a` and the one in the same place of `b`."""
-        gaps = np.subtract(self._planes_of(a), self._planes_of(b), dtype=float)
-        return np.vecdot(gaps, gaps).max(axis=0) / self._divisor
+        gaps = np.subtract(self.planes_of(a), self.planes_of(b), dtype=float)
+        return np.vecdot(gaps, gaps).max(axis=0) / self.divisor
 
     @property
     def _frequency_count(self) -> int:
         return self.width // (2 * len(self.bandwidths)) * len(self.bandwidths)
 
     @property
-    def _divisor(self) -> int:
+    def divisor(self) -> int:
+        """What turns a squared distance between stored means into d2."""
         return _ONE**2 * self._frequency_count // self.planes
 
     def _frequencies(self, dimensions: int) -> tuple[Floats, Floats]:
@@ -108,13 +113,27 @@ class Embedding:
         directions = dense_directions(dimensions, len(self.bandwidths), each, self.seed)
         return np.pad(scales, (0, padding)), np.pad(directions, ((0, 0), (0, padding)))
 
-    def _planes_of(self, features: pa.Table) -> Ints:
+    def planes_of(self, features: pa.Table) -> Ints:
         """Return the stored means as planes x graphs x columns, without copying them."""
         column = features["embedding"]
         rows = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         size = rows.type.byte_width
         data = rows.buffers()[1].slice(rows.offset * size, len(rows) * size)
         return np.frombuffer(data, _STORED).reshape(len(rows), self.planes, -1).swapaxes(0, 1)
+
+
+@jit(allocates=False)
+def _largest_squared_gaps(a: Ints, b: Ints, out: Floats) -> None:
+    """Raise `out` to each pair's squared gap in each plane. A side is graphs x planes x columns."""
+    for column in range(len(b)):
+        for row in range(len(a)):
+            for plane in range(a.shape[1]):
+                left, right = a[row, plane], b[column, plane]
+                total = np.int64(0)
+                for entry in range(len(left)):
+                    gap = np.int64(left[entry]) - np.int64(right[entry])
+                    total += gap * gap
+                out[row, column] = max(out[row, column], total)
 
 
 def _to_table(means: Ints) -> pa.Table:

@@ -4,6 +4,7 @@ The fused kernel computes them where it can. Otherwise torch does, a block of no
 """
 
 import logging
+from collections.abc import Callable
 from functools import cache, partial
 from importlib.util import find_spec
 from math import ceil
@@ -14,7 +15,13 @@ import torch
 from torch import Tensor
 
 from graphgram.kernels.mmd.resident import Resident, release, resident
-from graphgram.kernels.tensors import assemble, out_of_memory, retry_in_smaller_pieces
+from graphgram.kernels.tensors import (
+    assemble,
+    out_of_memory,
+    retry_in_smaller_pieces,
+    to_device,
+    to_host,
+)
 from graphgram.support.arrays import Floats, Ints, from_lists, owners, spans
 
 log = logging.getLogger(__name__)
@@ -29,19 +36,32 @@ def squared_distances(
     a: pa.Table, b: pa.Table, bandwidths: Floats, planes: int, device: str
 ) -> Floats:
     """Return d2 for each pair of graphs, before its rounding error is snapped to zero."""
+    return map_squared_distances(lambda d2: d2, a, b, bandwidths, planes, device)
+
+
+def map_squared_distances(
+    finish: Callable[[Tensor], Tensor],
+    a: pa.Table,
+    b: pa.Table,
+    bandwidths: Floats,
+    planes: int,
+    device: str,
+) -> Floats:
+    """Return what `finish` makes of each entry of d2, while that is still on the device."""
 
     def compute_block(rows: slice, columns: slice, block_nodes: int) -> Floats:
         left = resident(a[rows], device)
         right = resident(b[columns], device)
+        # A copy to the device would wait for the kernel, so these go first.
+        own_a = to_device(from_lists(a[rows]["own"])[1], device).reshape(-1, planes).T
+        own_b = to_device(from_lists(b[columns]["own"])[1], device).reshape(-1, planes).T
         means = _mean_gaussians(left, right, bandwidths, block_nodes)
         if planes != len(means):
             means = means.mean(dim=0, keepdim=True)
-        own_a = means.new_tensor(from_lists(a[rows]["own"])[1]).reshape(-1, planes).T
-        own_b = means.new_tensor(from_lists(b[columns]["own"])[1]).reshape(-1, planes).T
-        d2 = means.mul_(-2).add_(own_a[:, :, None] + own_b[:, None]).amax(dim=0)
+        d2 = means.mul_(-2).add_(own_a[:, :, None].double() + own_b[:, None]).amax(dim=0)
         # The own means come from the CPU, whose rounding need not cancel this device's.
         are_equal = left.fingerprints[:, None] == right.fingerprints
-        return d2.masked_fill_(are_equal, 0).cpu().numpy()
+        return to_host(finish(d2.masked_fill_(are_equal, 0)))
 
     def work(count: int) -> Floats:
         compute = partial(compute_block, block_nodes=ceil(BLOCK_NODES / count))

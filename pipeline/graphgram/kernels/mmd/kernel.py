@@ -20,7 +20,7 @@ from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.attributes import NodeFeatureKernel, mean_and_scale
 from graphgram.kernels.base import Depth, Device, OneOrMore, refuse_large
-from graphgram.kernels.devices import gpu_for
+from graphgram.kernels.devices import gpu_for, gpu_if_any
 from graphgram.kernels.mmd import cpu, scales, structure
 from graphgram.kernels.mmd.embedding import Embedding
 from graphgram.kernels.mmd.gaussians import MOST_TERMS
@@ -42,6 +42,7 @@ _NODES_EACH_FOR_ERROR = 512
 # If the sample for gamma has more nodes than this, an embedding stands in for the exact kernel.
 _MOST_NODES_FOR_EXACT_GAMMA = 16_384
 _STAND_IN_WIDTH = 8192
+_TERMS_PER_OPERATION = 16  # A matrix product takes about so many in the time of one node pair.
 
 Bandwidth = Annotated[float, Field(ge=1e-8, le=1e30)]
 Bandwidths = Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)]
@@ -54,7 +55,6 @@ class MMD(NodeFeatureKernel):
     version = 2
     swept: ClassVar[str | None] = "gamma"
     list_valued = ("bandwidths",)
-    runs_on_gpu = True
     # Stores exist whose keys lack these settings, so each is recorded only if it is changed.
     _omitted_at_default: ClassVar[tuple[str, ...]] = (
         "relative_bandwidths",
@@ -110,6 +110,11 @@ class MMD(NodeFeatureKernel):
     @property
     def is_structural(self) -> bool:
         return self.features == "structure"
+
+    @property
+    def runs_on_gpu(self) -> bool:  # type: ignore[override]
+        # An embedding's products are too quick on a CPU to be worth waiting for a GPU.
+        return not self.embedding
 
     @property
     def key(self) -> str:
@@ -180,14 +185,14 @@ class MMD(NodeFeatureKernel):
         if not self.embedding and graphs.node_offsets[-1] > _MOST_NODES_FOR_EXACT_GAMMA:
             kernel = self.model_copy(update={"embedding": _STAND_IN_WIDTH})
         features = kernel.encode(graphs)
-        d2 = kernel._squared_distances_on("cpu", features, features)
+        d2 = kernel._squared_distances_on_cpu(features, features)
         return scales.median_positive(self._distances(d2))
 
     def _embedding_error(self, graphs: Graphs, width: int) -> float:
         """Return the error in d2. A large graph gives both kernels the same sample of its nodes."""
         vectors = sample_nodes(self._factored_vectors(graphs), _NODES_EACH_FOR_ERROR)
-        embedded = self._embedding(width).encode(vectors)
-        found = self._squared_distances_on("cpu", embedded, embedded)
+        embedded = self.embedded_in(width).encode(vectors)
+        found = self._squared_distances_on_cpu(embedded, embedded)
         table = vectors_to_table(vectors.offsets, vectors.dense, (vectors.labels, vectors.shares))
         features = cpu.with_own_means(table, self.absolute_bandwidths, self.planes)
         return scales.relative_error(found, self.squared_distances(features, features))
@@ -205,7 +210,7 @@ class MMD(NodeFeatureKernel):
 
     def encode(self, graphs: Graphs) -> pa.Table:
         if self.embedding:
-            return self._embedding(self.embedding).encode(self._factored_vectors(graphs))
+            return self.embedded_in(self.embedding).encode(self._factored_vectors(graphs))
         return cpu.with_own_means(self.node_vectors(graphs), self.absolute_bandwidths, self.planes)
 
     def _labels_of(self, graphs: Graphs) -> Ints | None:
@@ -215,27 +220,34 @@ class MMD(NodeFeatureKernel):
         labels = self._labels_of(graphs)
         return FactoredVectors.of(graphs, labels, self.attributes_of(graphs), self.levels)
 
-    def _embedding(self, width: int) -> Embedding:
+    def embedded_in(self, width: int) -> Embedding:
         return Embedding(width, self.absolute_bandwidths, self.planes, self.seed)
 
     # Comparing
 
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
-        return self._similarities(self._squared_distances_on(device, a, b))
+        if self.embedding:
+            gpu = gpu_if_any(device, len(a) * len(b) * self.embedding // _TERMS_PER_OPERATION)
+        else:
+            gpu = gpu_for(device, len(from_lists(a["hashes"])[1]) * len(from_lists(b["hashes"])[1]))
+        if gpu:
+            from graphgram.kernels.mmd.gpu_similarities import compare
+
+            return compare(self, a, b, gpu)
+        return self._similarities(self._squared_distances_on_cpu(a, b))
 
     def compare_pairs(self, a: pa.Table, b: pa.Table) -> Floats:
         if self.embedding:
-            d2 = self._embedding(self.embedding).paired_squared_distances(a, b)
+            d2 = self.embedded_in(self.embedding).paired_squared_distances(a, b)
         else:
             cross = cpu.paired_means(*unpack(a, b), self.absolute_bandwidths, self.planes)
             d2 = ((self._own_means(a) + self._own_means(b)) - 2 * cross).max(axis=0)
         return self._similarities(_snap_to_zero(d2))
 
-    def _squared_distances_on(self, device: Device, a: pa.Table, b: pa.Table) -> Floats:
+    def _squared_distances_on_cpu(self, a: pa.Table, b: pa.Table) -> Floats:
         if self.embedding:
-            return _snap_to_zero(self._embedding(self.embedding).squared_distances(a, b, device))
-        node_pairs = len(from_lists(a["hashes"])[1]) * len(from_lists(b["hashes"])[1])
-        return self.squared_distances(a, b, gpu_for(device, node_pairs))
+            return _snap_to_zero(self.embedded_in(self.embedding).squared_distances(a, b))
+        return self.squared_distances(a, b)
 
     def squared_distances(
         self, a: pa.Table, b: pa.Table, torch_device: str | None = None
@@ -258,6 +270,11 @@ class MMD(NodeFeatureKernel):
         return unit * np.array(self.bandwidths)
 
     @property
+    def rates(self) -> list[float]:
+        """Each member's gamma, as a number."""
+        return [1 / self.state["median_distance"] if g == "auto" else g for g in self.gamma]
+
+    @property
     def planes(self) -> int:
         """How many means are kept for each pair of graphs.
 
@@ -276,8 +293,7 @@ class MMD(NodeFeatureKernel):
     def _similarities(self, d2: Floats) -> Floats:
         distances = self._distances(d2)
         out = np.empty((len(self.gamma), *d2.shape), np.float32)
-        for member, gamma in zip(out, self.gamma, strict=True):
-            rate = 1 / self.state["median_distance"] if gamma == "auto" else gamma
+        for member, rate in zip(out, self.rates, strict=True):
             np.exp(-rate * distances, out=member)
         return out
 

@@ -111,7 +111,8 @@ class CombinedKernel:
             compare_checked(term.used, a.features[n], b.features[n], self.device)
             for n, term in enumerate(self.terms)
         ]
-        return calibrated_sum(self._summands(blocks, a, b), (len(a), len(b)), np.float32)
+        summands = self.summands(blocks, a.diagonals, b.diagonals)
+        return calibrated_sum(summands, (len(a), len(b)), np.float32)
 
     def compare_pairs(self, a: Encoded, b: Encoded) -> Floats:
         """Return the similarity of each graph of `a` to the one in the same place of `b`."""
@@ -119,13 +120,15 @@ class CombinedKernel:
             term.used.compare_pairs(a.features[n], b.features[n])
             for n, term in enumerate(self.terms)
         ]
-        return calibrated_sum(self._summands(pairs, a, b), (len(a),), np.float32)
+        return calibrated_sum(self.summands(pairs, a.diagonals, b.diagonals), (len(a),), np.float32)
 
-    def _summands(self, values: list[Floats], a: Encoded, b: Encoded) -> Iterator[Summand]:
+    def summands(
+        self, values: list[Floats], diagonals_a: list[Floats], diagonals_b: list[Floats]
+    ) -> Iterator[Summand]:
         """Yield a summand for each member, from each term's similarities for all its members."""
         for n, term in enumerate(self.terms):
             for member, (weight, scale) in enumerate(zip(term.weights, term.scales, strict=True)):
                 calibration = None
                 if scale is not None:
-                    calibration = Calibration(a.diagonals[n][member], b.diagonals[n][member], scale)
+                    calibration = Calibration(diagonals_a[n][member], diagonals_b[n][member], scale)
                 yield Summand(weight, values[n][member], calibration)
