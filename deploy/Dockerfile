@@ -28,7 +28,10 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/* \
     && pip install --no-cache-dir "/opt/graphgram[chem,torch]"
-ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver under /usr/local/nvidia, and leaves it to the image to look there.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
+    PATH=$PATH:/usr/local/nvidia/bin
 USER 10001
 
 FROM base AS cpu

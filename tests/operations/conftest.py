@@ -4,6 +4,11 @@ from builders import random_graphs, write_named
 from running import everything, run
 from services import Cluster, Minio
 
+PRETEND_GPU = (
+    "from graphgram.kernels import devices; "
+    "vars(devices).update(_GPU='cpu', _gpu_obstacle=lambda: None, _gpu_name=lambda: 'a card')"
+)
+
 
 @pytest.fixture(scope="session")
 def minio_server(tmp_path_factory):
@@ -20,10 +25,10 @@ def minio(minio_server, monkeypatch):
 
 @pytest.fixture(scope="session")
 def cluster(minio_server, tmp_path_factory):
-    """Two workers that share no folder. One claims a GPU."""
+    """Two workers that share no folder. One pretends to have a GPU."""
     with Cluster(tmp_path_factory.mktemp("cluster"), minio_server.client) as cluster:
         cluster.add_worker()
-        cluster.add_worker("--resources=GPU=1", "--name=gpu")
+        cluster.add_worker("--resources=GPU=1", "--name=gpu", "--preload", PRETEND_GPU)
         yield cluster.wait()
 
 

@@ -30,7 +30,8 @@ def test_workers_that_share_no_folder_give_the_local_result_and_gpu_work_goes_to
         assert all(after[worker] > before[worker] for worker in before)
 
         with get_task_stream(client) as stream:
-            run(source, minio.place(), cluster.settings | {"kernels": ["mmd"], "gram.tile": 8})
+            on_gpu = {"kernels": ["mmd"], "gram.tile": 8, "compute.device": "cuda"}
+            run(source, minio.place(), cluster.settings | on_gpu)
         names = {
             address: worker["name"]
             for address, worker in client.scheduler_info()["workers"].items()

@@ -16,10 +16,12 @@ from typing import Any
 
 import dask.config
 import psutil
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster, Nanny, Security
 
+from graphgram.compute.gpus import GPU
 from graphgram.compute.settings import ComputeSettings, SlurmSettings, TlsSettings
 from graphgram.errors import InputError, suggest
+from graphgram.kernels.devices import VISIBLE_GPUS, gpus_for_workers
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +89,17 @@ def _load_certificates(tls: TlsSettings) -> Security:
     )
 
 
+class _LocalWorker(Nanny):
+    """The first workers each see one of `gpus` and offer it. The others see none."""
+
+    def __init__(self, scheduler: str, name: int, gpus: list[str], **options: Any) -> None:
+        if name < len(gpus):
+            options |= {"env": {VISIBLE_GPUS: gpus[name]}, "resources": {GPU: 1}}
+        elif gpus:
+            options |= {"env": {VISIBLE_GPUS: ""}}
+        super().__init__(scheduler, name=name, **options)
+
+
 def _start_local(settings: ComputeSettings, resources: ExitStack) -> Any:
     workers = settings.local_workers()
     log.info("starting %d local Dask %s", workers, "workers" if workers > 1 else "worker")
@@ -97,6 +110,9 @@ def _start_local(settings: ComputeSettings, resources: ExitStack) -> Any:
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
+            processes=True,
+            worker_class=_LocalWorker,
+            gpus=gpus_for_workers(settings.device),
             memory_limit=int(settings.memory) if settings.memory else "auto",
             host=_LOOPBACK,
             dashboard_address=f"{_LOOPBACK}:0",
@@ -123,7 +139,10 @@ def _start_slurm(slurm: SlurmSettings, settings: ComputeSettings, resources: Exi
     worker_arguments = ["--no-dashboard", f"--dashboard-address={_LOOPBACK}:0"]
     if slurm.gpu:
         directives.append("--gres=gpu:1")
-        worker_arguments.append("--resources=GPU=1")
+        worker_arguments.append(f"--resources={GPU}=1")
+    else:
+        # Where SLURM does not confine devices, a job that was given no GPU would see them all.
+        exports.append(f'export {VISIBLE_GPUS}="${{{VISIBLE_GPUS}-}}"')
     job_memory = slurm.workers_per_job * int(settings.memory or _DEFAULT_SLURM_MEMORY)
     cluster = SLURMCluster(
         job_name="graphgram",

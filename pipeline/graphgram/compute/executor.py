@@ -11,8 +11,10 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphgram.compute.admission import Admission
+from graphgram.compute.gpus import GPU, examine_devices, require_gpu
 from graphgram.compute.settings import ComputeSettings
 from graphgram.errors import GraphgramError, InputError
+from graphgram.kernels.devices import gpus_for_workers
 from graphgram.support.executors import Executor, Item, Result, never
 
 if TYPE_CHECKING:
@@ -22,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _TASKS_PER_THREAD = 4
 _SECONDS_BETWEEN_COUNTS = 1.0
-_GPU = "GPU"
 
 
 class _Capacity(NamedTuple):
@@ -39,17 +40,20 @@ class DaskExecutor(Executor):
         self._resources = ExitStack()
         self._capacity = _Capacity(threads=0, gpus=0)
         self._counted_at = 0.0
-        self._routes_to_gpus = False
 
-    @property
+    @cached_property
     def has_gpus(self) -> bool:
-        return self._routes_to_gpus
+        """The workers try their GPUs when this is first asked."""
+        device = self._settings.device
+        if device == "cpu" or not (self._settings.is_remote or gpus_for_workers(device)):
+            return False
+        with self._explaining_lost_scheduler():
+            return examine_devices(self._client, device)
 
     def examine_workers(self) -> None:
         """Before any work, wait for a first worker, and refuse a cluster that will not do."""
         device = self._settings.device
         capacity = self._await_workers(needs_gpu=False)
-        self._routes_to_gpus = device != "cpu" and capacity.gpus > 0
         if device == "cuda" and not capacity.gpus:
             raise InputError(
                 "compute.device is 'cuda', but no worker offers a GPU. Start those that have one "
@@ -60,7 +64,7 @@ class DaskExecutor(Executor):
             with self._explaining_lost_scheduler():
                 self._admission.examine_all(self._client)
         noun = "threads" if capacity.threads > 1 else "thread"
-        gpus = f"of which {capacity.gpus} offer a GPU" if capacity.gpus else "and no GPU"
+        gpus = f"of which {capacity.gpus} offer a GPU" if self.has_gpus else "and no GPU"
         log.info("the cluster has %d worker %s, %s", capacity.threads, noun, gpus)
 
     def map(
@@ -101,7 +105,7 @@ class DaskExecutor(Executor):
             while True:
                 window = _TASKS_PER_THREAD * self._await_workers(needs_gpu).threads
                 for position, item in islice(waiting, max(0, window - len(in_flight))):
-                    use_gpu = self._routes_to_gpus and on_gpu(item)
+                    use_gpu = self.has_gpus and on_gpu(item)
                     needs_gpu = needs_gpu or use_gpu
                     future = self._submit(function, item, use_gpu)
                     in_flight[future] = position
@@ -126,9 +130,9 @@ class DaskExecutor(Executor):
     def _submit(
         self, function: Callable[[Item], Result], item: Item, use_gpu: bool
     ) -> "Future[Result]":
-        call = _SealedCall(function, item, self._admission)
+        call = _SealedCall(function, item, self._admission, use_gpu)
         with self._explaining_lost_scheduler():
-            return self._client.submit(call, pure=False, resources={_GPU: 1} if use_gpu else None)
+            return self._client.submit(call, pure=False, resources={GPU: 1} if use_gpu else None)
 
     def _result(self, future: "Future[Result]") -> Result:
         from distributed import KilledWorker
@@ -176,7 +180,7 @@ class DaskExecutor(Executor):
         workers = identity["workers"].values()
         return _Capacity(
             threads=sum(worker["nthreads"] for worker in workers),
-            gpus=sum(worker["resources"].get(_GPU, 0) >= 1 for worker in workers),
+            gpus=sum(worker["resources"].get(GPU, 0) >= 1 for worker in workers),
         )
 
     @contextmanager
@@ -208,15 +212,18 @@ class _SealedCall:
     """A function with its argument inside, where Dask does not search it for tasks of its own."""
 
     def __init__(
-        self, function: Callable[[Any], Any], item: Any, admission: Admission | None
+        self, function: Callable[[Any], Any], item: Any, admission: Admission | None, use_gpu: bool
     ) -> None:
         self.function = function
         self.item = item
         self.admission = admission
+        self.use_gpu = use_gpu
         # Dask names the task after this. A `partial` keeps the named function in `func`.
         self.__name__ = getattr(function, "func", function).__name__.strip("_")
 
     def __call__(self) -> Any:
         if self.admission:
             self.admission.examine_here()
+        if self.use_gpu:
+            require_gpu()
         return self.function(self.item)

@@ -6,11 +6,9 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from graphgram.kernels.base import Device
-from graphgram.kernels.devices import gpu_if_any
+from graphgram.kernels.devices import gpus_for_workers
 from graphgram.support.machine import usable_cores
 from graphgram.support.settings import Bytes, Settings
-
-_MOST_SHARING_A_GPU = 4  # Each process takes some of its memory before doing anything.
 
 
 class TlsSettings(Settings):
@@ -72,15 +70,13 @@ class ComputeSettings(Settings):
         return bool(self.scheduler or self.slurm)
 
     def local_workers(self, operations: float = inf) -> int:
-        """Return how many workers to start on this machine.
+        """Return how many workers to start on this machine: one for each core, or for each GPU.
 
-        A job of few `operations` does not wait for torch to say whether there is a GPU.
+        A job of few `operations` does not wait for the driver to count the GPUs.
         """
         if self.workers is not None:
             return self.workers
-        if gpu_if_any(self.device, operations):
-            return min(usable_cores(), _MOST_SHARING_A_GPU)
-        return usable_cores()
+        return max(usable_cores(), len(gpus_for_workers(self.device, operations)))
 
     @property
     def on_demand(self) -> bool:

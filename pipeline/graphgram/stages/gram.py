@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import product
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ import numpy as np
 from graphgram.context import Context, Stack, TileCounts
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
-from graphgram.kernels.devices import gpu_for
+from graphgram.kernels.devices import gpus_for_workers, wants_gpu
+from graphgram.kernels.mmd.kernel import MMD
 from graphgram.store.arrays import member_tiles
 from graphgram.store.features import Piece, pieces_by_strip, read_features
 from graphgram.store.tiles import TiledMatrix, batches_of_tiles
@@ -41,6 +43,7 @@ class _Task(NamedTuple):
     columns: list[_Column]
     kernel: Kernel
     targets: list[TiledMatrix]  # There is one for each of the kernel's members.
+    on_gpu: bool
 
 
 def find_missing(context: Context, stack: Stack) -> MissingTiles:
@@ -54,7 +57,7 @@ def extend(context: Context, stack: Stack, missing: MissingTiles) -> TileCounts:
     if count:
         tasks = _tasks(context, stack, missing, count // len(missing))
         compute = partial(_compute_tiles, context.config.compute.device)
-        finished = context.executor.map(compute, tasks, on_gpu=lambda t: t.kernel.runs_on_gpu)
+        finished = context.executor.map(compute, tasks, on_gpu=lambda task: task.on_gpu)
         with track("gram: tiles", count) as advance:
             for _, written in finished:
                 advance(written)
@@ -76,28 +79,34 @@ def _tasks(
         names: list(pieces_by_strip(dataset.shards, plan.tile, kernel))
         for names, kernel in stack.kernels
     }
-    has_gpu = _has_gpu(context, dataset.nodes)
+    on_gpu = {names: _goes_to_gpu(context, stack, kernel) for names, kernel in stack.kernels}
     width = _STRIPS_PER_PANEL * max(1, context.config.source.shard_size // plan.tile)
     for panel in spans(len(plan.blocks), width):
         for i, (names, kernel) in product(range(panel.stop), stack.kernels):
             pieces = pieces_of[names]
             lacking = np.array([missing[name][i, panel] for name in names])
-            fewest = _TILES_PER_GPU_TASK if has_gpu and kernel.runs_on_gpu else 1
+            fewest = _TILES_PER_GPU_TASK if on_gpu[names] else 1
             targets = [matrices[name] for name in names]
             for offsets in batches_of_tiles(np.any(lacking, axis=0), tiles_per_member, fewest):
                 columns = [_column(panel.start + n, pieces, lacking[:, n]) for n in offsets]
-                yield _Task(i, pieces[i], columns, kernel, targets)
+                yield _Task(i, pieces[i], columns, kernel, targets, on_gpu[names])
 
 
 def _column(j: int, pieces: list[list[Piece]], is_lacking: Array) -> _Column:
     return _Column(j, pieces[j], members=np.flatnonzero(is_lacking).tolist())
 
 
-def _has_gpu(context: Context, nodes: int) -> bool:
-    compute = context.config.compute
+def _goes_to_gpu(context: Context, stack: Stack, kernel: Kernel) -> bool:
+    """Return whether a kernel's tiles are kept for the workers that have a GPU."""
+    compute, dataset = context.config.compute, stack.dataset
+    nodes_in_strip = dataset.nodes * min(1, stack.plan.tile / dataset.graphs)
+    # A small MMD tile stays on the CPU wherever it lands, so it should not wait for a GPU.
+    operations = nodes_in_strip**2 if isinstance(kernel, MMD) else inf
+    if not (kernel.runs_on_gpu and wants_gpu(compute.device, operations)):
+        return False
     if compute.is_remote:
         return context.executor.has_gpus
-    return bool(gpu_for(compute.device, nodes**2))
+    return bool(gpus_for_workers(compute.device))
 
 
 def _compute_tiles(device: Device, task: _Task) -> int:
