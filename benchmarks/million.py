@@ -8,6 +8,7 @@ import csv
 import gzip
 import sys
 import time
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -86,9 +87,18 @@ def check_against_peer(store: Path, build_seconds: float, targets: Targets) -> N
 def check_append(molecules: list[str], store: Path, build_seconds: float, targets: Targets) -> None:
     source = store.with_name("new.smi")
     source.write_text("\n".join(molecules))
+    started = time.time()
     append = run_command("append", source, "--store", store, settings=TWO_WORKERS)
     print(f"Appending {len(molecules):,}: {append.seconds:.1f} s, {append.total_megabytes:,.0f} MB")
     targets.at_most("Against the build", append.seconds / build_seconds, 0.03, ".1%")
+    written: Counter[str] = Counter()
+    for path in filter(Path.is_file, store.rglob("*")):
+        if path.stat().st_mtime >= started:
+            place = path.relative_to(store).parts
+            written[place[1] if place[0] == "results" else place[0]] += path.stat().st_size
+    largest = ", ".join(f"{name} {size / 1e6:.1f}" for name, size in written.most_common(6))
+    whole = sum(path.stat().st_size for path in store.rglob("*"))
+    print(f"It left {written.total() / 1e6:.0f} MB of new files in {whole / 1e6:,.0f}: {largest}")
 
 
 def check_queries(molecules: list[str], store: Path, targets: Targets) -> None:
@@ -102,6 +112,9 @@ def check_queries(molecules: list[str], store: Path, targets: Targets) -> None:
         seconds.append(time.perf_counter() - started)
     targets.at_most("Seconds for the first query, imports included", seconds[0], 2)
     targets.at_most("Seconds for the slowest of the next", max(seconds[1:]), 0.2)
+    answers = store.with_name("answers.csv")
+    command = run_command("neighbors", query, "--store", store, "--out", answers)
+    targets.at_most("Seconds for a query from the command line", command.seconds, 2)
 
     # Every fiftieth shard makes a sample of the stored graphs.
     sample = graphgram.read_graphs(store / "graphs/part-00000[0-8][05]0.parquet")

@@ -35,6 +35,7 @@ def tiny_limits(monkeypatch):
     monkeypatch.setattr(partitioned, "GRAPHS_PER_PART", 128)
     monkeypatch.setattr(coarsening, "MOST_SUPERNODES", 40)
     monkeypatch.setattr(coarsening, "_SUPERNODES_PER_CLUSTER", 1)
+    monkeypatch.setattr(coarsening, "_EDGES_PER_BLOCK", 2000)
     monkeypatch.setattr(choosing, "GROUPS_SAMPLE", 200)
 
 

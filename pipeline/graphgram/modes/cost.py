@@ -7,6 +7,7 @@ from math import ceil
 from typing import Any, Self
 
 from graphgram.config import Config
+from graphgram.context import MOST_SAMPLED
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.registry import NamedKernel
 from graphgram.learn.clustering.choosing import GROUPS_SAMPLE
@@ -19,14 +20,15 @@ from graphgram.modes.rates import (
     SECONDS_TO_WRITE_AN_ENTRY,
     Rates,
 )
+from graphgram.store.partitioned import GRAPHS_PER_PART
 
 SPARE_EIGENVECTORS = 15  # The eigensolver carries these beyond the number of clusters.
+BYTES_PER_LINK = 80
 
 _IDLE_WORKER_BYTES = 350e6
 _IDLE_DRIVER_BYTES = 400e6
 _FEATURE_BYTES_PER_NODE = 30
 _KMEANS_PASSES = 8
-_BYTES_PER_LINK = 80
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,11 @@ class Cost(ABC):
         return self.graphs * links_needed(self.graphs, cluster)
 
     @property
+    def link_memory(self) -> float:
+        """The bytes that it takes to cluster the neighbour graph in the driver."""
+        return BYTES_PER_LINK * self.links
+
+    @property
     def local_workers(self) -> int:
         compute = self.config.compute
         return 0 if compute.is_remote else compute.local_workers(self.nodes**2)
@@ -140,14 +147,14 @@ class Cost(ABC):
         most_clusters = self.config.cluster.most_clusters
         weights = (8 * self.members + 16) * self.sample**2
         if self.links:
-            clusters = _BYTES_PER_LINK * self.links + 40 * min(self.graphs, GROUPS_SAMPLE) ** 2
+            clusters = self.link_memory + 40 * min(self.graphs, GROUPS_SAMPLE) ** 2
         elif self.landmarks:
             centroids = most_clusters * (16_384 + 40 * self.landmarks)
             clusters = 40 * self.landmarks**2 + 40 * self.graphs + centroids
         else:
             clusters = 200 * self.graphs * min(self.graphs, most_clusters + SPARE_EIGENVECTORS)
-        lists = 16 * self.config.neighbors.k * self.graphs
-        catalogue = 100 * self.graphs
+        lists = 60 * self.config.neighbors.k * min(self.graphs, GRAPHS_PER_PART)
+        catalogue = 12 * self.graphs + 100 * min(self.graphs, MOST_SAMPLED)
         own_tasks = 0 if self.has_workers else self._task_memory
         return int(_IDLE_DRIVER_BYTES + catalogue + max(weights, clusters, lists) + own_tasks)
 

@@ -99,6 +99,11 @@ def cluster_sizes(clusters: Ints) -> Ints:
     return sizes
 
 
+def numbers_by_size(clusters: Ints, counts: Ints) -> Ints:
+    """Number the clusters from the largest down, where each node has `counts` graphs."""
+    return np.argsort(np.argsort(-np.bincount(clusters, counts), kind="stable"))
+
+
 def choose_representatives(
     clusters: Ints, centrality: Floats, identities: Array, count: int
 ) -> tuple[Ints, Ints]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphgram.learn.clustering import choosing
 from graphgram.learn.clustering.choosing import Linkage, Sample
-from graphgram.learn.clustering.clusters import Choice, ClusterSettings, Placement
+from graphgram.learn.clustering.clusters import Choice, ClusterSettings, Placement, numbers_by_size
 from graphgram.learn.clustering.diagnostics import agreement
 from graphgram.learn.clustering.neighbor_graph import (
     VOTERS,
@@ -108,8 +108,10 @@ class NeighborClusters:
     def _count(self, ballot: "_Ballot") -> Placement:
         weights = link_weights(ballot.voters.similarities, self.least_similarity)
         voters = self.order[ballot.voters.rows]
+        votes = self.clusters[voters]
+        support = np.einsum("gv,gvw->gw", weights, votes[:, :, None] == votes[:, None, :])
         outliers = weights.sum(axis=1) == 0
-        clusters = np.where(outliers, 0, most_favoured(self.clusters[voters], weights))
+        clusters = np.where(outliers, 0, votes[np.arange(len(votes)), support.argmax(axis=1)])
         points = as_points(np.einsum("gv,gvc->gc", weights, self.embedding[voters]))
 
         is_copy = ballot.copies.rows[:, 0] != NOBODY
@@ -175,8 +177,7 @@ def cluster(
 
     linked = nodes.of_graph != NOBODY
     node_of = nodes.of_graph[linked]
-    sizes = np.bincount(division.clusters, nodes.counts)
-    numbers = np.argsort(np.argsort(-sizes, kind="stable"))
+    numbers = numbers_by_size(division.clusters, nodes.counts)
     clusters = np.zeros(len(linked), np.int32)
     clusters[linked] = numbers[division.clusters[node_of]]
     embedding = np.zeros((len(linked), division.points.shape[1]), np.float32)
@@ -199,12 +200,6 @@ def cluster(
         stability=agreement(division.clusters[node_of], division.under_another_seed[node_of]),
         choice=division.choice,
     )
-
-
-def most_favoured(votes: Ints, weights: Floats) -> Ints:
-    """Return the cluster that has most weight in each row of votes. Of equals, the first wins."""
-    support = np.einsum("gv,gvw->gw", weights, votes[:, :, None] == votes[:, None, :])
-    return votes[np.arange(len(votes)), support.argmax(axis=1)]
 
 
 @dataclass(frozen=True)

@@ -1,38 +1,44 @@
 """Merging a large neighbour graph into supernodes, on the workers, until the driver can hold it.
 
-Each level of the graph is stored in blocks of rows. At level 0 the nodes are the graphs, numbered
-by slot, and a block is a region. A task groups the nodes within one block. The groups are the nodes
-of the next level, whose blocks each cover several of the last.
+Each node is merged with the one to which it is most closely linked (Sarfraz et al. 2019), so a
+graph always stays with its nearest neighbour and with its copies. The groups are the nodes of the
+next level. At level 0 the nodes are the graphs, numbered by slot. A level is stored in blocks.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import pyarrow as pa
 
-from graphgram.learn.clustering import supernodes
-from graphgram.learn.clustering.neighbor_graph import VOTERS, is_same, link_weights
-from graphgram.learn.clustering.supernodes import Supernodes
+from graphgram.learn.clustering.neighbor_graph import link_weights
+from graphgram.learn.clustering.partition import series_resolution
+from graphgram.learn.clustering.supernodes import Edges, Supernodes
 from graphgram.learn.neighbors.nearest import NOBODY
 from graphgram.modes.low_rank.rounds import Round
 from graphgram.modes.low_rank.slots import positions_of, slots_of
+from graphgram.modes.low_rank.trees import Trees
 from graphgram.store.interim import Blocks, Interim
-from graphgram.support.arrays import Ints, offsets_of
+from graphgram.store.shuffle import Lines, shuffle
+from graphgram.support.arrays import Floats, Ints, spans
 from graphgram.support.executors import Executor
 from graphgram.support.progress import track
 
-MOST_SUPERNODES = 1 << 16  # A block has no more, and the driver is given about as many.
+MOST_SUPERNODES = 1 << 17
+EDGES_FOR_THE_DRIVER = 1 << 22
 
 _SUPERNODES_PER_CLUSTER = 16
 _LEAST_SHRINKING = 0.9  # A level that keeps a larger share of the nodes is the last.
+_EDGES_PER_BLOCK = 1 << 21
 
 
-class Coarse(NamedTuple):
-    supernodes: Supernodes
-    levels: int  # This is how many times the nodes were merged.
+class _Written(NamedTuple):
+    """The extent of a block."""
+
+    edges: int
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -43,119 +49,121 @@ class Coarsening:
     final: Round  # The lists of this round of the search give the links.
     links: int
     least_similarity: float
-    seed: int
 
-    @property
-    def voters(self) -> Blocks:
-        """By slot: each graph's first `targets` and their `weights`, and its `original`."""
-        return Blocks(self.files.below("voters"))
-
-    def run(self, executor: Executor, most_clusters: int) -> Coarse:
+    def run(self, executor: Executor, most_clusters: int) -> tuple[Supernodes, int]:
+        """Return the nodes of the last level, and the number of that level."""
         starts = self.final.slots.starts.region_slots
-        Blocks.create(self.voters.files, starts)
-        total_weight = sum(executor.gather(self._link, self.final.regions))
-        penalty = supernodes.penalty_for(int(starts[-1]), total_weight)
+        for files in (self._nodes(0).files, self._trees(0).pointers.files):
+            Blocks.create(files, starts)
+        written = executor.gather(self._write_graphs, self.final.regions)
+        resolution = series_resolution(int(starts[-1]))
         enough = max(MOST_SUPERNODES, _SUPERNODES_PER_CLUSTER * most_clusters)
-        level = 0
+        level, nodes = 0, int(starts[-1])
         with track("cluster: levels of supernodes") as advance:
             while True:
-                nodes = starts[-1]
-                starts = self._merge_level(executor, level, starts, penalty)
+                earlier, nodes = nodes, self._trees(level).find(executor)
+                if not nodes:
+                    return Supernodes.joined([]), level + 1
+                written = self._contract(executor, level, nodes, written)
                 level += 1
                 advance(1)
-                if starts[-1] <= enough or starts[-1] > _LEAST_SHRINKING * nodes:
-                    blocks = [self._read(level, block) for block in range(len(starts) - 1)]
-                    return Coarse(Supernodes.joined(blocks), level)
+                blocks = range(len(written))
+                if nodes <= enough or nodes > _LEAST_SHRINKING * earlier:
+                    read = partial(self._read_pruned, level, ceil(EDGES_FOR_THE_DRIVER / nodes))
+                    return Supernodes.joined(executor.gather(read, blocks)), level
+                penalty = resolution / sum(block.weight for block in written)
+                Blocks.create(self._trees(level).pointers.files, self._nodes(level).starts)
+                executor.gather(partial(self._point, level, penalty), blocks)
+
+    def weighted_links(self, region: int) -> tuple[Ints, Floats]:
+        """Return the slots to which a region's graphs link, and the weights of those links."""
+        searchers = self.final.settled(region)
+        weights = link_weights(searchers.similarities[:, : self.links], self.least_similarity)
+        return np.where(weights > 0, slots_of(searchers.rows[:, : self.links]), NOBODY), weights
 
     def lift(self, nodes: Ints, level: int) -> Ints:
         """Return the node of the next level that holds each of some nodes, or NOBODY."""
-        groups, is_node = self._groups(level), nodes != NOBODY
-        (own,) = groups.at(nodes[is_node], "groups")
-        blocks = np.searchsorted(groups.starts, nodes[is_node], "right") - 1
-        firsts = groups.files.get("firsts")["firsts"]
         lifted = np.full(nodes.shape, NOBODY, np.int32)
-        lifted[is_node] = np.where(own == NOBODY, NOBODY, own + firsts[blocks])
+        (lifted[nodes != NOBODY],) = self._trees(level).numbers.at(nodes[nodes != NOBODY], "tree")
         return lifted
 
-    def _merge_level(self, executor: Executor, level: int, starts: Ints, penalty: float) -> Ints:
-        """Write the next level, and return where each of its blocks starts."""
-        groups = Blocks.create(self._groups(level).files, starts)
-        counts = executor.gather(partial(self._group, level, penalty), range(len(starts) - 1))
-        firsts = offsets_of(counts)
-        groups.files.put("firsts", {"firsts": firsts})
-        runs = list(_runs_of_blocks(counts))
-        executor.gather(partial(self._contract, level, int(firsts[-1])), enumerate(runs))
-        return firsts[[0, *(run.stop for run in runs)]]
+    def _nodes(self, level: int) -> Blocks:
+        """Each node's number of graphs (`count`), the position of its `first`, and its `volume`."""
+        return Blocks(self.files.below(level, "nodes"))
 
-    def _link(self, region: int) -> float:
-        """Write a block of level 0 and its voters, and return the weight of its links."""
-        searchers = self.final.settled(region)
-        addresses, others = searchers.addresses, searchers.rows[:, : self.links]
-        similarities = searchers.similarities[:, : self.links]
-        weights, targets = link_weights(similarities, self.least_similarity), slots_of(others)
+    def _edges(self, level: int) -> Interim:
+        """The edges from each block's nodes. Above level 0, each has a like one coming back."""
+        return self.files.below(level, "edges")
+
+    def _trees(self, level: int) -> Trees:
+        return Trees(self.files.below(level, "trees"))
+
+    def _write_graphs(self, region: int) -> _Written:
+        targets, weights = self.weighted_links(region)
+        (addresses,) = self.final.settled_arrays(region, "addresses")
         rows, ranks = np.nonzero(weights)
-        shape = (len(addresses), self.final.slots.starts.region_slots[-1])
-        matrix = csr_array((weights[rows, ranks], (rows, targets[rows, ranks])), shape=shape)
+        edges = Edges(slots_of(addresses)[rows], targets[rows, ranks], weights[rows, ranks])
+        self._edges(0).put(region, edges._asdict())
         counts = np.ones(len(addresses), np.int64)
-        self._write(0, region, Supernodes(matrix, counts, positions_of(addresses)))
+        self._nodes(0).write(region, count=counts, first=positions_of(addresses))
+        self._trees(0).pointers.write(region, target=targets[:, 0])
+        return _Written(2 * len(rows), 2 * float(weights.sum()))
 
-        # A graph's original is the earliest of itself and the copies in its list.
-        rows, ranks = np.nonzero(is_same(similarities, searchers.diagonal[:, None]) & (weights > 0))
-        (diagonals,) = self.final.leads.at(targets[rows, ranks], "diagonal")
-        are_copies = is_same(similarities[rows, ranks], diagonals)
-        originals, has_copy = addresses.copy(), np.zeros(len(addresses), bool)
-        np.minimum.at(originals, rows[are_copies], others[rows, ranks][are_copies])
-        has_copy[rows[are_copies]] = True
-        self.voters.write(
-            region,
-            targets=targets[:, :VOTERS],
-            weights=weights[:, :VOTERS],
-            original=slots_of(originals),
-            has_copy=has_copy,
-            position=positions_of(addresses),
-            diagonal=searchers.diagonal,
+    def _point(self, level: int, penalty: float, block: int) -> None:
+        edges, nodes = Edges(**self._edges(level).get(block)), self._nodes(level)
+        (volumes,) = nodes.at(np.stack([edges.sources, edges.targets]), "volume")
+        own = slice(*nodes.starts[block : block + 2])
+        targets = edges.closest(own, volumes.prod(axis=0), penalty)
+        self._trees(level).pointers.write(block, target=targets)
+
+    def _contract(
+        self, executor: Executor, level: int, nodes: int, written: list[_Written]
+    ) -> list[_Written]:
+        """Write the next level, which has so many nodes."""
+        blocks = ceil(sum(block.edges for block in written) / _EDGES_PER_BLOCK)
+        ranges = list(spans(nodes, ceil(nodes / blocks)))
+        Blocks.create(self._nodes(level + 1).files, np.array([0, *(rows.stop for rows in ranges)]))
+        files = self.files.below(level, "moved")
+        edges = (partial(self._lifted_edges, level, block) for block in range(len(written)))
+        members = (partial(self._lifted_nodes, level, block) for block in range(len(written)))
+        tasks = zip(
+            shuffle(executor, files.below("edges"), edges, "sources", ranges),
+            shuffle(executor, files.below("nodes"), members, "tree", ranges),
+            strict=True,
         )
-        return float(weights.sum(dtype=np.float64))
+        merged = executor.gather(partial(self._write_merged, level + 1), enumerate(tasks))
+        files.delete()
+        self._edges(level).delete()
+        return merged
 
-    def _group(self, level: int, penalty: float, block: int) -> int:
-        groups = self._groups(level)
-        links = self._read(level, block).links
-        found = supernodes.group_within_block(links, int(groups.starts[block]), penalty, self.seed)
-        groups.write(block, groups=found)
-        return int(found.max(initial=NOBODY)) + 1
+    def _lifted_edges(self, level: int, block: int) -> list[pa.Table]:
+        edges = Edges(**self._edges(level).get(block))
+        sources, targets = self.lift(np.stack([edges.sources, edges.targets]), level)
+        lifted = Edges(sources, targets, edges.weights).summed()
+        table = pa.table(lifted._asdict())
+        return [table] if level else [table, pa.table(lifted.reversed()._asdict())]
 
-    def _contract(self, level: int, next_nodes: int, task: tuple[int, range]) -> None:
-        number, blocks = task
-        merged = []
-        for block in blocks:
-            nodes = self._read(level, block)
-            (groups,) = self._groups(level).read(block)
-            first = int(self._groups(level).files.get("firsts")["firsts"][block])
-            targets = self.lift(nodes.links.indices, level)
-            merged.append(nodes.merged(groups, first, targets, next_nodes))
-        self._write(level + 1, number, Supernodes.joined(merged))
+    def _lifted_nodes(self, level: int, block: int) -> list[pa.Table]:
+        counts, firsts = self._nodes(level).read(block, "count", "first")
+        (trees,) = self._trees(level).numbers.read(block, "tree")
+        table = pa.table({"tree": trees, "count": counts, "first": firsts})
+        return [table.filter(trees != NOBODY)]
 
-    def _groups(self, level: int) -> Blocks:
-        """Each node's group within its block. The file `firsts` numbers them throughout."""
-        return Blocks(self.files.below("groups", level))
+    def _write_merged(self, level: int, task: tuple[int, tuple[Lines, Lines]]) -> _Written:
+        block, (edge_lines, member_lines) = task
+        edges = Edges(*map(np.asarray, pa.concat_tables(edge_lines()).columns)).summed()
+        self._edges(level).put(block, edges._asdict())
+        trees, counts, firsts = map(np.asarray, pa.concat_tables(member_lines()).columns)
+        by_size = np.lexsort((firsts, -counts))
+        numbers, largest = np.unique(trees[by_size], return_index=True)
+        self._nodes(level).write(
+            block,
+            count=np.bincount(trees - numbers[0], counts).astype(np.int64),
+            first=firsts[by_size[largest]],
+            volume=np.bincount(edges.sources - numbers[0], edges.weights, len(numbers)),
+        )
+        return _Written(len(edges.weights), float(edges.weights.sum(dtype=np.float64)))
 
-    def _write(self, level: int, block: int, nodes: Supernodes) -> None:
-        links = nodes.links
-        arrays = {"data": links.data, "indices": links.indices, "indptr": links.indptr}
-        rest = {"shape": links.shape, "counts": nodes.counts, "firsts": nodes.firsts}
-        self.files.below("levels", level).put(block, arrays | rest)
-
-    def _read(self, level: int, block: int) -> Supernodes:
-        *links, shape, counts, firsts = self.files.below("levels", level).get(block).values()
-        return Supernodes(csr_array(tuple(links), shape=tuple(shape)), counts, firsts)
-
-
-def _runs_of_blocks(counts: list[int]) -> Iterator[range]:
-    """Yield runs of blocks that have at most `MOST_SUPERNODES` groups, or else a single block."""
-    first = groups = 0
-    for block, count in enumerate(counts):
-        if groups and groups + count > MOST_SUPERNODES:
-            yield range(first, block)
-            first, groups = block, 0
-        groups += count
-    yield range(first, len(counts))
+    def _read_pruned(self, level: int, most_edges: int, block: int) -> Supernodes:
+        edges = Edges(**self._edges(level).get(block)).pruned(most_edges)
+        return Supernodes(edges, *self._nodes(level).read(block, "count", "first"))

@@ -2,10 +2,12 @@
 
 from graphgram.config import Config
 from graphgram.learn.neighbors.cells import COLUMNS
-from graphgram.modes.cost import Cost
+from graphgram.modes.cost import BYTES_PER_LINK, Cost
+from graphgram.modes.low_rank.coarsening import EDGES_FOR_THE_DRIVER
 from graphgram.modes.low_rank.partition import CELL_SIZE, REGION_BYTES
 from graphgram.modes.rates import Rates
 from graphgram.modes.recall import MOST_SAMPLED
+from graphgram.store.partitioned import GRAPHS_PER_PART
 
 _SECONDS_TO_PUT_A_GRAPH_IN_A_CELL = 2.5e-5
 _SECONDS_PER_PROBE = 1e-6
@@ -28,6 +30,12 @@ class LowRankCost(Cost):
     @property
     def arrays_take(self) -> str:
         return f"the factor of {self.graphs:,} graphs takes"
+
+    @property
+    def link_memory(self) -> float:
+        if self.graphs <= GRAPHS_PER_PART:
+            return super().link_memory
+        return BYTES_PER_LINK * min(self.links, EDGES_FOR_THE_DRIVER)
 
     def cell_bytes(self, rates: Rates) -> float:
         features = sum(kernel.feature_bytes for kernel in rates.weighted)

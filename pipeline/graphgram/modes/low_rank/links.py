@@ -1,7 +1,7 @@
 """The neighbour graph that a search has found, and its clusters.
 
-The driver takes a small one whole. The workers merge a large one into supernodes, the driver
-divides those, and the workers then let each graph's neighbours vote on its cluster.
+The driver takes a small one whole. The workers merge a large one into supernodes, and the driver
+divides those.
 """
 
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ from graphgram.model.neighbor_model import NeighborModel
 from graphgram.modes.base import Clusters, FoundLinks
 from graphgram.modes.links import HeldLinks
 from graphgram.modes.low_rank.coarsening import Coarsening
+from graphgram.modes.low_rank.lifting import Lifting
 from graphgram.modes.low_rank.rounds import Round
 from graphgram.modes.low_rank.slots import positions_of
-from graphgram.modes.low_rank.voting import Voting
 from graphgram.store.interim import scratch
 from graphgram.store.partitioned import part_spans
 
@@ -61,25 +61,17 @@ class _StoredLinks(FoundLinks):
     least_similarity: float
 
     def cluster(self, context: Context, combined: Combined[Any], probes: int) -> Clusters:
-        config, graphs = context.config, combined.dataset.graphs
+        config, exact = context.config, ComputedMatrix(combined.features)
         with scratch(context.objects) as files:
-            coarsening = Coarsening(
-                files, self.final, self.count, self.least_similarity, config.seed
-            )
-            coarse = coarsening.run(context.executor, config.cluster.most_clusters)
-
-            positions, digests = (
-                a[: choosing.GROUPS_SAMPLE] for a in combined.graphs.sample(context)
-            )
-            identities = combined.stack.identities(positions, digests)
-            _, firsts, copies = np.unique(identities, return_index=True, return_counts=True)
-            sample = choosing.Sample(positions[firsts], copies, is_whole=False)
-            exact = ComputedMatrix(combined.features)
+            coarsening = Coarsening(files, self.final, self.count, self.least_similarity)
+            nodes, levels = coarsening.run(context.executor, config.cluster.most_clusters)
+            sample = _sample(context, combined)
             division, stability = supernodes.divide(
-                coarse.supernodes, sample, self.least_similarity, exact, config.cluster, config.seed
+                nodes, sample, self.least_similarity, exact, config.cluster, config.seed
             )
-            voting = Voting(coarsening, coarse.levels, probes)
-            model, found = voting.run(context, division, graphs)
+            lifting = Lifting(coarsening, levels, probes)
+            model = lifting.write_model(context, division.clusters, division.points)
+        found = int(division.clusters.max(initial=0)) + 1
         return Clusters(
             model=model,
             placements=NeighborModel(context.objects, model).placements(),
@@ -89,3 +81,12 @@ class _StoredLinks(FoundLinks):
             stability=stability,
             choice=division.choice,
         )
+
+
+def _sample(context: Context, combined: Combined[Any]) -> choosing.Sample:
+    positions, digests = (
+        some[: choosing.GROUPS_SAMPLE] for some in combined.graphs.sample(context)
+    )
+    identities = combined.stack.identities(positions, digests)
+    _, firsts, copies = np.unique(identities, return_index=True, return_counts=True)
+    return choosing.Sample(positions[firsts], copies, is_whole=False)

@@ -13,7 +13,7 @@ from graphgram.learn.neighbors.descent import new_entries
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.modes.low_rank.slots import Slots, positions_of, slots_of
 from graphgram.store.interim import Arrays, Blocks, Interim
-from graphgram.support.arrays import Floats, Ints, by_group
+from graphgram.support.arrays import Array, Floats, Ints, by_group
 
 NEIGHBORS_FOLLOWED = 16
 
@@ -54,7 +54,7 @@ class Round:
 
     @property
     def leads(self) -> Blocks:
-        """Each graph's `neighbors`, whether each of those `is_new`, and its `diagonal`, by slot."""
+        """Each graph's `neighbors`, and whether each of those `is_new`, by slot."""
         return Blocks(self.files.below("leads"))
 
     @property
@@ -66,6 +66,10 @@ class Round:
 
     def settled(self, region: int) -> Searchers:
         return Searchers(**self.files.below("settled").get(region))
+
+    def settled_arrays(self, region: int, *fields: str) -> list[Array]:
+        """Return only some fields of what `settled` would."""
+        return list(self.files.below("settled").get(region, *fields).values())
 
     def empty_lists(self, graphs: int) -> NeighborLists:
         return NeighborLists.empty(graphs, self.width, np.int64)
@@ -95,9 +99,7 @@ class Round:
         if not self.start:
             neighbors = searchers.neighbors
             is_new = new_entries(neighbors, searchers.followed)
-            self.leads.write(
-                region, neighbors=neighbors, is_new=is_new, diagonal=searchers.diagonal
-            )
+            self.leads.write(region, neighbors=neighbors, is_new=is_new)
         is_watched = np.isin(positions_of(searchers.addresses), watched)
         return {
             "addresses": searchers.addresses[is_watched],

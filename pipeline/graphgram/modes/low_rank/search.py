@@ -232,8 +232,6 @@ def _gains(files: Interim, name: str) -> list[pa.Table]:
 
 def _check(final: Round, region: int) -> None:
     final.settled(region)
-    if not final.start:
-        final.leads.read(region)
 
 
 def _count(lines: Lines) -> int:

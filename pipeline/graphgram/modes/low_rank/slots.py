@@ -64,10 +64,11 @@ class Slots:
     def cells_of(self, region: int) -> range:
         return range(*self.starts.region_cells[region : region + 2])
 
-    def read(self, cell: int) -> Members:
+    def read(self, cell: int, with_points: bool = False) -> Members:
         layer_cells = self.starts.layer_cells
         layer = int(np.searchsorted(layer_cells, cell, "right")) - 1
-        return self.layers[layer].read(int(cell - layer_cells[layer]))
+        cells, number = self.layers[layer], int(cell - layer_cells[layer])
+        return cells.read(number) if with_points else cells.read_features(number)
 
     def addresses(self, cell: int, positions: Ints) -> Ints:
         """Return the addresses of all of a cell's members, given their positions."""

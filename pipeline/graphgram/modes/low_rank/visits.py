@@ -55,7 +55,7 @@ class Visit:
         slots = self.round.slots
         addresses, cells = [], []
         for cell in slots.cells_of(region):
-            members = slots.read(cell)
+            members = slots.read(cell, with_points=True)
             searching = np.flatnonzero(members.positions >= self.round.start)
             addresses.append(slots.addresses(cell, members.positions)[searching])
             if len(searching):
