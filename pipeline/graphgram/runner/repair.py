@@ -39,6 +39,7 @@ def repair_store(config: Config) -> list[Fault]:
 def _delete_still_bad(objects: Objects, manifest: Manifest, faults: list[Fault]) -> None:
     """A stage computes what is missing, but would not notice a tile that is only damaged."""
     recorded = [*manifest.files(), *map(backups.copy_of, manifest.irreplaceable_files())]
+    recorded += manifest_file.page_files(manifest)
     by_path = {file.path: file for file in recorded}
     for path, _ in faults:
         is_mended = path in (manifest_file.PATH, manifest_file.COPY) or (

@@ -64,7 +64,7 @@ def _checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:
 
 
 def _small_checks(objects: Objects, manifest: Manifest) -> Iterator[_Check]:
-    files = manifest.finished_files()
+    files = manifest.finished_files() + manifest_file.page_files(manifest)
     if manifest.has_backups:
         files += map(backups.copy_of, set(files).intersection(manifest.irreplaceable_files()))
     if "combine" in manifest.finished:

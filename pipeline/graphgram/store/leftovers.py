@@ -10,6 +10,7 @@ from graphgram.store import (
     journal,
     manifest_file,
     networks,
+    pages,
     parsed,
     previous,
     results,
@@ -33,6 +34,7 @@ OWN_FOLDERS = (
     RECEIPTS,
     RETIRED,
     backups.FOLDER,
+    pages.FOLDER,
     previous.FOLDER,
     journal.FOLDER,
     SCRATCH,
@@ -57,6 +59,7 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
     others, so its folders are left alone.
     """
     named = {file.path for file in manifest.files()} | {manifest_file.COPY}
+    named |= {file.path for file in manifest_file.page_files(manifest)}
     named |= {backups.path_of(file.path) for file in manifest.irreplaceable_files()}
     named |= {networks.checkpoint_path(network.key) for network in manifest.networks.values()}
     named |= {f"{features.FOLDER}/{name}" for name in features.planned_features(manifest)}
@@ -66,7 +69,7 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
         "train": [networks.FOLDER],
         "encode": [features.FOLDER],
         "combine": [RETIRED],
-        "neighbors": [results.MODEL, backups.FOLDER, cells.FOLDER],
+        "neighbors": [results.MODEL, backups.FOLDER, cells.FOLDER, pages.FOLDER],
     }
     if manifest.previous:
         del settled_by["train"]  # The replaced collection's networks are still in that folder.

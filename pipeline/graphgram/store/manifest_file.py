@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from graphgram.errors import InputError, StoreError
-from graphgram.store import backups
+from graphgram.store import backups, pages
 from graphgram.store.manifest import FORMAT, FORMAT_VERSION, STAGES, Manifest
 from graphgram.store.objects import Objects
+from graphgram.store.records import StoredFile
 from graphgram.support.hashing import digest
 
 PATH = "manifest.json"
@@ -17,10 +18,19 @@ COPY = backups.path_of(PATH)
 def save(objects: Objects, manifest: Manifest) -> None:
     """Write the manifest in the current format. The copy goes first, so it is never the older."""
     fields = json.loads(manifest.model_dump_json()) | {"format_version": FORMAT_VERSION}
+    for file, content in pages.take_out(fields).items():
+        objects.put_if_changed(file.path, content)
     data = json.dumps(fields | {"checksum": digest(fields)}, indent=1).encode()
     if manifest.dataset:
         objects.put(COPY, data)
     objects.put(PATH, data)
+
+
+def page_files(manifest: Manifest) -> list[StoredFile]:
+    """Return the files that hold the manifest's long lists, with their second copies."""
+    if not manifest.has_backups:
+        return []
+    return list(pages.take_out(manifest.model_dump(mode="json", include={"dataset", "plan"})))
 
 
 def load(objects: Objects) -> Manifest:
@@ -42,7 +52,7 @@ def load(objects: Objects) -> Manifest:
             f"graphgram reads versions up to {FORMAT_VERSION}. Upgrade graphgram."
         )
     try:
-        return _parse(fields)
+        return _parse(objects, fields)
     except (ValueError, KeyError, TypeError) as error:
         raise _unusable(objects, f"is damaged ({str(error).splitlines()[0]})") from None
 
@@ -52,7 +62,7 @@ def load_copy(objects: Objects) -> Manifest | None:
     with suppress(ValueError, KeyError, TypeError):
         fields = json.loads(objects.find(COPY) or "")
         if _is_ours(fields) and not _is_from_a_later_release(fields):
-            return _parse(fields)
+            return _parse(objects, fields)
     return None
 
 
@@ -76,11 +86,12 @@ def _is_from_a_later_release(fields: dict[str, Any]) -> bool:
     return isinstance(version, int) and version > FORMAT_VERSION
 
 
-def _parse(fields: dict[str, Any]) -> Manifest:
+def _parse(objects: Objects, fields: dict[str, Any]) -> Manifest:
     if fields["format_version"] == 1 and "checksum" not in fields:
         return Manifest.model_validate(_from_format_1(fields))
     if fields["checksum"] != digest({key: fields[key] for key in fields if key != "checksum"}):
         raise ValueError("it fails its checksum")
+    pages.put_back(objects, fields)
     return Manifest.model_validate(fields)
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -94,7 +94,8 @@ def _listed_in(manifest: File) -> list[File]:
             "old and new. Wait for its run to end, or finish it with 'graphgram verify --repair'."
         )
     try:
-        shards = json.loads(manifest.text())["dataset"]["shards"]
+        entries = json.loads(manifest.text())["dataset"]["shards"]
+        shards = [shard for entry in entries for shard in _shards_in(manifest, entry)]
         paths = [PurePosixPath(shard["path"]) for shard in shards]
     except (ValueError, TypeError, KeyError, RecursionError):
         paths = []
@@ -105,6 +106,14 @@ def _listed_in(manifest: File) -> list[File]:
             "Repeat its run, or use its sources."
         )
     return list(filter(None, files))
+
+
+def _shards_in(manifest: File, entry: Any) -> Any:
+    """Return the shards for which an entry stands: itself, or those in a page of a long list."""
+    if "page" not in entry:
+        return [entry]
+    page = manifest.beside(f"manifest-pages/{PurePosixPath(entry['page']['path']).name}")
+    return json.loads(page.text() if page else "")
 
 
 def _assemble(
