@@ -44,7 +44,7 @@ class HeldHistograms:
         self._depths = np.array(rounds)
         self._overlap = overlap
         side = unpack(table, self._depths, overlap)
-        numbers = np.empty(len(side.keys), np.int32)
+        numbers = np.empty(len(side.keys), np.uint32)
         room = int(np.clip(len(numbers), _FEWEST_KEYS, _MOST_KEYS_AT_FIRST))
         used = -1
         while used < 0:
@@ -193,10 +193,11 @@ def _compare(
         bounds = left.bounds[graph]
         sums[:] = 0
         for depth in range(1, max(depths) + 1):
-            for entry in range(bounds[depth - 1], bounds[depth]):
+            for entry in range(np.uint64(bounds[depth - 1]), np.uint64(bounds[depth])):
                 key = index.numbers[left.keys[entry]]
                 if key >= 0:
-                    _add_key(index, key, sums.dtype.type(left.counts[entry]), overlap, sums)
+                    count = sums.dtype.type(left.counts[entry])
+                    _add_key(index, np.uint32(key), count, overlap, sums)
             for member in range(len(depths)):
                 if depths[member] == depth:
                     norm = left.norms[member, graph]
@@ -230,7 +231,7 @@ def _compare_pairs(
 
 
 @jit(allocates=False, inline=True)
-def _add_key(index: _InvertedIndex, key: int, count: Any, overlap: Overlap, sums: Floats) -> None:
+def _add_key(index: _InvertedIndex, key: Any, count: Any, overlap: Overlap, sums: Floats) -> None:
     """Add one key's overlap to the sum of every graph in the index that holds it."""
     if index.dense_row[key] >= 0:
         others = index.dense[index.dense_row[key]]
