@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,8 @@ from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.model.features import StoredFeatures
 from graphgram.modes.factor import write_strips
 from graphgram.readers.settings import SourceSettings
-from graphgram.stages.cluster import similarities_to_exemplars
+from graphgram.stages.cluster.embedding import Placed
+from graphgram.stages.cluster.table import write_clusters
 from graphgram.store.chunks import ArraySpec
 from graphgram.store.factor import FACTOR, StoredFactor
 from graphgram.store.objects import Objects
@@ -78,9 +81,9 @@ def shard(number: int, graphs: int) -> Shard:
     )
 
 
-def plan(graphs: int) -> tuple[StoredFeatures, Factor]:
+def plan(folder: Path, graphs: int) -> tuple[StoredFeatures, Factor]:
     """Return the features and the factor of a store that is never read."""
-    objects = Objects(Path("store"))
+    objects = Objects(folder)
     shards = [shard(n, rows.stop - rows.start) for n, rows in enumerate(spans(graphs, SHARD_SIZE))]
     blocks = tuple(key("strip", n) for n, _ in enumerate(spans(graphs, TILE)))
     (named,) = expand([{"kind": "wl", "iterations": 2}])
@@ -97,9 +100,9 @@ def plan(graphs: int) -> tuple[StoredFeatures, Factor]:
     return StoredFeatures(objects, shards, TILE, kernel), factor
 
 
-def hand_out(graphs: int) -> tuple[Counter[str], float]:
+def hand_out(folder: Path, graphs: int) -> tuple[Counter[str], float]:
     """Return the most bytes of each kind of task, and this process's peak in megabytes."""
-    features, factor = plan(graphs)
+    features, factor = plan(folder, graphs)
     workers = StandIn()
     context = Context(Config.model_construct(), features.objects, workers)
 
@@ -108,15 +111,17 @@ def hand_out(graphs: int) -> tuple[Counter[str], float]:
     factor.rows.total(partial(np.sum, axis=0), workers.expect("a pass", lambda task: 0))
     sample = np.random.default_rng(0).integers(graphs, size=SAMPLED)
     factor.rows.rows_at(sample, workers.expect("a sample", lambda task: task[1][:, None]))
-    workers.expect("similarities to representatives", lambda task: np.empty(0))
-    clusters = np.broadcast_to(np.int32(0), graphs)
-    similarities_to_exemplars(workers, features, shard(0, 20), clusters, start=0)
+    workers.expect("writing clusters", lambda task: None)
+    zeros = np.broadcast_to(np.int32(0), graphs)
+    placed = Placed(0, zeros, np.broadcast_to(False, graphs), [])
+    combined = SimpleNamespace(dataset=SimpleNamespace(graphs=graphs), features=features)
+    write_clusters(context, combined, placed, shard(0, 20), np.arange(20))
     return workers.largest, peak_megabytes()
 
 
 def measure(graphs: int) -> tuple[Counter[str], float]:
-    with fresh_processes(1) as pool:
-        return pool.submit(hand_out, graphs).result()
+    with fresh_processes(1) as pool, TemporaryDirectory() as folder:
+        return pool.submit(hand_out, Path(folder), graphs).result()
 
 
 def main() -> bool:

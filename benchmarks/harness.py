@@ -106,12 +106,16 @@ def fresh_processes(count: int) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(count, get_context("spawn"))
 
 
-def run_command(*arguments: object, settings: Mapping[str, object] | None = None) -> CommandResult:
-    """Run graphgram, and watch its memory. Exit if it fails."""
+def command_line(*arguments: object, settings: Mapping[str, object] | None = None) -> list[str]:
     line = [sys.executable, "-m", "graphgram", *map(str, arguments)]
     for key, value in (settings or {}).items():
         line += ["--set", f"{key}={value}"]
+    return line
 
+
+def run_command(*arguments: object, settings: Mapping[str, object] | None = None) -> CommandResult:
+    """Run graphgram, and watch its memory. Exit if it fails."""
+    line = command_line(*arguments, settings=settings)
     total_peak = driver_peak = worker_peak = 0.0
     started = time.perf_counter()
     with psutil.Popen(line, stdout=subprocess.PIPE, text=True) as driver:

@@ -35,7 +35,7 @@ class Context:
 
 
 class Shuffled(NamedTuple):
-    """Some graphs in a seeded order that does not depend on the order of the input."""
+    """Some graphs in a seeded order, which does not depend on the order in which they came."""
 
     positions: Ints
     digests: Array  # A hash of each one's content, as far as the kernels see it.

@@ -110,3 +110,16 @@ def test_graphs_with_nothing_to_divide_form_one_cluster(label_of, warning, out, 
     store = run(write_named(tmp_path / "in.parquet", graphs), out, SETTINGS | kernels)
     assert set(column(store.clusters, "cluster")) == {0}
     assert any(warning in text for text in store.summary()["warnings"])
+
+
+def test_hubs_that_leave_few_supernodes_draw_a_warning(out, tmp_path):
+    graphs = bags([np.array([0])] * 300, [0] * 300)
+    np.save(tmp_path / "gram.npy", np.outer(*[np.linspace(1, 2, 300)] * 2))
+    (tmp_path / "ids.txt").write_text("\n".join(graphs.ids))
+    kernel = {"kind": "precomputed", "path": str(tmp_path / "gram.npy")}
+    settings = {
+        "kernels": [kernel | {"ids": str(tmp_path / "ids.txt")}],
+        "combine.method": "average",
+    }
+    store = run(write_named(tmp_path / "in.parquet", graphs), out, SETTINGS | settings)
+    assert any("so few groups (1)" in text for text in store.summary()["warnings"])

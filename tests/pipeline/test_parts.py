@@ -155,3 +155,34 @@ def test_tables_are_cut_into_runs_of_one_size():
     runs = regrouped([table[:2], table[2:2], table[2:17], table[17:]], 5)
     found = [pa.concat_tables(pieces)["n"].to_pylist() for pieces in runs]
     assert found == [list(range(23))[rows] for rows in spans(23, 5)]
+
+
+@pytest.mark.slow
+def test_what_a_killed_worker_left_is_not_read_as_a_part(sources, out, monkeypatch):
+    use_tiny_parts(monkeypatch)
+    write = partitioned.PlannedPart.write
+
+    def after_a_failed_attempt(plan, *arguments):
+        part = write(plan, *arguments)
+        (out / f"{part.path}#1").write_bytes((out / part.path).read_bytes())
+        return part
+
+    monkeypatch.setattr(partitioned.PlannedPart, "write", after_a_failed_attempt)
+    run(sources[1], out)
+    assert_plain_readers_agree(out)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_an_interrupted_restore_between_files_and_folders_ends(order, sources, out, monkeypatch):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    use_tiny_parts(monkeypatch)
+    expected, _ = (everything(run(sources[number], out)) for number in order)
+    with monkeypatch.context() as patch:
+        patch.setattr("graphgram.runner.restore.complete_store", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            restore(out)
+    assert everything(restore(out)) == expected
+    assert_plain_readers_agree(out)

@@ -126,7 +126,7 @@ def place_by_factor(
 
 
 def _landmarks(context: Context, stack: Stack) -> Shuffled:
-    """Graphs that came since the fit take no part, so lost landmarks come back as they were."""
+    """Graphs that came since the fit take no part, so that the choice can be made again."""
     fitted = stack.dataset.graphs - stack.dataset.since_fit
     positions, digests = stack.graphs.sample(context, among=fitted)
     identities = stack.identities(positions, digests)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from graphgram.context import Context, Ingested, Stack
+from graphgram.errors import InputError
 from graphgram.kernels.registry import NamedKernel, expand
 from graphgram.kernels.trainable import Trainable, TrainingJob
 from graphgram.model.recipe import profile_of
@@ -24,6 +25,7 @@ from graphgram.support.arrays import spans
 from graphgram.support.executors import IN_PROCESS
 from graphgram.support.hashing import digest, digest_bytes
 
+_MOST_GRAPHS = 2**31 - 1  # Positions are 32-bit numbers.
 _SHARDS_PER_TASK = 32
 
 
@@ -55,6 +57,11 @@ def prepare(
     """
     config, dataset = context.config, graphs.dataset
     config.cluster.check_size(dataset.graphs)
+    if dataset.graphs > _MOST_GRAPHS:
+        raise InputError(
+            f"{context.objects.root}: a store holds at most {_MOST_GRAPHS:,} graphs, and this one "
+            f"would have {dataset.graphs:,}. Divide the sources among several stores."
+        )
     frozen_plan = stored.plan if dataset.frozen else None
     if frozen_plan:
         entries = []

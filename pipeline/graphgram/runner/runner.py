@@ -15,7 +15,7 @@ from graphgram.context import Context
 from graphgram.errors import GraphgramError, InputError
 from graphgram.model.workers import workers_for
 from graphgram.store import backups, journal, lease, manifest_file, parsed
-from graphgram.store.leftovers import partial_writes
+from graphgram.store.leftovers import partial_parts, partial_writes
 from graphgram.store.manifest import STAGES, Manifest
 from graphgram.store.objects import SCRATCH, Objects
 from graphgram.store.records import LastRun, StoredFile
@@ -143,6 +143,10 @@ class Runner:
         self.manifest, _ = manifest_file.load_either(self._store)
 
     def _finish(self, stage: str, outcome: Outcome[Any], seconds: float) -> None:
+        for path in partial_parts(
+            self._store
+        ):  # A worker that dies leaves one, and the run goes on.
+            path.unlink(missing_ok=True)
         timings = {"seconds": self._last_run.seconds | {stage: seconds}}
         self._last_run = self._last_run.model_copy(update=timings | dict(outcome.counts))
         finished = [name for name in STAGES if name == stage or name in self.manifest.finished]

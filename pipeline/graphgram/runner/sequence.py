@@ -57,6 +57,7 @@ def run_stages(
     found = runner.run_stage("cluster", partial(_cluster, runner, context, mode, combined, earlier))
     list_neighbors = partial(_neighbors, runner, context, mode, combined, found, settings)
     runner.run_stage("neighbors", list_neighbors)
+    neighbors.clear_progress(context)
 
 
 def _train(runner: Runner, context: Context, prepared: Prepared) -> Outcome[Stack]:
@@ -239,8 +240,6 @@ def _neighbors(
                 # The search for links is wider, and a narrower one would give other lists.
                 found = cluster.find_links(context, mode, combined)
             result = neighbors.fit(context, mode, combined, found)
-
-    neighbors.clear_progress(context)
 
     count = min(context.config.neighbors.k, combined.dataset.graphs - 1)
     summary = f"{count} for each graph, {result.quality}" if count else "none are listed"

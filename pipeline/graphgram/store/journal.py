@@ -64,8 +64,11 @@ class Staged(Objects):
     def delete(self, path: str) -> None:
         if _is_scratch(path):
             self.committed.delete(path)
-        else:
+            return
+        # A needless marker could be in the way of those for a folder of the same name.
+        if self.committed.has(path):
             self.committed.put(self._deleted(path), b"")
+        if self.committed.has(self._written(path)):
             self.committed.delete(self._written(path))
 
     def delete_all(self, prefix: str) -> None:

@@ -48,8 +48,16 @@ def partial_writes(objects: Objects) -> Iterator[Path]:
         return
     for name in (manifest_file.PATH, journal.PATH, results.REPORT, *results.TABLES):
         yield from objects.root.glob(f"{name}#[0-9]")
-    for folder in (*OWN_FOLDERS, *results.TABLES):
+    for folder in OWN_FOLDERS:
         yield from (objects.root / folder).rglob("*#[0-9]")
+    yield from partial_parts(objects)
+
+
+def partial_parts(objects: Objects) -> Iterator[Path]:
+    """Find those among the parts of the tables, which pyarrow would read as further parts."""
+    if isinstance(objects.root, Path):
+        for table in results.TABLES:
+            yield from (objects.root / table).glob("*#[0-9]")
 
 
 def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, int]]:

@@ -18,6 +18,7 @@ from graphgram.learn.neighbors.nearest import NOBODY
 from graphgram.matrix import KernelMatrix
 from graphgram.support.arrays import Floats, Ints
 
+_FEWEST_PER_CLUSTER = 2
 _GRAPHS_FOR_STABILITY = 200_000
 _NODES_COMPARED = 256
 
@@ -102,6 +103,13 @@ def divide(
     del half
     linkage = _Coarse(exact.shape[0], nodes.firsts[order], least_similarity, graph, sample)
     division = choosing.divide(linkage, exact, settings, seed)
+    if 0 < len(graph) < min(_FEWEST_PER_CLUSTER * settings.most_clusters, len(sample.positions)):
+        warning = (
+            f"Merging each graph with its nearest neighbour leaves so few groups ({len(graph):,}) "
+            "that the clusters suffer. That happens if a few graphs are the nearest to most "
+            "others, as under a kernel that is not normalised. Set combine.calibrate to true."
+        )
+        division = division._replace(warnings=[warning])
     stability = 1.0
     if len(graph):
         drawn = random.choice(
