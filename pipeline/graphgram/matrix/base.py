@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -73,10 +73,9 @@ class KernelMatrix(ABC):
             sums = executor.gather(partial(self._sum_strip_within, fetch), self.strips())
         return iter(sums)
 
-    @contextmanager
-    def _shared(self, vectors: Array) -> Iterator[Callable[[], Array]]:
-        """Yield a picklable function through which a task gets `vectors`."""
-        yield partial(np.asarray, vectors)
+    def _shared(self, vectors: Array) -> AbstractContextManager[Callable[[], Array]]:
+        """Give a picklable function through which a task gets `vectors`, until the block ends."""
+        return nullcontext(partial(np.asarray, vectors))
 
     def _multiply_strip(self, fetch: Callable[[], Floats], rows: slice) -> Floats:
         # This needs float64, as a flat kernel's structure lies far below its leading eigenvalue.

@@ -89,8 +89,8 @@ class LowRank(KernelMatrix):
     def sums_within(self, groups: Ints, executor: Executor = IN_PROCESS) -> Iterator[Floats]:
         group_count = int(groups.max()) + 1
         group_sums = self.total(partial(sums_by_group, group_count), executor, groups)
-        dot_with_own_group = partial(_dot_with_own_group, group_sums.astype(np.float32))
-        return self.sweep(dot_with_own_group, executor, groups)
+        with self._shared(group_sums.astype(np.float32)) as fetch:
+            yield from self.sweep(partial(_dot_with_own_group, fetch), executor, groups)
 
     @property
     def _rows_per_task(self) -> int:
@@ -141,5 +141,5 @@ def _rows_at(through: Callable[[Floats], Floats], task: tuple[LowRank, Ints]) ->
     return np.vstack(parts)
 
 
-def _dot_with_own_group(group_sums: Floats, rows: Floats, groups: Ints) -> Floats:
-    return np.einsum("ij,ij->i", rows, group_sums[groups], dtype=np.float64)
+def _dot_with_own_group(group_sums: Callable[[], Floats], rows: Floats, groups: Ints) -> Floats:
+    return np.einsum("ij,ij->i", rows, group_sums()[groups], dtype=np.float64)

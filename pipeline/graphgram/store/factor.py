@@ -1,6 +1,8 @@
 """The combined kernel's low-rank factor, stored as one Zarr chunk for each strip of rows."""
 
 import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,8 +10,9 @@ import numpy as np
 
 from graphgram.matrix import LowRank
 from graphgram.store.chunks import CRC_BYTES, ArraySpec, check_chunk, read_chunk, write_chunk
+from graphgram.store.interim import shared
 from graphgram.store.objects import Fault, Objects
-from graphgram.support.arrays import Floats, cover
+from graphgram.support.arrays import Array, Floats, cover
 from graphgram.support.hashing import digest
 
 FACTOR = "factor"
@@ -77,6 +80,9 @@ class StoredFactor(LowRank):
 
     def check_strip(self, strip: int, promised: bool) -> list[Fault]:
         return check_chunk(self.objects, self.spec, strip, 0, self._receipt(strip), 0, promised)
+
+    def _shared(self, vectors: Array) -> AbstractContextManager[Callable[[], Array]]:
+        return shared(self.objects, vectors)
 
     def _sizes_below(self, folder: str) -> dict[str, int]:
         return {f"{folder}/{path}": size for path, size in self.objects.list(folder)}

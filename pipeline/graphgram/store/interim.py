@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, Self
 from uuid import uuid4
 from zipfile import BadZipFile
@@ -106,3 +107,16 @@ def scratch(objects: Objects) -> Iterator[Interim]:
     files = Interim(objects.committed, f"{SCRATCH}/{uuid4().hex}")
     yield files
     files.delete()  # After an error, the runner clears all of scratch.
+
+
+@contextmanager
+def shared(objects: Objects, array: Array) -> Iterator[Callable[[], Array]]:
+    """Yield a function through which tasks read an array that is too large to send with each."""
+    with scratch(objects) as files:
+        files.put("shared", {"array": array})
+        yield partial(_read_shared, files)
+
+
+@lru_cache(maxsize=1)
+def _read_shared(files: Interim) -> Array:
+    return files.get("shared")["array"]

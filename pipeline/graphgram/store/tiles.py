@@ -1,18 +1,16 @@
 """A kernel matrix stored as square Zarr chunks. One receipt covers a tile and its mirror."""
 
-import io
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
-from uuid import uuid4
 
 import numpy as np
 
 from graphgram.matrix import KernelMatrix
 from graphgram.store.chunks import CRC_BYTES, ArraySpec, check_chunk, read_chunk, write_chunk
-from graphgram.store.objects import SCRATCH, Fault, Objects
+from graphgram.store.interim import shared
+from graphgram.store.objects import Fault, Objects
 from graphgram.support.arrays import Array, Floats, cover
 from graphgram.support.hashing import digest
 
@@ -115,17 +113,8 @@ class TiledMatrix(KernelMatrix):
         i, j = int(found[1]), int(found[2])
         return (i, j) if max(i, j) < len(self.blocks) else None
 
-    @contextmanager
-    def _shared(self, vectors: Array) -> Iterator[Callable[[], Array]]:
-        """Share vectors through the store, since N rows are too many to send with every task."""
-        path = f"{SCRATCH}/{uuid4().hex}.npy"
-        buffer = io.BytesIO()
-        np.save(buffer, vectors, allow_pickle=False)
-        self.objects.put(path, buffer.getvalue())
-        try:
-            yield partial(_load_vectors, self.objects, path)
-        finally:
-            self.objects.delete(path)
+    def _shared(self, vectors: Array) -> AbstractContextManager[Callable[[], Array]]:
+        return shared(self.objects, vectors)
 
 
 def batches_of_tiles(unfinished: Array, tiles: int, fewest: int = 1) -> Iterator[list[int]]:
@@ -133,7 +122,3 @@ def batches_of_tiles(unfinished: Array, tiles: int, fewest: int = 1) -> Iterator
     columns = np.flatnonzero(unfinished).tolist()
     step = min(fewest + tiles // _TASKS_AIMED_AT, _MOST_TILES_PER_TASK)
     return (columns[start : start + step] for start in range(0, len(columns), step))
-
-
-def _load_vectors(objects: Objects, path: str) -> Array:
-    return np.asarray(np.load(io.BytesIO(objects.get(path)), allow_pickle=False))
