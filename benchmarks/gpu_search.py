@@ -36,8 +36,10 @@ def check_search(store: Path, targets: Targets) -> None:
     on_cpu = open_cells(store)
     on_gpu = replace(on_cpu, kernel=replace(on_cpu.kernel, device="auto"))
     directory = on_cpu.directory
-    region = max(directory.cells_by_region(), key=lambda cells: directory.sizes[cells].sum())
-    members = Members.joined([on_cpu.read(cell) for cell in range(region.start, region.stop)])
+    names, regions = np.unique(directory.regions, return_inverse=True)
+    largest = names[np.bincount(regions, directory.sizes).argmax()]
+    home = np.flatnonzero(directory.regions == largest)
+    members = Members.joined([on_cpu.read(cell) for cell in home])
     chosen = nearest_centres(members.points, directory.centres, PROBES)
     visitors = np.arange(len(members)).repeat(chosen.shape[1])
     visits = members.encoded, visitors, chosen.ravel()
