@@ -124,7 +124,8 @@ class _Search:
         """Compare each graph with the members of those of its nearest cells."""
         visit = Visit(self._round.moved(1), ranks, self._earlier)
         what = f"in their cells {ranks.start + 1} to {ranks.stop}"
-        for gains in self._take_round(what, visit.search):
+        on_gpu = self._combined.features.kernel.runs_on_gpu
+        for gains in self._take_round(what, visit.search, on_gpu):
             self._offer(Entries(**gains))
         if self._earlier:
             names = (f"{self._round.number}-{region}" for region in self._round.regions)
@@ -150,12 +151,13 @@ class _Search:
         shortest = min(int(region["shortest"]) for region in self._settled)
         return shortest < max(self._k, self._links)
 
-    def _take_round(self, what: str, compare: Callable[[int], Arrays]) -> list[Arrays]:
+    def _take_round(
+        self, what: str, compare: Callable[[int], Arrays], on_gpu: bool = False
+    ) -> list[Arrays]:
         """Do both steps of the next round, and return the results of the first."""
         last, self._round = self._round, self._round.moved(1)
         Blocks.create(self._round.leads.files, last.slots.starts.region_slots)
-        runs_on_gpu = self._combined.features.kernel.runs_on_gpu
-        compared = list(self._step("compared", what, compare, runs_on_gpu))
+        compared = list(self._step("compared", what, compare, on_gpu))
         settle = partial(self._round.settle, self._watched)
         self._settled = list(self._step("settled", "listed", settle, on_gpu=False))
         for region in self._settled:
