@@ -46,7 +46,7 @@ class Ingested:
     """The stored graphs: the result of `ingest`."""
 
     dataset: Dataset
-    by_structure: bool = False  # Whether the kernels can tell apart molecules with equal graphs.
+    by_details: bool = False  # Whether the kernels can tell apart graphs with equal digests.
     _samples: dict[tuple[int, int], Shuffled] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -56,8 +56,8 @@ class Ingested:
     def digests(self, objects: Objects, positions: Ints) -> Array:
         """Return a hash, as far as the kernels see it, of the graph at each rising position."""
         catalogue = Catalogue.read_at(objects, self.shards, positions)
-        if self.by_structure:
-            return joined_digests(catalogue.digests, catalogue.structures)
+        if self.by_details:
+            return joined_digests(catalogue.digests, catalogue.details)
         return catalogue.digests
 
     def shuffled(self, context: Context) -> Shuffled:

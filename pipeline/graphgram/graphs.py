@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from graphgram.errors import InputError
 from graphgram.support.arrays import Array, Floats, Ints, offsets_of, owners, take_runs
+from graphgram.support.edges import DroppedEdges, Listings
 
 DIGEST_BYTES = 16
 
@@ -45,20 +46,26 @@ class _MoleculeContents(Contents):
         return True
 
 
-class DroppedEdges(NamedTuple):
-    """How many edges were left out to make the graphs simple.
+class EdgeCounts(NamedTuple):
+    """How many edges there are, and how many of them say more than that two nodes are linked."""
 
-    An edge that is listed once in each direction is not a repeat.
-    """
+    edges: int = 0
+    weighted: int = 0  # These have a weight other than 1.
+    directed: int = 0  # These run one way only, or weigh more in one direction.
 
-    self_loops: int = 0
-    repeats: int = 0
-    one_way: int = 0  # Edges that were kept, but listed in one direction only.
+    @classmethod
+    def of(cls, graphs: "Graphs") -> "EdgeCounts":
+        if not has_edge_data(graphs):
+            return cls(len(graphs.edges))
+        weights, directions = edge_data(graphs)
+        is_weighted = (weights != directions).any(axis=1)
+        is_directed = ~directions.all(axis=1) | (weights[:, 0] != weights[:, 1])
+        return cls(len(graphs.edges), int(is_weighted.sum()), int(is_directed.sum()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graphs:
-    """A batch of undirected simple graphs, each with at least one node.
+    """A batch of graphs, each with at least one node, and at most one edge for a pair of nodes.
 
     Get one from `read_graphs` or `as_graphs`. The nodes of all the graphs lie end to end in one
     set of arrays, and so do the edges. Offsets say which part belongs to which graph.
@@ -90,6 +97,13 @@ class Graphs:
     atom_codes : ndarray of int64, shape (n_nodes, 3), optional
         What fingerprints need to know of each atom: in the molecule as given, in its parent, and
         in the neutral parent. The readers of molecules set it together with `smiles`.
+    edge_weights : ndarray of float64, shape (n_edges, 2), optional
+        Each edge's weight from its smaller end to its larger, and back. The two are equal for an
+        undirected edge, and 0 for a direction in which the edge does not run. Parallel edges are
+        added up. None means that every weight is 1.
+    edge_directions : ndarray of bool, shape (n_edges, 2), optional
+        Whether each edge runs from its smaller end to its larger, and whether it runs back. None
+        means that every edge runs both ways.
 
     Attributes
     ----------
@@ -126,6 +140,8 @@ class Graphs:
     classes: Array | None = None
     smiles: Array | None = None
     atom_codes: Ints | None = None
+    edge_weights: Floats | None = None
+    edge_directions: Array | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -134,7 +150,13 @@ class Graphs:
         return (self[position] for position in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Graphs: {len(self):,} graphs, {self.contents}>"
+        counts = EdgeCounts.of(self)
+        parts = [f"{len(self):,} graphs", str(self.contents)]
+        if counts.weighted:
+            parts.append("weighted")
+        if counts.directed:
+            parts.append("directed")
+        return f"<Graphs: {', '.join(parts)}>"
 
     @property
     def shape(self) -> tuple[int]:
@@ -159,6 +181,8 @@ class Graphs:
             classes=_take(self.classes, chosen),
             smiles=_take(self.smiles, chosen),
             atom_codes=_take(self.atom_codes, nodes),
+            edge_weights=_take(self.edge_weights, edges),
+            edge_directions=_take(self.edge_directions, edges),
         )
 
     @property
@@ -188,19 +212,32 @@ class Graphs:
         """
         return self.edges + self.node_offsets[owners(self.edge_offsets), None]
 
-    def adjacency(self) -> csr_array:
+    def adjacency(self, *, weights: bool = False, directed: bool = False) -> csr_array:
         """Return the adjacency matrix of the whole batch.
+
+        Parameters
+        ----------
+        weights : bool, default=False
+            Give each edge its weight, and not 1.0.
+        directed : bool, default=False
+            Put an edge from i to j in row i alone. Otherwise the matrix is symmetric, and an edge
+            with a weight in each direction has their mean.
 
         Returns
         -------
         scipy.sparse.csr_array, shape (n_nodes, n_nodes)
-            A symmetric matrix with 1.0 for each edge, and a diagonal block for each graph.
+            A matrix with an entry for each edge, and a diagonal block for each graph.
         """
         low, high = self.endpoints().T
         rows = np.concatenate([high, low])
         columns = np.concatenate([low, high])
+        values = np.ones(len(rows))
+        if (weights or directed) and has_edge_data(self):
+            seen = edge_data(self, weights=weights, directed=directed)
+            values, runs = (array[:, ::-1].ravel(order="F") for array in seen)
+            values, rows, columns = values[runs], rows[runs], columns[runs]
         size = int(self.node_offsets[-1])
-        return csr_array((np.ones(len(rows)), (rows, columns)), shape=(size, size))
+        return csr_array((values, (rows, columns)), shape=(size, size))
 
     def neighbour_lists(self) -> tuple[Ints, Ints]:
         """Return every node's neighbours as two plain arrays, which suit compiled loops.
@@ -230,8 +267,8 @@ class Graphs:
     def digests(self) -> Array:
         """Return a hash of each graph's structure, labels and attributes.
 
-        Ids, classes and `smiles` are no part of it. It does depend on the order of the nodes, so it
-        finds copies of a graph and not every isomorphic one.
+        Ids, classes, `smiles`, weights and directions are no part of it. It does depend on the
+        order of the nodes, so it finds copies of a graph and not every isomorphic one.
 
         Returns
         -------
@@ -259,21 +296,62 @@ class Graphs:
         return np.frombuffer(hashes, f"S{DIGEST_BYTES}")
 
 
-def structure_digests(graphs: Graphs) -> Array:
-    """Return a hash of each molecule that is the same however it was spelled, or empty bytes."""
-    if graphs.smiles is None or not graphs.has_structures:
-        return np.zeros(len(graphs), f"S{DIGEST_BYTES}")
-    hashes = [blake2b(text.encode(), digest_size=DIGEST_BYTES).digest() for text in graphs.smiles]
-    return np.array(hashes, f"S{DIGEST_BYTES}")
+def has_edge_data(graphs: Graphs) -> bool:
+    return graphs.edge_weights is not None or graphs.edge_directions is not None
 
 
-def joined_digests(digests: Array, structures: Array) -> Array:
-    """Return values that sort as `digests` do, but tell apart molecules that have equal graphs."""
-    return np.column_stack([digests, structures]).view(f"S{2 * DIGEST_BYTES}").ravel()
+def edge_data(graphs: Graphs, weights: bool = True, directed: bool = True) -> tuple[Floats, Array]:
+    """Return `edge_weights` and `edge_directions` in full, as seen with or without each."""
+    directions = graphs.edge_directions
+    if directions is None:
+        directions = np.ones(graphs.edges.shape, bool)
+    values = graphs.edge_weights
+    if values is None or not weights:
+        values = directions.astype(float)
+    if directed:
+        return values, directions
+    means = values.sum(axis=1, keepdims=True) / directions.sum(axis=1, keepdims=True)
+    return means.repeat(2, axis=1), np.ones_like(directions)
+
+
+def detail_digests(graphs: Graphs) -> Array:
+    """Return a hash of what `Graphs.digests` leaves out, or empty bytes where there is nothing.
+
+    For a molecule, it is the same however the molecule was spelled. For another graph it covers
+    the weights and directions, together with the graph.
+    """
+    details = np.zeros(len(graphs), f"S{DIGEST_BYTES}")
+    if graphs.smiles is not None and graphs.has_structures:
+        details[:] = [_hash(text.encode()) for text in graphs.smiles]
+    elif has_edge_data(graphs):
+        weights, directions = edge_data(graphs)
+        is_special = ((weights != 1) | ~directions).any(axis=1)
+        digests = graphs.digests()
+        for graph in np.unique(owners(graphs.edge_offsets)[is_special]):
+            edges = slice(*graphs.edge_offsets[graph : graph + 2])
+            values = weights[edges].astype("<f8").tobytes() + directions[edges].tobytes()
+            details[graph] = _hash(digests[graph] + values)
+    return details
+
+
+def identities(graphs: Graphs) -> Array:
+    """Return a hash that is equal for copies of a graph, and for spellings of a molecule."""
+    details = detail_digests(graphs)
+    is_missing = details == b""
+    return np.where(is_missing, graphs.digests(), details) if is_missing.any() else details
+
+
+def joined_digests(digests: Array, details: Array) -> Array:
+    """Return values that sort as `digests` do, but tell apart graphs whose details differ."""
+    return np.column_stack([digests, details]).view(f"S{2 * DIGEST_BYTES}").ravel()
 
 
 def without_structures(graphs: Graphs) -> Graphs:
     return replace(graphs, smiles=None, atom_codes=None)
+
+
+def without_edge_data(graphs: Graphs) -> Graphs:
+    return replace(graphs, edge_weights=None, edge_directions=None)
 
 
 def pack(
@@ -288,51 +366,40 @@ def pack(
     classes: Sequence[str | None] | Array | None = None,
     smiles: Sequence[str | None] | None = None,
     atom_codes: ArrayLike | None = None,
+    edge_weights: ArrayLike | None = None,
+    directed: ArrayLike = False,
 ) -> tuple[Graphs, DroppedEdges]:
-    """Build simple undirected graphs from edges in any order and direction.
+    """Build graphs from edges in any order, dropping self loops and adding up parallel edges.
 
     Edge i belongs to graph `edge_graphs[i]` and joins `edge_ends[i]`, numbered from 0 within that
-    graph. Of the labels given to one edge the smallest is kept, so their order does not matter.
+    graph. `directed` says, for all edges or for each, whether it runs only from its first end to
+    its second. Of the labels given to one edge the smallest is kept, whatever their order.
     """
     node_offsets = offsets_of(node_counts)
-    graph = np.asarray(edge_graphs, np.int64)
-    source, target = np.asarray(edge_ends, np.int64).reshape(-1, 2).T
-    low = np.minimum(source, target)
-    high = np.maximum(source, target)
-
-    # Sorting by a code for the two ends brings together all the listings of one edge.
-    most_nodes = np.diff(node_offsets).max(initial=1)
-    codes = (node_offsets[graph] + low) * most_nodes + high
-    non_loops = np.flatnonzero(low != high)
-    order = non_loops[np.argsort(codes[non_loops], kind="stable")]
-    starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-    kept = order[starts]
-
-    is_forward = (source < target)[order]
-    listed_forward = np.logical_or.reduceat(is_forward, starts)
-    listed_backward = np.logical_or.reduceat(~is_forward, starts)
-    directed_edges = int(listed_forward.sum() + listed_backward.sum())
-    dropped = DroppedEdges(
-        self_loops=len(graph) - len(non_loops),
-        repeats=len(non_loops) - directed_edges,
-        one_way=2 * len(kept) - directed_edges,
+    ends = np.asarray(edge_ends, np.int64).reshape(-1, 2)
+    listings = Listings(
+        node_offsets,
+        np.asarray(edge_graphs, np.int64),
+        ends,
+        _optional_array(edge_weights, np.float64),
+        np.broadcast_to(np.asarray(directed, bool), len(ends)),
     )
-
-    if edge_labels is not None:
-        edge_labels = np.minimum.reduceat(np.asarray(edge_labels, np.int64)[order], starts)
+    labels = _optional_array(edge_labels, np.int64)
     graphs = Graphs(
         ids=np.array(ids, dtype=object),
         node_offsets=node_offsets,
-        edge_offsets=offsets_of(np.bincount(graph[kept], minlength=len(ids))),
-        edges=np.column_stack([low[kept], high[kept]]).astype(np.int32),
+        edge_offsets=offsets_of(np.bincount(listings.graphs, minlength=len(ids))),
+        edges=listings.edges,
         node_labels=_optional_array(node_labels, np.int64),
         node_attributes=_optional_array(node_attributes, np.float64),
-        edge_labels=_optional_array(edge_labels, np.int64),
+        edge_labels=None if labels is None else listings.smallest(labels),
         classes=_optional_array(classes, object),
         smiles=_optional_array(smiles, object),
         atom_codes=_optional_array(atom_codes, np.int64),
+        edge_weights=listings.weights(),
+        edge_directions=listings.directions(),
     )
-    return graphs, dropped
+    return graphs, listings.dropped()
 
 
 def concatenate(batches: Sequence[Graphs]) -> Graphs:
@@ -354,6 +421,11 @@ def concatenate(batches: Sequence[Graphs]) -> Graphs:
     classes = None
     if any(batch.classes is not None for batch in batches):
         classes = np.concatenate([_classes_or_nones(batch) for batch in batches])
+    weights = directions = None
+    if any(batch.edge_weights is not None for batch in batches):
+        weights = np.concatenate([edge_data(batch)[0] for batch in batches])
+    if any(batch.edge_directions is not None for batch in batches):
+        directions = np.concatenate([edge_data(batch)[1] for batch in batches])
     return Graphs(
         ids=joined("ids"),
         node_offsets=offsets_of(np.concatenate([batch.node_counts for batch in batches])),
@@ -365,7 +437,13 @@ def concatenate(batches: Sequence[Graphs]) -> Graphs:
         classes=classes,
         smiles=joined("smiles"),
         atom_codes=joined("atom_codes"),
+        edge_weights=weights,
+        edge_directions=directions,
     )
+
+
+def _hash(data: bytes) -> bytes:
+    return blake2b(data, digest_size=DIGEST_BYTES).digest()
 
 
 def _take(values: Array | None, positions: Ints) -> Array | None:

@@ -4,7 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
-from graphgram.graphs import Contents, Graphs
+import numpy as np
+
+from graphgram.graphs import Contents, EdgeCounts, Graphs
+from graphgram.readers.node_names import are_shared
+from graphgram.support.arrays import owners
 
 RecipeName = Literal["auto", "classic"]
 Entry = dict[str, Any]  # One entry of the `kernels` setting.
@@ -17,6 +21,8 @@ _FEWEST_MEAN_NODES_TO_EMBED = 25
 # Exact MMD is quick if all the graphs together have no more nodes than this.
 _MOST_NODES_FOR_EXACT_MMD = 15_000
 _EMBEDDING_WIDTH = 2048
+# Fewer weighted or directed edges than this share are more likely slips, such as a repeated row.
+_LEAST_SHARE_OF_EDGES = 0.01
 
 
 class Profile(NamedTuple):
@@ -26,11 +32,29 @@ class Profile(NamedTuple):
     graphs: int
     mean_nodes: float
     most_nodes: int
+    edges: EdgeCounts = EdgeCounts()
+    named_nodes: bool = False  # Whether the labels name the same nodes in every graph.
 
     @classmethod
     def of(cls, graphs: Graphs) -> Self:
         sizes = graphs.node_counts
-        return cls(graphs.contents, len(graphs), float(sizes.mean()), int(sizes.max()))
+        return cls(
+            contents=graphs.contents,
+            graphs=len(graphs),
+            mean_nodes=float(sizes.mean()),
+            most_nodes=int(sizes.max()),
+            edges=EdgeCounts.of(graphs),
+            named_nodes=has_named_nodes(graphs),
+        )
+
+
+def has_named_nodes(graphs: Graphs) -> bool:
+    """Return whether the graphs share their node labels, and each has every label about once."""
+    if graphs.node_labels is None:
+        return False
+    names, codes = np.unique(graphs.node_labels, return_inverse=True)
+    distinct = len(np.unique(owners(graphs.node_offsets) * len(names) + codes))
+    return distinct == len(codes) and are_shared(len(names), distinct, len(graphs))
 
 
 @dataclass(frozen=True)
@@ -74,21 +98,36 @@ def auto_stack(profile: Profile) -> list[Entry]:
     contents = profile.contents
     if contents.has_structures:
         return [{"kind": kind, "neutralize": True} for kind in ("ecfp", "torsions")]
+    edge_use = _edge_use(profile.edges)
+    unit = {"weight_unit": "auto"} if "weights" in edge_use else {}
+    counts = {"kind": "minmax", **edge_use}
+    mmd = _scaled_mmd(profile)
     stack: list[Entry] = []
-    if contents.node_labels:
-        stack.append({"kind": "minmax", "name": "label-counts", "iterations": [0, 1, 2]})
-    if contents.edge_labels:
-        stack.append(
-            {"kind": "minmax", "name": "edge-counts", "iterations": 1, "edge_labels": True}
-        )
+    # Among named nodes, one other edge makes another colour, so the edges themselves are compared.
+    if contents.node_labels and not profile.named_nodes:
+        stack.append(counts | {"name": "label-counts", "iterations": [0, 1, 2]})
+    if profile.named_nodes or (contents.node_labels and edge_use):
+        stack.append({"kind": "edge", "name": "links", "node_labels": True, **edge_use})
+    if contents.edge_labels and not profile.named_nodes:
+        stack.append(counts | {"name": "edge-counts", "iterations": 1, "edge_labels": True})
     if contents.node_attributes:
-        attributes = _scaled_mmd(profile) | {"features": "attributes", "standardize": True}
+        attributes = mmd | {"features": "attributes", "standardize": True}
         stack.append(attributes | {"name": "attributes", "levels": 0})
-        stack.append(attributes | {"name": "nearby-attributes", "levels": 1})
-    stack.append(_scaled_mmd(profile) | {"name": "structure", "features": "structure"})
+        stack.append(attributes | edge_use | unit | {"name": "nearby-attributes", "levels": 1})
+    stack.append(mmd | {"name": "structure", "features": "structure"})
+    if "weights" in edge_use:
+        stack.append(mmd | edge_use | unit | {"name": "weights", "features": "edges"})
+    if "directed" in edge_use:
+        stack.append(mmd | {"name": "direction", "features": "edges", "directed": True})
     if not (contents.node_labels or contents.node_attributes):
         stack.append({"kind": "wl", "name": "degrees", "iterations": 0, "node_labels": False})
     return stack
+
+
+def _edge_use(counts: EdgeCounts) -> Entry:
+    """Return the settings that ask for what the edges have."""
+    found = {"weights": counts.weighted, "directed": counts.directed}
+    return {key: True for key in found if found[key] > _LEAST_SHARE_OF_EDGES * counts.edges}
 
 
 def _scaled_mmd(profile: Profile) -> Entry:

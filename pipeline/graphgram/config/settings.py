@@ -105,6 +105,8 @@ class Config(Settings):
 
 def _name_of_source(source: str) -> str:
     """Return a source's name up to any suffix or wildcard, or else that of the nearest folder."""
+    if source == "-":
+        return "graphs"
     path = Path(source.removeprefix("tu:")).resolve()
     for candidate in (path, *path.parents):
         name = re.split(r"[.*?[]", candidate.name)[0].rstrip("-_")

@@ -7,10 +7,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from graphgram.errors import InputError
-from graphgram.estimators.fitted import FittedKernel
+from graphgram.estimators.fitted import FittedKernel, warn_of_unused_edges
 from graphgram.kernels.devices import check_device
 from graphgram.kernels.registry import kernel_class
-from graphgram.readers.objects import as_graphs
+from graphgram.readers.objects import as_graphs, as_graphs_like
 from graphgram.support.arrays import Array, Floats
 
 _Estimator = TypeVar("_Estimator")
@@ -48,6 +48,7 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if len(kernel.members()) > 1:
             raise InputError(f"{kernel.swept}: an estimator is one kernel, so give a single value.")
         graphs = as_graphs(X)
+        warn_of_unused_edges(graphs, [kernel])
         classes = self._classes(y, len(graphs))
         self._fitted = FittedKernel(kernel, graphs, device, self.n_jobs, classes)
         return self
@@ -65,7 +66,7 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ndarray of float32, of shape (len(X), number of fitted graphs)
         """
         check_is_fitted(self)
-        features = self._fitted.encode(as_graphs(X), self.n_jobs)
+        features = self._fitted.encode(as_graphs_like(X, self._fitted.labels), self.n_jobs)
         return self._fitted.compare(features, self.n_jobs)[0]
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:

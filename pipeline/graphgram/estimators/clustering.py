@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from graphgram.config.recipes import RECIPES, Profile, Recipe, RecipeName, choose_recipe
 from graphgram.errors import GraphgramWarning, InputError
 from graphgram.estimators.base import GraphKernel
-from graphgram.estimators.fitted import FittedKernel
+from graphgram.estimators.fitted import FittedKernel, warn_of_unused_edges
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
-from graphgram.graphs import Graphs, joined_digests, structure_digests
+from graphgram.graphs import Graphs, detail_digests, joined_digests
 from graphgram.kernels.registry import NamedKernel, expand, structural_members
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral
@@ -38,7 +38,7 @@ from graphgram.learn.weights.combine import (
 )
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.matrix import Dense, KernelMatrix
-from graphgram.readers.objects import as_graphs
+from graphgram.readers.objects import as_graphs, as_graphs_like
 from graphgram.support.arrays import Array, Floats, Ints
 
 _ROUNDING = 1e-7
@@ -317,6 +317,7 @@ class GraphClustering(_SpectralEstimator):
         clustering.check_size(len(graphs))
 
         fitted = self._fit_kernels(graphs)
+        warn_of_unused_edges(graphs, [term.kernel for term in fitted.values()])
         inputs = self._learning_inputs(fitted, graphs, seed)
         learned, combined = self._combine(self._gram_matrices(fitted), combining, inputs)
         _warn(learned.warnings)
@@ -329,7 +330,10 @@ class GraphClustering(_SpectralEstimator):
         self._combined = CombinedKernel.of(stack, learned.weights, learned.scales, "cpu")
         self._fitted_tiles = self._as_tiles([term.features for term in self._fitted_terms])
 
-        self._cluster(combined, clustering, seed, graphs.ids, graphs.digests())
+        digests = graphs.digests()
+        if any(kernel.uses_weights or kernel.uses_direction for _, kernel in stack):
+            digests = joined_digests(digests, detail_digests(graphs))
+        self._cluster(combined, clustering, seed, graphs.ids, digests)
         self.size_explained_ = size_explained(size_moments(self.labels_, graphs.node_counts))
         return self
 
@@ -348,7 +352,7 @@ class GraphClustering(_SpectralEstimator):
         ndarray of int
         """
         check_is_fitted(self)
-        graphs = as_graphs(X)
+        graphs = as_graphs_like(X, self._fitted_terms[0].labels)
         features = [term.encode(graphs, self.n_jobs) for term in self._fitted_terms]
         clusters = []
         with threads_for(self.n_jobs) as threads:
@@ -388,8 +392,8 @@ class GraphClustering(_SpectralEstimator):
     def _learning_inputs(self, fitted: _FittedStack, graphs: Graphs, seed: int) -> LearningInputs:
         stack = [NamedKernel(names, kernel.kernel) for names, kernel in fitted.items()]
         digests = graphs.digests()
-        if any(kernel.by_structure for _, kernel in stack):
-            digests = joined_digests(digests, structure_digests(graphs))
+        if any(kernel.by_details for _, kernel in stack):
+            digests = joined_digests(digests, detail_digests(graphs))
         shuffled = shuffle_by_content(digests, seed)
         return LearningInputs(shuffled, structural=structural_members(stack))
 

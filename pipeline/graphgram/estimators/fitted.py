@@ -1,15 +1,18 @@
 """A kernel with the features of its training graphs, compared a tile at a time in memory."""
 
 import math
+import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from graphgram.errors import InputError
+from graphgram.errors import GraphgramWarning, InputError
 from graphgram.estimators.threads import thread_count, threads_for
-from graphgram.graphs import Graphs
+from graphgram.graphs import EdgeCounts, Graphs
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked, encode_checked
+from graphgram.kernels.edge_use import unused_edge_warnings
 from graphgram.kernels.trainable import Checkpoint, Trainable, TrainingJob
 from graphgram.readers.edgeless import comparable_contents
 from graphgram.support.arrays import Floats, spans
@@ -44,6 +47,7 @@ class FittedKernel:
         self.kernel = kernel
         self.ids = graphs.ids.copy()
         self._device = device
+        self.labels = np.unique([] if graphs.node_labels is None else graphs.node_labels)
         self._contents = graphs.contents
         self._edge_count = len(graphs.edges)
         self.features = self.encode(graphs, n_jobs)
@@ -91,6 +95,16 @@ class FittedKernel:
         with threads_for(n_jobs) as threads:
             threads.gather(fill_tile, tiles)
         return matrices
+
+
+def warn_of_unused_edges(graphs: Graphs, kernels: Sequence[Kernel]) -> None:
+    if all(kernel.by_id for kernel in kernels):
+        return  # The user has compared the graphs elsewhere.
+    uses_weights = any(kernel.uses_weights for kernel in kernels)
+    uses_direction = any(kernel.uses_direction for kernel in kernels)
+    for message in unused_edge_warnings(EdgeCounts.of(graphs), uses_weights, uses_direction):
+        advice = "To do without, pass edge_weights=False or directed=False to as_graphs."
+        warnings.warn(f"{message} {advice}", GraphgramWarning, stacklevel=3)
 
 
 def _tile_size(graph_count: int, threads: int) -> int:

@@ -211,6 +211,21 @@ class Kernel(Settings):
         return False
 
     @property
+    def uses_weights(self) -> bool:
+        """Whether features depend on `edge_weights`. A kernel that reads them must say so."""
+        return False
+
+    @property
+    def uses_direction(self) -> bool:
+        """Whether features depend on the edges' direction. A kernel that reads it must say so."""
+        return False
+
+    @property
+    def by_details(self) -> bool:
+        """Whether features depend on anything in which graphs with equal digests may differ."""
+        return self.by_structure or self.uses_weights or self.uses_direction
+
+    @property
     def key(self) -> str:
         """A digest of everything but the graphs that decides this kernel's values."""
         settings = self.model_dump(mode="json", exclude=set(self.locations))

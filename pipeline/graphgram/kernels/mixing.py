@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from graphgram.support.arrays import Ints
 from graphgram.support.jit import jit
 
 
@@ -12,6 +13,18 @@ def mix(state: np.uint64, value: np.uint64) -> np.uint64:
     The order of the folds matters. To hash a multiset, add up its items' hashes.
     """
     return _scramble(_scramble(np.uint64(state)) + np.uint64(value))
+
+
+@jit()
+def hash_rows(rows: Ints) -> Ints:
+    """Return a key for each row of a matrix of int64."""
+    keys = np.empty(len(rows), np.int64)
+    for number, row in enumerate(rows):
+        key = np.uint64(0)
+        for value in row:
+            key = mix(key, np.uint64(value))
+        keys[number] = np.int64(key)
+    return keys
 
 
 @jit(allocates=False)

@@ -1,6 +1,8 @@
 """The Wasserstein Weisfeiler-Lehman kernel (Togninalli et al. 2019)."""
 
-from typing import Literal
+from collections.abc import Iterable
+from itertools import chain
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +13,15 @@ from scipy.spatial.distance import cdist
 from graphgram.graphs import Graphs
 from graphgram.kernels.attributes import NodeFeatureKernel
 from graphgram.kernels.base import Depth, Device, OneOrMore, refuse_large
+from graphgram.kernels.edge_use import EdgeUse
 from graphgram.kernels.histograms import Overlap, count_keys, similarities
-from graphgram.kernels.wl import colours
+from graphgram.kernels.wl import ColourKernel
 from graphgram.support.arrays import Floats, from_lists, to_lists
 
 _MOST_PIVOTS = 2**31 - 1
 
 
-class WassersteinWL(NodeFeatureKernel):
+class WassersteinWL(NodeFeatureKernel, ColourKernel):
     """exp(-lambda W1), where W1 is the cost of moving one graph's node embeddings to another's."""
 
     kind = "wwl"
@@ -26,9 +29,15 @@ class WassersteinWL(NodeFeatureKernel):
 
     features: Literal["auto", "labels", "attributes"] = "auto"
     iterations: Depth = 3
-    edge_labels: bool = False
     lambda_: OneOrMore[PositiveFloat] = Field(default=(1.0,), alias="lambda")
     max_nodes: PositiveInt = 2000
+
+    def fit(self, batches: Iterable[Graphs]) -> Self:
+        rest = iter(batches)
+        first = next(rest)
+        # On labels, this reads only the first batch, and leaves the rest for the bins.
+        kernel = super().fit(chain([first], rest))
+        return kernel._with_bins(chain([first], rest)) if kernel.features == "labels" else kernel
 
     def check(self, graphs: Graphs) -> None:
         super().check(graphs)
@@ -39,10 +48,10 @@ class WassersteinWL(NodeFeatureKernel):
     def encode(self, graphs: Graphs) -> pa.Table:
         attributes = self.attributes_of(graphs)
         if attributes is None:
-            rounds = colours(graphs, self.iterations, self.edge_labels)
+            rounds = self._colours(graphs, self.iterations)
             node_masses = 1 / graphs.node_counts[:, None]
             return count_keys(graphs.node_offsets, rounds, node_masses)
-        embedding = _embed_nodes(graphs, attributes, self.iterations)
+        embedding = _embed_nodes(graphs, attributes, self.iterations, self.edge_use)
         lists = to_lists(graphs.node_offsets * embedding.shape[1], embedding.ravel())
         return pa.table({"nodes": graphs.node_counts, "embedding": lists})
 
@@ -65,15 +74,16 @@ class WassersteinWL(NodeFeatureKernel):
         return np.hstack([block[:, 0] for block in blocks])
 
 
-def _embed_nodes(graphs: Graphs, attributes: Floats, iterations: int) -> Floats:
+def _embed_nodes(graphs: Graphs, attributes: Floats, iterations: int, use: EdgeUse) -> Floats:
     """Return each node's attributes in every round, side by side.
 
-    Each round averages a node with the mean of its neighbours. An isolated node stays as it is.
+    Each round averages a node with the weighted mean of the neighbours whose edges run to it. A
+    node that has none stays as it is.
     """
-    adjacency = graphs.adjacency().sorted_indices()
-    degrees = adjacency.sum(axis=1)
-    isolated = diags_array((degrees == 0).astype(float))
-    neighbour_mean = diags_array(1 / np.maximum(degrees, 1)) @ adjacency + isolated
+    adjacency = use.adjacency(graphs).T.tocsr().sorted_indices()
+    degrees = abs(adjacency).sum(axis=1)
+    isolated = degrees == 0
+    neighbour_mean = diags_array(1 / (degrees + isolated)) @ adjacency + diags_array(1.0 * isolated)
     neighbour_mean = neighbour_mean.tocsr().sorted_indices()
     rounds = [attributes]
     for _ in range(iterations):

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphgram.config import Config
-from graphgram.config.recipes import Profile, RecipeName
+from graphgram.config.recipes import Profile, RecipeName, has_named_nodes
 from graphgram.graphs import Contents
 from graphgram.readers import Sources
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset, Shard
-from graphgram.store.shards import read_column
+from graphgram.store.shards import read_column, read_graphs_at
+from graphgram.support.arrays import spread_sample
+
+_GRAPHS_FOR_NAMES = 16
 
 
 def recorded_config(manifest: Manifest) -> Config:
@@ -50,3 +53,13 @@ def profile_of(objects: Objects, shards: Sequence[Shard], contents: Contents) ->
         largest = max(largest, int(sizes.max()))
     graphs = sum(shard.graphs for shard in shards)
     return Profile(contents, graphs, nodes / graphs, largest)
+
+
+def whole_profile(objects: Objects, dataset: Dataset) -> Profile:
+    """Return the profile with what only the recipe `auto` looks at."""
+    profile = profile_of(objects, dataset.shards, dataset.contents)
+    named_nodes = False
+    if dataset.node_labels and not dataset.has_structures:
+        positions = spread_sample(slice(0, dataset.graphs), _GRAPHS_FOR_NAMES, seed=0)
+        named_nodes = has_named_nodes(read_graphs_at(objects, dataset.shards, positions))
+    return profile._replace(edges=dataset.edge_counts, named_nodes=named_nodes)

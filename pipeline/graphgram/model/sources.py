@@ -9,11 +9,12 @@ from pathlib import Path
 from graphgram.errors import InputError
 from graphgram.readers import Sources, SourceSettings
 from graphgram.readers.download import PREFIX as DOWNLOAD_PREFIX
+from graphgram.readers.listing import PIPED
 from graphgram.readers.recorded import RecordedReading, open_as_recorded
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Input
-from graphgram.support.remote import Url
+from graphgram.support.remote import Url, is_on_the_web
 
 
 def recorded_reading(objects: Objects, manifest: IngestedManifest) -> RecordedReading:
@@ -36,6 +37,8 @@ def reopen_input(entry: Input, reading: RecordedReading, paths: Sequence[str] = 
     case the files have moved with the store. Files whose content is unchanged are preferred.
     """
     typed = tuple(paths or entry.settings["paths"])
+    if set(typed).intersection(PIPED):
+        raise InputError("The store was read from standard input, which cannot be read again.")
     anchored = tuple(_from_folder(entry.working_folder, path) for path in typed)
     changed: list[Sources] = []
     errors: list[InputError] = []
@@ -71,7 +74,9 @@ def working_folder() -> str | None:
 
 
 def _from_folder(folder: str | None, path: str) -> str:
-    is_elsewhere = Url.parse(path) or path.startswith((DOWNLOAD_PREFIX, "~/"))
+    is_elsewhere = (
+        is_on_the_web(path) or Url.parse(path) or path.startswith((DOWNLOAD_PREFIX, "~/"))
+    )
     if folder in (None, working_folder()) or is_elsewhere:
         return path
     plain = Path(str(folder), path)

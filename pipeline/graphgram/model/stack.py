@@ -42,7 +42,9 @@ def record_members(kernels: Sequence[NamedKernel], tile: int) -> list[Member]:
                     settings=member.model_dump(mode="json"),
                     features=kernel.key,
                     by_id=kernel.by_id,
-                    by_structure=kernel.by_structure,
+                    by_details=kernel.by_details,
+                    uses_weights=kernel.uses_weights,
+                    uses_direction=kernel.uses_direction,
                 )
             )
             repeats[member.key] += 1

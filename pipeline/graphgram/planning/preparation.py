@@ -10,7 +10,7 @@ from graphgram.context import Context, Ingested, Stack
 from graphgram.errors import InputError
 from graphgram.kernels.registry import NamedKernel, expand
 from graphgram.kernels.trainable import Trainable, TrainingJob
-from graphgram.model.recipe import profile_of
+from graphgram.model.recipe import whole_profile
 from graphgram.model.stack import load_kernels, record_kernels, record_members
 from graphgram.modes.base import Mode
 from graphgram.planning.refusal import refuse_unfit
@@ -67,16 +67,16 @@ def prepare(
         entries = []
         kernels = load_kernels(context.objects, frozen_plan, stored.networks)
     else:
-        entries = config.stack(profile_of(context.objects, dataset.shards, dataset.contents))
+        entries = config.stack(whole_profile(context.objects, dataset))
         kernels = _fit_kernels(context, dataset.shards, entries)
     _check_graphs(context, kernels, unchecked)
 
     kept = stored.plan if keep_grid else None
     mode, cost = choose_mode(config, kernels, dataset.graphs, dataset.nodes, kept)
     by_id = any(kernel.by_id for _, kernel in kernels)
-    graphs = replace(graphs, by_structure=any(kernel.by_structure for _, kernel in kernels))
-    blocks, id_blocks, structure_blocks = _strip_digests(context, graphs, cost.tile, by_id)
-    fitted_on = digest(blocks, id_blocks, *structure_blocks)
+    graphs = replace(graphs, by_details=any(kernel.by_details for _, kernel in kernels))
+    blocks, id_blocks, detail_blocks = _strip_digests(context, graphs, cost.tile, by_id)
+    fitted_on = digest(blocks, id_blocks, *detail_blocks)
     plan = Plan(
         mode=mode.name,
         tile=cost.tile,
@@ -85,7 +85,7 @@ def prepare(
         members=record_members(kernels, cost.tile),
         kernels=record_kernels(kernels),
         fitted_on=frozen_plan.fitted_on if frozen_plan else fitted_on,
-        structure_blocks=structure_blocks,
+        detail_blocks=detail_blocks,
     )
     refuse_unfit(cost, str(context.objects.root), _room(context, graphs, stored, plan, in_place))
 
@@ -120,18 +120,18 @@ def _check_shards(objects: Objects, kernels: list[NamedKernel], shards: Sequence
 def _strip_digests(
     context: Context, graphs: Ingested, tile: int, by_id: bool
 ) -> tuple[list[str], list[str], list[str]]:
-    """Return digests of each strip's graphs, of those with their ids, and of their structures.
+    """Return digests of each strip's graphs, of those with their ids, and of their details.
 
     The last two lists are empty unless a kernel depends on what they cover.
     """
-    blocks, id_blocks, structure_blocks = [], [], []
+    blocks, id_blocks, detail_blocks = [], [], []
     for strip in Catalogue.in_runs(context.objects, graphs.dataset.shards, tile):
         blocks.append(digest_bytes(strip.digests.tobytes()))
         if by_id:
             id_blocks.append(digest(blocks[-1], strip.ids.to_pylist()))
-        if graphs.by_structure:
-            structure_blocks.append(digest_bytes(strip.structures.tobytes()))
-    return blocks, id_blocks, structure_blocks
+        if graphs.by_details:
+            detail_blocks.append(digest_bytes(strip.details.tobytes()))
+    return blocks, id_blocks, detail_blocks
 
 
 def _room(context: Context, graphs: Ingested, stored: Manifest, plan: Plan, in_place: bool) -> int:

@@ -34,8 +34,7 @@ def refuse_unfit(cost: Cost, store: str, room: int) -> None:
 
 def refuse_unfit_sources(config: Config, sources: Sources, objects: Objects) -> None:
     """Judge large sources by a sample, to spare a long read. A close call is left to the count."""
-    paths = {file.path for source in sources.sources for file in source.files}
-    if sum(path.stat().st_size for path in paths) < _BYTES_WORTH_A_SURVEY:
+    if sources.stored_bytes < _BYTES_WORTH_A_SURVEY:
         return
     try:
         found = survey(sources)

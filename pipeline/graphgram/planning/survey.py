@@ -32,8 +32,8 @@ class Survey(NamedTuple):
     @property
     def profile(self) -> Profile:
         """What a recipe would be told. The largest graph is only the sample's largest."""
-        largest = int(self.sample.node_counts.max())
-        return Profile(self.sample.contents, self.graphs, self.nodes / self.graphs, largest)
+        profile = Profile.of(self.sample)
+        return profile._replace(graphs=self.graphs, mean_nodes=self.nodes / self.graphs)
 
 
 class _ParsedJob(NamedTuple):
@@ -85,6 +85,7 @@ def survey(sources: Sources) -> Survey:
         raise InputError(f"{names}: comparing takes at least two usable graphs. Add more.")
 
     sample = concatenate(batches)
+    sources.check_size(int(sample.node_offsets[-1]), len(sample.edges))
     if not sources.has_structures:
         sample = without_structures(sample)
     return Survey(

@@ -1,9 +1,10 @@
 """Reading files and other libraries' objects as batches of graphs.
 
 `open_sources` lists the files (`listing`) and opens each with the `Source` of its format
-(`discovery.FORMATS`). A source splits into jobs, which parse records into parts on any worker
-(`records`). The parts are checked and cut into batches of one size (`batches`). Sources for an
-existing store are opened by `recorded`.
+(`discovery.FORMATS`). Where the columns could mean anything, it surveys them first (`surveyed`). A
+source splits into jobs, which parse records into parts on any worker (`records`). The parts are
+checked and cut into batches of one size (`batches`). Sources for an existing
+store are opened by `recorded`.
 """
 
 from graphgram.readers.batches import Batch
@@ -11,7 +12,7 @@ from graphgram.readers.in_memory import read_graphs
 from graphgram.readers.objects import as_graphs
 from graphgram.readers.parts import Reject
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.sources import Sources, open_sources
+from graphgram.readers.sources import Sources, find_sources, open_sources
 
 __all__ = [
     "Batch",
@@ -19,6 +20,7 @@ __all__ = [
     "SourceSettings",
     "Sources",
     "as_graphs",
+    "find_sources",
     "open_sources",
     "read_graphs",
 ]

@@ -1,18 +1,17 @@
 """Turning parts of any size into batches of one size, and checking their ids and rejects."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from graphgram.errors import RejectLimitError
-from graphgram.graphs import DroppedEdges, Graphs, concatenate
-from graphgram.readers.ids import IdIndex
+from graphgram.graphs import Graphs, concatenate, identities
 from graphgram.readers.parts import Part, Reject
+from graphgram.readers.repeats import REPEATED_ID, RepeatedIds
 from graphgram.readers.settings import SourceSettings
-from graphgram.support.arrays import Ints
-
-REPEATED_ID = "an earlier graph has the same id"
+from graphgram.support.edges import DroppedEdges
 
 
 class Batch(NamedTuple):
@@ -55,23 +54,21 @@ class RejectPolicy:
             )
 
 
-def find_repeats(ids: Sequence[str], seen: IdIndex) -> Ints:
-    """Return the positions of the ids that were met before, here or by `seen`."""
-    seen_before = len(seen)
-    numbers, firsts = np.unique(seen.number(ids), return_index=True)
-    return np.delete(np.arange(len(ids)), firsts[numbers >= seen_before])
-
-
-def reject_repeats(part: Part, seen: IdIndex) -> Part:
-    """Return `part`, with each graph whose id was met before turned into a reject."""
-    repeated = find_repeats(part.graphs.ids.tolist(), seen)
-    if not len(repeated):
-        return part
-    kept = np.delete(np.arange(len(part.graphs)), repeated)
-    repeats = [part.reject(position, REPEATED_ID) for position in repeated]
+def settle_repeats(part: Part, repeated: RepeatedIds) -> Part:
+    """Return `part`, with each graph whose id was met before numbered or turned into a reject."""
+    graphs = part.graphs
+    rejected, new_ids = repeated.settle(graphs.ids.tolist(), identities(graphs))
+    if new_ids:
+        ids = graphs.ids.copy()
+        ids[list(new_ids)] = list(new_ids.values())
+        graphs = replace(graphs, ids=ids)
+    if not len(rejected):
+        return part._replace(graphs=graphs)
+    kept = np.delete(np.arange(len(graphs)), rejected)
+    repeats = [part.reject(position, REPEATED_ID) for position in rejected]
     rejects = sorted(part.rejects + repeats, key=lambda reject: (reject.file, reject.line))
     places = [part.places[position] for position in kept.tolist()]
-    return Part(part.graphs[kept], rejects, part.dropped, places)
+    return Part(graphs[kept], rejects, part.dropped, places)
 
 
 def rebatch(parts: Iterable[Part], size: int) -> Iterator[Batch]:

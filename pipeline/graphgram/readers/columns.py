@@ -1,120 +1,192 @@
-"""Judging from a sample whether a column holds labels, real attributes, or neither.
+"""Judging from its summary whether a column holds labels, attributes, weights, or none of those."""
 
-Throughout, `comma` says whether a comma marks decimals, and `named` whether the columns have names
-or are the numbered columns of a matrix.
-"""
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from graphgram.readers import node_names
+from graphgram.readers.summaries import ColumnSummary, TableSummary
+from graphgram.readers.values import fold_name
 
-from graphgram.readers.values import as_number, as_text, fold_name, is_missing
+# All of these names are folded.
+_LABEL_NAMES = {"label", "labels", "nodelabel", "nodelabels", "vlabel"}
+_LABEL_NAMES |= {"edgelabel", "edgelabels", "elabel"}
+_ID_NAMES = {"id", "name", "key", "index", "edgeid", "edgeidx", "suid", "sharedname", "uid", "uuid"}
+_ID_NAMES |= {"guid", "networkxkey", node_names.NODE_ID.replace("_", "")}
+# A name that has one of these words is of that kind. The likeliest weights come first.
+_AMOUNT_WORDS = "weight weights amount amounts strength correlation corr count counts frequency "
+_AMOUNT_WORDS += "freq calls flow volume total capacity value w score length distance cost price"
+_CATEGORY_WORDS = "label labels type kind class category order bond valence relation sign element "
+_CATEGORY_WORDS += "atom atomic z code group color colour stereo"
+_TIME_WORDS = "time timestamp date datetime year t ts step start end id idx index no"
 
-ColumnValues = Mapping[str, Sequence[Any]]
-"""Values by the column's name. Columns with no names go by their numbers, from 1."""
-
-LABEL_NAMES = (
-    "label",
-    "labels",
-    "nodelabel",
-    "nodelabels",
-    "vlabel",
-    "edgelabel",
-    "edgelabels",
-    "elabel",
-)
-_ID_NAMES = ("id", "name", "key", "index", "edgeid", "edgeidx")
 _FEWEST_TO_SHOW_A_SERIAL_NUMBER = 10
-_AROMATIC_BOND_ORDER = 1.5
+MOST_CATEGORIES = 20  # More different whole numbers than this are more likely a quantity.
+_MANY_NAMES = 200
+_MOST_GRAPHS_LOST = 0.1  # A guessed attribute may be incomplete in this share of the graphs.
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the nodes or edges, once it is known whether commas mark decimals."""
+
+    name: str
+    summary: ColumnSummary
+    table: TableSummary
+    comma: bool
+
+    @property
+    def is_label_by_name(self) -> bool:
+        return fold_name(self.name) in _LABEL_NAMES
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether most values are numbers. One typo must not turn measurements into labels."""
+        return self._numbers > self.summary.count(self.comma, "text")
+
+    @property
+    def is_vector(self) -> bool:
+        return self.is_numeric and self.summary.width > 1
+
+    @property
+    def is_real(self) -> bool:
+        return self.is_numeric and self.summary.count(self.comma, "fraction", "aromatic") > 0
+
+    @property
+    def has_fractions_other_than_bond_orders(self) -> bool:
+        return self.summary.count(self.comma, "fraction") > 0
+
+    @property
+    def is_amount_by_name(self) -> bool:
+        return self.is_numeric and self._has_word(_AMOUNT_WORDS) and not self.is_category_by_name
+
+    @property
+    def is_category_by_name(self) -> bool:
+        return self.is_label_by_name or self._has_word(_CATEGORY_WORDS)
+
+    @property
+    def has_many_numbers(self) -> bool:
+        is_many = self.is_numeric and self.summary.distinct > MOST_CATEGORIES
+        return is_many and not self.is_category_by_name
+
+    @property
+    def cells_without_number(self) -> int:
+        """How many nodes or edges have no finite number in this column."""
+        return self.table.rows - self._numbers
+
+    @property
+    def is_sparse(self) -> bool:
+        return 2 * self.summary.cells < self.table.rows
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether too many graphs would be rejected for lacking it somewhere."""
+        return self.summary.complete < (1 - _MOST_GRAPHS_LOST) * self.table.graphs
+
+    @property
+    def is_direction(self) -> bool:
+        return all(kind.is_direction for kind in self.summary.kinds)
+
+    @property
+    def is_identifier(self) -> bool:
+        """Whether it only tells nodes or edges apart, as a serial number or a name does."""
+        summary = self.summary
+        if fold_name(self.name) in _ID_NAMES:
+            return True
+        # Numeric labels can differ throughout a graph, as when they stand for the words of a title.
+        is_meant = self.is_amount_by_name or (self.is_label_by_name and self.is_numeric)
+        if is_meant or self.is_real or self.is_vector or summary.unique < summary.graphs:
+            return False
+        if summary.longest >= _FEWEST_TO_SHOW_A_SERIAL_NUMBER:
+            return True
+        # Small graphs show it only together: by counting up, or by sharing no value.
+        is_serial = summary.serial == summary.graphs and summary.longest > 2
+        is_unshared = summary.distinct > 0.9 * summary.cells and summary.cells > 5
+        return summary.graphs > 1 and (is_serial or is_unshared)
+
+    @property
+    def is_mostly_names(self) -> bool:
+        """Whether its values are names, though a few may repeat, as "unnamed" would."""
+        summary = self.summary
+        if summary.distinct_within == summary.cells:
+            return True
+        is_varied = summary.distinct > min(_MANY_NAMES, summary.cells / 2)
+        return is_varied and summary.distinct_within > 0.75 * summary.cells
+
+    @property
+    def is_shared_names(self) -> bool:
+        summary = self.summary
+        numbered = sum(count for kind, count in summary.kinds.items() if kind.is_numbering)
+        are_names = 2 * numbered < summary.cells and not self.is_numeric
+        is_everywhere = summary.unique == self.table.graphs
+        shared = node_names.are_shared(summary.distinct, summary.cells, summary.graphs)
+        return are_names and is_everywhere and shared
+
+    @property
+    def _numbers(self) -> int:
+        return self.summary.count(self.comma, "whole", "aromatic", "fraction")
+
+    @property
+    def _words(self) -> list[str]:
+        words = re.findall("[A-Z]?[a-z]+|[A-Z]+", self.name)
+        return [fold_name(self.name), *map(str.lower, words)]
+
+    def _has_word(self, words: str) -> bool:
+        return not set(words.split()).isdisjoint(self._words)
+
+    def weight_rank(self) -> int | None:
+        """Return how likely it is to hold the edges' weights, from 0 down, or None if it cannot."""
+        amounts = _AMOUNT_WORDS.split()
+        if not self.is_numeric or self.is_vector or self.is_category_by_name:
+            return None
+        if self.is_amount_by_name:
+            return min(amounts.index(word) for word in self._words if word in amounts)
+        is_quantity = self.has_fractions_other_than_bond_orders or self.has_many_numbers
+        is_serial = self.summary.serial == self.summary.graphs
+        is_id = fold_name(self.name) in _ID_NAMES or is_serial or self._has_word(_TIME_WORDS)
+        return len(amounts) if is_quantity and not (is_id or self.is_sparse) else None
 
 
 def guess_node_columns(
-    columns: ColumnValues, comma: bool, named: bool, has_labels: bool
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return the columns of labels and those of attributes.
+    columns: Sequence[Column], has_labels: bool
+) -> tuple[list[Column], list[Column]]:
+    """Return the named columns of labels, and those of attributes.
 
     `has_labels` says that the settings have already named other columns as the labels.
     """
-    numeric = tuple(name for name, values in columns.items() if is_numeric(values, comma))
-    real = tuple(name for name in numeric if _has_any_fraction(columns[name], comma))
-    if not named:  # The columns of one matrix are of one kind.
-        if real or has_labels:
-            return (), numeric
-        return tuple(columns), ()
-    labels = tuple(name for name in columns if fold_name(name) in LABEL_NAMES)
+    labels = [column for column in columns if column.is_label_by_name]
     if labels or has_labels:
-        return labels, tuple(name for name in numeric if name not in labels)
-    return tuple(name for name in columns if name not in real), real
+        attributes = [column for column in columns if column.is_numeric and column not in labels]
+    else:
+        attributes = [c for c in columns if c.is_real or c.is_vector or c.is_amount_by_name]
+        labels = [column for column in columns if column not in attributes]
+        if all(column.is_sparse for column in labels):
+            labels = []
+    return labels, [column for column in attributes if not column.has_gaps]
 
 
-def guess_edge_columns(columns: ColumnValues, comma: bool, named: bool) -> tuple[str, ...]:
-    """Return the columns of edge labels."""
-    categorical = tuple(
-        name
-        for name, values in columns.items()
-        if fold_name(name) != "weight"
-        and not _has_any_fraction(values, comma, besides=_AROMATIC_BOND_ORDER)
-    )
-    if not named:
-        return categorical if len(categorical) == len(columns) else ()
-    labels = tuple(name for name in columns if fold_name(name) in LABEL_NAMES)
-    return labels or categorical
+def guess_node_matrix(
+    columns: Sequence[Column], has_labels: bool
+) -> tuple[list[Column], list[Column]]:
+    """Return the same for the columns of a matrix, which are of one kind."""
+    if has_labels or any(column.is_real for column in columns):
+        return [], [column for column in columns if column.is_numeric]
+    return list(columns), []
 
 
-def is_identifier(name: str, graphs: Sequence[ColumnValues], comma: bool) -> bool:
-    """Return whether the column only tells nodes or edges apart, as a serial number does."""
-    if fold_name(name) in _ID_NAMES:
-        return True
-    columns = [graph[name] for graph in graphs if name in graph]
-    if max(map(len, columns)) < _FEWEST_TO_SHOW_A_SERIAL_NUMBER:
-        return False
-    values = flatten(value for column in columns for value in column)
-    if any(has_fraction(value, comma) for value in values):
-        return False
-    # Numeric labels can differ throughout a graph, as when they stand for the words of a title.
-    if fold_name(name) in LABEL_NAMES and is_numeric(values, comma):
-        return False
-    return all(len(distinct(column)) == len(column) for column in columns)
+def guess_weights(columns: Sequence[Column]) -> list[Column]:
+    """Return the column that is likeliest to hold the weights, unless another is as likely."""
+    ranks = {column.name: column.weight_rank() for column in columns}
+    best = min((rank for rank in ranks.values() if rank is not None), default=-1)
+    likeliest = [column for column in columns if ranks[column.name] == best]
+    return likeliest if len(likeliest) == 1 else []
 
 
-def is_numeric(values: Sequence[Any], comma: bool) -> bool:
-    """Return whether most values are numbers. One typo must not turn measurements into labels."""
-    filled = [value for value in flatten(values) if not is_missing(value)]
-    numbers = sum(as_number(value, comma) is not None for value in filled)
-    return 2 * numbers > len(filled)
-
-
-def has_fraction(value: Any, comma: bool) -> bool:
-    number = as_number(value, comma)
-    return isinstance(number, float) and math.isfinite(number) and not number.is_integer()
-
-
-def _has_any_fraction(values: Sequence[Any], comma: bool, besides: float | None = None) -> bool:
-    return any(
-        has_fraction(value, comma) and as_number(value, comma) != besides
-        for value in flatten(values)
-    )
-
-
-def flatten(values: Iterable[Any]) -> list[Any]:
-    """Return the values, with each vector among them replaced by its elements."""
-    flat: list[Any] = []
-    for value in values:
-        if isinstance(value, (list, tuple)):
-            flat.extend(value)
-        else:
-            flat.append(value)
-    return flat
-
-
-def hashable(value: Any) -> Any:
-    """Return the value in a form that can be the key of a dict."""
-    if isinstance(value, list):
-        return tuple(map(hashable, value))
-    if value is None or isinstance(value, (str, int, float)):
-        return value
-    return as_text(value)
-
-
-def distinct(values: Iterable[Any]) -> set[Any]:
-    return set(map(hashable, values))
+def guess_edge_labels(columns: Sequence[Column]) -> list[Column]:
+    by_name = [column for column in columns if column.is_label_by_name]
+    return by_name or [
+        column
+        for column in columns
+        if not (column.has_fractions_other_than_bond_orders or column.has_many_numbers)
+        and not (column.is_amount_by_name or fold_name(column.name) == "weight")
+    ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -10,43 +11,67 @@ from graphgram.readers.edge_tables import EdgeTables
 from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
 from graphgram.readers.files import File
 from graphgram.readers.gin import GinText
-from graphgram.readers.graph_files import GmlFiles, GraphmlFiles
+from graphgram.readers.graph6 import Graph6Text
+from graphgram.readers.graph_files import (
+    EdgeListFiles,
+    GexfFiles,
+    GmlFiles,
+    GraphmlFiles,
+    GxlFiles,
+    JsonFiles,
+    PlainEdgeLists,
+)
 from graphgram.readers.graph_rows import JsonLines, ParquetGraphs, Shards
+from graphgram.readers.gspan import GspanText
 from graphgram.readers.karateclub import KarateClubJson
-from graphgram.readers.listing import Listing
+from graphgram.readers.listing import Listing, with_archives_opened
+from graphgram.readers.matrices import MatrixFiles
+from graphgram.readers.mol2 import Mol2File
 from graphgram.readers.ogb import OgbDataset
 from graphgram.readers.sdf import SdfFile
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.smiles import SmilesTable
+from graphgram.readers.smiles import SmilesLines, SmilesTable
 from graphgram.readers.source import Source
 from graphgram.readers.tu import TUDataset
 
-# The formats with the surest signs come first. A table of SMILES has the weakest.
+# The formats with the surest signs come first. Tables and bare lists have the weakest.
 FORMATS: Sequence[type[Source]] = (
     TUDataset,
     OgbDataset,
     Shards,
     GraphmlFiles,
+    GexfFiles,
+    GxlFiles,
     GmlFiles,
     SdfFile,
+    Mol2File,
+    Graph6Text,
+    GspanText,
+    JsonFiles,
     KarateClubJson,
+    SmilesLines,
     JsonLines,
     ParquetGraphs,
     GinText,
+    EdgeListFiles,
     EdgeTables,
     SmilesTable,
+    MatrixFiles,
+    PlainEdgeLists,
 )
 
 _DOCUMENTATION = re.compile(
     r"(readme|licen[cs]e|citation|release_v\d+)(\.(txt|rst|cff|bib))?|.*\.md", re.IGNORECASE
 )
-_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-_ARCHIVES = (".tar", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".zst")
+_SPREADSHEETS = (".xls", ".ods")
+_ARCHIVES = (".7z", ".rar")
+_CONTAINERS = (".tar", ".tgz", ".xlsx", ".xlsm")
 _PICKLES = (".pt", ".pkl", ".pickle", ".gpickle")
 # For each suffix that is never read, what such a file is and what to do with it.
 _UNSUPPORTED = (
-    dict.fromkeys(_SPREADSHEETS, "a spreadsheet. Save the sheet as CSV")
-    | dict.fromkeys(_ARCHIVES, "an archive other than zip or gzip. Unpack it")
+    dict.fromkeys(_SPREADSHEETS, "a spreadsheet. Save it as .xlsx or CSV")
+    | dict.fromkeys(_ARCHIVES, "an archive other than zip or tar. Unpack it")
+    | dict.fromkeys(_CONTAINERS, "inside an archive. Unpack that")
     | dict.fromkeys(_PICKLES, "a pickle, which could run code. Load it yourself, and use as_graphs")
 )
 
@@ -59,7 +84,19 @@ class Discovery(NamedTuple):
 
 
 def discover(listing: Listing, settings: SourceSettings) -> Discovery:
-    """Offer the files to each format in turn, and return the sources in the order of the files."""
+    """Return the sources in the order of the files.
+
+    In a folder that has other sources, a tar or a workbook is likely to be a copy of those.
+    """
+    has_containers = any(f.member is None and f.suffix in _CONTAINERS for f in listing.files)
+    if has_containers:
+        with suppress(UnrecognisedError):
+            return _offer_to_each_format(listing, settings)
+        listing = with_archives_opened(listing)
+    return _offer_to_each_format(listing, settings)
+
+
+def _offer_to_each_format(listing: Listing, settings: SourceSettings) -> Discovery:
     left = list(dict.fromkeys(listing.files))
     if len(listing.files) > 1:
         left = [file for file in left if not _DOCUMENTATION.fullmatch(file.name)]
@@ -67,6 +104,8 @@ def discover(listing: Listing, settings: SourceSettings) -> Discovery:
     sources: list[Source] = []
     for kind in FORMATS:
         if settings.format not in ("auto", kind.format):
+            continue
+        if kind.is_last_resort and sources and listing.folder:
             continue
         files = [
             file
@@ -76,16 +115,18 @@ def discover(listing: Listing, settings: SourceSettings) -> Discovery:
         opened = kind.open_all(files, settings) if files else []
         left = _not_used_by(opened, left)
         # A format that was named is also given the files that it does not recognise.
-        forced = settings.format == kind.format and not listing.folder and not kind.fills_folder
-        if forced and left:
+        if left and kind.takes_any_file(settings) and not listing.folder:
             opened = kind.open_all([*files, *left], settings)
             left = _not_used_by(opened, left)
         sources += opened
         if opened and kind.fills_folder and listing.folder:
             return _only_dataset(listing, opened, left)
 
-    if left and not listing.folder:
-        raise _unrecognised_file(left[0], settings)
+    # A workbook may well have other sheets beside those that are read.
+    read_paths = {file.path for source in sources for file in source.files}
+    named = [file for file in left if file.member is None or file.path not in read_paths]
+    if named and not listing.folder:
+        raise _unrecognised_file(named[0], settings)
     if not sources:
         raise _unrecognised_folder(listing, left, settings)
     places = {file: place for place, file in enumerate(listing.files)}
@@ -109,7 +150,8 @@ def _only_dataset(listing: Listing, datasets: list[Source], others: list[File]) 
 
 
 def _not_used_by(sources: Sequence[Source], files: list[File]) -> list[File]:
-    used = {_absolute(file) for source in sources for file in (*source.files, *source.ignored)}
+    groups = (group for s in sources for group in (s.files, s.further_files, s.ignored))
+    used = {_absolute(file) for group in groups for file in group}
     return [file for file in files if _absolute(file) not in used]
 
 
@@ -136,7 +178,12 @@ def _unrecognised_folder(
 
 def _unrecognised_file(file: File, settings: SourceSettings) -> InputError:
     if file.suffix in _UNSUPPORTED:
-        return InputError(f"{file}: this is {_UNSUPPORTED[file.suffix]}.")
+        return UnrecognisedError(f"{file}: this is {_UNSUPPORTED[file.suffix]}.")
+    if file.suffix == ".npy":
+        return UnrecognisedError(
+            f"{file}: it holds no adjacency matrices. Give a .npy file of the shape (graphs, "
+            "nodes, nodes)."
+        )
     if not file.head().strip():
         return InputError(
             f"{file}: the file is empty, so there are no molecules or graphs in it. "
@@ -161,5 +208,5 @@ def _unrecognised_file(file: File, settings: SourceSettings) -> InputError:
             return UnrecognisedError(str(error))
     return UnrecognisedError(
         f"{file}: neither its name nor its content tells its format. If it is one of "
-        f"{', '.join(kind.format for kind in FORMATS)}, set source.format."
+        f"{', '.join(dict.fromkeys(kind.format for kind in FORMATS))}, set source.format."
     )

@@ -1,16 +1,24 @@
-"""`tu:NAME`: a dataset from TUDataset (Morris et al. 2020), downloaded once."""
+"""Downloading a source: a web address, or `tu:NAME` for TUDataset (Morris et al. 2020)."""
 
 import logging
 import os
 import re
+import string
+from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import urlopen
+from uuid import uuid4
 from zipfile import is_zipfile
 
 from graphgram.errors import GraphgramError, InputError
+from graphgram.readers import fetched
+from graphgram.support.hashing import digest
+from graphgram.support.remote import refuse_credentials
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +47,10 @@ def tu_dataset(name: str) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=path.parent) as folder:
             unfinished = Path(folder, path.name)
-            _fetch(url, unfinished)
+            with urlopen(url, timeout=_TIMEOUT) as response:
+                _save(response, unfinished)
+            if not is_zipfile(unfinished):
+                raise ValueError("what came is no zip, or was cut off")
             unfinished.replace(path)
     except (OSError, HTTPException, ValueError) as error:
         if isinstance(error, HTTPError):
@@ -55,11 +66,42 @@ def tu_dataset(name: str) -> Path:
     return path
 
 
-def _fetch(url: str, path: Path) -> None:
-    with urlopen(url, timeout=_TIMEOUT) as response, path.open("wb") as file:
+def web_file(address: str) -> Path:
+    """Return the path of a temporary copy of the file at a web address."""
+    refuse_credentials(address)
+    try:
+        parts = urlsplit(address)
+        steps = unquote(parts.path).strip("/").split("/")
+        if {"", ".", ".."}.intersection([parts.netloc, *steps]):
+            raise InputError(f"{address}: this names no file. Give the address of one.")
+        with urlopen(quote(address, safe=string.punctuation), timeout=_TIMEOUT) as response:
+            headers = [response.headers[name] for name in ("ETag", "Last-Modified")]
+            version = digest(headers, response.length) if any(headers) else uuid4().hex
+            path = fetched.folder().joinpath(version, parts.scheme, parts.netloc, *steps)
+            if not path.exists():
+                log.info("downloading %s", address)
+                unfinished = fetched.folder() / uuid4().hex
+                _save(response, unfinished)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                unfinished.replace(path)
+    except InputError:
+        raise
+    except (OSError, HTTPException, ValueError) as error:
+        is_refused = isinstance(error, HTTPError) and error.code < HTTPStatus.INTERNAL_SERVER_ERROR
+        if isinstance(error, HTTPError):
+            error.close()
+        raise (InputError if is_refused else GraphgramError)(
+            f"{address}: cannot download it ({error}). Check the address and try again, or fetch "
+            "the file yourself and give its path."
+        ) from None
+    return path
+
+
+def _save(response: Any, path: Path) -> None:
+    with path.open("wb") as file:
         while block := response.read(1 << 20):
             file.write(block)
-            if file.tell() > MOST_BYTES:
+            if file.tell() + (response.length or 0) > MOST_BYTES:
                 raise ValueError(f"it is larger than the limit of {MOST_BYTES:,} bytes")
-    if not is_zipfile(path):
-        raise ValueError("what came is no zip, or was cut off")
+    if response.length:
+        raise ValueError("what came was cut off")

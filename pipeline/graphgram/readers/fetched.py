@@ -1,9 +1,11 @@
-"""Sources in object storage, copied to a temporary folder that lasts as long as the process."""
+"""Sources that are not on this disk, copied to a folder that lasts as long as the process."""
 
 import atexit
 import glob
 import logging
 import re
+import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -13,11 +15,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
-from graphgram.errors import NoMatchError
+from graphgram.errors import InputError, NoMatchError
 from graphgram.support.hashing import digest
-from graphgram.support.remote import Url, explained, retried
+from graphgram.support.remote import WEB_SCHEMES, Url, explained, retried
 
 log = logging.getLogger(__name__)
+
+STANDARD_INPUT = "standard input"
 
 _COPY = re.compile(r".*/graphgram-sources-[^/]*/[^/]*/(\w+)/([^/]*)/?(.*)", re.DOTALL)
 _WILDCARD = re.compile(r"[*?[]")
@@ -34,7 +38,7 @@ def fetch(url: Url) -> Path:
     if not found:
         raise NoMatchError(f"{url}: no object has this name, prefix or pattern. {url.advice}.")
     versions = digest([(entry["path"], entry["e_tag"], entry["size"]) for entry in found])
-    root = Path(_folder().name, versions, url.scheme, url.bucket)
+    root = Path(folder(), versions, url.scheme, url.bucket)
     missing = [entry["path"] for entry in found if not (root / entry["path"]).exists()]
     if missing:
         log.info("fetching %s", url)
@@ -70,7 +74,32 @@ def _objects_at(url: Url) -> list[Any]:
     return [entry for entry in entries if entry["path"] not in folders]
 
 
-def address_of(path: Path) -> Url | None:
+def standard_input() -> Path:
+    """Return the path of a copy of standard input, which can be read only once."""
+    path = folder() / STANDARD_INPUT
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("-: nothing is piped to standard input. Pipe a file in, or give its path.")
+    unfinished = folder() / uuid4().hex
+    try:
+        with unfinished.open("wb") as copy:
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+    except OSError as error:
+        raise InputError(
+            f"-: cannot copy standard input to {folder()} ({error}). Give the file's path."
+        ) from None
+    if unfinished.stat().st_size or not path.exists():  # If it has run dry, it was copied before.
+        unfinished.replace(path)
+    return path
+
+
+def name_of(path: Path) -> str:
+    """Return the name by which the user knows a file, which may be a copy."""
+    if path.name == STANDARD_INPUT and path.parent == folder():
+        return STANDARD_INPUT
+    return str(_address_of(path) or path)
+
+
+def _address_of(path: Path) -> Url | None:
     """Return the address of the object that `path` is a copy of, if it is one."""
     match = _COPY.fullmatch(str(path))
     return Url(*match.groups()) if match else None
@@ -78,8 +107,8 @@ def address_of(path: Path) -> Url | None:
 
 def fetch_if_there(path: Path) -> None:
     """Copy the object that belongs at `path`, beside another copy, if there is one."""
-    url = address_of(path)
-    if url and url.path and not path.exists():
+    url = _address_of(path)
+    if url and url.path and url.scheme not in WEB_SCHEMES and not path.exists():
         with explained("read", url):
             there = _head(url)
         if there:
@@ -100,6 +129,10 @@ def keeping_copies() -> Iterator[None]:
         if not _users and _folder.cache_info().currsize:
             _folder().cleanup()
             _folder.cache_clear()
+
+
+def folder() -> Path:
+    return Path(_folder().name)
 
 
 @cache
@@ -130,7 +163,7 @@ def _might_match(path: str, pattern: str) -> bool:
 def _download(url: Url, path: Path) -> None:
     with explained("make a temporary copy of", url):
         path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = Path(_folder().name, uuid4().hex)
+        unfinished = Path(folder(), uuid4().hex)
         retried(partial(_stream, url, unfinished))
         unfinished.replace(path)
 

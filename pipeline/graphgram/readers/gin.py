@@ -48,7 +48,9 @@ class GinText(Source):
 
     def split(self, size: int) -> Iterator[Job]:
         parse = partial(_parse, self.contents.node_attributes)
-        return in_jobs(self._records(self.digest), parse, self.contents, size)
+        return in_jobs(
+            self._records(self.digest), parse, self.contents, size, self.settings.directed
+        )
 
     def _count_attributes(self) -> int:
         """Return how many attributes the file's first node has."""

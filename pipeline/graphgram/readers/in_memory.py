@@ -30,14 +30,17 @@ def read_graphs(*paths: AnyPath | Iterable[AnyPath], **settings: Any) -> Graphs:
     Parameters
     ----------
     *paths : str, path-like, or iterable of those
-        Files, folders, zips, globs, addresses in object storage, or ``tu:NAME`` for a dataset from
-        TUDataset (Morris et al. 2020). They are read in the order given, as one collection.
+        Files, folders, archives, globs, addresses on the web or in object storage, ``-`` for
+        standard input, or ``tu:NAME`` for a dataset from TUDataset (Morris et al. 2020). They are
+        read in the order given, as one collection.
     **settings
         Any of a config's ``source`` settings, which docs/input.md lists. The usual ones are:
 
         - ``format``: the format of the files, if it cannot be told.
         - ``id_column``, ``class_column``: the columns of the graphs' ids and classes.
-        - ``node_labels``, ``node_attributes``, ``edge_labels``: the columns that hold those.
+        - ``node_labels``, ``node_attributes``, ``edge_labels``, ``edge_weights``: the columns that
+          hold those.
+        - ``directed``: if true, an edge runs only from its source to its target.
         - ``strict``: if true, stop at the first record that gives no graph.
 
     Returns
@@ -80,7 +83,8 @@ def read_graphs(*paths: AnyPath | Iterable[AnyPath], **settings: Any) -> Graphs:
     """
     sources = open_sources(SourceSettings.parse(settings | {"paths": as_paths(paths)}))
     batches = list(sources.batches())
-    for message in sources.warnings:
+    uneven = sum(batch.dropped.uneven for batch in batches)
+    for message in (*sources.warnings, *sources.cautions, *sources.direction_cautions(uneven)):
         warnings.warn(message, GraphgramWarning, stacklevel=2)
     rejects = [reject for batch in batches for reject in batch.rejects]
     kept = sum(len(batch.graphs) for batch in batches)

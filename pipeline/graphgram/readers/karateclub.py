@@ -70,7 +70,7 @@ class KarateClubJson(Source):
         )
 
     def split(self, size: int) -> Iterator[Job]:
-        return in_jobs(self._records(), _parse, self.contents, size)
+        return in_jobs(self._records(), _parse, self.contents, size, self.settings.directed)
 
     def _records(self) -> Iterator[Record]:
         """Yield records whose content is an edge list's text and a class."""

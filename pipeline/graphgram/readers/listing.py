@@ -1,45 +1,61 @@
-"""Listing, in a stable order, the files behind paths, zips, globs, addresses and `tu:NAME`."""
+"""Listing, in a stable order, the files behind paths, archives, globs, addresses and `tu:NAME`."""
 
 import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
-from zipfile import is_zipfile
 
 from graphgram.errors import InputError, NoMatchError, suggest
-from graphgram.readers import download, fetched
-from graphgram.readers.files import File, explained, members_of
-from graphgram.support.remote import Url
+from graphgram.readers import archives, download, fetched
+from graphgram.readers.files import File
+from graphgram.readers.streams import explained
+from graphgram.support.remote import Url, is_on_the_web
 
-_ZIP_MAGIC = b"PK\x03\x04"
-_SPREADSHEETS = (".xlsx", ".xlsm", ".ods")  # These are zips too.
+PIPED = ("-", "/dev/stdin")
+"""The names of standard input."""
 
 
 class Listing(NamedTuple):
-    """Files that may belong together: those of a folder or zip, or some named one after another."""
+    """Files that may belong together: those of a folder or archive, or some named in a row."""
 
     folder: Path | None
     files: list[File]
 
 
-def list_sources(names: Sequence[str]) -> Iterator[Listing]:
-    """Yield a listing for each folder or zip, and one for each stretch of files between them."""
+def list_sources(names: Sequence[str], encoding: str | None = None) -> Iterator[Listing]:
+    """Yield a listing for each folder or archive, and one for each stretch of files between."""
     paths = [path for name in names for path in _paths(name)]
-    for are_folders, group in groupby(paths, lambda path: path.is_dir() or _is_zip(path)):
+    for are_folders, group in groupby(
+        paths, lambda path: path.is_dir() or archives.is_archive(path)
+    ):
         if are_folders:
             for path in group:
-                yield Listing(path, in_natural_order(_files_below(path)))
+                yield Listing(path, in_natural_order(_files_below(path, encoding)))
         else:
-            yield Listing(None, [File(path) for path in group])
+            yield Listing(None, [file for path in group for file in _files_of(path, encoding)])
+
+
+def _files_of(path: Path, encoding: str | None) -> list[File]:
+    """Return a workbook's sheets, or else the one file."""
+    if not archives.is_workbook(path):
+        return [File(path, None, encoding)]
+    sheets = [File(path, name, "utf-8") for name in archives.open_archive(path).members.values()]
+    if not sheets:
+        raise InputError(f"{File(path)}: no visible sheet has a value. Check the workbook.")
+    return sheets
 
 
 def _paths(name: str) -> list[Path]:
     """Return the local paths that a name stands for, fetching whatever is remote."""
     if name.startswith(download.PREFIX) and not os.path.lexists(name):
         return [download.tu_dataset(name.removeprefix(download.PREFIX))]
+    if name in PIPED:
+        return [fetched.standard_input()]
+    if is_on_the_web(name):
+        return [download.web_file(name)]
     url = Url.parse(name)
     if url:
         copy = fetched.fetch(url)
@@ -50,7 +66,8 @@ def _paths(name: str) -> list[Path]:
             return [path]
         if name and path.exists():
             raise InputError(
-                f"{name}: a pipe or a device can be read only once. Save its content to a file."
+                f"{name}: a pipe or a device can be read only once. Save its content to a file, or "
+                "pipe it to the source '-'."
             )
         if re.search(r"[*?[]", name):
             return _matches(str(path), str(path))
@@ -71,19 +88,12 @@ def _matches(pattern: str, name: str) -> list[Path]:
     return paths
 
 
-def _is_zip(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    if suffix == ".zip":
-        return True
-    return suffix not in _SPREADSHEETS and File(path).starts_with(_ZIP_MAGIC) and is_zipfile(path)
-
-
-def _files_below(path: Path) -> Iterator[File]:
-    """Yield the files in a folder or zip, to any depth, leaving out the hidden ones."""
+def _files_below(path: Path, encoding: str | None) -> Iterator[File]:
+    """Yield the files in a folder or archive, to any depth, leaving out the hidden ones."""
     if path.is_file():
-        for member in members_of(path):
-            if not any(map(_is_hidden, PurePosixPath(str(member.member)).parts)):
-                yield member
+        for place, member in archives.open_archive(path).members.items():
+            if not any(map(_is_hidden, place.parts)):
+                yield File(path, member, encoding)
         return
 
     def refuse(error: OSError) -> None:
@@ -99,13 +109,35 @@ def _files_below(path: Path) -> Iterator[File]:
         ]
         for file in (Path(folder, name) for name in names if not _is_hidden(name)):
             if file.is_file() and file.suffix.lower() == ".zip":
-                yield from _files_below(file)
+                yield from _files_below(file, encoding)
             elif file.is_file() or not file.exists():  # A broken link is reported when opened.
-                yield File(file)
+                yield File(file, None, encoding)
+
+
+def with_archives_opened(listing: Listing) -> Listing:
+    """Return a folder's listing with each tar and workbook replaced by what it holds."""
+    files: list[File] = []
+    for file in listing.files:
+        if file.member is None and file.suffix in (".tar", ".tgz"):
+            files += in_natural_order(_files_below(file.path, file.encoding))
+        else:
+            files += _files_of(file.path, file.encoding) if file.member is None else [file]
+    return listing._replace(files=files)
 
 
 def _is_hidden(name: str) -> bool:
     return (name.startswith((".", "~$")) and name != "..") or name == "__MACOSX"
+
+
+def common_folder(files: Iterable[File]) -> str:
+    return os.path.commonpath([Path(file.folder).absolute() for file in files])
+
+
+def id_of_file(file: File, folder: str) -> str:
+    """Return the file's path below `folder`, without its suffix."""
+    below = os.path.relpath(file.folder, folder)
+    stem = file.name[: len(file.name) - len(file.suffix)]
+    return stem if below == "." else f"{below}/{stem}"
 
 
 def in_natural_order(files: Iterable[File]) -> list[File]:

@@ -43,13 +43,9 @@ def require_rdkit(file: str) -> None:
         )
 
 
-def look_like_names(fields: Sequence[str]) -> bool:
-    """Return whether the fields repeat seldom enough to be names.
-
-    Classes in the place of names would have nearly every molecule rejected as a repeat.
-    """
-    names = list(filter(None, fields))
-    return len(names) <= _MOST_USES_OF_A_NAME * len(set(names))
+def look_like_names(fields: int, distinct: int) -> bool:
+    """Return whether so many fields repeat seldom enough to be names, and not classes."""
+    return fields <= _MOST_USES_OF_A_NAME * distinct
 
 
 def parse_smiles(texts: Iterable[str]) -> Iterator[ParsedGraph | BadRecord]:
@@ -60,7 +56,8 @@ def parse_smiles(texts: Iterable[str]) -> Iterator[ParsedGraph | BadRecord]:
     """
     from rdkit import rdBase
 
-    for group in _in_groups(texts):
+    for written in _in_groups(texts):
+        group = _each(_as_smiles, written)
         molecules = _each(_read_smiles, group)
         with rdBase.BlockLogs():
             elements = _each(_elements_of_smiles, molecules, group)
@@ -93,6 +90,25 @@ def _each(step: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
         except BadRecord as fault:
             results.append(fault)
     return results
+
+
+def is_inchi(text: str) -> bool:
+    return text.startswith("InChI=")
+
+
+def _as_smiles(text: str) -> str:
+    """Return the SMILES of an InChI, and any other text as it is."""
+    if not is_inchi(text):
+        return text
+    from rdkit import Chem, rdBase
+
+    if len(text) > LONGEST_SMILES or not text.isascii():
+        raise BadRecord(f"the InChI is not ASCII, or has over {LONGEST_SMILES:,} characters")
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromInchi(text, logLevel=None)
+    if molecule is None:
+        raise BadRecord("the InChI does not parse")
+    return str(Chem.MolToSmiles(molecule))
 
 
 def _read_smiles(smiles: str) -> Any:
@@ -128,10 +144,24 @@ def parse_mol_block(block: str) -> ParsedGraph:
     return from_molecule(_parse(partial(Chem.MolFromMolBlock, block), "connection table", None))
 
 
+def parse_mol2_block(block: str) -> ParsedGraph:
+    from rdkit import Chem
+
+    if not block.isascii():
+        block = block.encode("ascii", "replace").decode()
+    try:
+        return from_molecule(_parse(partial(Chem.MolFromMol2Block, block), "MOL2 record", None))
+    except RuntimeError as error:  # RDKit raises this for an element that it does not know.
+        cause = " ".join(str(error).split())[:80]
+        raise BadRecord(f"the MOL2 record does not parse: {cause}") from None
+
+
 def is_smiles(text: str) -> bool:
-    """Return whether `text` has the syntax of a SMILES, whatever its chemistry."""
+    """Return whether `text` has the syntax of a SMILES, whatever its chemistry, or of an InChI."""
     from rdkit import Chem, rdBase
 
+    if is_inchi(text):
+        return len(text.split()) == 1
     if not (text and text.isascii()) or len(text) > LONGEST_SMILES:
         return False
     with rdBase.BlockLogs():

@@ -6,19 +6,17 @@ Nodes are numbered from 0 within each graph.
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from graphgram.errors import InputError
-from graphgram.readers.features import SAMPLE_GRAPHS, FeatureColumns
+from graphgram.readers.choosing import Conventions
 from graphgram.readers.files import File
 from graphgram.readers.numbers import NumberRows, open_optional_rows, open_rows, read_blocks
-from graphgram.readers.parts import Job
-from graphgram.readers.records import ParsedGraph, Record, in_jobs
+from graphgram.readers.records import Record, in_groups
 from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
-from graphgram.readers.source import Source
+from graphgram.readers.surveyed import Group, ListedGraph, SurveyedSource
 from graphgram.readers.values import class_name, record_id
 
 _NODE_COUNTS = "num-node-list.csv"
@@ -41,10 +39,11 @@ class _OgbGraph(NamedTuple):
     class_name: str | None
 
 
-class OgbDataset(Source):
+class OgbDataset(SurveyedSource):
     format = "ogb"
     description = "an OGB dataset"
     settings_used = FEATURE_SETTINGS
+    conventions = Conventions(has_matrices=True)
     fills_folder = True
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
@@ -62,14 +61,6 @@ class OgbDataset(Source):
         self.files = list(self._files.values())
         self.reading = list(self._files)
 
-        sample = [record.content for record in islice(self._records(), SAMPLE_GRAPHS)]
-        nodes = [_columns(graph.node_features) for graph in sample]
-        edges = [_columns(graph.edge_features) for graph in sample]
-        self._features = FeatureColumns.choose(nodes, edges, settings, self.name, named=False)
-        self.columns = self._features.by_setting
-        self.contents = self._features.contents
-        self.notes = list(self._features.notes)
-
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         return file.name in (_NODE_COUNTS, _EDGE_COUNTS)
@@ -79,8 +70,8 @@ class OgbDataset(Source):
         one_in_each_folder = {file.folder: file for file in files}
         return [cls(file, settings) for file in one_in_each_folder.values()]
 
-    def split(self, size: int) -> Iterator[Job]:
-        return in_jobs(self._records(), partial(_parse, self._features), self.contents, size)
+    def groups(self, size: int) -> Iterator[Group]:
+        return (partial(_list_graphs, group) for group in in_groups(self._records(), size))
 
     def _records(self) -> Iterator[Record]:
         files = self._files
@@ -134,21 +125,20 @@ def _as_counts(rows: NumberRows) -> list[int]:
 
 
 def _columns(rows: NumberRows | None) -> dict[str, list[float]]:
-    if rows is None:
+    if rows is None or not len(rows.lines):
         return {}
     return {str(number): values for number, values in enumerate(rows.values.T.tolist(), 1)}
 
 
-def _parse(features: FeatureColumns, record: Record) -> ParsedGraph:
-    graph: _OgbGraph = record.content
-    edges = graph.edges.as_indices()
-    graph.edges.refuse(
-        (edges < 0) | (edges >= graph.nodes),
-        f"the edge {{0}}, {{1}} has a node out of range, as its graph has {graph.nodes:,} nodes. "
-        "Check the counts, and that nodes are numbered from 0 within each graph.",
-    )
-    node_columns = _columns(graph.node_features)
-    edge_columns = _columns(graph.edge_features)
-    values = features.read(record, node_columns, graph.nodes, edge_columns, len(edges))
-    pairs = np.reshape(edges, (-1, 2))
-    return ParsedGraph(graph.nodes, pairs, **values, class_name=graph.class_name)
+def _list_graphs(records: list[Record]) -> Iterator[tuple[Record, ListedGraph]]:
+    for record in records:
+        graph: _OgbGraph = record.content
+        edges = graph.edges.as_indices()
+        graph.edges.refuse(
+            (edges < 0) | (edges >= graph.nodes),
+            f"the edge {{0}}, {{1}} has a node out of range, as its graph has {graph.nodes:,} "
+            "nodes. Check the counts, and that nodes are numbered from 0 within each graph.",
+        )
+        columns = _columns(graph.node_features), _columns(graph.edge_features)
+        pairs = np.reshape(edges, (-1, 2))
+        yield record, ListedGraph(graph.nodes, pairs, *columns, class_name=graph.class_name)

@@ -1,13 +1,14 @@
 """Opening new sources for an existing store, so that they are read as its own were.
 
-A store records four things about how its sources were read:
+A store records five things about how its sources were read:
 
 - the layout: `format`, and the columns that hold the SMILES, the nodes and the ends of edges
 - `id_column`
 - `class_column`
+- the column of weights
 - the columns that the reader chose for labels and attributes
 
-One rule covers each of the four. It applies if the new sources have what it names. If none of them
+One rule covers each of the five. It applies if the new sources have what it names. If none of them
 has, they are read without it, with a warning. If only some have, they are refused, since those
 would silently lose their ids, classes or labels. A source whose format has no use for a setting, as
 a TU dataset has none for `id_column`, can stand beside sources that it applies to.
@@ -27,12 +28,13 @@ from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Source
 from graphgram.readers.sources import Sources, open_sources
+from graphgram.support.executors import IN_PROCESS, Executor
 
 _Group = tuple[str, ...]
 """Settings that are kept or left out together."""
 
 _LAYOUT: _Group = ("format", "smiles_column", "node_column", "source_column", "target_column")
-_MOLECULAR_FORMATS = {"smiles", "sdf"}
+_MOLECULAR_FORMATS = {"smiles", "sdf", "mol2"}
 _INHERITED_HINT = (
     " Settings that are not given are the store's own; set one to null to do without it."
 )
@@ -59,11 +61,12 @@ class _Request:
     inherited: dict[str, Any]
     guessed: _Group  # The settings of labels and attributes that the store's reader chose.
     qualified: bool
+    executor: Executor
     left_out: frozenset[_Group] = frozenset()
 
     @property
     def column_groups(self) -> list[_Group]:
-        return [("class_column",), ("id_column",), self.guessed]
+        return [("class_column",), ("id_column",), ("edge_weights",), self.guessed]
 
     def applies(self, setting: str) -> bool:
         """Return whether the setting is the store's, and has not been left out."""
@@ -74,11 +77,15 @@ class _Request:
 
     def open(self) -> Sources:
         kept = {key: value for key, value in self.inherited.items() if self.applies(key)}
-        return open_sources(SourceSettings.parse(kept | self.given, "source"), self.qualified)
+        settings = SourceSettings.parse(kept | self.given, "source")
+        return open_sources(settings, self.qualified, self.executor)
 
 
 def open_as_recorded(
-    settings: SourceSettings, reading: RecordedReading, is_query: bool
+    settings: SourceSettings,
+    reading: RecordedReading,
+    is_query: bool,
+    executor: Executor = IN_PROCESS,
 ) -> tuple[Sources, list[str]]:
     """Open new sources by the module's rule, and return them with warnings for the user.
 
@@ -86,7 +93,7 @@ def open_as_recorded(
     sources are a query: no column of classes is asked for, and they need not agree with the store
     about edge labels if they have no edges.
     """
-    request = _request_for(settings, reading, is_query)
+    request = _request_for(settings, reading, is_query, executor)
     try:
         sources = request.open()
     except InputError as error:
@@ -99,6 +106,7 @@ def open_as_recorded(
         *_left_out_warnings(name, sources, request, reading),
         *_format_warnings(name, sources, reading),
         *sources.warnings,
+        *sources.cautions,
     ]
 
 
@@ -123,7 +131,9 @@ def _query_contents(sources: Sources, reading: RecordedReading) -> Contents:
     return agreeing
 
 
-def _request_for(settings: SourceSettings, reading: RecordedReading, is_query: bool) -> _Request:
+def _request_for(
+    settings: SourceSettings, reading: RecordedReading, is_query: bool, executor: Executor
+) -> _Request:
     given = settings.model_dump(mode="json", exclude_unset=True)
     if is_query:
         given["class_column"] = None
@@ -131,8 +141,8 @@ def _request_for(settings: SourceSettings, reading: RecordedReading, is_query: b
     inherited = {
         key: value for key, value in (reading.columns | recorded).items() if key not in given
     }
-    guessed = tuple(key for key in reading.columns if key not in recorded)
-    return _Request(given, inherited, guessed, reading.qualified)
+    guessed = tuple(key for key in reading.columns if key not in (*recorded, "edge_weights"))
+    return _Request(given, inherited, guessed, reading.qualified, executor)
 
 
 def _open_without_unmet_settings(request: _Request, error: InputError) -> tuple[Sources, _Request]:
@@ -190,7 +200,8 @@ def _left_out_warnings(
 ) -> list[str]:
     left_out = set(request.left_out)
     # No labels are lost if the format has no columns to choose from, or the same were chosen again.
-    if sources.sources[0].columns in ({}, reading.columns):
+    columns = sources.sources[0].columns
+    if not columns or all(columns[key] == reading.columns[key] for key in request.guessed):
         left_out.discard(request.guessed)
     groups = [group for group in (_LAYOUT, *request.column_groups) if group in left_out]
     keys = [key for group in groups for key in group if key in request.inherited]
@@ -203,7 +214,9 @@ def _left_out_warnings(
 def _format_warnings(name: str, sources: Sources, reading: RecordedReading) -> list[str]:
     """Warn if only one side was read as molecules. Shards may hold either kind of graph."""
     new, stored = set(sources.formats), set(reading.formats)
-    same_kind = new.isdisjoint(_MOLECULAR_FORMATS) == stored.isdisjoint(_MOLECULAR_FORMATS)
+    are_molecules = sources.has_structures or not new.isdisjoint(_MOLECULAR_FORMATS)
+    were_molecules = reading.contents.has_structures or not stored.isdisjoint(_MOLECULAR_FORMATS)
+    same_kind = are_molecules == were_molecules
     if same_kind or "shards" in new | stored:
         return []
     return [

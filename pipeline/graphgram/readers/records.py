@@ -13,6 +13,7 @@ from graphgram.readers import limits
 from graphgram.readers.parts import Job, Part, Reject
 from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.atom_codes import Form
+from graphgram.support.edges import LARGEST_WEIGHT
 
 _MOST_CHARACTERS_IN_A_GROUP = 1 << 24
 
@@ -55,19 +56,23 @@ class ParsedGraph(NamedTuple):
     class_name: str | None = None
     smiles: str | None = None
     atom_codes: Ints | None = None
+    edge_weights: Floats | None = None
+    directed: bool | Array = False  # What the record declares, of all its edges or of each.
 
 
 Parser = Callable[[Record], ParsedGraph]
 
 
 def in_groups(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
-    """Yield groups of `size` records, or of fewer if their texts are long."""
+    """Yield groups of `size` records, or of fewer if they are long."""
     group = []
     characters = 0
     for record in records:
         group.append(record)
         if isinstance(record.content, str):
             characters += len(record.content)
+        elif isinstance(record.content, np.ndarray):
+            characters += record.content.size
         if len(group) == size or characters > _MOST_CHARACTERS_IN_A_GROUP:
             yield group
             group = []
@@ -77,14 +82,24 @@ def in_groups(records: Iterable[Record], size: int) -> Iterator[list[Record]]:
 
 
 def in_jobs(
-    records: Iterable[Record], parse: Parser, contents: Contents, size: int
+    records: Iterable[Record],
+    parse: Parser,
+    contents: Contents,
+    size: int,
+    directed: bool | None = None,
 ) -> Iterator[Job]:
     """Return jobs that each assemble a group of the records."""
-    return (partial(assemble, group, parse, contents) for group in in_groups(records, size))
+    groups = in_groups(records, size)
+    return (partial(assemble, group, parse, contents, directed) for group in groups)
 
 
-def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Part:
-    """Parse each record, and pack the graphs. A record that raises `BadRecord` becomes a reject."""
+def assemble(
+    records: Iterable[Record], parse: Parser, contents: Contents, directed: bool | None = None
+) -> Part:
+    """Parse each record, and pack the graphs. A record that raises `BadRecord` becomes a reject.
+
+    `directed`, unless it is None, overrides what the records declare.
+    """
     kept = []
     parsed = []
     rejects = []
@@ -102,6 +117,18 @@ def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Pa
         ]
         return np.concatenate([np.empty((0, *shape), dtype), *parts])
 
+    def for_each_edge(values: list[Any], usual: float | bool) -> Any:
+        """Return the edges' values as one array. A graph may give one for all, or None."""
+        if all(value is None or value is usual for value in values):
+            return None
+        filled = (usual if value is None else value for value in values)
+        return np.concatenate(
+            [np.broadcast_to(v, len(graph.edges)) for v, graph in zip(filled, parsed, strict=True)]
+        )
+
+    arcs = (
+        for_each_edge([graph.directed for graph in parsed], False) if directed is None else directed
+    )
     node_counts = np.array([graph.nodes for graph in parsed], np.int64)
     edges = joined("edges", 2)
     edge_graphs = np.repeat(np.arange(len(parsed)), [len(graph.edges) for graph in parsed])
@@ -121,6 +148,8 @@ def assemble(records: Iterable[Record], parse: Parser, contents: Contents) -> Pa
         classes=classes if any(classes) else None,
         smiles=[graph.smiles for graph in parsed] if has_structures else None,
         atom_codes=joined("atom_codes", len(Form)) if has_structures else None,
+        edge_weights=for_each_edge([graph.edge_weights for graph in parsed], 1.0),
+        directed=False if arcs is None else arcs,
     )
     return Part(graphs, rejects, dropped, [(record.file, record.line) for record in kept])
 
@@ -144,6 +173,8 @@ def _checked(record: Record, graph: ParsedGraph) -> ParsedGraph:
         raise BadRecord("the graph has no nodes")
     if graph.node_attributes is not None and not np.isfinite(graph.node_attributes).all():
         raise BadRecord("a node attribute is missing, NaN or infinite")
+    if graph.edge_weights is not None and not (np.abs(graph.edge_weights) <= LARGEST_WEIGHT).all():
+        raise BadRecord(f"an edge's weight is missing, no number, or beyond {LARGEST_WEIGHT:g}")
     if not record.id:
         raise BadRecord("the id is empty")
     if not record.id.isascii():

@@ -1,16 +1,16 @@
 """Structure-data files, which give the same graphs as the molecules' SMILES."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import NamedTuple, Self
 
 from graphgram.errors import suggest
-from graphgram.readers import limits
 from graphgram.readers.errors import UnmetSettingError
-from graphgram.readers.features import SAMPLE_GRAPHS
 from graphgram.readers.files import File
+from graphgram.readers.ids import IdIndex
+from graphgram.readers.listing import common_folder, id_of_file
 from graphgram.readers.molecules import (
     MOLECULE,
     SDF_NOTE,
@@ -19,15 +19,18 @@ from graphgram.readers.molecules import (
     require_rdkit,
 )
 from graphgram.readers.parts import Job
-from graphgram.readers.records import ParsedGraph, Record, in_jobs
+from graphgram.readers.records import ParsedGraph, Record, in_groups, in_jobs
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import OtherCells, Source
 from graphgram.readers.values import class_name, fold_name, record_id
+from graphgram.support.executors import Executor
 
 _COUNTS_LINE = re.compile(r"^[ \d]{6}.*V[23]000[ \t]*$", re.MULTILINE)
 _FIELD = re.compile(r"^>[^<\n]*<([^>\n]*)>.*\n(.*)", re.MULTILINE)
 _END = "M  END"
 _HEADER_LINES = 3
+_SEPARATOR = re.compile(r"^\$\$\$\$[^\S\n]*(\n|\Z)", re.MULTILINE)
+_RECORDS_AT_ONCE = 4096
 
 
 class _SdfFields(NamedTuple):
@@ -53,29 +56,38 @@ class SdfFile(Source):
     settings_used = ("id_column", "class_column")
     contents = MOLECULE
     has_structures = True
+    keeps_copies = True
 
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
         super().__init__(files[0], settings)
         require_rdkit(str(files[0]))
-        is_group = len(files) > 1
         self.files = files
-        self.reading = [file.name for file in files] if is_group else []
-
-        sample = [_split(record.content) for record in islice(self._records(""), SAMPLE_GRAPHS)]
-        names = {fold_name(name): name for _, fields in sample for name in fields}
-        titles = [_title(block) for block, _ in sample]
-        titles_differ = len(set(titles)) > 1 or len(titles) == 1
-        self._fields = _SdfFields(
-            id_field=self._named_field("id_column", names),
-            class_field=self._named_field("class_column", names),
-            titles_are_ids=not is_group and titles_differ and look_like_names(titles),
-        )
-        self.has_own_ids = (
-            is_group or self._fields.titles_are_ids or self._fields.id_field is not None
-        )
+        self._names = [file.name for file in files] if len(files) > 1 else []
+        if len(set(self._names)) < len(self._names):
+            folder = common_folder(files)
+            self._names = [f"{id_of_file(file, folder)}.mol" for file in files]
+        self.reading = self._names
         self.notes.append(SDF_NOTE)
-        if any(titles) and not self.has_own_ids:
-            self.notes.append("not used as ids: the titles, which keep repeating")
+
+    def survey(self, executor: Executor, known: str | None = None) -> str:
+        if known:
+            id_field, class_field, titles, distinct, records = json.loads(known)
+        else:
+            id_field, class_field = map(self._named_field, ("id_column", "class_column"))
+            titles, distinct, records = (
+                (0, 0, 0) if self._names or id_field else self._count_titles()
+            )
+        titles_differ = distinct + (titles < records) > 1 or records == 1
+        are_names = titles_differ and look_like_names(titles, distinct)
+        titles_are_ids = bool(titles) and (are_names or self.settings.repeated_ids == "number")
+        self._fields = _SdfFields(id_field, class_field, titles_are_ids)
+        self.has_own_ids = bool(self._names) or titles_are_ids or id_field is not None
+        if titles and not self.has_own_ids:
+            self.notes.append(
+                "not used as ids: the titles, which keep repeating ('source.repeated_ids: number' "
+                "uses them)"
+            )
+        return json.dumps([id_field, class_field, titles, distinct, records])
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
@@ -99,14 +111,27 @@ class SdfFile(Source):
             cells = {name: value for name, value in fields.items() if name and name != id_field}
             yield OtherCells(record.line, self._fields.id_of(record, block, fields), cells)
 
-    def _named_field(self, setting: str, names: dict[str, str]) -> str | None:
-        """Return the data field that a setting names. `names` holds all fields, by folded name."""
+    def _count_titles(self) -> tuple[int, int, int]:
+        """Return how many titles, different titles and records there are."""
+        index = IdIndex()
+        titles = records = 0
+        for group in in_groups(self._records(""), _RECORDS_AT_ONCE):
+            found = [_title(_connection_table(record.content)) for record in group]
+            titles += len(index.number(list(filter(None, found))))
+            records += len(group)
+        return titles, len(index), records
+
+    def _named_field(self, setting: str) -> str | None:
+        """Return the data field that a setting names."""
         wanted = getattr(self.settings, setting)
         if wanted is None:
             return None
-        if fold_name(wanted) in names:
-            return names[fold_name(wanted)]
-        advice = suggest(wanted, names.values()) if names else "The first records have none."
+        names: dict[str, str] = {}
+        for record in self._records(""):
+            names |= {fold_name(name): name for name in _split(record.content)[1]}
+            if fold_name(wanted) in names:
+                return names[fold_name(wanted)]
+        advice = suggest(wanted, names.values()) if names else "The records have none."
         raise UnmetSettingError(
             f"{self.name}: source.{setting} is '{wanted}', but there is no such data field. "
             f"{advice}",
@@ -114,38 +139,30 @@ class SdfFile(Source):
         )
 
     def _records(self, digest: str) -> Iterator[Record]:
-        if len(self.files) > 1:
-            for file in self.files:
-                yield Record(str(file), 1, file.name[: -len(".mol")], file.text())
+        if self._names:
+            for file, name in zip(self.files, self._names, strict=True):
+                yield Record(str(file), 1, name[: -len(".mol")], file.text())
             return
-        lines: list[str] = []
-        first_line = 1
-        characters = 0
-        position = 1
-        for number, line in enumerate(self.files[0].lines(), 1):
-            if line.rstrip() == "$$$$":
-                yield Record(self.name, first_line, record_id(digest, position), "".join(lines))
-                lines = []
-                first_line = number + 1
-                characters = 0
-                position += 1
-                continue
-            characters += len(line)
-            if characters > limits.LONGEST_RECORD:
-                raise self.files[0].too_long(first_line, "record", limits.LONGEST_RECORD)
-            lines.append(line)
-        last = Record(self.name, first_line, record_id(digest, position), "".join(lines))
-        if _END in last.content:
-            yield last
-        elif last.content.strip():
-            raise last.damaged(
-                f"the last record has no '{_END}', so the file is cut off. Restore the rest."
-            )
+        for position, (line, text) in enumerate(self.files[0].sections(_SEPARATOR), 1):
+            is_closed = text.rstrip().endswith("$$$$")
+            content = text.rstrip().removesuffix("$$$$") if is_closed else text
+            record = Record(self.name, line, record_id(digest, position), content)
+            if is_closed or _END in text:
+                yield record
+            elif text.strip():
+                raise record.damaged(
+                    f"the last record has no '{_END}', so the file is cut off. Restore the rest."
+                )
 
 
 def _split(text: str) -> tuple[str, dict[str, str]]:
     """Return a record's connection table, and the first line of each of its data fields."""
-    block, end, data = text.partition(_END)
+    fields = _FIELD.findall(text.partition(_END)[2])
+    return _connection_table(text), {name: value.strip() for name, value in fields}
+
+
+def _connection_table(text: str) -> str:
+    block, end, _ = text.partition(_END)
     # RDKit needs exactly three lines of header, but editors add blank lines between records, and
     # drop an empty title.
     counts = _COUNTS_LINE.search(block)
@@ -154,7 +171,7 @@ def _split(text: str) -> tuple[str, dict[str, str]]:
         if not any(map(str.strip, header[:-_HEADER_LINES])):
             padded = [""] * _HEADER_LINES + header
             block = "\n".join([*padded[-_HEADER_LINES:], block[counts.start() :]])
-    return f"{block}{end}\n", {name: value.strip() for name, value in _FIELD.findall(data)}
+    return f"{block}{end}\n"
 
 
 def _title(block: str) -> str:

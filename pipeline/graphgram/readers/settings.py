@@ -1,5 +1,6 @@
 """The `source` group of settings."""
 
+import codecs
 import os
 from typing import Any, Literal
 
@@ -14,11 +15,19 @@ Format = Literal[
     "ogb",
     "graphml",
     "gml",
+    "gexf",
+    "gxl",
+    "json",
     "sdf",
+    "mol2",
+    "npy",
+    "graph6",
+    "gspan",
     "karateclub",
     "jsonl",
     "parquet",
     "gin",
+    "edgelist",
     "tables",
     "smiles",
 ]
@@ -31,7 +40,9 @@ _COLUMN_SETTINGS = (
     "source_column",
     "target_column",
 )
-FEATURE_SETTINGS = ("node_labels", "node_attributes", "edge_labels")
+FEATURE_SETTINGS = ("node_labels", "node_attributes", "edge_labels", "edge_weights")
+# Stores exist whose keys lack these settings, so each enters a key only if it is changed.
+LATER_SETTINGS = ("edge_weights", "directed", "repeated_ids", "encoding")
 
 
 class SourceSettings(Settings):
@@ -48,6 +59,10 @@ class SourceSettings(Settings):
     node_labels: tuple[str, ...] | None = None
     node_attributes: tuple[str, ...] | None = None
     edge_labels: tuple[str, ...] | None = None
+    edge_weights: tuple[str, ...] | None = Field(default=None, max_length=1)
+    directed: bool | None = None
+    repeated_ids: Literal["auto", "number", "reject"] = "auto"
+    encoding: str | None = None
     decimal: DecimalMark = "auto"
     strict: bool = False
     max_rejected: float = Field(default=0.5, ge=0, le=1)
@@ -70,6 +85,21 @@ class SourceSettings(Settings):
         if value is None:
             return None
         return [str(column) if type(column) is int else column for column in _listed(value)]
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        try:
+            "".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"got '{name}', which is no encoding of text. Give one such as utf-8, cp1252, gbk "
+                "or shift-jis."
+            ) from None
+        name = codecs.lookup(name).name
+        return "utf-8-sig" if name == "utf-8" else name  # This one skips a byte order mark.
 
     def given(self, *keys: str) -> dict[str, Any]:
         """Return the values of those `keys` that are set. By default, all that pick columns."""

@@ -9,6 +9,7 @@ from graphgram.graphs import Contents
 from graphgram.readers.files import File
 from graphgram.readers.parts import Job
 from graphgram.readers.settings import Format, SourceSettings
+from graphgram.support.executors import Executor
 from graphgram.support.hashing import digest
 
 
@@ -21,7 +22,11 @@ class OtherCells(NamedTuple):
 
 
 class Source(ABC):
-    """One file or dataset. Opening it checks whatever can be checked without parsing it all."""
+    """One file or dataset.
+
+    Opening it checks whatever can be checked without parsing it all. `survey` then settles
+    whatever depends on every record, and must come before `split`.
+    """
 
     format: ClassVar[Format]
     description: ClassVar[str]
@@ -30,10 +35,18 @@ class Source(ABC):
     """The settings that pick columns in this format."""
     fills_folder: ClassVar[bool] = False
     """Whether the other files in its folder are by-products, and not further sources."""
+    is_last_resort: ClassVar[bool] = False
+    """Whether such a file, in a folder with other sources, is more likely a by-product."""
+    declares_direction: ClassVar[bool] = False
+    """Whether the format says if its edges are directed."""
+    keeps_copies: ClassVar[bool] = False
+    """Whether equal graphs under one id are different records, as a molecule's poses are."""
 
     files: Sequence[File]
     ignored: Sequence[File] = ()
     """Files that belong to it, but hold nothing that is read."""
+    further_files: Sequence[File] = ()
+    """Files that are read, but are no part of `digest`, since released stores do not count them."""
     contents: Contents
     has_structures = False
     """Whether its graphs are molecules that come with their structures."""
@@ -51,6 +64,8 @@ class Source(ABC):
         self.settings = settings
         # What was chosen, changed or not used, in words for the user.
         self.notes: list[str] = []
+        # What was read and then not used, or was used in a way that needs a second look.
+        self.cautions: list[str] = []
         # The columns of labels and attributes, by setting, in formats that offer a choice.
         self.columns: dict[str, list[str]] = {}
 
@@ -63,6 +78,15 @@ class Source(ABC):
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
         """Return the sources that these files make. By default each file is one."""
         return [cls(file, settings) for file in files]
+
+    @classmethod
+    def takes_any_file(cls, settings: SourceSettings) -> bool:
+        """Return whether it is given the named files that it does not recognise."""
+        return settings.format == cls.format and not cls.fills_folder
+
+    def survey(self, executor: Executor, known: str | None = None) -> str:
+        """Look through all the records, unless `known` is what an earlier call returned."""
+        return ""
 
     @abstractmethod
     def split(self, size: int) -> Iterator[Job]:

@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, Literal
 from unicodedata import normalize
 
-from graphgram.errors import InputError
+import numpy as np
+
+from graphgram.readers import limits
 
 DecimalMark = Literal["auto", "point", "comma"]
+DecimalSign = Literal["point", "comma", "either"] | None
 
 # An exponent needs a decimal point, since 1E3 may as well be a well on a plate.
 _CLASS_NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]*([eE][+-]?[0-9]{1,2})?)?")
@@ -17,6 +19,7 @@ _WITH_POINT = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _WITH_COMMA = re.compile(r"[+-]?([0-9]*|[0-9]{1,3}(\.[0-9]{3})+),[0-9]+([eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 _DOTTED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _MOST_WHOLE_DIGITS = 40
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _NOT_FINITE = {"inf", "-inf", "+inf", "infinity", "-infinity"}
@@ -97,19 +100,21 @@ def as_number(value: Any, comma: bool = False) -> int | float | None:
     return math.inf if text.casefold() in _NOT_FINITE else None
 
 
-def has_decimal_commas(columns: Iterable[Sequence[Any]], mark: DecimalMark, where: str) -> bool:
-    """Return whether commas in these columns mark decimals. Raise if that cannot be told."""
-    if mark != "auto":
-        return mark == "comma"
-    cells = [cell.strip() for column in columns for cell in column if isinstance(cell, str)]
-    with_comma = [cell for cell in cells if _WITH_COMMA.fullmatch(cell)]
-    with_point = any(
-        "." in cell and not _DOTTED_THOUSANDS.fullmatch(cell) and as_number(cell) for cell in cells
-    )
-    may_be_thousands = all(map(_THOUSANDS.fullmatch, with_comma))
-    if with_comma and may_be_thousands and not with_point:
-        raise InputError(
-            f"{where}: the comma in {with_comma[0]} may mark decimals or thousands. "
-            "Set source.decimal to 'comma' or to 'point'."
-        )
-    return not may_be_thousands
+def decimal_sign(cell: str) -> DecimalSign:
+    """Return what a cell shows about the mark for decimals. 1,234 could have either."""
+    text = cell.strip()
+    if "," in text and _WITH_COMMA.fullmatch(text):
+        return "either" if _THOUSANDS.fullmatch(text) else "comma"
+    if "." in text and not _DOTTED_THOUSANDS.fullmatch(text) and as_number(text):
+        return "point"
+    return None
+
+
+def nests_too_deeply(text: str) -> bool:
+    if text.count("[") + text.count("{") <= limits.DEEPEST_NESTING:
+        return False
+    # Setting this bit turns [ into { and ] into }.
+    marks = np.frombuffer(_STRING.sub("", text).encode(errors="replace"), np.uint8) | 0x20
+    steps = (marks == ord("{")).view(np.int8) - (marks == ord("}")).view(np.int8)
+    depth = steps[steps != 0].cumsum(dtype=np.int32).max(initial=0)
+    return bool(depth > limits.DEEPEST_NESTING)

@@ -1,8 +1,9 @@
 """What deserves a second look in a store, judged from its manifest."""
 
+from graphgram.kernels.edge_use import unused_edge_warnings
 from graphgram.learn.clustering.diagnostics import size_warnings, stability_warnings
 from graphgram.store.manifest import Manifest
-from graphgram.store.records import ClusterResult, CombineResult, Plan
+from graphgram.store.records import ClusterResult, CombineResult, Dataset, Plan
 
 _COLLAPSED_WEIGHT = 0.99
 _GIANT_SHARE = 0.9
@@ -29,6 +30,8 @@ def warnings_of(manifest: Manifest) -> list[str]:
 def doubts(manifest: Manifest) -> list[str]:
     """Describe the outcomes that are no fault of a stage, but are seldom what was hoped for."""
     messages = _coarse_embeddings(manifest.plan) if manifest.plan else []
+    if manifest.plan and manifest.dataset:
+        messages += _unused_edge_data(manifest.dataset, manifest.plan)
     if manifest.combination and "combine" in manifest.finished:
         messages += _flat_kernels(manifest.combination)
         messages += _collapsed_weights(manifest.combination)
@@ -37,6 +40,19 @@ def doubts(manifest: Manifest) -> list[str]:
         messages += size_warnings(manifest.clustering.size_explained)
         messages += stability_warnings(manifest.clustering.stability)
     return messages
+
+
+def _unused_edge_data(dataset: Dataset, plan: Plan) -> list[str]:
+    uses_weights = any(member.uses_weights for member in plan.members)
+    uses_direction = any(member.uses_direction for member in plan.members)
+    if (uses_weights or uses_direction) and not dataset.keeps_edge_data:
+        return [
+            "The kernels ask for weights or direction, but the store was made by a release that "
+            "dropped those. To use them, run all its sources into a new store."
+        ]
+    if all(member.by_id for member in plan.members):
+        return []  # The user has compared the graphs elsewhere.
+    return unused_edge_warnings(dataset.edge_counts, uses_weights, uses_direction)
 
 
 def _coarse_embeddings(plan: Plan) -> list[str]:

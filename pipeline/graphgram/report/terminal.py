@@ -6,6 +6,7 @@ from rich.filesize import decimal
 
 from graphgram.errors import name_some
 from graphgram.graphs import Contents
+from graphgram.readers.repeats import NUMBERED_NOTE
 from graphgram.store.records import MOST_CLASSES_COUNTED
 from graphgram.store.tiles import COMBINED
 
@@ -18,7 +19,7 @@ _CASES = {"groups": "distinct groups", "continuum": "series cut from a continuum
 _EDGE_CHANGES = {
     "one_way_edges": "edges listed in one direction count for both",
     "self_loops_dropped": "self loops dropped",
-    "repeats_dropped": "repeated edges dropped",
+    "repeats_dropped": "parallel edges merged",
 }
 
 
@@ -105,13 +106,21 @@ def describe_input(facts: dict[str, Any]) -> list[str]:
     """Describe a summary's `input`: its size, its classes and what reading it changed."""
     formats = ", ".join(facts["formats"])
     contents = Contents(facts["node_labels"], facts["node_attributes"], facts["edge_labels"])
-    lines = [f"{formats}: {facts['nodes']:,} nodes, {facts['edges']:,} edges; {contents}"]
+    lines = [f"{formats}: {facts['nodes']:,} nodes, {_describe_edges(facts)}; {contents}"]
+    if facts["twins"]:
+        lines.append(facts["twins"])
     if facts["real_targets"]:
         lines.append("real-valued targets, which are stored but not scored against")
     elif facts["classes"]:
         lines.append(_describe_classes(facts["classes"], facts["without_class"]))
     lines += [f"{facts[key]:,} {change}" for key, change in _EDGE_CHANGES.items() if facts[key]]
     return lines + facts["notes"]
+
+
+def _describe_edges(facts: dict[str, Any]) -> str:
+    counts = {kind: facts[f"{kind}_edges"] for kind in ("weighted", "directed")}
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    return f"{facts['edges']:,} edges" + (f" ({kinds})" if kinds else "")
 
 
 def describe_settings(member: dict[str, Any]) -> str:
@@ -150,7 +159,10 @@ def _heading_rows(summary: dict[str, Any], *, brief: bool) -> Rows:
             counts += " ('graphgram export STORE rejects --out FILE' says why)"
         rows.append(("graphs", counts))
         lines = describe_input(summary["input"])
-        rows += _section("input", lines[:1] if brief else _truncated(lines, _MOST_INPUT_LINES))
+        if brief:  # A run shows only the notes that may come as a surprise.
+            surprises = (summary["input"]["twins"] or NUMBERED_NOTE, NUMBERED_NOTE)
+            lines = [lines[0], *(line for line in lines if line.startswith(surprises))]
+        rows += _section("input", _truncated(lines, _MOST_INPUT_LINES))
     return rows
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from graphgram.config import LEARNING, Config
-from graphgram.context import Ingested
+from graphgram.context import Context, Ingested
 from graphgram.errors import InputError, NoMatchError, name_some
 from graphgram.model.recipe import given_settings, recorded_config
 from graphgram.model.sources import recorded_reading
@@ -48,7 +48,7 @@ def append_graphs(
     """Add the graphs of `given.source`, all or none. With `refit`, learn everything again."""
     with hold(check_append(given), given.compute, perform) as runner:
         stored = CompleteManifest.of(runner.objects, runner.manifest)
-        sources = _open_sources(given, runner.objects, stored, allow_empty)
+        sources = _open_sources(runner.context(given), stored, allow_empty)
         asked = given.over(given_settings(stored) | {"source": stored.settings["source"]})
         config = _settings(given, asked, stored, refit)
         key = digest(stored.dataset.key, sources.key, config.learning(), refit)
@@ -103,15 +103,16 @@ def _ingest(
     return Outcome((counts, prepared), summary, warnings, parts, {"appended": counts})
 
 
-def _open_sources(
-    given: Config, store: Objects, stored: CompleteManifest, allow_empty: bool
-) -> Sources:
+def _open_sources(context: Context, stored: CompleteManifest, allow_empty: bool) -> Sources:
+    given = context.config
     paths = tuple(path for path in given.source.paths if not (allow_empty and _has_no_file(path)))
     settings = given.source.model_copy(update={"paths": paths})
     if not paths:
         return Sources((), (), settings)
-    reading = recorded_reading(store, stored)
-    sources, warnings = open_as_recorded(settings, reading, is_query=False)
+    reading = recorded_reading(context.objects, stored)
+    sources, warnings = open_as_recorded(
+        settings, reading, is_query=False, executor=context.executor
+    )
     for warning in warnings:
         log.warning(warning)
     return sources

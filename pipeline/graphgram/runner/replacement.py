@@ -131,9 +131,9 @@ def _is_among(stored: Catalogue, new: Catalogue) -> Array:
     """
     places = pc.index_in(stored.ids, new.ids).fill_null(-1).to_numpy()
     is_kept = (places >= 0) & new.matches(places, stored)
-    by_structure = stored.has_structure.all() and new.has_structure.all()
-    old_digests = stored.structures if by_structure else stored.digests
-    new_digests = new.structures if by_structure else new.digests
+    by_details = stored.has_details.all() and new.has_details.all()
+    old_digests = stored.details if by_details else stored.digests
+    new_digests = new.details if by_details else new.digests
     is_generated = pc.match_substring_regex(stored.ids, GENERATED_ID).to_numpy(zero_copy_only=False)
     unmatched = np.flatnonzero(is_generated & ~is_kept)
     spare_digests = np.delete(new_digests, places[is_kept])

@@ -8,7 +8,13 @@ import numpy as np
 
 from graphgram.context import Context
 from graphgram.errors import InputError, StoreError, name_some
-from graphgram.graphs import Graphs, concatenate, structure_digests, without_structures
+from graphgram.graphs import (
+    Graphs,
+    concatenate,
+    detail_digests,
+    without_edge_data,
+    without_structures,
+)
 from graphgram.model.sources import recorded_reading, reopen_input
 from graphgram.readers import Batch, Reject
 from graphgram.readers.recorded import RecordedReading
@@ -123,14 +129,16 @@ def _same_graphs(shard: Shard, ids: list[str], found: list[Graphs]) -> Graphs | 
     if not positions.keys() >= set(ids):
         return None
     graphs = candidates[[positions[name] for name in ids]]
-    if shard.structures:
-        is_same = digest_bytes(structure_digests(graphs).tobytes()) == shard.structures
-        return graphs if is_same else None
-    is_same = digest_bytes(graphs.digests().tobytes()) == shard.content
-    return without_structures(graphs) if is_same else None
+    if shard.details:
+        is_same = digest_bytes(detail_digests(graphs).tobytes()) == shard.details
+        if not is_same or shard.structures:
+            return graphs if is_same else None
+    else:
+        graphs = without_edge_data(without_structures(graphs))
+    return graphs if digest_bytes(graphs.digests().tobytes()) == shard.content else None
 
 
 def _without_lost_rejects(objects: Objects, entry: Input) -> Input:
-    if entry.rejects is None or is_intact(objects, entry.rejects):
-        return entry
-    return entry.model_copy(update={"rejects": None})
+    lists = {"rejects": entry.rejects, "renamed": entry.renamed}
+    lost = [name for name, file in lists.items() if file and not is_intact(objects, file)]
+    return entry.model_copy(update=dict.fromkeys(lost))

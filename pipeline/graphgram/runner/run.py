@@ -8,11 +8,12 @@ from typing import Any
 
 from graphgram.config import Config
 from graphgram.errors import GraphgramError
+from graphgram.kernels.registry import expand
 from graphgram.model.recipe import built_with
 from graphgram.model.workers import check_compute
 from graphgram.planning.preparation import Prepared, prepare
 from graphgram.planning.refusal import refuse_unfit_sources
-from graphgram.readers import Sources, open_sources
+from graphgram.readers import Sources, find_sources
 from graphgram.runner import decisions, replacement, structures
 from graphgram.runner.decisions import Fit, Keep
 from graphgram.runner.publishing import publish
@@ -28,6 +29,8 @@ from graphgram.support.hashing import digest
 
 log = logging.getLogger(__name__)
 
+_BYTES_WORTH_WORKERS = 2_500_000
+
 
 def check_run(config: Config) -> tuple[Sources, Objects]:
     """Open the sources, and fail on whatever can be found wrong before the store is changed."""
@@ -38,7 +41,10 @@ def check_run(config: Config) -> tuple[Sources, Objects]:
     if store.has(manifest_file.PATH) and journal.pending(store):
         with lease.hold(store):
             journal.finish_pending(store)
-    return open_sources(config.source), store
+    sources = find_sources(config.source)
+    if sources.stored_bytes < _BYTES_WORTH_WORKERS:  # Larger ones are surveyed by `ingest`.
+        sources.survey()
+    return sources, store
 
 
 def run_pipeline(given: Config, perform: Perform = directly) -> None:
@@ -78,7 +84,7 @@ def _ingest(runner: Runner, config: Config, sources: Sources, refit: bool) -> Ou
     intact = partial(is_intact, runner.objects)
     decision = decisions.for_ingest(runner.manifest, sources.key, ingest.key(sources), intact)
     if isinstance(decision, Keep):
-        decision = _with_structures(runner, config, sources, decision.stored, refit)
+        decision = _with_details(runner, config, sources, decision.stored, refit)
     match decision:
         case Keep(stored):
             prepared = _keep_collection(runner, config, sources, stored, refit)
@@ -96,12 +102,15 @@ def _ingest(runner: Runner, config: Config, sources: Sources, refit: bool) -> Ou
     return Outcome(prepared, summary, dataset.warnings, parts)
 
 
-def _with_structures(
+def _with_details(
     runner: Runner, config: Config, sources: Sources, stored: Dataset, refit: bool
 ) -> Keep[Dataset] | Fit:
-    """Keep the collection, unless it lacks molecular structures that the kernels need."""
+    """Keep the collection, unless it is of format 1 and lacks something that the kernels need."""
     if stored.appended and not refit:
         return Keep(stored)  # Its kernels stay as they are.
+    if not stored.appended and _lacks_edge_data(config, stored):
+        log.info("ingest: reading the sources again, for the edges' weights and direction")
+        return Fit()
     if not structures.lacks_structures(runner.objects, config, stored, sources):
         return Keep(stored)
     log.info("ingest: reading the sources again, for the molecules' structures")
@@ -110,6 +119,14 @@ def _with_structures(
     # A refit's writes are staged, so the shards are safe until it is committed.
     manifest = IngestedManifest.of(runner.objects, runner.manifest)
     return Keep(structures.add_structures(runner.context(config), manifest, sources))
+
+
+def _lacks_edge_data(config: Config, stored: Dataset) -> bool:
+    if stored.keeps_edge_data or {"smiles", "sdf"}.issuperset(stored.formats):
+        return False
+    if config.kernels is None:
+        return config.recipe == "auto"
+    return any(kernel.uses_weights or kernel.uses_direction for _, kernel in expand(config.kernels))
 
 
 def _keep_collection(
@@ -129,6 +146,7 @@ def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepar
     """Read and plan in a staged change, so that a refusal or a crash leaves the store as it was."""
     store = runner.objects  # This stays the committed view, while the runner's becomes staged.
     before = runner.manifest
+    ingest.survey(runner.context(config), sources)
     refuse_unfit_sources(config, sources, store)
     journal.drop_uncommitted(store)
     # Workers that outlive a run on other sources must not write shards into this change.

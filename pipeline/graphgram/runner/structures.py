@@ -30,7 +30,8 @@ def lacks_structures(objects: Objects, config: Config, stored: Dataset, sources:
     # If only some shards lack them, plain graphs were appended, and reading again would not help.
     if any(shard.structures for shard in stored.shards) or not sources.has_structures:
         return False
-    kernels = expand(config.stack(profile_of(objects, stored.shards, sources.contents)))
+    contents = stored.contents.with_structures(True)
+    kernels = expand(config.stack(profile_of(objects, stored.shards, contents)))
     return any(kernel.by_structure for _, kernel in kernels)
 
 
@@ -59,6 +60,7 @@ def add_structures(context: Context, manifest: IngestedManifest, sources: Source
     The graphs, their order and the shards' sizes stay, and so does all that was computed from them.
     """
     dataset = manifest.dataset
+    sources.survey(context.executor)
     catalogue = Catalogue.read(context.objects, dataset.shards)
     appended = read_inputs(context, manifest, dataset.inputs[1:])
     molecules = _stored_molecules(catalogue, chain(sources.batches(context.executor), appended))

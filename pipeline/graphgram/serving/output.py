@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from graphgram.errors import InputError
 from graphgram.support.arrays import spans
-from graphgram.support.remote import Url, explained
+from graphgram.support.remote import Url, explained, is_on_the_web
 
 _TABLE_SUFFIXES = (".csv", ".parquet")
 _CSV_ROWS_AT_ONCE = 8192
@@ -39,7 +39,8 @@ def check_output(
     if isinstance(place, Path) and (place.is_dir() or not place.parent.is_dir()):
         problem = "this is a folder" if place.is_dir() else f"there is no folder {place.parent}"
         raise InputError(f"{name}: {problem}. Name a file in an existing folder.")
-    is_a_source = any(_includes(_resolve(source), place) for source in sources)
+    stored = (source for source in sources if not is_on_the_web(source))
+    is_a_source = any(_includes(_resolve(source), place) for source in stored)
     if is_a_source or str(place).startswith(f"{store}/"):
         raise InputError(
             f"{name}: the output would be written over a source or into the store. Name another "

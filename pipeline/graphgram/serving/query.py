@@ -85,7 +85,9 @@ class Query:
             check_contents("The batch", contents, reading)
             yield self.graphs
             return
-        sources, self.warnings = open_as_recorded(self.config.source, reading, is_query=True)
+        sources, self.warnings = open_as_recorded(
+            self.config.source, reading, is_query=True, executor=executor
+        )
         for batch in sources.batches(executor):
             self.rejects.add(rejects_table(batch.rejects))
             yield batch.graphs

@@ -17,7 +17,7 @@ def member_tiles(objects: Objects, dataset: Dataset, plan: Plan) -> dict[str, Ti
         return {}
     matrices = {}
     for member in plan.members:
-        blocks = plan.blocks_for(member.by_id, member.by_structure)
+        blocks = plan.blocks_for(member.by_id, member.by_details)
         matrices[member.name] = TiledMatrix(
             objects, member.name, member.key, dataset.graphs, plan.tile, blocks
         )
@@ -27,7 +27,7 @@ def member_tiles(objects: Objects, dataset: Dataset, plan: Plan) -> dict[str, Ti
 def combined_tiles(
     objects: Objects, dataset: Dataset, plan: Plan, combination: CombineResult
 ) -> TiledMatrix:
-    blocks = plan.blocks_for(by_id=False, by_structure=bool(plan.structure_blocks))
+    blocks = plan.blocks_for(by_id=False, by_details=bool(plan.detail_blocks))
     return TiledMatrix(objects, COMBINED, combination.key, dataset.graphs, plan.tile, blocks)
 
 
@@ -41,7 +41,7 @@ def stored_factor(
         chunk=(plan.tile, approximation.rank),
         dimensions=("id", "component"),
     )
-    blocks = plan.blocks_for(bool(plan.id_blocks), bool(plan.structure_blocks))
+    blocks = plan.blocks_for(bool(plan.id_blocks), bool(plan.detail_blocks))
     return StoredFactor(objects, spec, blocks)
 
 

@@ -117,7 +117,7 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     fitted = dataset["graphs"] - dataset["since_fit"]
     clustering = _in_parts(fields["clustering"], ["clusters", "embedding"])
     return fields | {
-        "dataset": dataset | {"inputs": inputs},
+        "dataset": dataset | {"inputs": inputs, "keeps_edge_data": False},
         "provisional": not was_finished,
         "clustering": _in_parts(clustering, ["model"], fitted),
         "neighbors": _in_parts(fields["neighbors"], ["lists"]),

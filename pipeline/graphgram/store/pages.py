@@ -21,7 +21,7 @@ _LONG_LISTS = (
     ("dataset", "shards"),
     ("plan", "blocks"),
     ("plan", "id_blocks"),
-    ("plan", "structure_blocks"),
+    ("plan", "detail_blocks"),
 )
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
-from graphgram.graphs import Contents
+from graphgram.graphs import Contents, EdgeCounts
 from graphgram.support.hashing import digest
 
 MOST_CLASSES_COUNTED = 10_000
@@ -22,7 +22,7 @@ class Dependent(Protocol):
     def by_id(self) -> bool: ...
 
     @property
-    def by_structure(self) -> bool: ...
+    def by_details(self) -> bool: ...
 
 
 class StoredFile(BaseModel, frozen=True):
@@ -40,11 +40,17 @@ class Shard(Part, frozen=True):
     content: str  # A digest of the graphs, without their ids and classes.
     ids: str  # A digest of their ids.
     structures: str | None = None  # A digest of the molecules' structures, if it holds them.
+    edge_data: str | None = None  # A digest of the weights and directions, if it holds any.
+
+    @property
+    def details(self) -> str | None:
+        """A digest of what the graphs have beyond `content`."""
+        return self.structures or self.edge_data
 
     def key(self, kernel: Dependent) -> str:
         """Return a digest of all that a kernel's features depend on."""
         key = digest(self.content, self.ids) if kernel.by_id else self.content
-        return digest(key, self.structures) if kernel.by_structure else key
+        return digest(key, self.details) if kernel.by_details else key
 
 
 class Input(BaseModel, frozen=True):
@@ -54,6 +60,9 @@ class Input(BaseModel, frozen=True):
     working_folder: str | None  # Where relative paths start. Format 1 did not record it.
     files: dict[str, str]  # The name of each file or dataset, by the digest of its content.
     rejects: StoredFile | None  # Its own rejects. Format 1 has only the collection's list.
+    # The records that were given a numbered id. Its rows are those of rejects, with the new id as
+    # the reason.
+    renamed: StoredFile | None = None
 
 
 class Dataset(BaseModel, frozen=True):
@@ -83,6 +92,15 @@ class Dataset(BaseModel, frozen=True):
     qualified: bool  # Whether the ids of graph files start with their folder's name.
     appended: int = 0  # How many graphs, at the end, came later.
     since_fit: int = 0  # How many of those came after everything was last learned.
+    weighted_edges: int = 0
+    directed_edges: int = 0
+    keeps_edge_data: bool = True  # Format 1 dropped weights and directions, and so do its appends.
+    cautions: list[str] = []  # The warnings that came from reading, which a later run repeats.
+    twins: str | None = None  # A note on equal graphs that have different classes.
+
+    @property
+    def edge_counts(self) -> EdgeCounts:
+        return EdgeCounts(self.edges, self.weighted_edges, self.directed_edges)
 
     @property
     def contents(self) -> Contents:
@@ -101,7 +119,8 @@ class Dataset(BaseModel, frozen=True):
 
     @property
     def reject_lists(self) -> list[StoredFile]:
-        return [self.rejects, *(entry.rejects for entry in self.inputs if entry.rejects)]
+        of_inputs = (file for entry in self.inputs for file in (entry.rejects, entry.renamed))
+        return [self.rejects, *filter(None, of_inputs)]
 
 
 class Network(BaseModel, frozen=True):
@@ -127,7 +146,9 @@ class Member(BaseModel, frozen=True):
     settings: dict[str, Any]
     features: str  # The key of the kernel whose features it compares.
     by_id: bool
-    by_structure: bool = False
+    by_details: bool = False
+    uses_weights: bool = False
+    uses_direction: bool = False
 
 
 class KernelRecord(BaseModel, frozen=True):
@@ -148,15 +169,15 @@ class Plan(BaseModel, frozen=True):
     members: list[Member]
     kernels: list[KernelRecord]
     fitted_on: str  # A digest of the blocks, as they were when everything was last learned.
-    # A digest of the molecules' structures in each strip, if some member depends on those.
-    structure_blocks: list[str] = []
+    # A digest of the graphs' details in each strip, if some member depends on those.
+    detail_blocks: list[str] = []
 
-    def blocks_for(self, by_id: bool, by_structure: bool) -> tuple[str, ...]:
+    def blocks_for(self, by_id: bool, by_details: bool) -> tuple[str, ...]:
         """Return, for each strip, a digest of all that some values depend on."""
         blocks = self.id_blocks if by_id else self.blocks
-        if not by_structure:
+        if not by_details:
             return tuple(blocks)
-        return tuple(digest(*pair) for pair in zip(blocks, self.structure_blocks, strict=True))
+        return tuple(digest(*pair) for pair in zip(blocks, self.detail_blocks, strict=True))
 
     @property
     def embedding_errors(self) -> dict[str, float]:

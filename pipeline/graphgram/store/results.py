@@ -54,6 +54,11 @@ def write_input_rejects(objects: Objects, number: int, tables: Iterable[pa.Table
     return write_table(objects, f"{INPUTS}/rejects-{number:08}.parquet", tables)
 
 
+def write_renamed(objects: Objects, number: int, tables: Iterable[pa.Table]) -> StoredFile:
+    """Write the records of one input that were given a numbered id."""
+    return write_table(objects, f"{INPUTS}/renamed-{number:08}.parquet", tables)
+
+
 def clusters_table(
     ids: pa.Array, clusters: Ints, outliers: Array, similarities: Floats
 ) -> pa.Table:

@@ -1,12 +1,13 @@
 """The graphs as Parquet, one row each."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, structure_digests
+from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, detail_digests, has_edge_data
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
 from graphgram.store.tables import read_table, write_table
@@ -30,20 +31,20 @@ class Catalogue(NamedTuple):
 
     ids: pa.Array  # These are `large_string`, as `string` overflows near 80 million ids.
     digests: Array
-    structures: Array  # Each molecule's structure hash, or empty bytes where none is stored.
+    details: Array  # These come from `detail_digests`, and are empty where none is stored.
 
     @classmethod
     def of(cls, graphs: Graphs) -> "Catalogue":
         ids = pa.array(graphs.ids, pa.large_string())
-        return cls(ids, graphs.digests(), structure_digests(graphs))
+        return cls(ids, graphs.digests(), detail_digests(graphs))
 
     @classmethod
     def of_table(cls, table: pa.Table) -> "Catalogue":
         digests = _as_digests(table["digest"])
-        structures = np.zeros_like(digests)
-        if "structure_digest" in table.column_names:
-            structures = _as_digests(table["structure_digest"])
-        return cls(table["id"].combine_chunks(), digests, structures)
+        details = np.zeros_like(digests)
+        for name in {"structure_digest", "edge_digest"}.intersection(table.column_names):
+            details = _as_digests(table[name])
+        return cls(table["id"].combine_chunks(), digests, details)
 
     @classmethod
     def read(cls, objects: Objects, shards: Sequence[Shard]) -> "Catalogue":
@@ -63,28 +64,33 @@ class Catalogue(NamedTuple):
 
     @classmethod
     def _of_tables(cls, tables: Iterable[pa.Table]) -> "Catalogue":
-        ids, digests, structures = zip(*map(cls.of_table, tables), strict=True)
-        return cls(joined(ids), np.concatenate(digests), np.concatenate(structures))
+        ids, digests, details = zip(*map(cls.of_table, tables), strict=True)
+        return cls(joined(ids), np.concatenate(digests), np.concatenate(details))
 
     @property
-    def has_structure(self) -> Array:
-        """Whether each graph is a molecule with a structure."""
-        return np.asarray(self.structures != b"")
+    def has_details(self) -> Array:
+        """Whether each graph is a molecule with a structure, or has weights or directions."""
+        return np.asarray(self.details != b"")
+
+    @property
+    def identities(self) -> Array:
+        """A hash that is equal for copies of a graph, and for spellings of a molecule."""
+        return np.where(self.has_details, self.details, self.digests)
 
     def take(self, positions: Ints) -> "Catalogue":
         ids = self.ids.take(positions)
-        return Catalogue(ids, self.digests[positions], self.structures[positions])
+        return Catalogue(ids, self.digests[positions], self.details[positions])
 
     def matches(self, positions: Ints, other: "Catalogue") -> Array:
         """Tell whether each graph of `other` is the same as the one at its entry of `positions`.
 
         Two molecules go by their structures, so spelling does not count and stereochemistry does.
-        Where either lacks a structure, the graphs must be equal node for node.
+        Where either graph lacks details, the two must be equal node for node.
         """
-        structures = self.structures[positions]
+        details = self.details[positions]
         return np.where(
-            (structures != b"") & other.has_structure,
-            structures == other.structures,
+            (details != b"") & other.has_details,
+            details == other.details,
             self.digests[positions] == other.digests,
         )
 
@@ -152,46 +158,62 @@ def as_table(graphs: Graphs) -> pa.Table:
     if graphs.node_labels is not None:
         columns["node_labels"] = to_lists(graphs.node_offsets, graphs.node_labels)
     if graphs.node_attributes is not None:
-        rows = pa.FixedSizeListArray.from_arrays(
-            graphs.node_attributes.ravel(), graphs.contents.node_attributes
-        )
-        columns["node_attributes"] = to_lists(graphs.node_offsets, rows)
+        columns["node_attributes"] = _to_rows(graphs.node_offsets, graphs.node_attributes)
     if graphs.edge_labels is not None:
         columns["edge_labels"] = to_lists(graphs.edge_offsets, graphs.edge_labels)
+    if graphs.edge_weights is not None:
+        columns["edge_weights"] = _to_rows(graphs.edge_offsets, graphs.edge_weights)
+    if graphs.edge_directions is not None:
+        columns["edge_directions"] = _to_rows(graphs.edge_offsets, graphs.edge_directions)
     if graphs.smiles is not None and graphs.atom_codes is not None:
-        structures = structure_digests(graphs).tobytes()
         columns["smiles"] = pa.array(graphs.smiles, pa.string())
-        columns["structure_digest"] = _digest_column(structures)
+        columns["structure_digest"] = _digest_column(detail_digests(graphs).tobytes())
         columns["atom_codes"] = to_lists(len(Form) * graphs.node_offsets, graphs.atom_codes.ravel())
+    elif has_edge_data(graphs):
+        columns["edge_digest"] = _digest_column(detail_digests(graphs).tobytes())
     return pa.table(columns)
+
+
+def join_rows(tables: Sequence[pa.Table]) -> pa.Table:
+    """Lay tables from `as_table` end to end, though only some may have weights or directions."""
+    if all(table.schema == tables[0].schema for table in tables):
+        return pa.concat_tables(tables).replace_schema_metadata().combine_chunks()
+    classes = np.array([name for table in tables for name in table["class"].to_pylist()], object)
+    return as_table(replace(concatenate(list(map(from_table, tables))), classes=classes))
 
 
 def write_rows(objects: Objects, path: str, table: pa.Table) -> Shard:
     """Write rows that come from `as_table` as a shard."""
-    ids, digests, structures = Catalogue.of_table(table)
-    has_structures = "structure_digest" in table.column_names
+    catalogue = Catalogue.of_table(table)
+    details = digest_bytes(catalogue.details.tobytes()) if catalogue.has_details.any() else None
     return Shard(
         path=path,
         crc32c=write_table(objects, path, [table]).crc32c,
         graphs=len(table),
-        content=digest_bytes(digests.tobytes()),
-        ids=digest(ids.to_pylist()),
-        structures=digest_bytes(structures.tobytes()) if has_structures else None,
+        content=digest_bytes(catalogue.digests.tobytes()),
+        ids=digest(catalogue.ids.to_pylist()),
+        structures=details if "structure_digest" in table.column_names else None,
+        edge_data=details if "edge_digest" in table.column_names else None,
     )
 
 
 def read_shard(objects: Objects, shard: Shard) -> Graphs:
-    table = read_table(objects, shard)
+    return from_table(read_table(objects, shard))
+
+
+def from_table(table: pa.Table) -> Graphs:
     node_offsets = offsets_of(table["nodes"].to_numpy())
     edge_offsets, sources = from_lists(table["sources"])
 
     def optional(name: str) -> Array | None:
         return from_lists(table[name])[1] if name in table.column_names else None
 
-    attributes = None
-    if "node_attributes" in table.column_names:
-        flat = table["node_attributes"].combine_chunks().flatten().flatten()
-        attributes = flat.to_numpy().reshape(node_offsets[-1], -1)
+    def optional_rows(name: str) -> Array | None:
+        if name not in table.column_names:
+            return None
+        rows = table[name].combine_chunks().flatten()
+        return rows.flatten().to_numpy(zero_copy_only=False).reshape(-1, rows.type.list_size)
+
     codes = optional("atom_codes")
     # The classes stay behind, so that nothing computed from a shard can depend on them.
     return Graphs(
@@ -200,10 +222,12 @@ def read_shard(objects: Objects, shard: Shard) -> Graphs:
         edge_offsets=edge_offsets,
         edges=np.column_stack([sources, from_lists(table["targets"])[1]]),
         node_labels=optional("node_labels"),
-        node_attributes=attributes,
+        node_attributes=optional_rows("node_attributes"),
         edge_labels=optional("edge_labels"),
         smiles=None if codes is None else table["smiles"].to_numpy(),
         atom_codes=None if codes is None else codes.reshape(-1, len(Form)),
+        edge_weights=optional_rows("edge_weights"),
+        edge_directions=optional_rows("edge_directions"),
     )
 
 
@@ -242,8 +266,15 @@ def read_whole_column(objects: Objects, shards: Sequence[Shard], name: str) -> p
 
 
 def _read_catalogue(objects: Objects, shard: Shard) -> pa.Table:
-    optional = ["structure_digest"] if shard.structures else []
-    return read_table(objects, shard, ["id", "digest", *optional])
+    columns = ["id", "digest"]
+    if shard.details:
+        columns.append("structure_digest" if shard.structures else "edge_digest")
+    return read_table(objects, shard, columns)
+
+
+def _to_rows(offsets: Ints, values: Array) -> pa.Array:
+    """Return a column that lists, for each graph, its rows of a matrix."""
+    return to_lists(offsets, pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]))
 
 
 def _digest_column(digests: bytes) -> pa.Array:

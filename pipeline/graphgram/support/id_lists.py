@@ -1,21 +1,20 @@
 """A user's text file of ids, one to a line."""
 
-import codecs
 import re
 from collections.abc import Callable
 
 from graphgram.errors import InputError
+from graphgram.support.text import encoding_of
 
 
 def read_id_list(file: str, read: Callable[[], bytes]) -> list[str]:
     """Return the ids in the bytes that `read` gives. `file` names them in an error.
 
-    The text is UTF-8, or UTF-16 with a byte order mark. Blank lines are skipped.
+    Blank lines are skipped.
     """
     try:
         data = read()
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = data.decode(encoding_of([data]))
     except (OSError, UnicodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise InputError(

@@ -16,6 +16,7 @@ from obstore.store import AzureStore, GCSStore, S3Store
 from graphgram.errors import GraphgramError, InputError
 
 PATIENCE = 45.0  # A request is tried again for this many seconds.
+WEB_SCHEMES = ("https", "http")  # A source may be on the web, though a store may not.
 
 _SILENCE = 15.0  # A connection that says nothing is given up after this many seconds.
 _FIRST_PAUSE = 0.4
@@ -56,7 +57,7 @@ class Url:
         if scheme not in _VARIABLE_PREFIXES:
             raise InputError(
                 f"{name}: graphgram reads local paths, and s3://, gs:// and az:// addresses. "
-                "Use one."
+                "Use one. A source may also be at an https:// address."
             )
         steps = path.split("/") if path else []
         if not bucket or any(step in ("", ".", "..") for step in steps):
@@ -98,6 +99,10 @@ class Url:
         """Return the whole object at this address."""
         with explained("read", self):
             return retried(lambda: self.whole_bucket.backend.get(self.path).bytes().to_bytes())
+
+
+def is_on_the_web(name: str) -> bool:
+    return name.startswith(tuple(f"{scheme}://" for scheme in WEB_SCHEMES))
 
 
 def refuse_credentials(name: str) -> None:

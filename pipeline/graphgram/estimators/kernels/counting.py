@@ -39,6 +39,13 @@ class EdgeHistogramKernel(GraphKernel):
 
     Parameters
     ----------
+    node_labels : bool, default=False
+        Tell edges apart by their ends' labels too. Where those name the same nodes in every graph,
+        this is the cosine of the two adjacency matrices.
+    weights : bool, default=False
+        Count an edge as much as it weighs. Negative weights are counted apart from positive ones.
+    directed : bool, default=False
+        With `node_labels`, tell an edge from its reverse.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -54,6 +61,9 @@ class EdgeHistogramKernel(GraphKernel):
     """
 
     _kind = "edge"
+    node_labels: bool = False
+    weights: bool = False
+    directed: bool = False
     n_jobs: int | None = None
 
 
@@ -69,6 +79,13 @@ class ShortestPathKernel(GraphKernel):
     ----------
     node_labels : bool, default=True
         Use the labels at a path's ends. False counts distances alone.
+    weights : bool, default=False
+        Take the edges' weights as their lengths. Negative ones are refused.
+    directed : bool, default=False
+        Follow edges in their direction only.
+    resolution : float or "auto", default="auto"
+        With `weights`, distances are rounded to multiples of this. "auto" is 1 if the fitted
+        lengths are whole numbers up to 16, and otherwise half their median.
     max_nodes : int, default=20000
         Larger graphs are refused.
     n_jobs : int, optional
@@ -87,6 +104,9 @@ class ShortestPathKernel(GraphKernel):
 
     _kind = "shortest-path"
     node_labels: bool = True
+    weights: bool = False
+    directed: bool = False
+    resolution: float | str = "auto"
     max_nodes: int = 20_000
     n_jobs: int | None = None
 

@@ -93,6 +93,9 @@ class DeepMMDKernel(MMDKernel):
     # These two of MMDKernel's parameters do not apply, so the constructor does not take them.
     embedding: ClassVar[None] = None  # type: ignore[misc]
     relative_bandwidths: ClassVar[bool] = False  # type: ignore[misc]
+    weights: ClassVar[bool] = False  # type: ignore[misc]
+    directed: ClassVar[bool] = False  # type: ignore[misc]
+    weight_unit: ClassVar[float] = 1.0  # type: ignore[misc]
     gamma: float = 10.0
     width: int | str = "auto"
     loss: str = "ucl"

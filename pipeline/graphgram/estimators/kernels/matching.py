@@ -21,6 +21,13 @@ class WassersteinWLKernel(GraphKernel):
         The number of rounds of refinement or of averaging.
     edge_labels : bool, default=False
         Colour by the edges' labels too, if there are any. It has no effect on attributes.
+    weights : bool, default=False
+        Colour by the edges' weights too, each by its bin and its sign. Attributes are averaged
+        by weight.
+    directed : bool, default=False
+        Colour by the edges' direction too. Attributes flow along the edges.
+    bins : int, default=4
+        The number of bins for weights. Each holds about an equal share of the fitted ones.
     lambda_ : float, default=1.0
         How quickly the similarity falls. Choose it near one over a typical distance.
     max_nodes : int, default=2000
@@ -44,6 +51,9 @@ class WassersteinWLKernel(GraphKernel):
     standardize: bool = False
     iterations: int = 3
     edge_labels: bool = False
+    weights: bool = False
+    directed: bool = False
+    bins: int = 4
     lambda_: float = 1.0
     max_nodes: int = 2000
     n_jobs: int | None = None

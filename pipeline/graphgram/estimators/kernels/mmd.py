@@ -18,10 +18,18 @@ class MMDKernel(GraphKernel):
 
     Parameters
     ----------
-    features : {"auto", "labels", "attributes", "both", "structure"}, default="auto"
+    features : {"auto", "labels", "attributes", "both", "structure", "edges"}, default="auto"
         What a node starts from: its one-hot label, its attributes, or both. "auto" takes attributes
         if there are any. "structure" describes the node's surroundings by degrees, triangles and
-        random walks, and is always standardised.
+        random walks, and by strengths and in- and out-degrees if `weights` and `directed` ask.
+        "edges" has only what those two add. Both are always standardised.
+    weights : bool, default=False
+        Smooth by the edges' weights. A negative weight subtracts the neighbour's features.
+    directed : bool, default=False
+        Smooth along the edges' direction.
+    weight_unit : float or "auto", default=1.0
+        The weight that counts as much as a node's own features. "auto" is the median size of the
+        fitted weights, so that their unit does not matter.
     standardize : bool, default=False
         Scale each attribute to mean 0 and variance 1 over the fitted graphs' nodes.
     levels : int, default=2
@@ -81,6 +89,9 @@ class MMDKernel(GraphKernel):
 
     _kind = "mmd"
     features: str = "auto"
+    weights: bool = False
+    directed: bool = False
+    weight_unit: float | str = 1.0
     standardize: bool = False
     levels: int = 2
     bandwidths: float | Sequence[float] | str = (0.01, 0.1, 1.0, 10.0, 100.0)

@@ -10,6 +10,9 @@ class _ColourKernel(GraphKernel):
     iterations: int = 3
     node_labels: bool = True
     edge_labels: bool = False
+    weights: bool = False
+    directed: bool = False
+    bins: int = 4
     n_jobs: int | None = None
 
 
@@ -28,6 +31,12 @@ class WeisfeilerLehmanKernel(_ColourKernel):
         Start from the nodes' labels. False starts from their degrees, and so sees shape alone.
     edge_labels : bool, default=False
         Colour by the edges' labels too, if there are any.
+    weights : bool, default=False
+        Colour by the edges' weights too, each by its bin and its sign.
+    directed : bool, default=False
+        Colour by the edges' direction too.
+    bins : int, default=4
+        The number of bins for weights. Each holds about an equal share of the fitted ones.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -59,6 +68,12 @@ class WeisfeilerLehmanOAKernel(_ColourKernel):
         Start from the nodes' labels. False starts from their degrees, and so sees shape alone.
     edge_labels : bool, default=False
         Colour by the edges' labels too, if there are any.
+    weights : bool, default=False
+        Colour by the edges' weights too, each by its bin and its sign.
+    directed : bool, default=False
+        Colour by the edges' direction too.
+    bins : int, default=4
+        The number of bins for weights. Each holds about an equal share of the fitted ones.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -90,6 +105,12 @@ class MinMaxKernel(_ColourKernel):
         Start from the nodes' labels. False starts from their degrees, and so sees shape alone.
     edge_labels : bool, default=False
         Colour by the edges' labels too, if there are any.
+    weights : bool, default=False
+        Colour by the edges' weights too, each by its bin and its sign.
+    directed : bool, default=False
+        Colour by the edges' direction too.
+    bins : int, default=4
+        The number of bins for weights. Each holds about an equal share of the fitted ones.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -121,6 +142,12 @@ class TanimotoKernel(_ColourKernel):
         Start from the nodes' labels. False starts from their degrees, and so sees shape alone.
     edge_labels : bool, default=False
         Colour by the edges' labels too, if there are any.
+    weights : bool, default=False
+        Colour by the edges' weights too, each by its bin and its sign.
+    directed : bool, default=False
+        Colour by the edges' direction too.
+    bins : int, default=4
+        The number of bins for weights. Each holds about an equal share of the fitted ones.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 

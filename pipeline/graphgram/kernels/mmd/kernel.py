@@ -6,26 +6,20 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import (
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    SerializerFunctionWrapHandler,
-    field_validator,
-    model_serializer,
-    model_validator,
-)
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from graphgram.errors import InputError
-from graphgram.graphs import Graphs
+from graphgram.graphs import Graphs, edge_data
 from graphgram.kernels.attributes import NodeFeatureKernel, mean_and_scale
 from graphgram.kernels.base import Depth, Device, OneOrMore, refuse_large
 from graphgram.kernels.devices import gpu_for, gpu_if_any
+from graphgram.kernels.edge_use import EdgeAwareKernel, EdgeUse, typical_weight
 from graphgram.kernels.mmd import cpu, scales, structure
 from graphgram.kernels.mmd.embedding import Embedding
 from graphgram.kernels.mmd.gaussians import MOST_TERMS
-from graphgram.kernels.mmd.sampling import GraphSample, first_graphs, sample_nodes
+from graphgram.kernels.mmd.sampling import sample_nodes
 from graphgram.kernels.mmd.vectors import FactoredVectors, propagate, unpack, vectors_to_table
+from graphgram.kernels.sampling import GraphSample, first_graphs
 from graphgram.support.arrays import Floats, Ints, from_lists
 from graphgram.support.hashing import digest
 
@@ -48,15 +42,17 @@ Bandwidth = Annotated[float, Field(ge=1e-8, le=1e30)]
 Bandwidths = Annotated[OneOrMore[Bandwidth], Field(max_length=MOST_TERMS)]
 
 
-class MMD(NodeFeatureKernel):
+class MMD(NodeFeatureKernel, EdgeAwareKernel):
     """exp(-gamma d2), where d2 is the squared MMD between two graphs' level-L node vectors."""
 
     kind = "mmd"
     version = 2
     swept: ClassVar[str | None] = "gamma"
     list_valued = ("bandwidths",)
-    # Stores exist whose keys lack these settings, so each is recorded only if it is changed.
     _omitted_at_default: ClassVar[tuple[str, ...]] = (
+        "weights",
+        "directed",
+        "weight_unit",
         "relative_bandwidths",
         "embedding",
         "max_nodes",
@@ -64,7 +60,8 @@ class MMD(NodeFeatureKernel):
     )
     _for_large_graphs: ClassVar[str] = "give it 'embedding: 2048', whose cost is linear"
 
-    features: Literal["auto", "labels", "attributes", "both", "structure"] = "auto"
+    features: Literal["auto", "labels", "attributes", "both", "structure", "edges"] = "auto"
+    weight_unit: PositiveFloat | Literal["auto"] = 1.0
     levels: Depth = 2
     bandwidths: Bandwidths = (0.01, 0.1, 1.0, 10.0, 100.0)
     relative_bandwidths: bool = False
@@ -99,13 +96,24 @@ class MMD(NodeFeatureKernel):
             )
         return self
 
-    @model_serializer(mode="wrap")
-    def _omit_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        settings: dict[str, Any] = serialise(self)
-        for name in self._omitted_at_default:
-            if getattr(self, name) == type(self).model_fields[name].default:
-                settings.pop(name, None)
-        return settings
+    @model_validator(mode="after")
+    def _check_edge_use(self) -> Self:
+        if self.features == "edges" and not (self.weights or self.directed):
+            raise ValueError(
+                "'features: edges' describes nodes by their edges' weights and direction alone. "
+                "Add 'weights: true', 'directed: true' or both."
+            )
+        return self
+
+    @property
+    def edge_use(self) -> EdgeUse:
+        unit = self.state.get("weight_unit", 1) if self.weight_unit == "auto" else self.weight_unit
+        return EdgeUse(self.weights, self.directed, unit if self.weights else 1)
+
+    @property
+    def _describes_nodes(self) -> bool:
+        """Whether the kernel works out its own node features, and ignores those of the input."""
+        return self.features in ("structure", "edges")
 
     @property
     def is_structural(self) -> bool:
@@ -121,7 +129,7 @@ class MMD(NodeFeatureKernel):
         # Neither the limit on nodes nor the measured error changes any value.
         settings = self.model_dump(mode="json", exclude={*self.locations, "max_nodes"})
         state = {name: value for name, value in self.state.items() if name != "embedding_error"}
-        if self.is_structural:
+        if self._describes_nodes:
             state["structure_version"] = structure.VERSION
         return digest(self.kind, self.version, settings, state)
 
@@ -130,19 +138,26 @@ class MMD(NodeFeatureKernel):
     def fit(self, batches: Iterable[Graphs]) -> Self:
         """Settle the features, and then measure on a sample whatever the settings leave open."""
         batches = self._within_limit(batches)
-        needs_scales = self.is_structural or self.relative_bandwidths
-        if not (needs_scales or self.embedding or "auto" in self.gamma):
+        needs_scales = self._describes_nodes or self.relative_bandwidths
+        needs_unit = self.weights and self.weight_unit == "auto"
+        if not (needs_scales or needs_unit or self.embedding or "auto" in self.gamma):
             return super().fit(batches)
         sample = GraphSample(_GRAPHS_FOR_SCALES if needs_scales else _GRAPHS_FOR_GAMMA, self.seed)
-        stream = sample.watch(map(_unlabelled, batches) if self.is_structural else batches)
-        kernel = self if self.is_structural else super().fit(stream)
+        batches = map(self.edge_use.only_what_is_used, batches)
+        stream = sample.watch(map(_unlabelled, batches) if self._describes_nodes else batches)
+        kernel = self if self._describes_nodes else super().fit(stream)
         for _ in stream:
             pass
 
         graphs = first_graphs(sample.graphs, _NODES_AND_EDGES_FOR_SCALES, fewest=_GRAPHS_FOR_GAMMA)
         kernel.check(graphs)
-        if self.is_structural:
-            kernel = kernel.with_state(**mean_and_scale([structure.structural_features(graphs)]))
+        if needs_unit:
+            weights, directions = edge_data(graphs)
+            unit = typical_weight(weights[directions])
+            kernel = kernel.with_state(**kernel.state, weight_unit=unit)
+        if self._describes_nodes:
+            spread = mean_and_scale([kernel._structural_features(graphs)])
+            kernel = kernel.with_state(**kernel.state, **spread)
         if self.relative_bandwidths:
             unit = kernel._bandwidth_unit(graphs)
             kernel = kernel.with_state(**kernel.state, bandwidth_unit=unit)
@@ -156,7 +171,7 @@ class MMD(NodeFeatureKernel):
 
     def check(self, graphs: Graphs) -> None:
         self._refuse_large(graphs)
-        if not self.is_structural:
+        if not self._describes_nodes:
             super().check(graphs)
 
     def _refuse_large(self, graphs: Graphs) -> None:
@@ -200,13 +215,17 @@ class MMD(NodeFeatureKernel):
     # Encoding
 
     def attributes_of(self, graphs: Graphs) -> Floats | None:
-        if self.is_structural:
-            return self._standardised(structure.structural_features(graphs))
+        if self._describes_nodes:
+            return self._standardised(self._structural_features(graphs))
         return super().attributes_of(graphs)
+
+    def _structural_features(self, graphs: Graphs) -> Floats:
+        return structure.structural_features(graphs, self.edge_use, plain=self.is_structural)
 
     def node_vectors(self, graphs: Graphs) -> pa.Table:
         """Return each graph's node vectors, in the table that `vectors_to_table` describes."""
-        return propagate(graphs, self._labels_of(graphs), self.attributes_of(graphs), self.levels)
+        labels, attributes = self._labels_of(graphs), self.attributes_of(graphs)
+        return propagate(graphs, labels, attributes, self.levels, self.edge_use)
 
     def encode(self, graphs: Graphs) -> pa.Table:
         if self.embedding:
@@ -214,11 +233,13 @@ class MMD(NodeFeatureKernel):
         return cpu.with_own_means(self.node_vectors(graphs), self.absolute_bandwidths, self.planes)
 
     def _labels_of(self, graphs: Graphs) -> Ints | None:
-        return None if self.features in ("attributes", "structure") else graphs.labels_or_degrees()
+        if self.features == "attributes" or self._describes_nodes:
+            return None
+        return graphs.labels_or_degrees()
 
     def _factored_vectors(self, graphs: Graphs) -> FactoredVectors:
-        labels = self._labels_of(graphs)
-        return FactoredVectors.of(graphs, labels, self.attributes_of(graphs), self.levels)
+        labels, attributes = self._labels_of(graphs), self.attributes_of(graphs)
+        return FactoredVectors.of(graphs, labels, attributes, self.levels, self.edge_use)
 
     def embedded_in(self, width: int) -> Embedding:
         return Embedding(width, self.absolute_bandwidths, self.planes, self.seed)

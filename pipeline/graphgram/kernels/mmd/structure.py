@@ -7,6 +7,8 @@ neighbours has 0 for all. After any change here, raise `VERSION`.
 import numpy as np
 
 from graphgram.graphs import Graphs
+from graphgram.kernels.edge_use import PLAIN_EDGES, EdgeUse
+from graphgram.kernels.mmd.edge_features import edge_features
 from graphgram.kernels.mmd.neighbourhoods import Neighbourhoods
 from graphgram.support.arrays import Floats
 
@@ -63,7 +65,14 @@ FEATURES = (
 )
 
 
-def structural_features(graphs: Graphs) -> Floats:
-    """Return the features before they are standardised, as nodes x features."""
-    nodes = Neighbourhoods(graphs)
-    return np.column_stack([feature(nodes) for feature in FEATURES]).round(_DECIMALS)
+def structural_features(graphs: Graphs, use: EdgeUse = PLAIN_EDGES, plain: bool = True) -> Floats:
+    """Return the features before they are standardised, as nodes x features.
+
+    Without `plain`, only those that come from weights and direction are returned.
+    """
+    columns = []
+    if plain:
+        nodes = Neighbourhoods(graphs)
+        columns = [feature(nodes) for feature in FEATURES]
+    # Adding 0.0 turns -0.0 into 0.0, so that equal nodes have equal bits.
+    return np.column_stack(columns + edge_features(graphs, use)).round(_DECIMALS) + 0.0

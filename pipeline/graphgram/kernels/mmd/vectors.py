@@ -7,6 +7,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from graphgram.graphs import Graphs
+from graphgram.kernels.edge_use import PLAIN_EDGES, EdgeUse
 from graphgram.kernels.mixing import mix
 from graphgram.support.arrays import (
     Array,
@@ -89,11 +90,16 @@ class FactoredVectors(NamedTuple):
 
     @classmethod
     def of(
-        cls, graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int
+        cls,
+        graphs: Graphs,
+        labels: Ints | None,
+        attributes: Floats | None,
+        levels: int,
+        use: EdgeUse = PLAIN_EDGES,
     ) -> "FactoredVectors":
         """Return the same vectors as `propagate` does."""
         nodes = int(graphs.node_offsets[-1])
-        step = propagation_matrix(graphs) if levels else csr_array((nodes, nodes))
+        step = propagation_matrix(graphs, use) if levels else csr_array((nodes, nodes))
         dense = np.empty((nodes, 0)) if attributes is None else np.array(attributes, order="C")
         for _ in range(levels):
             dense = step @ dense
@@ -105,22 +111,35 @@ class FactoredVectors(NamedTuple):
         return cls(graphs.node_offsets, dense, column_labels, shares, step, steps_left)
 
 
-def propagation_matrix(graphs: Graphs) -> csr_array:
-    """Return U = D^-1/2 (A + I) D^-1/2 for the whole batch."""
-    looped = graphs.adjacency() + eye_array(int(graphs.node_offsets[-1]), format="csr")
-    inverse_root = diags_array(looped.sum(axis=1) ** -0.5)
-    return (inverse_root @ looped @ inverse_root).tocsr().sorted_indices()
+def propagation_matrix(graphs: Graphs, use: EdgeUse = PLAIN_EDGES) -> csr_array:
+    """Return U = D^-1/2 (A + I) D^-1/2 for the whole batch.
+
+    Features flow along directed edges: A is then transposed, with the in-degrees on its left and
+    the out-degrees on its right. Degrees add up the weights' sizes, whatever their signs.
+    """
+    adjacency = use.adjacency(graphs)
+    if use.directed:
+        adjacency = adjacency.T.tocsr()
+    looped = adjacency + eye_array(int(graphs.node_offsets[-1]), format="csr")
+    sizes = abs(looped)
+    left = diags_array(sizes.sum(axis=1) ** -0.5)
+    right = diags_array(sizes.sum(axis=0) ** -0.5) if use.directed else left
+    return (left @ looped @ right).tocsr().sorted_indices()
 
 
 def propagate(
-    graphs: Graphs, labels: Ints | None, attributes: Floats | None, levels: int
+    graphs: Graphs,
+    labels: Ints | None,
+    attributes: Floats | None,
+    levels: int,
+    use: EdgeUse = PLAIN_EDGES,
 ) -> pa.Table:
     """Return the table of node vectors U^L Z, where Z holds attributes, one-hot labels or both.
 
     They are in float64, since narrow Gaussians would see float32's rounding.
     """
     nodes = int(graphs.node_offsets[-1])
-    step = propagation_matrix(graphs)
+    step = propagation_matrix(graphs, use)
     dense = np.empty((nodes, 0)) if attributes is None else np.ascontiguousarray(attributes)
     column_labels, sparse = one_hot(labels, nodes)
     for _ in range(levels):

@@ -40,7 +40,7 @@ class DeepMMD(Trainable, MMD):
     swept = None  # Gamma shapes the loss, so each value has a network of its own.
     locations = ("train",)
     unsupervised_settings = "the loss 'ucl' or 'kl'"
-    _omitted_at_default = ("relative_bandwidths", "embedding", "max_nodes")
+    _omitted_at_default = tuple(name for name in MMD._omitted_at_default if name != "seed")
     _for_large_graphs = "use mmd with 'embedding: 2048', whose cost is linear"
 
     levels: int = Field(default=2, ge=1, le=100)
@@ -63,7 +63,7 @@ class DeepMMD(Trainable, MMD):
     seed: NonNegativeInt = 0
 
     # The trained weights are too many for `state`, which holds their digest.
-    weights: bytes = Field(default=b"", exclude=True, repr=False)
+    parameters: bytes = Field(default=b"", exclude=True, repr=False)
 
     @model_validator(mode="after")
     def _check_training_settings(self) -> Self:
@@ -71,6 +71,11 @@ class DeepMMD(Trainable, MMD):
             raise ValueError(
                 "deep-mmd trains on the exact kernel, so it has no 'embedding'. Remove that "
                 "setting, or use the kind 'mmd'."
+            )
+        if self.weights or self.directed:
+            raise ValueError(
+                "deep-mmd trains on plain graphs, so it has no 'weights' or 'directed'. Remove "
+                "those settings, or use the kind 'mmd'."
             )
         if self.relative_bandwidths:
             raise ValueError(
@@ -161,7 +166,7 @@ class DeepMMD(Trainable, MMD):
         layers = TrainingState.from_checkpoint(checkpoint, self.levels).layers
         weights = b"".join(layer.astype("<f8").tobytes() for layer in layers)
         state = self.state | {"weights": digest_bytes(weights)}
-        return self.model_copy(update={"weights": weights, "state": state})
+        return self.model_copy(update={"parameters": weights, "state": state})
 
     def graphs_per_epoch(self, count: int) -> int:
         return min(count, self.epoch_size)
@@ -182,13 +187,13 @@ class DeepMMD(Trainable, MMD):
 
     def layers(self) -> list[Floats]:
         """Return the trained W_1 to W_L."""
-        if not self.weights:
+        if not self.parameters:
             raise GraphgramError(
                 "A deep-mmd kernel cannot encode graphs before its network is trained."
             )
         shapes = self.layer_shapes()
         ends = np.cumsum([rows * columns for rows, columns in shapes])
-        parts = np.split(np.frombuffer(self.weights, "<f8"), ends[:-1])
+        parts = np.split(np.frombuffer(self.parameters, "<f8"), ends[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
     def inputs(self, graphs: Graphs) -> csr_array:

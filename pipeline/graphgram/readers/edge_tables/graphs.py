@@ -1,37 +1,22 @@
-"""Building graphs from the sorted rows of their tables."""
+"""Listing graphs from the sorted rows of their tables."""
 
 import json
 import re
-from collections.abc import Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from graphgram.readers.edge_tables.roles import Role
-from graphgram.readers.features import FeatureColumns
-from graphgram.readers.parts import Part
-from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
+from graphgram.readers.node_names import NODE_ID
+from graphgram.readers.records import BadRecord, Record
+from graphgram.readers.surveyed import ListedGraph
 from graphgram.readers.tables import InputTable, Row
-from graphgram.readers.values import class_name
+
+Tables = dict[Role, list[InputTable]]
 
 _PANDAS_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 _TableRows = list[tuple[InputTable, Row]]
-
-
-class ClassColumn(NamedTuple):
-    """The column that holds the graphs' classes, and the tables that have it."""
-
-    role: Role
-    name: str
-
-
-class EdgeTableSchema(NamedTuple):
-    """The tables of a source, and what their columns mean."""
-
-    tables: dict[Role, list[InputTable]]
-    class_column: ClassColumn | None
-    features: FeatureColumns
 
 
 def data_columns(table: InputTable, rows: Sequence[Row]) -> dict[str, list[Any]]:
@@ -47,34 +32,40 @@ def data_columns(table: InputTable, rows: Sequence[Row]) -> dict[str, list[Any]]
     }
 
 
-def assemble_group(schema: EdgeTableSchema, group: dict[Role, str]) -> Part:
+def list_group(tables: Tables, group: dict[Role, str]) -> Iterator[tuple[Record, ListedGraph]]:
     """Parse one group of graphs from `RowSorter.groups`."""
     records: dict[int, Record] = {}
     for role, text in group.items():
         for block in text.splitlines():
             for graph, table_number, line, cells in json.loads(block):
-                table = schema.tables[role][table_number]
+                table = tables[role][table_number]
                 row = Row(line, cells)
                 if graph not in records:
                     name = row.cell(table.places["id_column"])
                     rows_by_role: dict[Role, _TableRows] = {role: [] for role in group}
                     records[graph] = Record(str(table.file), line, name, rows_by_role)
                 records[graph].content[role].append((table, row))
-    return assemble(records.values(), partial(_parse, schema), schema.features.contents)
+    for record in records.values():
+        try:
+            yield record, _list_graph(record, nodes_are_listed=bool(tables["nodes"]))
+        except BadRecord as error:
+            yield record, ListedGraph(flaw=str(error))
 
 
-def _parse(schema: EdgeTableSchema, record: Record) -> ParsedGraph:
+def _list_graph(record: Record, nodes_are_listed: bool) -> ListedGraph:
     nodes = record.content["nodes"]
     # A row with neither end only says that its graph exists.
     edges = [edge for edge in record.content["edges"] if any(_ends(*edge))]
     numbers = _number_nodes(record, nodes)
-    nodes_are_listed = bool(schema.tables["nodes"])
 
     ends = []
     for table, row in edges:
         for name in _ends(table, row):
+            if not name:
+                record.file, record.line = str(table.file), row.line
+                raise BadRecord("the row has an empty cell in the place of an edge's end")
             # A column of whole numbers that passed through a data frame may come back as 3.0.
-            if name and not nodes_are_listed:
+            if not nodes_are_listed:
                 numbers.setdefault(name.removesuffix(".0"), len(numbers))
             number = numbers.get(name)
             if number is None:
@@ -87,11 +78,15 @@ def _parse(schema: EdgeTableSchema, record: Record) -> ParsedGraph:
                     "complete.",
                 )
             ends.append(number)
-    features = schema.features.read(
-        record, _columns(nodes), len(numbers), _columns(edges), len(edges)
+    graph_columns = _columns(record.content["graphs"])
+    return ListedGraph(
+        nodes=len(numbers),
+        edges=np.array(ends, np.int64).reshape(-1, 2),
+        node_columns={NODE_ID: list(numbers)} | _columns(nodes),
+        edge_columns=_columns(edges),
+        data=dict.fromkeys(graph_columns),
+        graph_columns=graph_columns,
     )
-    pairs = np.array(ends, np.int64).reshape(-1, 2)
-    return ParsedGraph(len(numbers), pairs, **features, class_name=_class_of(schema, record))
 
 
 def _number_nodes(record: Record, nodes: _TableRows) -> dict[str, int]:
@@ -113,17 +108,6 @@ def _ends(table: InputTable, row: Row) -> tuple[str, str]:
     return row.cell(table.places["source_column"]), row.cell(table.places["target_column"])
 
 
-def _class_of(schema: EdgeTableSchema, record: Record) -> str | None:
-    if not schema.class_column:
-        return None
-    role, name = schema.class_column
-    cells = _columns(record.content[role]).get(name, [])
-    classes = set(filter(None, map(class_name, cells)))
-    if len(classes) > 1:
-        raise BadRecord(f"its rows give it several classes: {', '.join(sorted(classes)[:3])}")
-    return classes.pop() if classes else None
-
-
 def _columns(rows: _TableRows) -> dict[str, list[Any]]:
     """Return the data columns of rows that may come from several tables."""
     if not rows:
@@ -133,5 +117,5 @@ def _columns(rows: _TableRows) -> dict[str, list[Any]]:
     if first_table is last_table:
         return data_columns(first_table, [row for _, row in rows])
     by_row = [data_columns(table, [row]) for table, row in rows]
-    names = {name for columns in by_row for name in columns}
+    names = dict.fromkeys(name for columns in by_row for name in columns)
     return {name: [columns.get(name, [None])[0] for columns in by_row] for name in names}

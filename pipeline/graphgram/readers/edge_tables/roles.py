@@ -12,9 +12,28 @@ Role = Literal["graphs", "nodes", "edges"]
 ROLES: tuple[Role, ...] = ("graphs", "nodes", "edges")
 
 # The usual names of each column, folded.
-_GRAPH = ("graphid", "graph", "gid", "graphidx", "graphindex", "graphname", "moleculeid", "molid")
-_SOURCE = ("source", "src", "from", "u", "sourceid", "srcid", "sourcenode", "fromnode", "node1")
-_TARGET = (
+GRAPH_NAMES = (
+    "graphid",
+    "graph",
+    "gid",
+    "graphidx",
+    "graphindex",
+    "graphname",
+    "moleculeid",
+    "molid",
+)
+SOURCE_NAMES = (
+    "source",
+    "src",
+    "from",
+    "u",
+    "sourceid",
+    "srcid",
+    "sourcenode",
+    "fromnode",
+    "node1",
+)
+TARGET_NAMES = (
     "target",
     "dst",
     "to",
@@ -27,15 +46,25 @@ _TARGET = (
     "tonode",
     "node2",
 )
-_NODE = ("nodeid", "node", "nodeidx", "nodeindex", "vertex", "vertexid", "id", "nodename", "name")
+NODE_NAMES = (
+    "nodeid",
+    "node",
+    "nodeidx",
+    "nodeindex",
+    "vertex",
+    "vertexid",
+    "id",
+    "nodename",
+    "name",
+)
 _WANTED: dict[Role, dict[str, WantedColumn]] = {
     "edges": {
-        "id_column": WantedColumn(_GRAPH),
-        "source_column": WantedColumn(_SOURCE),
-        "target_column": WantedColumn(_TARGET),
+        "id_column": WantedColumn(GRAPH_NAMES),
+        "source_column": WantedColumn(SOURCE_NAMES),
+        "target_column": WantedColumn(TARGET_NAMES),
     },
-    "nodes": {"id_column": WantedColumn(_GRAPH), "node_column": WantedColumn(_NODE)},
-    "graphs": {"id_column": WantedColumn((*_GRAPH, "id"))},
+    "nodes": {"id_column": WantedColumn(GRAPH_NAMES), "node_column": WantedColumn(NODE_NAMES)},
+    "graphs": {"id_column": WantedColumn((*GRAPH_NAMES, "id"))},
 }
 _WORDS_IN_FILE_NAMES: dict[Role, str] = {
     "edges": "edges?|edgelist|links",
@@ -48,7 +77,7 @@ _SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
 def role_of(file: File, settings: SourceSettings) -> Role | None:
     """Return what the table lists, judged by its header and its name, or None if neither tells."""
     is_detected = settings.format == "auto"
-    if is_detected and file.suffix not in _SUFFIXES and not parquet.is_parquet(file):
+    if is_detected and not (file.suffix in _SUFFIXES or file.is_piped or parquet.is_parquet(file)):
         return None
     by_name = _role_by_name(file)
     as_edges = find_by_header(file, _WANTED["edges"], settings)
@@ -70,7 +99,7 @@ def role_of(file: File, settings: SourceSettings) -> Role | None:
 
 def _role_by_name(file: File) -> Role | None:
     """Return the role from the last word of the file's name that tells, or else its folder's."""
-    folder = file.folder.rpartition("/")[2]
+    folder = file.folder.rpartition("/")[2].removesuffix(".xlsx")
     for word in reversed([folder.lower(), *re.findall("[a-z]+", file.name.lower())]):
         for role, pattern in _WORDS_IN_FILE_NAMES.items():
             if re.fullmatch(pattern, word):

@@ -1,71 +1,57 @@
 """Tables of graphs, nodes and edges as one source."""
 
+import shutil
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, Self
+from tempfile import mkdtemp
+from typing import Self
 
-from graphgram.errors import InputError, name_some, suggest
-from graphgram.readers.edge_tables.graphs import (
-    ClassColumn,
-    EdgeTableSchema,
-    assemble_group,
-    data_columns,
-)
+from graphgram.errors import InputError, suggest
+from graphgram.readers import fetched
+from graphgram.readers.edge_tables.graphs import Tables, data_columns, list_group
 from graphgram.readers.edge_tables.roles import ROLES, Role, open_as, role_of
 from graphgram.readers.edge_tables.sorting import RowSorter
 from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
-from graphgram.readers.features import FeatureColumns
-from graphgram.readers.files import File, explained
-from graphgram.readers.parts import Job
-from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
-from graphgram.readers.source import Source
-from graphgram.readers.tables import InputTable, Row
+from graphgram.readers.files import File
+from graphgram.readers.node_names import NODE_ID
+from graphgram.readers.settings import SourceSettings
+from graphgram.readers.streams import explained
+from graphgram.readers.summaries import TableSummary
+from graphgram.readers.surveyed import Group, Owner, SurveyedSource, first_named
+from graphgram.readers.tables import InputTable
 from graphgram.readers.values import fold_name
 
-_SAMPLE_ROWS = 10_000
 _CLASS_NAMES = ("graphclass", "graphlabel", "class", "label", "target", "y")
-_SampledGraphs = list[dict[str, list[Any]]]
-"""The data columns of a table's first rows, graph by graph."""
 
 
-class EdgeTables(Source):
+class EdgeTables(SurveyedSource):
     format = "tables"
     description = "tables of nodes and edges"
-    settings_used = (
-        "id_column",
-        "class_column",
-        "node_column",
-        "source_column",
-        "target_column",
-        *FEATURE_SETTINGS,
-    )
+    settings_used = ("node_column", "source_column", "target_column", *SurveyedSource.settings_used)
     has_own_ids = True
 
     def __init__(self, roles: dict[File, Role], settings: SourceSettings) -> None:
         super().__init__(next(file for file in roles if roles[file] == "edges"), settings)
-        tables: dict[Role, list[InputTable]] = {role: [] for role in ROLES}
+        tables: Tables = {role: [] for role in ROLES}
         for file, role in roles.items():
             table = open_as(role, file, settings)
             if tables[role]:
                 table = _spelled_like(tables[role][0], table)
             tables[role].append(table)
+        self._tables = tables
+        self._sorters: dict[int, RowSorter] = {}  # By the size of their groups.
         self.files = [table.file for group in tables.values() for table in group]
         self.reading = {role: len(group) for role, group in tables.items()}
-
-        samples = {role: _sample(group[0]) if group else [] for role, group in tables.items()}
-        class_column = _class_column(samples, settings, self.name)
-        if class_column:
-            for graph in samples[class_column.role]:
-                del graph[class_column.name]
-        features = self._choose_features(samples, class_column)
-        self._schema = EdgeTableSchema(tables, class_column, features)
-        self.columns = features.by_setting
-        self.contents = features.contents
-        self.notes = _notes(self._schema, samples["graphs"])
+        if not tables["nodes"]:
+            self.notes.append("no table of nodes, so a graph has only the nodes of its edges")
+        if len(tables["edges"]) > 1:
+            self.notes.append(
+                f"rows with one graph id make one graph, across {len(tables['edges']):,} tables "
+                "of edges"
+            )
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
@@ -94,45 +80,52 @@ class EdgeTables(Source):
             )
         return []
 
-    def split(self, size: int) -> Iterator[Job]:
-        with explained("The temporary folder"), TemporaryDirectory(prefix="graphgram-") as folder:
-            sorter = RowSorter(Path(folder), size)
-            listed_in = None
-            for role, tables in self._schema.tables.items():
-                sorter.add(role, tables, listed_in)
-                if tables and not listed_in:
-                    listed_in = str(tables[0].file)
-            for group in sorter.groups():
-                yield partial(assemble_group, self._schema, group)
+    def groups(self, size: int) -> Iterator[Group]:
+        with explained("The temporary folder"):
+            if size not in self._sorters:  # The survey's sorted rows serve for the graphs too.
+                self._sorters[size] = self._sort(size)
+            for group in self._sorters[size].groups():
+                yield partial(list_group, self._tables, group)
 
-    def _choose_features(
-        self, samples: dict[Role, _SampledGraphs], class_column: ClassColumn | None
-    ) -> FeatureColumns:
-        try:
-            return FeatureColumns.choose(
-                samples["nodes"], samples["edges"], self.settings, self.name, named=True
-            )
-        except UnmetSettingError as error:
-            # If `class_column` took away a column of labels, that is the setting which is unmet.
-            if self.settings.class_column and class_column and class_column.role != "graphs":
-                named = map(fold_name, getattr(self.settings, error.setting))
-                if fold_name(class_column.name) in named:
-                    error.setting = "class_column"
-            raise
+    def _sort(self, size: int) -> RowSorter:
+        folder = Path(mkdtemp(dir=fetched.folder()))
+        sorter = RowSorter(folder, size)
+        weakref.finalize(sorter, shutil.rmtree, folder, ignore_errors=True)
+        listed_in = None
+        for role, tables in self._tables.items():
+            sorter.add(role, tables, listed_in)
+            if tables and not listed_in:
+                listed_in = str(tables[0].file)
+        return sorter
 
+    def _find_id(self, keys: Sequence[str]) -> str | None:
+        return None  # The rows were sorted by it.
 
-def _notes(schema: EdgeTableSchema, graphs: _SampledGraphs) -> list[str]:
-    notes = list(schema.features.notes)
-    if schema.class_column:
-        notes.append(f"classes from column {schema.class_column.name}")
-    if graphs and graphs[0]:
-        notes.append(f"not used, of the graphs: {name_some(graphs[0])}")
-    if not schema.tables["nodes"]:
-        notes.append("no table of nodes, so a graph has only the nodes of its edges")
-    count = len(schema.tables["edges"])
-    if count > 1:
-        notes.append(f"rows with one graph id make one graph, across {count:,} tables of edges")
-    return notes
+    def _find_class(
+        self, keys: Sequence[str], nodes: TableSummary, edges: TableSummary
+    ) -> tuple[Owner, str | None]:
+        """Return the column that the settings name, or else one with a usual name for classes."""
+        given = self.settings.class_column
+        choices = [fold_name(given)] if given else _CLASS_NAMES
+        name = first_named(choices, keys)
+        if name:
+            return "graphs", name
+        tables: dict[Owner, TableSummary] = {"nodes": nodes, "edges": edges}
+        for owner, table in tables.items():
+            for name in (first_named([choice], table.columns) for choice in choices):
+                if name and (given or _describes_whole_graphs(name, table)):
+                    return owner, name
+        if not given:
+            return "graphs", None
+        others = [name for name in (*keys, *nodes.columns, *edges.columns) if name != NODE_ID]
+        advice = suggest(given, others) if others else "Remove the setting."
+        raise UnmetSettingError(
+            f"{self.name}: source.class_column is '{given}', but no table has it. {advice}",
+            "class_column",
+        )
+
+    def _describe_classes(self, key: str | None) -> str | None:
+        return key and f"column {key}"
 
 
 def _spelled_like(first: InputTable, table: InputTable) -> InputTable:
@@ -148,40 +141,10 @@ def _spelled_like(first: InputTable, table: InputTable) -> InputTable:
     return replace(table, names=[first_names.get(fold_name(name), name) for name in table.names])
 
 
-def _class_column(
-    samples: dict[Role, _SampledGraphs], settings: SourceSettings, where: str
-) -> ClassColumn | None:
-    """Return the column that the settings name, or else one with a usual name for classes."""
-    given = settings.class_column
-    choices = [fold_name(given)] if given else _CLASS_NAMES
-    for role, graphs in samples.items():
-        names = {fold_name(name): name for name in _column_names(graphs)}
-        for name in (names[choice] for choice in choices if choice in names):
-            if given or role == "graphs" or _describes_whole_graphs(name, graphs):
-                return ClassColumn(role, name)
-    if not given:
-        return None
-    others = [name for graphs in samples.values() for name in _column_names(graphs)]
-    advice = suggest(given, others) if others else "Remove the setting."
-    raise UnmetSettingError(
-        f"{where}: source.class_column is '{given}', but no table has it. {advice}", "class_column"
-    )
-
-
-def _column_names(graphs: _SampledGraphs) -> list[str]:
-    return list(graphs[0]) if graphs else []
-
-
-def _describes_whole_graphs(name: str, graphs: _SampledGraphs) -> bool:
+def _describes_whole_graphs(name: str, table: TableSummary) -> bool:
     """Return whether a column of the nodes or edges only repeats a value of their graph."""
     if fold_name(name).startswith("graph"):
         return True
-    is_constant = all(len(set(map(str, graph[name]))) == 1 for graph in graphs)
-    return is_constant and fold_name(name) != "label" and len(graphs) > 1
-
-
-def _sample(table: InputTable) -> _SampledGraphs:
-    by_graph: dict[str, list[Row]] = {}
-    for row in islice(table.rows(), _SAMPLE_ROWS):
-        by_graph.setdefault(row.cell(table.places["id_column"]), []).append(row)
-    return [data_columns(table, rows) for rows in by_graph.values()]
+    column = table.columns[name]
+    is_constant = column.constant == column.complete == column.graphs
+    return is_constant and fold_name(name) != "label" and table.graphs > 1

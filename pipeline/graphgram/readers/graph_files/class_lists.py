@@ -1,7 +1,4 @@
-"""Classes for the files in a folder NAME, from a file NAME.label beside that folder.
-
-The classes are in the order of NAME.list if there is one, and otherwise of the files' names.
-"""
+"""Classes that a separate file lists for the files in a folder."""
 
 import re
 from collections.abc import Sequence
@@ -13,21 +10,44 @@ from graphgram.readers.files import File
 from graphgram.readers.listing import in_natural_order
 from graphgram.readers.values import class_name
 
+LISTS_IN_A_FOLDER = ("labels.txt", "Labels.txt", "classes.txt")
+
 
 def listed_classes(files: Sequence[File]) -> tuple[dict[str, str | None], list[File]]:
-    """Return the class of each file that has one, and the files that list those classes."""
-    folders: dict[Path, list[File]] = {}
-    for file in in_natural_order(files):
-        folders.setdefault(Path(file.folder).absolute(), []).append(file)
+    """Return the class of each file that has one, and the files that list those classes.
+
+    For a folder NAME they are in NAME.label beside it, in the order of NAME.list if there is one,
+    and otherwise of the files' names.
+    """
     classes: dict[str, str | None] = {}
     lists: list[File] = []
-    for folder, members in folders.items():
+    for folder, members in _by_folder(files).items():
         labels = members[0].beside(f"{folder.name}.label", levels_up=1)
         if labels:
             order = members[0].beside(f"{folder.name}.list", levels_up=1)
             classes |= _classes_of(folder, members, labels, order)
             lists += [labels, order] if order else [labels]
     return classes, lists
+
+
+def classes_in_folders(files: Sequence[File]) -> tuple[dict[str, str | None], list[File]]:
+    """Return the same from a labels.txt in each folder, if it has a line for each of the files."""
+    classes: dict[str, str | None] = {}
+    lists: list[File] = []
+    for members in _by_folder(files).values():
+        labels = next(filter(None, map(members[0].beside, LISTS_IN_A_FOLDER)), None)
+        values = labels.text().split() if labels else []
+        if labels and len(values) == len(members):
+            classes |= dict(zip(map(str, members), map(class_name, values), strict=True))
+            lists.append(labels)
+    return classes, lists
+
+
+def _by_folder(files: Sequence[File]) -> dict[Path, list[File]]:
+    folders: dict[Path, list[File]] = {}
+    for file in in_natural_order(files):
+        folders.setdefault(Path(file.folder).absolute(), []).append(file)
+    return folders
 
 
 def _classes_of(

@@ -61,6 +61,9 @@ def parse_gml(text: str, file: str) -> list[FileGraph]:
             f"{file}, line {line}: the file ends inside a block, so it is cut off. "
             "Restore the rest."
         )
+    for graph in graphs:
+        graph.directed = graph.data.pop("directed", "0") == "1"
+        graph.data.pop("multigraph", None)
     return graphs
 
 

@@ -29,6 +29,7 @@ class Shards(Source):
     format = "shards"
     description = "graphgram's shards"
     fills_folder = True
+    declares_direction = True
     has_own_ids = True
 
     def __init__(self, files: Sequence[File], settings: SourceSettings) -> None:
@@ -77,7 +78,9 @@ class Shards(Source):
         for file in self.files:
             line = 1
             for batch in parquet.batches(file, size):
-                yield partial(_assemble, batch, str(file), line, parse, self.contents)
+                yield partial(
+                    _assemble, batch, str(file), line, parse, self.contents, self.settings.directed
+                )
                 line += len(batch)
 
 
@@ -117,14 +120,19 @@ def _shards_in(manifest: File, entry: Any) -> Any:
 
 
 def _assemble(
-    batch: pa.RecordBatch, file: str, first_line: int, parse: Parser, contents: Contents
+    batch: pa.RecordBatch,
+    file: str,
+    first_line: int,
+    parse: Parser,
+    contents: Contents,
+    directed: bool | None,
 ) -> Part:
     columns = parquet.to_python(batch, file)
     rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
     records = (
         Record(file, line, as_text(row.get("id")), row) for line, row in enumerate(rows, first_line)
     )
-    return assemble(records, parse, contents)
+    return assemble(records, parse, contents, directed)
 
 
 def _parse(contents: Contents, has_structures: bool, record: Record) -> ParsedGraph:
@@ -143,13 +151,31 @@ def _parse(contents: Contents, has_structures: bool, record: Record) -> ParsedGr
         own_class = class_name(row.get("class"))
         graph = ParsedGraph(nodes, edges, node_labels, node_attributes, edge_labels, own_class)
         if not has_structures:
-            return graph
+            return _with_edge_data(graph, row.get("edge_weights"), row.get("edge_directions"))
         codes = np.array(row["atom_codes"], np.int64).reshape(nodes, len(Form))
         return graph._replace(smiles=_required_text(row["smiles"]), atom_codes=codes)
     except (KeyError, TypeError, ValueError, OverflowError):
         raise BadRecord(
             "its columns do not agree with each other, or with the first shard's"
         ) from None
+
+
+def _with_edge_data(graph: ParsedGraph, weights: Any, directions: Any) -> ParsedGraph:
+    """List each edge once if it is the same both ways, and otherwise once for each direction."""
+    if weights is None and directions is None:
+        return graph
+    shape = graph.edges.shape
+    runs = np.ones(shape, bool) if directions is None else np.array(directions, bool).reshape(shape)
+    values = np.array(runs if weights is None else weights, float).reshape(shape)
+    is_directed = ~runs.all(axis=1) | (values[:, 0] != values[:, 1])
+    runs[:, 1] &= is_directed
+    edges = runs.nonzero()[0]
+    return graph._replace(
+        edges=np.column_stack([graph.edges[runs], graph.edges[:, ::-1][runs]]),
+        edge_labels=None if graph.edge_labels is None else np.asarray(graph.edge_labels)[edges],
+        edge_weights=values[runs],
+        directed=is_directed[edges],
+    )
 
 
 def _required_text(cell: object) -> str:

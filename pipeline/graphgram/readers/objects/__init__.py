@@ -6,19 +6,19 @@ Those libraries are recognised by their objects' methods, and only RDKit is ever
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import issparse
 
 from graphgram.errors import InputError
-from graphgram.graphs import Graphs, concatenate
+from graphgram.graphs import Graphs, concatenate, edge_data, has_edge_data
 from graphgram.readers.objects.adjacency import from_matrices
 from graphgram.readers.objects.common import FeatureKeys, Key
 from graphgram.readers.objects.molecules import from_rdkit
 from graphgram.readers.objects.networkx import from_networkx
 from graphgram.readers.objects.pyg import from_pyg, keys_of_dataset
-from graphgram.support.arrays import owners
+from graphgram.support.arrays import Ints, owners
 
 _ACCEPTED = (
     "networkx graphs, PyG Data objects, RDKit molecules, adjacency matrices, or what "
@@ -33,12 +33,14 @@ def as_graphs(
     node_labels: Key = None,
     node_attributes: Key = None,
     edge_labels: Key = None,
+    edge_weights: Key | Literal[False] = None,
+    directed: Literal[False] | None = None,
 ) -> Graphs:
     """Convert networkx graphs, PyG data, RDKit molecules or adjacency matrices to `Graphs`.
 
     Every estimator calls this on its input. Call it yourself to name the keys that hold labels and
-    attributes, to give ids, or to convert a collection only once. Edges become undirected, their
-    weights are not used, and self loops and repeated edges are dropped.
+    attributes, to give ids, or to convert a collection only once. Edges keep their weights and
+    direction. Parallel edges are added up, and self loops are dropped.
 
     Parameters
     ----------
@@ -50,13 +52,22 @@ def as_graphs(
         if it has one, and is otherwise named after its position, as in ``"#0"``.
     node_labels : str or slice, optional
         The key of the nodes' categories. By default it is ``"label"`` for networkx, and for PyG
-        ``x`` if that holds whole numbers. For PyG, a slice picks columns of ``x``.
+        ``x`` if that holds whole numbers. For PyG, a slice picks columns of ``x``. For networkx,
+        ``"node_id"`` takes the nodes' names, as is done by default if the graphs share named nodes
+        that have no labels.
     node_attributes : str or slice, optional
         The key of the nodes' real vectors. By default it is ``"attributes"`` for networkx, and for
         PyG ``x`` if that holds floats other than 0 and 1. For PyG, a slice picks columns of ``x``.
     edge_labels : str or slice, optional
         The key of the edges' categories. By default it is ``"label"`` for networkx, and for PyG
         ``edge_attr`` if that holds whole numbers. For PyG, a slice picks columns of ``edge_attr``.
+    edge_weights : str, slice or False, optional
+        The key of the edges' weights. By default it is ``"weight"`` for networkx, and for PyG
+        ``edge_weight``, or an ``edge_attr`` of one real column. A matrix's entries are its weights.
+        False leaves them all out.
+    directed : False, optional
+        By default a ``DiGraph`` is directed, and so is an ``edge_index`` or a matrix that is not
+        symmetric. False makes every edge undirected.
 
     Returns
     -------
@@ -92,22 +103,48 @@ def as_graphs(
     >>> graphgram.as_graphs([np.ones((3, 3)) - np.eye(3)]).edges.tolist()
     [[0, 1], [0, 2], [1, 2]]
     """
-    known = keys_of_dataset(items)
-    keys = FeatureKeys(
-        node_labels or known.node_labels,
-        node_attributes or known.node_attributes,
-        edge_labels or known.edge_labels,
-    )
-    is_ready = isinstance(items, Graphs) and not any(keys)
-    graphs: Graphs = items if is_ready else _convert(_listed(items), keys)
-    if not len(graphs):
-        raise InputError("There are no graphs. Give at least one.")
+    keys = FeatureKeys(node_labels, node_attributes, edge_labels, edge_weights)
+    graphs = _convert_any(items, keys, directed, known_labels=None)
     if ids is not None:
         if len(ids) != len(graphs):
             raise InputError(
                 f"There are {len(ids):,} ids for {len(graphs):,} graphs. Give one for each."
             )
         graphs = replace(graphs, ids=np.array([str(name) for name in ids], object))
+    return graphs
+
+
+def as_graphs_like(items: Any, known_labels: Ints) -> Graphs:
+    """Convert graphs to compare with fitted ones, whose labels show whether names are labels."""
+    return _convert_any(items, FeatureKeys(None, None, None), None, known_labels)
+
+
+def _convert_any(
+    items: Any, asked: FeatureKeys, directed: bool | None, known_labels: Ints | None
+) -> Graphs:
+    if directed:
+        raise InputError(
+            "directed: graphs in memory say themselves whether they are. Leave the argument out."
+        )
+    known = keys_of_dataset(items)
+    keys = asked._replace(
+        node_labels=asked.node_labels or known.node_labels,
+        node_attributes=asked.node_attributes or known.node_attributes,
+        edge_labels=asked.edge_labels or known.edge_labels,
+    )
+    graphs = items
+    if not isinstance(items, Graphs) or any(keys):
+        graphs = _convert(_listed(items), keys, directed, known_labels)
+    if not len(graphs):
+        raise InputError("There are no graphs. Give at least one.")
+    if has_edge_data(graphs) and (keys.edge_weights is False or directed is False):
+        has_weights = keys.edge_weights is not False
+        weights, directions = edge_data(graphs, has_weights, directed is None)
+        graphs = replace(
+            graphs,
+            edge_weights=None if (weights == directions).all() else weights,
+            edge_directions=None if directions.all() else directions,
+        )
     return graphs
 
 
@@ -135,7 +172,9 @@ def _library_of(item: Any) -> str:
     return "PyG" if hasattr(item, "edge_stores") else "matrix"
 
 
-def _convert(items: list[Any], keys: FeatureKeys) -> Graphs:
+def _convert(
+    items: list[Any], keys: FeatureKeys, directed: bool | None, known_labels: Ints | None
+) -> Graphs:
     missing = [position for position, item in enumerate(items) if item is None]
     if missing and any(_library_of(item) == "RDKit" for item in items):
         raise InputError(
@@ -148,9 +187,9 @@ def _convert(items: list[Any], keys: FeatureKeys) -> Graphs:
             found = f"The graphs are of mixed types ({', '.join(libraries)})"
         raise InputError(f"{found}. Give one or more, all of one type: {_ACCEPTED}.")
     if libraries == ["networkx"]:
-        graphs = from_networkx(items, keys)
+        graphs = from_networkx(items, keys, directed, known_labels)
     elif libraries == ["PyG"]:
-        graphs = from_pyg(items, keys)
+        graphs = from_pyg(items, keys, directed)
     elif any(keys):
         raise InputError(
             "Only networkx and PyG graphs have keys for labels and attributes. "
@@ -161,7 +200,7 @@ def _convert(items: list[Any], keys: FeatureKeys) -> Graphs:
     elif libraries == ["graphgram"]:
         graphs = concatenate(items)
     else:
-        graphs = from_matrices(items)
+        graphs = from_matrices(items, keys.edge_weights is None, directed)
     _check_usable(graphs)
     return graphs
 

@@ -1,31 +1,37 @@
 """Adjacency matrices, dense or sparse."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-from graphgram.errors import GraphgramWarning, InputError
+from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.readers.objects.common import pack_each, positional_id, to_numpy
+from graphgram.support.edges import are_equal_but_for_rounding
 
 
-def from_matrices(items: Sequence[Any]) -> Graphs:
+def from_matrices(items: Sequence[Any], has_weights: bool, directed: bool | None) -> Graphs:
+    """A matrix that is not symmetric is directed, unless `directed` says otherwise."""
     ids = [positional_id(position) for position in range(len(items))]
     matrices = [_as_matrix(item, name) for item, name in zip(items, ids, strict=True)]
-    for name, matrix in zip(ids, matrices, strict=True):
-        if (matrix.data != 1).any():
-            message = (
-                f"Graph '{name}' has weighted edges. "
-                "Weights are not used: every entry other than 0 is an edge."
-            )
-            warnings.warn(message, GraphgramWarning, stacklevel=2)
-            break
-    node_counts = [matrix.shape[0] for matrix in matrices]
-    edges = [np.column_stack(matrix.coords) for matrix in matrices]
-    return pack_each(ids, node_counts, edges)
+    edges, weights, arcs = [], [], []
+    for matrix in matrices:
+        rows, columns = matrix.coords
+        mirrored = matrix.tocsr()[columns, rows] if matrix.nnz else matrix.data
+        is_symmetric = are_equal_but_for_rounding(matrix.data, mirrored)
+        kept = rows < columns if is_symmetric else rows != columns
+        edges.append(np.column_stack([rows[kept], columns[kept]]))
+        weights.append(matrix.data[kept])
+        arcs.append(np.full(kept.sum(), not is_symmetric and directed is not False))
+    return pack_each(
+        ids,
+        [matrix.shape[0] for matrix in matrices],
+        edges,
+        edge_weights=np.concatenate(weights) if has_weights else None,
+        directed=np.concatenate(arcs),
+    )
 
 
 def _as_matrix(item: Any, name: str) -> coo_array:
@@ -43,4 +49,4 @@ def _as_matrix(item: Any, name: str) -> coo_array:
         )
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    return matrix
+    return matrix.astype(float)

@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from graphgram.errors import GraphgramWarning
+from graphgram.errors import GraphgramWarning, InputError
 from graphgram.graphs import Graphs, pack
 from graphgram.support.arrays import Array
+from graphgram.support.edges import LARGEST_WEIGHT
 
 Key = str | slice | None
 
@@ -22,12 +23,12 @@ class FeatureKeys(NamedTuple):
     node_labels: Key
     node_attributes: Key
     edge_labels: Key
+    edge_weights: Key | Literal[False] = None  # False is none.
 
 
 def warn_unused(what: str, argument: str) -> None:
     message = (
-        f"{what} are not used as labels. "
-        f"If they should be, use graphgram.as_graphs(graphs, {argument})."
+        f"{what} are not used. If they should be, use graphgram.as_graphs(graphs, {argument})."
     )
     warnings.warn(message, GraphgramWarning, stacklevel=2)
 
@@ -54,5 +55,13 @@ def pack_each(
 ) -> Graphs:
     """Pack graphs whose edges come as one E x 2 array for each."""
     edge_graphs = np.repeat(np.arange(len(ids)), [len(ends) for ends in edges])
+    if columns.get("edge_weights") is not None:
+        is_usable = np.abs(columns["edge_weights"]) <= LARGEST_WEIGHT
+        if not is_usable.all():
+            raise InputError(
+                f"Graph '{ids[edge_graphs[is_usable.argmin()]]}' has an edge whose weight is NaN "
+                f"or beyond {LARGEST_WEIGHT:g}. Correct it, or use graphgram.as_graphs(graphs, "
+                "edge_weights=False)."
+            )
     graphs, _ = pack(ids, node_counts, edge_graphs, np.concatenate(edges), **columns)
     return graphs

@@ -7,30 +7,36 @@ import numpy as np
 
 from graphgram.errors import InputError, name_some, suggest
 from graphgram.graphs import Graphs
+from graphgram.readers.node_names import NODE_ID, are_shared, is_numbering
 from graphgram.readers.objects.common import FeatureKeys, Key, pack_each, positional_id, warn_unused
-from graphgram.support.arrays import Floats
+from graphgram.support.arrays import Floats, Ints
 from graphgram.support.hashing import label_code
 
 _Element = tuple[str, Any, Mapping[str, Any]]
 """A graph's id, one of its nodes or edges, and that one's data."""
 
 
-def from_networkx(items: Sequence[Any], keys: FeatureKeys) -> Graphs:
+def from_networkx(
+    items: Sequence[Any], keys: FeatureKeys, directed: bool | None, known_labels: Ints | None
+) -> Graphs:
+    """`known_labels` are those of the graphs that these will be compared with, if there are such."""
     ids = [str(graph.graph.get("id", positional_id(n))) for n, graph in enumerate(items)]
     named = list(zip(ids, items, strict=True))
     nodes = [(name, node, data) for name, graph in named for node, data in graph.nodes(data=True)]
     edges = [(name, (u, v), data) for name, graph in named for u, v, data in graph.edges(data=True)]
 
-    labels = _column(nodes, "node", keys.node_labels, usual="label")
+    labels = _labels(nodes, len(items), keys.node_labels, known_labels)
     attributes = _column(nodes, "node", keys.node_attributes, usual="attributes")
     edge_labels = _column(edges, "edge", keys.edge_labels, usual="label")
-    unused_of_nodes = _keys(nodes) if labels is None and attributes is None else []
-    if unused_of_nodes:
-        arguments = "node_labels=KEY, node_attributes=KEY"
-        warn_unused(f"The nodes' data ({name_some(unused_of_nodes)})", arguments)
-    unused_of_edges = _keys(edges) if edge_labels is None else []
-    if unused_of_edges:
-        warn_unused(f"The edges' data ({name_some(unused_of_edges)})", "edge_labels=KEY")
+    weights = None if keys.edge_weights is False else _weights(edges, keys.edge_weights)
+    if not (keys.node_labels or keys.node_attributes):
+        _warn_of_others(
+            nodes, "nodes", ["label", "attributes"], "node_labels=KEY, node_attributes=KEY"
+        )
+    if not keys.edge_labels and keys.edge_weights is None:
+        used = ["label"] if weights is None else ["label", "weight"]
+        _warn_of_others(edges, "edges", used, "edge_labels=KEY, edge_weights=KEY")
+    is_directed = np.repeat([g.is_directed() for g in items], [g.number_of_edges() for g in items])
     return pack_each(
         ids,
         [len(graph) for graph in items],
@@ -38,7 +44,48 @@ def from_networkx(items: Sequence[Any], keys: FeatureKeys) -> Graphs:
         node_labels=_codes(labels),
         node_attributes=None if attributes is None else _vectors(attributes, nodes),
         edge_labels=_codes(edge_labels),
+        edge_weights=weights,
+        directed=is_directed & (directed is not False),
     )
+
+
+def _warn_of_others(elements: list[_Element], what: str, used: list[str], arguments: str) -> None:
+    unused = [key for key in _keys(elements) if key not in used]
+    if unused:
+        warn_unused(f"The {what}' data ({name_some(unused)})", arguments)
+
+
+def _labels(nodes: list[_Element], graphs: int, asked: Key, known: Ints | None) -> list[Any] | None:
+    """Return the nodes' labels or, if they have none and the graphs share them, their names."""
+    names = [node for _, node, _ in nodes]
+    if asked == NODE_ID and NODE_ID not in _keys(nodes):
+        return names
+    labels = _column(nodes, "node", asked, usual="label")
+    if labels is not None or not all(isinstance(name, str) for name in names):
+        return labels
+    distinct = set(names)
+    if known is not None:
+        are_labels = 2 * np.isin(_codes(list(distinct)) or [], known).sum() > len(distinct)
+    else:
+        are_names = 2 * sum(map(is_numbering, distinct)) < len(distinct)
+        are_labels = are_names and are_shared(len(distinct), len(names), graphs)
+    return names if are_labels else None
+
+
+def _weights(edges: list[_Element], asked: Key) -> Floats | None:
+    """Return the edges' weights. As in networkx, an edge that has none weighs 1."""
+    key = asked or "weight"
+    if isinstance(key, slice) or not any(key in data for _, _, data in edges):
+        _column(edges, "edge", asked, usual="weight")  # This refuses a key that was asked for.
+        return None
+    try:
+        return np.array([float(data.get(key, 1)) for _, _, data in edges])
+    except (TypeError, ValueError, OverflowError) as error:
+        if asked:
+            raise InputError(
+                f"The edges' '{key}' is not always a number ({error}). Correct it."
+            ) from None
+        return None
 
 
 def _numbered_edges(graph: Any) -> Any:

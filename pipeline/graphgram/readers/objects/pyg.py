@@ -7,6 +7,7 @@ import numpy as np
 
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
+from graphgram.readers.columns import MOST_CATEGORIES
 from graphgram.readers.objects.common import (
     FeatureKeys,
     Key,
@@ -36,7 +37,8 @@ def keys_of_dataset(dataset: Any) -> FeatureKeys:
     )
 
 
-def from_pyg(items: Sequence[Any], keys: FeatureKeys) -> Graphs:
+def from_pyg(items: Sequence[Any], keys: FeatureKeys, directed: bool | None) -> Graphs:
+    """`edge_index` lists arcs, so an edge that it has one way only is directed."""
     ids = [_id(data, position) for position, data in enumerate(items)]
     counts = [data.num_nodes or 0 for data in items]
     edges = [
@@ -67,9 +69,19 @@ def from_pyg(items: Sequence[Any], keys: FeatureKeys) -> Graphs:
             )
         labels = None
     edge_labels = read(keys.edge_labels, "edge_attr", edge_counts)
-    if keys.edge_labels is None and edge_labels is not None and not _is_whole(edge_labels):
-        warn_unused("The real numbers in 'edge_attr'", "edge_labels=KEY_OR_SLICE")
+    usual = "edge_attr" if isinstance(keys.edge_weights, slice) else "edge_weight"
+    weights = None if keys.edge_weights is False else read(keys.edge_weights, usual, edge_counts)
+    if keys.edge_labels is None and edge_labels is not None and _are_amounts(edge_labels):
+        if keys.edge_weights is None and weights is None and edge_labels.shape[1] == 1:
+            weights = edge_labels
+        elif keys.edge_weights is None:
+            warn_unused("The real numbers in 'edge_attr'", "edge_weights=KEY_OR_SLICE")
         edge_labels = None
+    if weights is not None and weights.shape[1] > 1:
+        raise InputError(
+            f"The edges' weights have {weights.shape[1]} columns. Pick one, as in "
+            "graphgram.as_graphs(graphs, edge_weights=slice(0, 1))."
+        )
     return pack_each(
         ids,
         counts,
@@ -77,6 +89,8 @@ def from_pyg(items: Sequence[Any], keys: FeatureKeys) -> Graphs:
         node_labels=_codes(labels),
         node_attributes=attributes,
         edge_labels=_codes(edge_labels),
+        edge_weights=None if weights is None else weights[:, 0].astype(float),
+        directed=directed is not False,
     )
 
 
@@ -132,6 +146,11 @@ def _is_real(values: Array) -> bool:
 
 def _is_whole(values: Array) -> bool:
     return values.dtype.kind != "f" or np.array_equal(values, np.floor(values))
+
+
+def _are_amounts(values: Array) -> bool:
+    is_varied = values.shape[1] == 1 and len(np.unique(values)) > MOST_CATEGORIES
+    return not _is_whole(values) or (values.dtype.kind == "f" and is_varied)
 
 
 def _codes(rows: Array | None) -> Ints | None:

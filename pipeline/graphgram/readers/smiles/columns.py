@@ -5,9 +5,9 @@ from typing import NamedTuple
 from graphgram.errors import InputError, name_some, suggest
 from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
-from graphgram.readers.molecules import is_smiles, look_like_names
+from graphgram.readers.molecules import is_inchi, is_smiles, look_like_names
 from graphgram.readers.settings import SourceSettings
-from graphgram.readers.smiles.head import TableHead, usual_width
+from graphgram.readers.smiles.head import SMI_SUFFIXES, TableHead, usual_width
 from graphgram.readers.tables.rows import WHITESPACE, Dialect
 from graphgram.readers.values import fold_name
 
@@ -34,7 +34,10 @@ class SmilesColumns(NamedTuple):
 def find_columns(file: File, settings: SourceSettings) -> SmilesColumns:
     """Take the columns that the settings name, and work out the rest from the first rows."""
     wanted = settings.given(*COLUMN_SETTINGS)
-    head = TableHead(file, [name for name in wanted.values() if not name.isdecimal()])
+    expected = [name for name in wanted.values() if not name.isdecimal()]
+    head = TableHead(file, expected, is_smi=file.suffix in SMI_SUFFIXES)
+    if file.is_piped and not head.names:
+        head = TableHead(file, expected, is_smi=True)
     given = {setting: _named_column(head, setting, name) for setting, name in wanted.items()}
     smiles_column = given["smiles_column"] if "smiles_column" in given else _smiles_column(head)
     id_column = given.get("id_column")
@@ -48,7 +51,8 @@ def find_columns(file: File, settings: SourceSettings) -> SmilesColumns:
     # By the convention of .smi files, the SMILES is followed by the molecule's name.
     is_conventional = head.is_smi and smiles_first and dialect.delimiter in (WHITESPACE, "\t")
     if is_conventional and id_column is None and class_column != 1:
-        _check_names(head, dialect)
+        if settings.repeated_ids != "number":
+            _check_names(head, dialect)
         id_column = 1
     width = len(head.names) or max(usual_width(head.body), last_read + 1)
     return SmilesColumns(
@@ -112,7 +116,8 @@ def _smiles_candidates(head: TableHead) -> list[int]:
         return [column for column in hinted if column in by_cells] or hinted
     if head.is_smi and not by_cells:
         return [0]
-    return by_cells
+    inchis = [c for c in by_cells if any(is_inchi(row.cell(c)) for row in head.body)]
+    return [column for column in by_cells if column not in inchis] or inchis
 
 
 def _has_spaced_names(head: TableHead) -> bool:
@@ -129,7 +134,7 @@ def _check_names(head: TableHead, dialect: Dialect) -> None:
     else:
         fields = [row.cell(1) for row in head.body]
     names = list(filter(None, fields))
-    if not look_like_names(names):
+    if not look_like_names(len(names), len(set(names))):
         # A class_column beyond the second field splits names that have spaces in them.
         raise UnmetSettingError(
             f"{head.file}: the second field of a .smi line is the molecule's id, but here it keeps "

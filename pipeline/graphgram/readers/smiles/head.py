@@ -7,14 +7,15 @@ from statistics import mode
 
 from graphgram.errors import InputError
 from graphgram.readers.files import File
-from graphgram.readers.molecules import is_smiles
+from graphgram.readers.molecules import is_inchi, is_smiles
 from graphgram.readers.tables import parquet
 from graphgram.readers.tables.rows import DELIMITERS, WHITESPACE, Dialect, Row
 from graphgram.readers.values import fold_name
 
-SMI_SUFFIXES = (".smi", ".smiles", ".ism")
+SMI_SUFFIXES = (".smi", ".smiles", ".ism", ".inchi")
 
 _SAMPLE_LINES = 200
+_COMMA_IN_A_LAYER = re.compile(r"/h[\dH-]+,[\d(]")
 _NUMBER = re.compile(r"[+-]?[\d.,]+")
 # The alphabet of SMILES, which a broken SMILES mostly keeps to and the name of a column does not.
 _SMILES_LIKE = re.compile(r"(\[[^\]]*+\]?|Cl|Br|[BCNOPSFIbcnops\d()=#$:+\-./\\%@*~])*+")
@@ -23,10 +24,11 @@ _SMILES_LIKE = re.compile(r"(\[[^\]]*+\]?|Cl|Br|[BCNOPSFIbcnops\d()=#$:+\-./\\%@
 class TableHead:
     """The first rows of a table. `names` is empty if there is no header."""
 
-    def __init__(self, file: File, expected_names: list[str]) -> None:
+    def __init__(self, file: File, expected_names: list[str], is_smi: bool) -> None:
+        """`is_smi` says that the conventions of .smi files hold."""
         self.file = str(file)
-        self.is_smi = file.suffix in SMI_SUFFIXES
-        self._expected_names = {"smiles", *map(fold_name, expected_names)}
+        self.is_smi = is_smi
+        self._expected_names = {"smiles", "inchi", *map(fold_name, expected_names)}
         self._is_smiles = cache(is_smiles)
 
         header: Row | None
@@ -68,13 +70,17 @@ class TableHead:
 
         Counting delimiters would not do, since names are full of commas and spaces.
         """
-        dialects = [Dialect(delimiter, comments=self.is_smi) for delimiter in DELIMITERS]
+        # An InChI has commas and semicolons of its own, so a line that starts with one has quotes
+        # if those are the delimiter.
+        has_bare_inchi = any(is_inchi(line) and _COMMA_IN_A_LAYER.search(line) for line in lines)
+        delimiters = ("\t", WHITESPACE) if has_bare_inchi else DELIMITERS
+        dialects = [Dialect(delimiter, comments=self.is_smi) for delimiter in delimiters]
         scores = {dialect: self._score(dialect, lines) for dialect in dialects}
         best = max(scores.values())
         if best:
             # Whitespace splits whatever tabs split, so an earlier delimiter need only come close.
             return next(dialect for dialect in dialects if 2 * scores[dialect] > best)
-        return Dialect(WHITESPACE if self.is_smi else ",", comments=self.is_smi)
+        return Dialect(WHITESPACE if self.is_smi or has_bare_inchi else ",", comments=self.is_smi)
 
     def _score(self, dialect: Dialect, lines: list[str]) -> int:
         """Return how many lines split into cells with a SMILES or an expected name among them."""

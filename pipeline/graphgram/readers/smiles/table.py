@@ -6,7 +6,14 @@ from functools import partial
 from graphgram.errors import InputError
 from graphgram.readers.features import name_columns
 from graphgram.readers.files import File
-from graphgram.readers.molecules import MOLECULE, MOLECULE_NOTE, parse_smiles, require_rdkit
+from graphgram.readers.molecules import (
+    MOLECULE,
+    MOLECULE_NOTE,
+    is_inchi,
+    is_smiles,
+    parse_smiles,
+    require_rdkit,
+)
 from graphgram.readers.parts import Job, Part
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble, in_groups
 from graphgram.readers.settings import SourceSettings
@@ -16,7 +23,7 @@ from graphgram.readers.source import OtherCells, Source
 from graphgram.readers.tables import Row, parquet
 from graphgram.readers.values import class_name, record_id
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq", ".cxsmiles", ".cxsmi")
 
 
 class SmilesTable(Source):
@@ -46,7 +53,8 @@ class SmilesTable(Source):
     @staticmethod
     def may_be(file: File) -> bool:
         """Return whether the file is a table of some kind."""
-        return file.suffix in SMI_SUFFIXES + _TABLE_SUFFIXES or parquet.is_parquet(file)
+        has_suffix = file.suffix in SMI_SUFFIXES + _TABLE_SUFFIXES
+        return has_suffix or file.is_piped or parquet.is_parquet(file)
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
@@ -64,13 +72,12 @@ class SmilesTable(Source):
         return True
 
     def split(self, size: int) -> Iterator[Job]:
-        rows = self._rows(self._used)
-        records = (self._record(row, number) for number, row in enumerate(rows, 1))
-        return (partial(_assemble, group) for group in in_groups(records, size))
+        records = (self._record(row, number) for number, row in self._numbered_rows(self._used))
+        return (partial(assemble_molecules, group) for group in in_groups(records, size))
 
     def other_columns(self) -> Iterator[OtherCells]:
         names: list[str] = []
-        for number, row in enumerate(self._rows(range(len(self._table.names))), 1):
+        for number, row in self._numbered_rows(range(len(self._table.names))):
             while len(names) < len(row.cells):
                 names.append(self._next_name(names))
             cells = {
@@ -90,6 +97,11 @@ class SmilesTable(Source):
             return f"{name}_{column + 1}"
         return name
 
+    def _numbered_rows(self, needed: Container[object]) -> Iterator[tuple[int, Row]]:
+        """A repeated header is no record, but keeps its number, as it has in released stores."""
+        rows = enumerate(self._rows(needed), 1)
+        return ((number, row) for number, row in rows if not row.repeats(self._table.names))
+
     def _rows(self, needed: Container[object]) -> Iterator[Row]:
         """Return the rows below the header. Of a Parquet file, only `needed` columns are read."""
         file = self.files[0]
@@ -104,9 +116,10 @@ class SmilesTable(Source):
         table = self._table
         name = row.cell(table.id_column)
         flaw = None
-        if table.width and any(map(str.strip, row.cells[table.width :])):
+        width = table.width or (len(table.names) if is_inchi(row.cell(0)) else 0)
+        if width and any(map(str.strip, row.cells[width:])) and self._may_have_moved(row):
             flaw = (
-                f"the row has {len(row.cells)} cells but the table has {table.width} columns, "
+                f"the row has {len(row.cells)} cells but the table has {width} columns, "
                 "so a cell may hold the delimiter without quotes around it"
             )
         elif table.ids_required and not name:
@@ -114,8 +127,19 @@ class SmilesTable(Source):
         content = (row.cell(table.smiles_column), row.cell(table.class_column), flaw)
         return Record(self.name, row.line, name or record_id(self.digest, number), content)
 
+    def _may_have_moved(self, row: Row) -> bool:
+        """Return whether a row's further cells could have pushed those that are read aside."""
+        table = self._table
+        if table.dialect.delimiter == "\t":  # A cell seldom holds a tab.
+            return False
+        smiles, *later = map(str.strip, row.cells[table.smiles_column :])
+        is_last_read = table.smiles_column == max(column or 0 for column in self._used)
+        is_in_place = is_smiles(smiles) and not is_inchi(smiles) and not any(map(is_smiles, later))
+        return not (is_last_read and is_in_place)
 
-def _assemble(records: list[Record]) -> Part:
+
+def assemble_molecules(records: list[Record]) -> Part:
+    """Parse records that each hold a SMILES, a class and any reason to reject them."""
     molecules = parse_smiles(record.content[0] for record in records)
     return assemble(records, lambda record: _with_cells(record, next(molecules)), MOLECULE)
 
@@ -127,4 +151,4 @@ def _with_cells(record: Record, molecule: ParsedGraph | BadRecord) -> ParsedGrap
         raise BadRecord(flaw)
     if isinstance(molecule, BadRecord):
         raise molecule
-    return molecule._replace(class_name=class_name(class_cell)) if class_cell else molecule
+    return molecule._replace(class_name=class_name(class_cell)) if class_cell != "" else molecule

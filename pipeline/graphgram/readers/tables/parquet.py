@@ -1,10 +1,7 @@
 """Parquet files, a few rows at a time. A row's line is its number, from 1."""
 
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from io import BufferedReader
-from tempfile import TemporaryFile
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +13,7 @@ from graphgram.readers.files import File
 from graphgram.readers.tables.rows import Row
 
 _ROWS_AT_A_TIME = 1024
+_VALUES_AT_A_TIME = 1 << 22
 
 
 def is_parquet(file: File) -> bool:
@@ -31,6 +29,9 @@ def batches(
     file: File, size: int, columns: Sequence[str] | None = None
 ) -> Iterator[pa.RecordBatch]:
     with _opened(file) as parquet:
+        groups = map(parquet.metadata.row_group, range(parquet.metadata.num_row_groups))
+        longest_row = max((_most_values(g) // max(1, g.num_rows) for g in groups), default=0)
+        size = max(1, min(size, _VALUES_AT_A_TIME // max(1, longest_row)))
         for batch in parquet.iter_batches(size, columns=columns, use_threads=False):
             batch.validate(full=True)
             yield batch
@@ -57,14 +58,7 @@ def to_python(batch: pa.RecordBatch, file: str) -> dict[str, list[Any]]:
 
 @contextmanager
 def _opened(file: File) -> Iterator[pq.ParquetFile]:
-    with ExitStack() as stack:
-        stream = stack.enter_context(file.open_bytes())
-        # Parquet is read out of order, so a gzipped or zipped file is unpacked to disk first.
-        if not isinstance(stream, BufferedReader):
-            file.digest()  # This refuses what would unpack without end.
-            unpacked = stack.enter_context(TemporaryFile())
-            shutil.copyfileobj(stream, unpacked)
-            stream = unpacked
+    with file.open_on_disk() as stream:
         try:
             parquet = pq.ParquetFile(
                 stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
@@ -76,14 +70,24 @@ def _opened(file: File) -> Iterator[pq.ParquetFile]:
 
 
 def _check_size(file: File, metadata: Any) -> None:
-    """Refuse enormous rows. The file's size is no guide, since equal values take a few bytes."""
+    """Refuse enormous rows, and long lists that take next to no bytes, as equal values do."""
+    in_lists = 0
     for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        most = max((group.column(n).num_values for n in range(group.num_columns)), default=0)
-        if most > 2 * limits.MOST_EDGES * max(1, group.num_rows):
+        if _most_values(group) > 2 * limits.MOST_EDGES * max(1, group.num_rows):
             raise InputError(
                 f"{file}: a row holds more than the limit of {2 * limits.MOST_EDGES:,} values. "
                 "Check the file."
             )
+        in_lists += _most_values(group) - group.num_rows
+    if limits.expands_too_much(8 * in_lists, 8 * file.path.stat().st_size):
+        raise InputError(
+            f"{file}: its lists hold {in_lists:,} values, over the limit of "
+            f"{limits.MOST_EXPANSION} for each byte of the file. Check the graphs' sizes."
+        )
+
+
+def _most_values(group: Any) -> int:
+    return max((group.column(n).num_values for n in range(group.num_columns)), default=0)
 
 
 def _damaged(file: str, error: Exception) -> InputError:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -25,6 +26,18 @@ class Row(NamedTuple):
             return ""
         return as_text(self.cells[column])
 
+    def misalignment(self, width: int) -> str:
+        return (
+            f"the row has {len(self.cells)} cells, but the table has {width} columns. "
+            "Put quotes around any cell that holds the delimiter."
+        )
+
+    def repeats(self, header: list[str]) -> bool:
+        """Return whether the row is the header again, as where files were laid end to end."""
+        if not header or header[0] not in str(self.cells[0]):
+            return False
+        return [as_text(cell).strip('\ufeff"') for cell in self.cells] == header
+
 
 class Dialect(NamedTuple):
     """How lines of text divide into cells. The fields are hashed into `Sources.key`."""
@@ -44,6 +57,13 @@ class Dialect(NamedTuple):
             rows = self._delimited(lines, file, strict)
         return (row for row in rows if any(map(str.strip, row.cells)))
 
+    def is_misaligned(self, row: Row, width: int) -> bool:
+        """Return whether the row's cells may have moved to other columns."""
+        if self.delimiter == WHITESPACE:
+            return len(row.cells) != width
+        # A cell seldom holds a tab, so there further cells are only more of the last column.
+        return self.delimiter != "\t" and any(map(str.strip, row.cells[width:]))
+
     def _words(self, line: str) -> list[str]:
         if self.spaced_names:
             first = _WORD.search(line)
@@ -51,31 +71,53 @@ class Dialect(NamedTuple):
                 return [first[0], line[first.end() :].strip()]
         return _WORD.findall(line)
 
-    def _holds_rows(self, cell: str, width: int) -> bool:
-        """Return whether a quoted cell runs on over lines that each look like a whole row."""
-        swallowed = cell.split("\n")[1:]
-        if not swallowed or width <= 1:
-            return False
-        return all(line.count(self.delimiter) == width - 1 for line in swallowed)
-
     def _delimited(self, lines: Iterable[str], file: str, strict: bool) -> Iterator[Row]:
-        # Unless it is strict, the parser lets a stray quote swallow the rows after it.
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
-        line = 1
-        try:
-            for cells in reader:
-                spans_lines = reader.line_num > line
-                if (
-                    strict
-                    and spans_lines
-                    and any(self._holds_rows(cell, len(cells)) for cell in cells)
-                ):
-                    raise csv.Error("it runs on over lines that look like rows")
-                yield Row(line, cells)
-                line = reader.line_num + 1
-        except csv.Error as error:
-            if strict:
-                raise InputError(
-                    f"{file}, line {line}: a quoted cell is not closed properly ({error}). "
-                    "Put quotes around the whole cell, and double any quote inside it."
-                ) from None
+        """Parse the lines as CSV, but take a line's quotes as text where they cannot be CSV."""
+        unread = iter(lines)
+        again: deque[str] = deque()
+        taken: list[str] = []  # These are the lines of the row that is being parsed.
+
+        def feed() -> Iterator[str]:
+            while (text := again.popleft() if again else next(unread, None)) is not None:
+                taken.append(text)
+                yield text
+
+        line, width = 1, 0
+        while True:
+            try:
+                # Unless it is strict, the parser lets a stray quote swallow the rows after it.
+                options = {"delimiter": self.delimiter, "skipinitialspace": True, "strict": True}
+                for cells in csv.reader(feed(), **options):  # type: ignore[arg-type]
+                    if len(taken) > 1 and self._are_rows(taken, cells):
+                        raise csv.Error("it runs on over lines that look like rows")
+                    yield Row(line, cells)
+                    line, width = line + len(taken), len(cells) or width
+                    taken.clear()
+                return
+            except csv.Error as error:
+                cells = list(map(_unquoted, taken[0].rstrip("\n").split(self.delimiter)))
+                # With two columns, a cell of two lines could well have a comma in its second.
+                is_sure = self.delimiter == "\t" or len(cells) == width > 2
+                if strict and not is_sure:
+                    raise InputError(
+                        f"{file}, line {line}: a quoted cell is not closed properly ({error}). "
+                        "Put quotes around the whole cell, and double any quote inside it."
+                    ) from None
+            yield Row(line, cells)
+            line += 1
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
+
+    def _are_rows(self, lines: list[str], cells: list[str]) -> bool:
+        """Return whether the lines that gave one row's cells each look like a whole row."""
+        counts = {text.count(self.delimiter) for text in lines if text.strip()}
+        if len(counts) == 1 and counts != {0}:
+            return True
+        swallowed = [text for cell in cells for text in cell.split("\n")[1:]]
+        return len(cells) > 1 and {text.count(self.delimiter) for text in swallowed} == {
+            len(cells) - 1
+        }
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1] if re.fullmatch('"[^"]*"', cell) else cell

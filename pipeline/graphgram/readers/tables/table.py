@@ -10,7 +10,7 @@ from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.tables import parquet
-from graphgram.readers.tables.rows import DELIMITERS, WHITESPACE, Dialect, Row
+from graphgram.readers.tables.rows import DELIMITERS, Dialect, Row
 from graphgram.readers.values import as_number, fold_name
 
 _SAMPLE_LINES = 50
@@ -36,6 +36,7 @@ class InputTable:
     header_line: int
     names: list[str]  # The columns' numbers, if there is no header.
     places: dict[str, int]  # The place of each wanted column, from 0, by its setting.
+    header: list[str]  # The names as this file spells them.
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows below the header."""
@@ -44,15 +45,10 @@ class InputTable:
             return
         width = len(self.names)
         for row in self.dialect.rows(self.file.lines(), str(self.file)):
-            if row.line <= self.header_line:
+            if row.line <= self.header_line or (self.header_line and row.repeats(self.header)):
                 continue
-            uneven = self.dialect.delimiter == WHITESPACE and len(row.cells) != width
-            if uneven or any(map(str.strip, row.cells[width:])):
-                raise self.damaged(
-                    row.line,
-                    f"the row has {len(row.cells)} cells, but the table has {width} columns. "
-                    "Put quotes around any cell that holds the delimiter.",
-                )
+            if self.dialect.is_misaligned(row, width):
+                raise self.damaged(row.line, row.misalignment(width))
             yield row
 
     def damaged(self, line: int, problem: str) -> InputError:
@@ -107,7 +103,7 @@ def _candidates(
                 place = int(given) - 1
             if place is not None:
                 places[setting] = place
-        yield InputTable(file, dialect, header.line, names, places)
+        yield InputTable(file, dialect, header.line, names, places, names)
 
 
 def _possible_headers(file: File) -> Iterator[tuple[Dialect | None, Row]]:
@@ -153,9 +149,9 @@ def _find_by_position(
             continue
         if not _starts_with_header(rows):
             numbers = [str(number) for number in range(1, width + 1)]
-            return InputTable(file, dialect, 0, numbers, places)
+            return InputTable(file, dialect, 0, numbers, places, [])
         if all_given:
-            return InputTable(file, dialect, rows[0].line, rows[0].cells, places)
+            return InputTable(file, dialect, rows[0].line, rows[0].cells, places, rows[0].cells)
         return None
     return None
 

@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 
 from graphgram.graphs import Contents, pack
+from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.numbers import NumberRows, count_columns, open_optional_rows, open_rows
 from graphgram.readers.parts import Job, Part, Reject
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Source
-from graphgram.readers.tu.files import TUFiles, find_files, stem_of
+from graphgram.readers.tu.files import TUFiles, WeightColumn, find_files, stem_of
 from graphgram.readers.tu.shards import edges_by_shard, node_offsets_of
 from graphgram.readers.values import class_name, record_id
 from graphgram.support.arrays import Ints, offsets_of
@@ -22,11 +23,12 @@ from graphgram.support.arrays import Ints, offsets_of
 class TUDataset(Source):
     format = "tu"
     description = "a TU dataset"
+    settings_used = ("edge_weights",)
     fills_folder = True
 
     def __init__(self, file: File, settings: SourceSettings) -> None:
         super().__init__(file, settings)
-        files, self.ignored = find_files(file)
+        files, others = find_files(file)
         self._files = files
         self.files = list(filter(None, files))
         self.reading = [part is not None for part in files]
@@ -36,7 +38,10 @@ class TUDataset(Source):
             node_attributes=count_columns(files.node_attributes) if files.node_attributes else 0,
             edge_labels=files.edge_labels is not None,
         )
-        self.notes = [f"not used: {unused.name}" for unused in self.ignored]
+        self._weights = self._find_weights(others.get("edge_attributes"))
+        self.further_files = [self._weights.file] if self._weights else []
+        self.ignored = [other for other in others.values() if other not in self.further_files]
+        self.notes += [f"not used: {unused.name}" for unused in self.ignored]
         for labels in filter(None, (files.node_labels, files.edge_labels)):
             columns = count_columns(labels)
             if columns > 1:
@@ -51,6 +56,28 @@ class TUDataset(Source):
         one_of_each = {(file.folder, stem_of(file)): file for file in files}
         return [cls(file, settings) for file in one_of_each.values()]
 
+    def _find_weights(self, attributes: File | None) -> WeightColumn | None:
+        """Return the column of the edges' attributes that the settings name, or the only one."""
+        wanted = self.settings.edge_weights
+        width = count_columns(attributes) if attributes else 0
+        if wanted is None and width > 1:
+            self.cautions.append(
+                f"{attributes}: its {width} columns are not used. To take one as the edges' "
+                "weights, set source.edge_weights to its number. [] takes none."
+            )
+        if wanted is None:
+            wanted = ("1",) if width == 1 else ()
+        if not wanted:
+            return None
+        if not (attributes and wanted[0].isdecimal() and 1 <= int(wanted[0]) <= width):
+            raise UnmetSettingError(
+                f"{self.name}: source.edge_weights is '{wanted[0]}', but the edges have {width} "
+                "columns of attributes. Give the number of one, or remove the setting.",
+                "edge_weights",
+            )
+        self.notes.append(f"edge weights from column {wanted[0]} of {attributes.name}")
+        return WeightColumn(attributes, int(wanted[0]) - 1)
+
     def split(self, size: int) -> Iterator[Job]:
         files = self._files
         node_offsets = node_offsets_of(files.indicator)
@@ -63,7 +90,8 @@ class TUDataset(Source):
             labels = open_optional_rows(stack, files.node_labels, each_node)
             attributes = open_optional_rows(stack, files.node_attributes, each_node)
             classes = open_optional_rows(stack, files.classes, each_graph)
-            shards = stack.enter_context(closing(edges_by_shard(files, node_offsets, size)))
+            shards = edges_by_shard(files, self._weights, node_offsets, size)
+            stack.enter_context(closing(shards))
             for shard, edges in enumerate(shards):
                 start = shard * size
                 stop = min(start + size, count)
@@ -75,6 +103,7 @@ class TUDataset(Source):
                     graphs=graphs,
                     nodes=nodes,
                     edges=edges,
+                    directed=bool(self.settings.directed),
                     indicator=indicator.take(len(nodes)),
                     labels=labels.take(len(nodes)) if labels else None,
                     attributes=attributes.take(len(nodes)) if attributes else None,
@@ -90,7 +119,8 @@ class _ShardRows:
     digest: str
     graphs: range
     nodes: range
-    edges: Ints  # Rows of source, target, label and line.
+    edges: Ints  # Rows of source, target, label, line and perhaps the bits of a weight.
+    directed: bool
     indicator: NumberRows
     labels: NumberRows | None
     attributes: NumberRows | None
@@ -121,6 +151,8 @@ class _ShardRows:
             node_attributes=self.attributes.values[nodes] if self.attributes else None,
             edge_labels=self.edges[edges, 2] if self.files.edge_labels else None,
             classes=classes,
+            edge_weights=self.edges[edges, 4].view(float) if self.edges.shape[1] > 4 else None,
+            directed=self.directed,
         )
         first_lines = self.indicator.lines[node_offsets[:-1][kept]].tolist()
         places = [(str(self.files.indicator), line) for line in first_lines]

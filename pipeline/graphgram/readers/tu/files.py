@@ -6,7 +6,7 @@ from typing import NamedTuple
 from graphgram.errors import InputError
 from graphgram.readers.files import File
 
-_UNUSED = ("edge_attributes", "graph_attributes")
+_OTHER_PARTS = ("edge_attributes", "graph_attributes")
 
 
 class TUFiles(NamedTuple):
@@ -20,8 +20,15 @@ class TUFiles(NamedTuple):
     edge_labels: File | None
 
 
+class WeightColumn(NamedTuple):
+    """Where the edges' weights are."""
+
+    file: File
+    column: int  # From 0.
+
+
 _PARTS = ("graph_indicator", "A", "graph_labels", "node_labels", "node_attributes", "edge_labels")
-_NAME = re.compile(rf"(.*)_({'|'.join(_PARTS + _UNUSED)})\.txt")
+_NAME = re.compile(rf"(.*)_({'|'.join(_PARTS + _OTHER_PARTS)})\.txt")
 
 
 def stem_of(file: File) -> str | None:
@@ -35,8 +42,8 @@ def stem_of(file: File) -> str | None:
     return stem
 
 
-def find_files(one: File) -> tuple[TUFiles, list[File]]:
-    """Return the files of the dataset that `one` belongs to: those to read, and those not."""
+def find_files(one: File) -> tuple[TUFiles, dict[str, File]]:
+    """Return the main files of the dataset that `one` belongs to, and the others by their part."""
     stem = stem_of(one)
 
     def missing(part: str, purpose: str) -> InputError:
@@ -49,5 +56,5 @@ def find_files(one: File) -> tuple[TUFiles, list[File]]:
         raise missing("graph_indicator", "gives each node's graph")
     if edges is None:
         raise missing("A", "lists the edges")
-    unused = (one.beside(f"{stem}_{part}.txt") for part in _UNUSED)
-    return TUFiles(indicator, edges, *optional), list(filter(None, unused))
+    others = {part: one.beside(f"{stem}_{part}.txt") for part in _OTHER_PARTS}
+    return TUFiles(indicator, edges, *optional), {part: f for part, f in others.items() if f}

@@ -10,10 +10,12 @@ import numpy as np
 
 from graphgram.errors import InputError
 from graphgram.readers import limits
-from graphgram.readers.files import File, explained
+from graphgram.readers.files import File
 from graphgram.readers.numbers import open_optional_rows, read_blocks
-from graphgram.readers.tu.files import TUFiles
+from graphgram.readers.streams import explained
+from graphgram.readers.tu.files import TUFiles, WeightColumn
 from graphgram.support.arrays import Ints
+from graphgram.support.edges import LARGEST_WEIGHT
 
 # Each number that the indicator skips is a graph with no nodes, so a typo could make billions.
 _MOST_GRAPHS_PER_NODE = 100
@@ -57,15 +59,17 @@ def node_offsets_of(indicator: File) -> Ints:
     return np.cumsum(offsets, out=offsets)
 
 
-def edges_by_shard(files: TUFiles, node_offsets: Ints, size: int) -> Generator[Ints, None, None]:
-    """Yield the edges that start in each shard, as rows of source, target, label and line.
+def edges_by_shard(
+    files: TUFiles, weights: WeightColumn | None, node_offsets: Ints, size: int
+) -> Generator[Ints, None, None]:
+    """Yield the edges that start in each shard, in the rows that `_read_edges` gives.
 
     A shard has `size` graphs. The format allows edges in any order, so they are first sorted into
     one temporary file for each shard.
     """
     counts = np.zeros(len(node_offsets) - 1, np.int32)
     with explained("The temporary folder"), TemporaryDirectory(prefix="graphgram-") as folder:
-        for edges in _read_edges(files, nodes=int(node_offsets[-1])):
+        for edges in _read_edges(files, weights, nodes=int(node_offsets[-1])):
             graphs = np.searchsorted(node_offsets, edges[:, 0]) - 1
             np.add.at(counts, graphs, np.int32(1))
             problem = limits.size_problem(nodes=0, edges=int(counts[graphs].max()))
@@ -81,13 +85,18 @@ def edges_by_shard(files: TUFiles, node_offsets: Ints, size: int) -> Generator[I
         for shard in range(math.ceil(len(counts) / size)):
             path = Path(folder, str(shard))
             content = path.read_bytes() if path.exists() else b""
-            yield np.frombuffer(content, np.int64).reshape(-1, 4)
+            yield np.frombuffer(content, np.int64).reshape(-1, 5 if weights else 4)
 
 
-def _read_edges(files: TUFiles, nodes: int) -> Iterator[Ints]:
-    """Yield blocks of edges in the file's order, as rows of source, target, label and line."""
+def _read_edges(files: TUFiles, weights: WeightColumn | None, nodes: int) -> Iterator[Ints]:
+    """Yield blocks of edges in the file's order, as rows of source, target, label and line.
+
+    If there are weights, the bits of each make a fifth column.
+    """
     with ExitStack() as stack:
-        labels = open_optional_rows(stack, files.edge_labels, f"line of {files.edges}")
+        each_edge = f"line of {files.edges}"
+        labels = open_optional_rows(stack, files.edge_labels, each_edge)
+        attributes = open_optional_rows(stack, weights.file if weights else None, each_edge)
         for rows in read_blocks(files.edges, width=2):
             ends = rows.as_indices()
             rows.refuse(
@@ -96,4 +105,13 @@ def _read_edges(files: TUFiles, nodes: int) -> Iterator[Ints]:
                 f"{nodes:,} nodes. Check that it is complete, and that nodes are numbered from 1.",
             )
             codes = labels.take(len(ends)).as_labels() if labels else np.zeros(len(ends), np.int64)
-            yield np.column_stack([ends, codes, rows.lines])
+            columns = [ends, codes, rows.lines]
+            if weights and attributes:
+                found = attributes.take(len(ends))
+                values = found.values[:, weights.column].astype(float)
+                found.refuse(
+                    ~(np.abs(values) <= LARGEST_WEIGHT),
+                    "the weight is NaN or too large. Correct it, or set source.edge_weights to [].",
+                )
+                columns.append(values.view(np.int64))
+            yield np.column_stack(columns)

@@ -40,7 +40,7 @@ def keyed_records(
             listing, name = entry.rejects or dataset.rejects, entry.files[source.digest]
             if of_rejects and entry.rejects is None and rejects.has_file(listing, name):
                 _warn_of_namesakes(entry, source)
-            yield from _records_of_known(source, rejects, listing, name, of_rejects)
+            yield from _records_of_known(source, rejects, listing, name, of_rejects, entry.renamed)
     # These come last, so that they only fill in what no unchanged file has given.
     for source in changed:
         log.warning(
@@ -62,11 +62,18 @@ def _warn_of_namesakes(entry: Input, source: Source) -> None:
 
 
 def _records_of_known(
-    source: Source, rejects: RejectIndex, listing: StoredFile, file: str, of_rejects: bool
+    source: Source,
+    rejects: RejectIndex,
+    listing: StoredFile,
+    file: str,
+    of_rejects: bool,
+    renamed: StoredFile | None = None,
 ) -> Iterator[KeyedRecord]:
     """Hold the source's records to the rejects that `listing` has under the name `file`."""
     has_rejects = rejects.has_file(listing, file)
     for line, name, cells in source.other_columns():
+        if renamed:
+            name = rejects.reason_at(renamed, file, line, name) or name
         reject_key = rejects.key_at(listing, file, line, name) if has_rejects else None
         if of_rejects and reject_key:
             yield reject_key, cells

@@ -38,6 +38,10 @@ class RejectIndex:
         """Return what `reject_keys` gives for this record, or None if it was not rejected."""
         return self._index.get(_key(self._load(listing), line, file, name))
 
+    def reason_at(self, listing: StoredFile, file: str, line: int, name: str) -> str | None:
+        key = self.key_at(listing, file, line, name)
+        return key and key.removeprefix(f"{file}\n{line}\n{name}\n")
+
     def _load(self, listing: StoredFile) -> int:
         """Index the listing unless that is done, and return its number."""
         if listing.path not in self._numbers:

@@ -9,6 +9,7 @@ from graphgram.errors import InputError, RejectLimitError, StoreError, name_some
 from graphgram.model.sources import working_folder
 from graphgram.readers import Reject, Sources
 from graphgram.readers.batches import RejectPolicy
+from graphgram.stages.ingest import parsing
 from graphgram.stages.ingest.sieve import Sieve
 from graphgram.stages.ingest.writing import write_dataset, write_longer_dataset
 from graphgram.store import results
@@ -26,7 +27,12 @@ class Extended(NamedTuple):
 
 
 def key(sources: Sources) -> str:
-    return digest(sources.key, sources.settings.shard_size)
+    return digest(sources.key, sources.settings.shard_size, *sources.further_digests)
+
+
+def survey(context: Context, sources: Sources) -> None:
+    """Settle what the sources' columns mean, which takes a pass over them."""
+    parsing.survey(sources, context.objects, context.executor)
 
 
 def fit(context: Context, sources: Sources) -> Ingested:
@@ -54,6 +60,7 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
         return Extended(stored, Appended(), [])
     if not any(shard.structures for shard in stored.dataset.shards):
         sources = replace(sources, keeps_structures=False)
+    sources = replace(sources, keeps_edge_data=stored.dataset.keeps_edge_data)
     sieve = Sieve(context.objects, stored.dataset)
     try:
         longer = write_longer_dataset(context, stored, sources, given, sieve.sift)
@@ -64,18 +71,19 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
 
     dataset = longer.dataset
     if dataset.rejected != stored.dataset.rejected:
-        dataset = dataset.model_copy(update={"warnings": _reject_warnings(context, dataset)})
+        dataset = _with_warnings(context, dataset, [])
     counts = Appended(
         added=dataset.graphs - stored.dataset.graphs,
         known=sieve.known,
         conflicts=len(sieve.conflicts),
         rejected=sieve.rejected,
     )
-    return Extended(replace(longer, dataset=dataset), counts, sieve.warnings())
+    cautions = dataset.cautions[len(stored.dataset.cautions) :]
+    return Extended(replace(longer, dataset=dataset), counts, sieve.warnings() + cautions)
 
 
 def _with_warnings(context: Context, dataset: Dataset, of_sources: list[str]) -> Dataset:
-    warnings = _reject_warnings(context, dataset) + of_sources
+    warnings = _reject_warnings(context, dataset) + of_sources + dataset.cautions
     return dataset.model_copy(update={"warnings": warnings})
 
 

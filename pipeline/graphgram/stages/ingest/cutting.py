@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphgram.graphs import EdgeCounts
 from graphgram.store import shards
 from graphgram.store.objects import Objects
 from graphgram.store.parsed import ParsedParts
@@ -23,6 +24,7 @@ class Piece(NamedTuple):
 
     part: int
     rows: range | Ints
+    new_ids: dict[int, str] | None = None  # By their rows in the part.
 
 
 class Written(NamedTuple):
@@ -51,10 +53,10 @@ def _cut(pieces: Iterable[Piece], size: int) -> Iterator[list[Piece]]:
     """Yield the pieces of each shard. The last shard may be shorter."""
     shard: list[Piece] = []
     room = size
-    for part, rows in pieces:
+    for part, rows, new_ids in pieces:
         while len(rows):
             taken, rows = rows[:room], rows[room:]
-            shard.append(Piece(part, taken))
+            shard.append(Piece(part, taken, new_ids))
             room -= len(taken)
             if not room:
                 yield shard
@@ -69,12 +71,15 @@ def _write_shards(
     read = lru_cache(maxsize=1)(parts.get)  # A part often ends one shard and starts the next.
     written = []
     for number, pieces in task:
-        table = pa.concat_tables([_select(read(part), rows) for part, rows in pieces])
-        table = table.replace_schema_metadata().combine_chunks()
+        table = shards.join_rows([_select(read(piece.part), piece) for piece in pieces])
+        has_edge_data = "edge_digest" in table.column_names
+        counts = EdgeCounts.of(shards.from_table(table)) if has_edge_data else EdgeCounts()
         totals = {
             "graphs": len(table),
             "nodes": pc.sum(table["nodes"]).as_py(),
             "edges": pc.sum(pc.list_value_length(table["sources"])).as_py(),
+            "weighted_edges": counts.weighted,
+            "directed_edges": counts.directed,
             "without_class": table["class"].null_count,
         }
         shard = shards.write_rows(objects, shards.path_of(number), table)
@@ -82,5 +87,9 @@ def _write_shards(
     return written
 
 
-def _select(table: pa.Table, rows: range | Ints) -> pa.Table:
+def _select(table: pa.Table, piece: Piece) -> pa.Table:
+    _, rows, new_ids = piece
+    if new_ids:
+        ids = [new_ids.get(row, name) for row, name in enumerate(table["id"].to_pylist())]
+        table = table.set_column(0, "id", pa.array(ids, pa.string()))
     return table[rows.start : rows.stop] if isinstance(rows, range) else table.take(rows)

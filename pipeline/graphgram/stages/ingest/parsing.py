@@ -10,19 +10,20 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram._version import __version__
-from graphgram.graphs import DroppedEdges
 from graphgram.readers import Reject, Sources
-from graphgram.readers.batches import REPEATED_ID, find_repeats
-from graphgram.readers.ids import IdIndex
 from graphgram.readers.parts import Job, Part
+from graphgram.readers.repeats import REPEATED_ID, RepeatedIds
 from graphgram.store import shards
+from graphgram.store.objects import Objects
 from graphgram.store.parsed import ParsedParts
 from graphgram.store.shards import Catalogue
 from graphgram.support.arrays import Ints
+from graphgram.support.edges import DroppedEdges
 from graphgram.support.executors import Executor
 from graphgram.support.hashing import digest
 
 _NOTES = b"notes"  # A part's metadata has under this key what is not in the columns of a shard.
+_FINDINGS = -1  # The part of this number holds what the survey found.
 
 
 class Outline(NamedTuple):
@@ -34,6 +35,9 @@ class Outline(NamedTuple):
     places: list[tuple[str, int]]  # The file and line of every row of the part.
     rejects: list[Reject]
     dropped: DroppedEdges
+    size: tuple[int, int]  # The nodes and the edges of the whole part.
+    new_ids: dict[int, str]  # The numbered id of each row that has one.
+    renamed: list[Reject]  # The records that were given those, each with the new id as its reason.
 
     def without(self, positions: Ints) -> "Outline":
         if not len(positions):
@@ -41,6 +45,16 @@ class Outline(NamedTuple):
         kept = np.delete(np.arange(len(self.rows)), positions)
         rows = np.asarray(self.rows, np.int32)[kept]
         return self._replace(rows=rows, catalogue=self.catalogue.take(kept))
+
+    def with_new_ids(self, new_ids: dict[int, str]) -> "Outline":
+        """Rename the graphs at some positions. No row may have been left out before."""
+        if not new_ids:
+            return self
+        ids = self.catalogue.ids.to_pylist()
+        renamed = [Reject(*self.places[row], ids[row], name) for row, name in new_ids.items()]
+        column = pa.array([new_ids.get(row, name) for row, name in enumerate(ids)], pa.string())
+        catalogue = self.catalogue._replace(ids=column)
+        return self._replace(catalogue=catalogue, new_ids=new_ids, renamed=renamed)
 
     def with_rejects(self, positions: Ints, reason: str) -> "Outline":
         """Add a reject for the graph at each position. The graphs stay until `without`."""
@@ -57,20 +71,35 @@ class Outline(NamedTuple):
 def parts_key(sources: Sources) -> str:
     """Return a digest of all that decides the parts. Their rejects name the files."""
     names = [[source.name, *map(str, source.files)] for source in sources.sources]
-    choices = (sources.settings.shard_size, sources.qualified, sources.has_structures)
-    return digest(__version__, sources.key, names, choices)
+    choices = (
+        sources.settings.shard_size,
+        sources.qualified,
+        sources.has_structures,
+        sources.keeps_edge_data,
+    )
+    return digest(__version__, sources.key, sources.further_digests, names, choices)
+
+
+def survey(sources: Sources, objects: Objects, executor: Executor) -> None:
+    """Survey the sources, unless an attempt that was cut short has left its findings."""
+    if sources.findings:
+        return
+    parts = ParsedParts.begin(objects, parts_key(sources))
+    saved = parts.find(_FINDINGS)
+    sources.survey(executor, saved["findings"].to_pylist() if saved else ())
+    parts.write(_FINDINGS, pa.table({"findings": sources.findings}))
 
 
 def parse(
-    sources: Sources, jobs: Iterator[Job], parts: ParsedParts, executor: Executor
+    jobs: Iterator[Job], parts: ParsedParts, repeated: RepeatedIds | None, executor: Executor
 ) -> Iterator[Outline]:
-    """Do each job whose part is not yet stored. Yield all in order, with repeated ids rejected."""
-    seen = IdIndex()
-    ids_may_repeat = sources.ids_may_repeat
+    """Do each job whose part is not yet stored. Yield all in order, with repeated ids settled."""
     for outline in executor.in_order(partial(_parse_part, parts), enumerate(jobs)):
-        if ids_may_repeat:
-            repeats = find_repeats(outline.catalogue.ids.to_pylist(), seen)
-            outline = outline.with_rejects(repeats, REPEATED_ID).without(repeats)
+        if repeated:
+            catalogue = outline.catalogue
+            rejected, new_ids = repeated.settle(catalogue.ids.to_pylist(), catalogue.identities)
+            outline = outline.with_new_ids(new_ids)
+            outline = outline.with_rejects(rejected, REPEATED_ID).without(rejected)
         yield outline
 
 
@@ -80,7 +109,7 @@ def _parse_part(parts: ParsedParts, task: tuple[int, Job]) -> Outline:
     if table is None:
         table = _as_table(job())
         parts.write(number, table)
-    places, rejects, dropped = json.loads(table.schema.metadata[_NOTES])
+    places, rejects, dropped, size = json.loads(table.schema.metadata[_NOTES])
     files: dict[str, str] = {}  # One object for each name is pickled only once.
     return Outline(
         part=number,
@@ -89,9 +118,13 @@ def _parse_part(parts: ParsedParts, task: tuple[int, Job]) -> Outline:
         places=[(files.setdefault(file, file), line) for file, line in places],
         rejects=[Reject(*fields) for fields in rejects],
         dropped=DroppedEdges(*dropped),
+        size=tuple(size),
+        new_ids={},
+        renamed=[],
     )
 
 
 def _as_table(part: Part) -> pa.Table:
-    notes = json.dumps([part.places, part.rejects, part.dropped], default=int)
+    size = [part.graphs.node_offsets[-1], len(part.graphs.edges)]
+    notes = json.dumps([part.places, part.rejects, part.dropped, size], default=int)
     return shards.as_table(part.graphs).replace_schema_metadata({_NOTES: notes})

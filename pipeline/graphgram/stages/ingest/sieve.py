@@ -28,7 +28,7 @@ class Sieve:
         self._index = IdIndex()
         hashes = np.empty((2, dataset.graphs), f"S{DIGEST_BYTES}")
         for some in Catalogue.in_runs(objects, dataset.shards, _IDS_AT_ONCE):
-            hashes[:, self._index.number(some.ids.to_pylist())] = some.digests, some.structures
+            hashes[:, self._index.number(some.ids.to_pylist())] = some.digests, some.details
         # The index stands in for the ids, which take much more memory.
         self._catalogue = Catalogue(pa.nulls(dataset.graphs), *hashes)
 

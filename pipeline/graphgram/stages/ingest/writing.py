@@ -1,9 +1,10 @@
 """Writing sources as shards, and the record that describes them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphgram.context import Context, Ingested
 from graphgram.errors import InputError
@@ -14,6 +15,7 @@ from graphgram.readers.values import is_measurement
 from graphgram.stages.ingest.cutting import Piece, write_shards
 from graphgram.stages.ingest.parsing import Outline, parse, parts_key
 from graphgram.stages.ingest.rejects import RejectList, reject_list
+from graphgram.stages.ingest.twins import describe_twins
 from graphgram.store import results, shards
 from graphgram.store.objects import Objects
 from graphgram.store.parsed import ParsedParts
@@ -30,11 +32,26 @@ _TOTALS = {
     "graphs",
     "nodes",
     "edges",
+    "weighted_edges",
+    "directed_edges",
     "self_loops_dropped",
     "repeats_dropped",
     "one_way_edges",
     "without_class",
 }
+
+
+class _Lists(NamedTuple):
+    """The records of one input that are not stored as they were read."""
+
+    rejects: RejectList
+    renamed: RejectList
+
+
+@contextmanager
+def _lists() -> Iterator[_Lists]:
+    with reject_list() as rejects, reject_list() as renamed:
+        yield _Lists(rejects, renamed)
 
 
 @dataclass
@@ -44,6 +61,9 @@ class _Tally:
     shards: list[Shard] = field(default_factory=list)
     totals: Counter[str] = field(default_factory=Counter)
     classes: set[str] = field(default_factory=set)
+    # These two describe only the sources that were written last.
+    notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, objects: Objects, dataset: Dataset) -> "_Tally":
@@ -55,20 +75,23 @@ class _Tally:
         return tally
 
     def write(
-        self, context: Context, sources: Sources, rejects: RejectList, sift: Sift | None = None
+        self, context: Context, sources: Sources, lists: _Lists, sift: Sift | None = None
     ) -> None:
-        """Add the graphs of `sources` as shards, and their rejects to `rejects`.
+        """Add the graphs of `sources` as shards, and their other records to `lists`.
 
         All is parsed before any shard is written, so that an attempt which is cut short while it
         parses has done nothing that the next must repeat.
         """
         parts = ParsedParts.begin(context.objects, parts_key(sources))
         jobs, executor = sources.jobs(context.executor)
-        outlines = parse(sources, jobs, parts, executor)
-        pieces = self._choose(outlines, RejectPolicy(sources.settings), rejects, sift)
+        repeated = sources.repeated_ids()
+        pieces = self._choose(parse(jobs, parts, repeated, executor), sources, lists, sift)
+        self.notes = sources.notes + (repeated.notes if repeated else [])
 
         first, size = len(self.shards), sources.settings.shard_size
-        with track("ingest: shards", -(-sum(len(rows) for _, rows in pieces) // size)) as advance:
+        with track(
+            "ingest: shards", -(-sum(len(piece.rows) for piece in pieces) // size)
+        ) as advance:
             for written in write_shards(context.objects, parts, pieces, first, size, executor):
                 self.shards.append(written.shard)
                 self.totals.update(written.totals)
@@ -90,24 +113,31 @@ class _Tally:
     def _choose(
         self,
         outlines: Iterable[Outline],
-        policy: RejectPolicy,
-        rejects: RejectList,
+        sources: Sources,
+        lists: _Lists,
         sift: Sift | None,
     ) -> list[Piece]:
         """Return the rows of the parts that go into shards."""
         pieces = []
+        policy = RejectPolicy(sources.settings)
         dropped: Counter[str] = Counter()
+        nodes = edges = uneven = 0
         with track("ingest: graphs") as advance:
             for outline in outlines:
+                nodes, edges = nodes + outline.size[0], edges + outline.size[1]
+                sources.check_size(nodes, edges)
+                uneven += outline.dropped.uneven
                 records = len(outline.rows) + len(outline.rejects)
                 if sift:
                     outline = sift(outline)
                 first_reject = outline.rejects[0] if outline.rejects else None
                 policy.note(records - len(outline.rejects), len(outline.rejects), first_reject)
                 if outline.rejects:
-                    rejects.add(results.rejects_table(outline.rejects))
+                    lists.rejects.add(results.rejects_table(outline.rejects))
+                if outline.renamed:
+                    lists.renamed.add(results.rejects_table(outline.renamed))
                 if len(outline.rows):
-                    pieces.append(Piece(outline.part, outline.rows))
+                    pieces.append(Piece(outline.part, outline.rows, outline.new_ids or None))
                 dropped.update(
                     self_loops_dropped=outline.dropped.self_loops,
                     repeats_dropped=outline.dropped.repeats,
@@ -115,6 +145,7 @@ class _Tally:
                 )
                 advance(len(outline.rows))
         policy.finish()
+        self.cautions = sources.direction_cautions(uneven)
         if pieces:
             self.totals.update(dropped)
         return pieces
@@ -122,15 +153,16 @@ class _Tally:
 
 def write_dataset(context: Context, key: str, sources: Sources) -> Ingested:
     tally = _Tally()
-    with reject_list() as rejects:
-        tally.write(context, sources, rejects)
-        dataset = _record_dataset(context.objects, key, sources, tally, rejects)
-    return Ingested(dataset)
+    with _lists() as lists:
+        tally.write(context, sources, lists)
+        dataset = _record_dataset(context.objects, key, sources, tally, lists)
+    return _with_twins(context.objects, dataset)
 
 
 def _record_dataset(
-    objects: Objects, key: str, sources: Sources, tally: _Tally, rejects: RejectList
+    objects: Objects, key: str, sources: Sources, tally: _Tally, lists: _Lists
 ) -> Dataset:
+    rejects = lists.rejects
     paths = list(sources.settings.paths)
     if tally.totals["graphs"] < 2:
         how_many = "is one" if tally.totals["graphs"] else "are none"
@@ -142,9 +174,10 @@ def _record_dataset(
         key=key,
         sources=paths,
         # A run's other settings are the store's own, and are recorded as such.
-        inputs=[_record_input(objects, 0, sources, {"paths": paths}, rejects)],
+        inputs=[_record_input(objects, 0, sources, {"paths": paths}, lists)],
         formats=sources.formats,
-        notes=sources.notes,
+        notes=tally.notes,
+        cautions=sources.cautions + tally.cautions,
         rejected=len(rejects),
         rejects=results.write_rejects(objects, rejects),
         warnings=[],
@@ -165,13 +198,13 @@ def write_longer_dataset(
     """
     objects, stored = context.objects, graphs.dataset
     tally = _Tally.of(objects, stored)
-    with reject_list() as own_rejects, reject_list() as rejects:
-        tally.write(context, sources, own_rejects, sift)
-        rejects.add_merged(read_parts(objects.committed, stored.rejects), own_rejects)
+    with _lists() as lists, reject_list() as rejects:
+        tally.write(context, sources, lists, sift)
+        rejects.add_merged(read_parts(objects.committed, stored.rejects), lists.rejects)
         added = tally.totals["graphs"] - stored.graphs
         if not added and len(rejects) == stored.rejected:
             return graphs
-        entry = _record_input(objects, len(stored.inputs), sources, given, own_rejects)
+        entry = _record_input(objects, len(stored.inputs), sources, given, lists)
         rejects_file = results.write_rejects(objects, rejects)
 
     new_shards = [_identity(shard) for shard in tally.shards[len(stored.shards) :]]
@@ -182,28 +215,33 @@ def write_longer_dataset(
         "inputs": [*stored.inputs, entry],
         "sources": _union(stored.sources, sources.settings.paths),
         "formats": _union(stored.formats, sources.formats),
-        "notes": _union(stored.notes, sources.notes),
+        "notes": _union(stored.notes, tally.notes),
+        "cautions": _union(stored.cautions, tally.cautions),
         "rejected": len(rejects),
         "rejects": rejects_file,
     }
-    dataset = stored.model_copy(update=changes | tally.fields())
-    return Ingested(dataset)
+    return _with_twins(objects, stored.model_copy(update=changes | tally.fields()))
+
+
+def _with_twins(objects: Objects, dataset: Dataset) -> Ingested:
+    return Ingested(dataset.model_copy(update={"twins": describe_twins(objects, dataset)}))
 
 
 def _identity(shard: Shard) -> tuple[str, ...]:
-    if shard.structures is None:
+    if shard.details is None:
         return shard.content, shard.ids
-    return shard.content, shard.ids, shard.structures
+    return shard.content, shard.ids, shard.details
 
 
 def _record_input(
-    objects: Objects, number: int, sources: Sources, settings: dict[str, Any], rejects: RejectList
+    objects: Objects, number: int, sources: Sources, settings: dict[str, Any], lists: _Lists
 ) -> Input:
     return Input(
         settings=settings,
         working_folder=working_folder(),
         files={source.digest: source.name for source in sources.sources},
-        rejects=results.write_input_rejects(objects, number, rejects),
+        rejects=results.write_input_rejects(objects, number, lists.rejects),
+        renamed=results.write_renamed(objects, number, lists.renamed) if lists.renamed else None,
     )
 
 

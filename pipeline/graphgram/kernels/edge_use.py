@@ -1,0 +1,112 @@
+"""What kernels share that can use the edges' weights and direction."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+from scipy.sparse import csr_array
+
+from graphgram.graphs import EdgeCounts, Graphs, edge_data, has_edge_data, without_edge_data
+from graphgram.kernels.base import Kernel
+from graphgram.kernels.sampling import GraphSample
+from graphgram.support.arrays import Array, Floats
+from graphgram.support.edges import LARGEST_WEIGHT
+
+_GRAPHS_FOR_WEIGHTS = 2048
+
+
+class EdgeUse(NamedTuple):
+    """How a kernel sees the edges. By default they are undirected, and all weigh the same."""
+
+    weights: bool = False
+    directed: bool = False
+    unit: float = 1.0  # The weight that counts as 1.
+
+    def values(self, graphs: Graphs) -> tuple[Floats, Array]:
+        """Return each edge's weight up and down, and whether it runs up and down."""
+        weights, directions = edge_data(graphs, self.weights, self.directed)
+        return self._scaled(weights), directions
+
+    def adjacency(self, graphs: Graphs) -> csr_array:
+        matrix = graphs.adjacency(weights=self.weights, directed=self.directed)
+        matrix.data = self._scaled(matrix.data)
+        return matrix
+
+    def only_what_is_used(self, graphs: Graphs) -> Graphs:
+        """Drop the rest, which would otherwise steer a sample through the digests."""
+        if not (has_edge_data(graphs) and (self.weights or self.directed)):
+            return without_edge_data(graphs)
+        weights, directions = edge_data(graphs, self.weights, self.directed)
+        return replace(graphs, edge_weights=weights, edge_directions=directions)
+
+    def _scaled(self, weights: Floats) -> Floats:
+        if self.unit == 1:
+            return weights
+        with np.errstate(over="ignore"):
+            return np.clip(weights / self.unit, -LARGEST_WEIGHT, LARGEST_WEIGHT)
+
+
+PLAIN_EDGES = EdgeUse()
+
+
+class EdgeAwareKernel(Kernel):
+    """A kernel that ignores weights and direction unless its settings ask for them."""
+
+    # Stores exist whose keys lack these settings, so each is recorded only if it is changed.
+    _omitted_at_default: ClassVar[tuple[str, ...]] = ("weights", "directed")
+
+    weights: bool = False
+    directed: bool = False
+
+    @model_serializer(mode="wrap")
+    def _omit_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        settings: dict[str, Any] = serialise(self)
+        for name in self._omitted_at_default:
+            if getattr(self, name) == type(self).model_fields[name].default:
+                settings.pop(name, None)
+        return settings
+
+    @property
+    def uses_weights(self) -> bool:
+        return self.weights
+
+    @property
+    def uses_direction(self) -> bool:
+        return self.directed
+
+    @property
+    def edge_use(self) -> EdgeUse:
+        return EdgeUse(self.weights, self.directed)
+
+    def _sample_weights(self, batches: Iterable[Graphs]) -> Floats:
+        """Return the weights in a sample that does not depend on the order of the graphs."""
+        sample = GraphSample(_GRAPHS_FOR_WEIGHTS, seed=0)
+        for _ in sample.watch(map(self.edge_use.only_what_is_used, batches)):
+            pass
+        weights, directions = edge_data(sample.graphs)
+        return weights[directions]
+
+
+def typical_weight(weights: Floats) -> float:
+    """Return the median size of the weights other than 0, or 1 if there are none."""
+    sizes = np.abs(weights[weights != 0])
+    return float(np.median(sizes)) if len(sizes) else 1.0
+
+
+def unused_edge_warnings(counts: EdgeCounts, uses_weights: bool, uses_direction: bool) -> list[str]:
+    """Name the weights and the direction that the graphs have, if no kernel uses them."""
+    takers = "to mmd, shortest-path or a Weisfeiler-Lehman kernel"
+    warnings = []
+    if counts.weighted and not uses_weights:
+        warnings.append(
+            f"The edges' weights are not used, though {counts.weighted:,} of {counts.edges:,} "
+            f"edges have one, or are parallel. To use them, give 'weights: true' {takers}."
+        )
+    if counts.directed and not uses_direction:
+        warnings.append(
+            f"The edges' direction is not used, though {counts.directed:,} of {counts.edges:,} "
+            f"edges have one. To use it, give 'directed: true' {takers}."
+        )
+    return warnings
