@@ -7,7 +7,7 @@ import numpy as np
 from rdkit import Chem
 
 import graphgram
-from graphgram.graphs import pack
+from graphgram.graphs import edge_data, pack
 from graphgram.kernels.registry import kernel_class
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
@@ -41,6 +41,17 @@ def random_graphs(seed, count=12, most_nodes=9, labels=3, attributes=2):
         edge_labels=rng.integers(0, 2, edges),
         classes=[str(label) for label in rng.integers(0, 2, count)],
     )
+
+
+def weighted_graphs(seed, count=12, signed=True, **options):
+    """Draw graphs as `random_graphs` does, with edges that run one way or both, and weights."""
+    graphs = random_graphs(seed, count, **options)
+    rng = np.random.default_rng(seed)
+    directions = np.array([[1, 0], [0, 1], [1, 1]], bool)[rng.integers(3, size=len(graphs.edges))]
+    weights = rng.lognormal(size=directions.shape) * directions
+    if signed:
+        weights *= rng.choice([1, 1, -1], (len(weights), 1))
+    return replace(graphs, edge_weights=weights + 0.0, edge_directions=directions)
 
 
 def bare(graphs):
@@ -88,14 +99,18 @@ def renumbered(graphs, seed):
     rng = np.random.default_rng(seed)
     new = np.concatenate([rng.permutation(nodes) for nodes in graphs.node_counts])
     old = np.argsort(new + np.repeat(graphs.node_offsets[:-1], graphs.node_counts))
+    weights, directions = edge_data(graphs)
+    edges, ends = directions.nonzero()[0], new[graphs.endpoints()]
     return pack(
         graphs.ids,
         graphs.node_counts,
-        np.repeat(np.arange(len(graphs)), np.diff(graphs.edge_offsets)),
-        new[graphs.endpoints()],
+        np.repeat(np.arange(len(graphs)), np.diff(graphs.edge_offsets))[edges],
+        np.column_stack([ends[directions], ends[:, ::-1][directions]]),
+        edge_weights=weights[directions],
+        directed=True,
         node_labels=None if graphs.node_labels is None else graphs.node_labels[old],
         node_attributes=None if graphs.node_attributes is None else graphs.node_attributes[old],
-        edge_labels=graphs.edge_labels,
+        edge_labels=None if graphs.edge_labels is None else graphs.edge_labels[edges],
         smiles=graphs.smiles,
         atom_codes=None if graphs.atom_codes is None else graphs.atom_codes[old],
     )[0]

@@ -118,7 +118,7 @@ def test_no_graphs_at_all():
     assert len(graphs) == 0
     assert graphs.edges.shape == (0, 2)
     assert graphs.digests().shape == (0,)
-    assert dropped == (0, 0, 0)
+    assert not any(dropped)
 
 
 def test_structure_across_the_batch(graphs):

@@ -1,10 +1,13 @@
 """A collection in each format. Every writer takes a new folder, and returns the path to read."""
 
 import gzip
+import itertools
 import json
+import re
 
 import networkx as nx
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -108,6 +111,95 @@ def gml(folder, graphs):
     return _write_files(folder, graphs, nx.write_gml, ".gml", "node_label")
 
 
+def node_link(folder, graphs):
+    def write(graph, path):
+        path.write_text(json.dumps(nx.node_link_data(graph, edges="links"), indent=1))
+
+    return _write_files(folder, graphs, write, ".json", "label")
+
+
+def _with_listed_classes(folder, graphs):
+    in_order = sorted(zip(graphs.ids, graphs.classes, strict=True), key=lambda g: _natural(g[0]))
+    (folder / "labels.txt").write_text("".join(f"{name}\n" for _, name in in_order))
+    return folder
+
+
+def _natural(name):
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(9), f"{name}."), name
+
+
+def gexf(folder, graphs):
+    def write(graph, path):
+        for _, _, data in graph.edges(data=True):
+            data["edge_label"] = data.pop("label")
+        nx.write_gexf(graph, path)
+
+    return _with_listed_classes(_write_files(folder, graphs, write, ".gexf", "node_label"), graphs)
+
+
+def gxl(folder, graphs):
+    def attributes(data):
+        return "".join(f'<attr name="{k}"><string>{v}</string></attr>' for k, v in data.items())
+
+    def write(graph, path):
+        lines = [f'<gxl><graph edgemode="undirected">{attributes(graph.graph)}']
+        lines += [f'<node id="_{n}">{attributes(data)}</node>' for n, data in graph.nodes.items()]
+        lines += [
+            f'<edge from="_{u}" to="_{v}">{attributes(data)}</edge>'
+            for u, v, data in graph.edges(data=True)
+        ]
+        path.write_text("\n".join([*lines, "</graph></gxl>\n"]))
+
+    return _write_files(folder, graphs, write, ".gxl", "label")
+
+
+def gephi_tables(folder, graphs):
+    def write(graph, path):
+        names = list(graph.nodes[0])
+        nodes = [[node, *data.values()] for node, data in graph.nodes.items()]
+        edges = [[u, v, "Undirected", label] for u, v, label in graph.edges(data="label")]
+        for role, rows in (
+            ("nodes", [["Id", *names], *nodes]),
+            ("edges", [["Source", "Target", "Type", "Label"], *edges]),
+        ):
+            text = "".join(",".join(map(str, row)) + "\n" for row in rows)
+            path.with_name(f"{path.stem} {role}.csv").write_text(text)
+
+    return _with_listed_classes(_write_files(folder, graphs, write, ".csv", "node_label"), graphs)
+
+
+def edge_lists(folder, graphs):
+    for name, graph in zip(graphs.ids, to_networkx(graphs), strict=True):
+        # Self loops keep the isolated nodes, and the order of all.
+        loops = "".join(f"{node} {node}\n" for node in graph)
+        edges = "".join(f"{line}\n" for line in nx.generate_edgelist(graph))
+        (folder / f"{name}.edgelist").write_text(f"# {name}\n{loops}{edges}")
+    return _with_listed_classes(folder, graphs)
+
+
+def gspan(folder, graphs):
+    lines = []
+    for graph, other in zip(graphs, to_networkx(graphs), strict=True):
+        lines.append(f"t # {graph.ids[0]} {graph.classes[0]}")
+        lines += [f"v {node} {label}" for node, label in other.nodes(data="label")]
+        lines += [f"e {u} {v} {label}" for u, v, label in other.edges(data="label")]
+    (folder / "graphs.txt").write_text("\n".join([*lines, "t # -1\n"]))
+    return folder / "graphs.txt"
+
+
+def graph6(folder, graphs):
+    writers = itertools.cycle([nx.to_graph6_bytes, nx.to_sparse6_bytes])
+    lines = [next(writers)(graph, header=False) for graph in to_networkx(graphs)]
+    (folder / "graphs.g6").write_bytes(b"".join(lines))
+    return folder / "graphs.g6"
+
+
+def npy(folder, graphs):
+    for graph in graphs:
+        np.save(folder / f"{graph.ids[0]}.npy", graph.adjacency().toarray())
+    return folder
+
+
 def _tables(graphs):
     """Return the tables, with different graphs' nodes interleaved and the edges shuffled."""
     nodes, edges = [], []
@@ -143,6 +235,17 @@ def parquet_tables(folder, graphs):
     return folder
 
 
+def workbook(folder, graphs):
+    book = openpyxl.Workbook()
+    for name, table in _tables(graphs).items():
+        sheet = book.create_sheet(name)
+        # openpyxl would write a number with too few digits to read back the same.
+        for row in [table.column_names, *(row.values() for row in table.to_pylist())]:
+            sheet.append([repr(cell) if isinstance(cell, float) else cell for cell in row])
+    book.save(folder / "graphs.xlsx")
+    return folder / "graphs.xlsx"
+
+
 tu = write_tu
 WRITERS = [
     tu,
@@ -156,4 +259,13 @@ WRITERS = [
     gml,
     csv_tables,
     parquet_tables,
+    workbook,
+    node_link,
+    gexf,
+    gxl,
+    gephi_tables,
+    edge_lists,
+    gspan,
+    graph6,
+    npy,
 ]

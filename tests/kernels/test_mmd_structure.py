@@ -11,7 +11,7 @@ import graphgram
 import oracles
 from builders import bare, make_graphs, of_distinct_shapes, random_graphs
 from graphgram.kernels.mmd import kernel as mmd
-from graphgram.kernels.mmd import sampling
+from graphgram.kernels import sampling
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.mmd.neighbourhoods import HUB_DEGREE, Neighbourhoods
 from graphgram.kernels.mmd.structure import structural_features
@@ -115,9 +115,9 @@ def test_the_sample_depends_on_the_seed_but_not_on_order_batches_or_copies(
 
 def test_scales_are_measured_on_few_large_graphs_but_never_on_too_few():
     graphs = make_graphs([(3, [(0, 1)])] * 10)
-    assert len(first_graphs(graphs, nodes_and_edges=21, fewest=2)) == 5
-    assert len(first_graphs(graphs, nodes_and_edges=21, fewest=7)) == 7
-    assert len(first_graphs(graphs, nodes_and_edges=21, fewest=20)) == 10
+    assert len(sampling.first_graphs(graphs, nodes_and_edges=21, fewest=2)) == 5
+    assert len(sampling.first_graphs(graphs, nodes_and_edges=21, fewest=7)) == 7
+    assert len(sampling.first_graphs(graphs, nodes_and_edges=21, fewest=20)) == 10
 
 
 def test_gamma_of_large_graphs_comes_from_an_embedding(monkeypatch):

@@ -1,6 +1,8 @@
 """What holds for every format of graphs."""
 
+import bz2
 import gzip
+import lzma
 import pickle
 import re
 import shutil
@@ -11,6 +13,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -23,9 +26,19 @@ from graphgram.readers import SourceSettings, open_sources
 
 # These formats give the nodes labels or attributes, but not both.
 ONE_MATRIX = (writers.jsonl, writers.parquet, writers.ogb)
-NAMELESS = (writers.tu, writers.gin, writers.ogb)
-BINARY = (writers.parquet, writers.shards, writers.parquet_tables)
+NAMELESS = (writers.tu, writers.gin, writers.ogb, writers.graph6)
+CLASSLESS = (writers.graph6, writers.npy)
+BARE = (writers.karateclub, *CLASSLESS)
+WITHOUT_ATTRIBUTES = (*BARE, writers.edge_lists, writers.gspan)
+BINARY = (writers.parquet, writers.shards, writers.parquet_tables, writers.workbook, writers.npy)
 TEXT = [write for write in writers.WRITERS if write not in BINARY]
+
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
 
 every_format = pytest.mark.parametrize("write", writers.WRITERS, ids=lambda write: write.__name__)
 text_formats = pytest.mark.parametrize("write", TEXT, ids=lambda write: write.__name__)
@@ -37,8 +50,12 @@ def collection(seed, attributes=2, count=12):
 
 
 def as_written(write, graphs):
-    if write is writers.karateclub:
+    if write in BARE:
         return replace(graphs, node_labels=None, node_attributes=None, edge_labels=None)
+    if write is writers.edge_lists:
+        return replace(graphs, node_labels=None, node_attributes=None)
+    if write is writers.gspan:
+        return replace(graphs, node_attributes=None)
     if write in ONE_MATRIX and graphs.node_attributes is not None:
         return replace(graphs, node_labels=None)
     return replace(graphs, edge_labels=None) if write is writers.gin else graphs
@@ -48,7 +65,7 @@ def assert_same(found, graphs, write):
     expected = as_written(write, graphs)
     assert found.contents == expected.contents
     assert found.digests().tolist() == expected.digests().tolist()
-    assert list(map(str, found.classes)) == graphs.classes.tolist()
+    assert write in CLASSLESS or list(map(str, found.classes)) == graphs.classes.tolist()
     assert write in NAMELESS or found.ids.tolist() == graphs.ids.tolist()
 
 
@@ -86,8 +103,10 @@ def test_jobs_need_no_files_and_can_run_in_any_order(write, tmp_path):
 
 
 @every_format
-@pytest.mark.parametrize("how", ["zip", "gzip", "folder", "glob", "named format"])
+@pytest.mark.parametrize("how", ["zip", "tar", *COMPRESSORS, "folder", "glob", "named format"])
 def test_however_it_is_packed_or_named(write, how, tmp_path):
+    if write is writers.workbook and how in ("zip", "tar", *COMPRESSORS):
+        write = writers.csv_tables  # A workbook is an archive itself, and is not packed again.
     graphs, folder = collection(1), tmp_path / "data set"
     folder.mkdir()
     path, given = write(folder, graphs), {}
@@ -99,10 +118,12 @@ def test_however_it_is_packed_or_named(write, how, tmp_path):
             for file in reversed(files_in(folder)):
                 archive.write(file, file.relative_to(tmp_path))
                 archive.writestr(f"__MACOSX/{file.relative_to(tmp_path)}", b"\0\5\x16\7")
-    elif how == "gzip":
+    elif how == "tar":
+        path = shutil.make_archive(tmp_path / "data", "gztar", tmp_path, folder.name)
+    elif how in COMPRESSORS:
         for file in files_in(path := folder):
             if file.suffix != ".gz":
-                Path(f"{file}.gz").write_bytes(gzip.compress(file.read_bytes()))
+                Path(f"{file}.{how}").write_bytes(COMPRESSORS[how](file.read_bytes()))
                 file.unlink()
     elif how == "named format":
         given = {"format": open_sources(SourceSettings(paths=path)).formats[0]}
@@ -113,7 +134,9 @@ def test_however_it_is_packed_or_named(write, how, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "write", [writers.jsonl, writers.parquet, writers.gin], ids=lambda write: write.__name__
+    "write",
+    [writers.jsonl, writers.parquet, writers.gin, writers.gspan],
+    ids=lambda write: write.__name__,
 )
 def test_the_content_tells_the_format_whatever_the_name(write, tmp_path):
     graphs = collection(2)
@@ -235,7 +258,7 @@ def test_a_mutated_file_gives_a_result_or_a_clean_error(write, data):
 
 
 @pytest.mark.parametrize(
-    "write", [w for w in writers.WRITERS if w is not writers.karateclub], ids=lambda w: w.__name__
+    "write", [w for w in writers.WRITERS if w not in WITHOUT_ATTRIBUTES], ids=lambda w: w.__name__
 )
 def test_a_nan_attribute_is_rejected_and_the_classes_stay_aligned(write, tmp_path):
     graphs = collection(5)

@@ -2,6 +2,9 @@ import gzip
 import tracemalloc
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import writers
@@ -121,3 +124,31 @@ def test_a_zip_is_read_in_place_whatever_its_members_are_called(tmp_path):
         archive.writestr(f"{tmp_path}/absolute.smi", "N b\n")
     assert sorted(read_graphs(folder / "m.zip").ids) == ["a", "b"]
     assert sorted(tmp_path.rglob("*")) == [folder, folder / "m.zip"]
+
+
+def test_a_small_file_that_claims_more_nodes_than_memory_holds(tmp_path):
+    (tmp_path / "g.jsonl").write_text('{"edge_index": [[0], [1]], "num_nodes": 1000000}\n' * 300)
+    for shard_size in (1, 1024):
+        with pytest.raises(InputError, match=r"g\.jsonl: the graphs claim .* Check the counts"):
+            read_graphs(tmp_path / "g.jsonl", shard_size=shard_size)
+
+    (tmp_path / "g.s6").write_bytes(b":~~??BsH?\n" * 300)
+    with pytest.raises(InputError, match=r"g\.s6, line 1: the graph claims 1,000,000 nodes"):
+        read_graphs(tmp_path / "g.s6")
+
+    row = pa.table({"edge_index": [[[0], [1]]], "node_feat": [np.zeros(10**6, np.int8)]})
+    pq.write_table(pa.concat_tables([row] * 40), tmp_path / "g.parquet", compression="zstd")
+    with pytest.raises(InputError, match=r"g\.parquet: its lists hold 39,999,960 values"):
+        read_graphs(tmp_path / "g.parquet")
+
+    with (tmp_path / "g.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (300, 10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(InputError, match=r"g\.npy: the array is cut off"):
+        read_graphs(tmp_path / "g.npy")
+
+
+def test_objects_in_an_array_are_never_unpickled(tmp_path):
+    np.save(tmp_path / "g.npy", np.full((2, 2, 2), {}), allow_pickle=True)
+    with pytest.raises(InputError, match="Python objects are never loaded"):
+        read_graphs(tmp_path / "g.npy")

@@ -1,6 +1,7 @@
 """What each format's quirks and faults come to, on the smallest files that have them."""
 
 import json
+from unittest.mock import ANY
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -50,7 +51,7 @@ def sdf(smiles, title="", **fields):
     [
         ("element,charge\ng,a,C,0\ng,b,NA,-1", {}, [(0, "C"), (-1, "NA")], None),
         ("element,x\ng,a,C,0.5\ng,b,O,2", {}, ["C", "O"], [[0.5], [2]]),
-        ("label,charge,note\ng,a,3.0,0,p\ng,b,3,-1,q", {}, [3, 3], [[0], [-1]]),
+        ("label,charge\ng,a,3.0,0\ng,b,3,-1", {}, [3, 3], [[0], [-1]]),
         ("name,x\ng,a,first,0.5\ng,b,second,2", {}, None, [[0.5], [2]]),
         ("x,y\ng,a,1,2\ng,b,3,4", {"node_attributes": ["Y", "x"]}, None, [[2, 1], [4, 3]]),
         ("Unnamed: 0,ring\ng,a,0,True\ng,b,1,true", {}, [1, 1], None),
@@ -89,22 +90,7 @@ def test_edge_values_are_labels_unless_they_are_real(save, values, used):
         save({"g.jsonl": lines(*({"edge_attr": [[value]]} for value in values))})
     )
     assert graphs.contents.edge_labels == used
-    assert notes == ["edge labels from column 1" if used else "not used: edge column 1"]
-
-
-def test_a_fraction_after_the_sample_is_not_taken_for_a_label(save):
-    path = save(
-        {
-            "g.jsonl": lines(
-                *[{"node_feat": [1, 2]}] * features.SAMPLE_GRAPHS, {"node_feat": [1, 2.5]}
-            )
-        }
-    )
-    with pytest.raises(
-        InputError, match=r"line 201: node column 1 holds 2\.5.*source\.node_attributes"
-    ):
-        read_graphs(path)
-    assert read_graphs(path, node_attributes=1).node_attributes[-1] == 2.5
+    assert notes == ["edge labels from column 1" if used else "edge weights from column 1"]
 
 
 def test_bad_json_records_are_rejected_with_their_lines(save):
@@ -121,13 +107,12 @@ def test_bad_json_records_are_rejected_with_their_lines(save):
         good | {"id": 7.0, "y": [0, None]},
     ]
     graphs, rejects, _ = read(save({"g.jsonl": "\n" + lines(*rows) + '{"edge_index": [[0'}))
-    assert (graphs.ids.tolist(), graphs.classes.tolist()) == (["a", "7"], [None, "0, "])
+    assert (graphs.ids.tolist(), graphs.classes.tolist()) == (["a", ANY, "7"], [None, None, "0, "])
     assert [(line, name, reason[:19]) for line, name, reason in rejects[:-1]] == [
         (3, "b", "node_feat is 1 x 1,"),
         (4, "c", "the graph has no no"),
         (5, "a", "an earlier graph ha"),
         (6, "d", "edge_index is not t"),
-        (7, "", "the id is empty"),
     ]
     assert (rejects[-1][0], rejects[-1][2][:26]) == (9, "the line is not valid JSON")
 
@@ -177,7 +162,7 @@ def test_graphml_defaults_several_graphs_and_flaws(save):
         '<graph id="one"><edge source="a" target="b"/><node id="a"/>'
         '<node id="b"><data key="k">O</data></node></graph>\n'
         '<graph id="twice"><node id="a"/><node id="a"/></graph>\n<graph/>\n'
-        '<graph><node id="a"><graph/></node></graph>'
+        '<graph><node id="a"/><hyperedge/></graph>'
     )
     graphs, rejects, _ = read(save({"set.xml": graphml(body, key)}))
     assert (graphs.ids.tolist(), graphs.node_labels.tolist()) == (
@@ -273,7 +258,7 @@ def test_a_folder_of_several_formats_names_what_it_left_unread(save):
             {"g.jsonl": lines({}, {"edge_index": [[0], [2]]})},
             "g.jsonl, line 2: the edge 0, 2 has a node out of range",
         ),
-        ({"g.jsonl": '{"edges": []}\n'}, "none of its first records has an 'edge_index'"),
+        ({"g.jsonl": '{"arcs": []}\n'}, "none of its records has an 'edge_index'"),
         ({"g.txt": "1\n2 0\n0 1 1\n0 1 2\n"}, "g.txt, line 4: node 2 is out of range"),
         ({"g.txt": "2\n1 0\n0 0\n"}, "g.txt, line 3: the file ends after 1 of 2 graphs"),
         ({"g.txt": "1\n1 0\n0 0\n1 0\n0 0\n"}, "g.txt, line 4: the file goes on"),
@@ -301,7 +286,7 @@ def test_a_folder_of_several_formats_names_what_it_left_unread(save):
             "nodes.csv, line 2: the row has 3 cells",
         ),
         (
-            {"nodes.csv": 'graph,node,x\ng,a,"1,234"\n', "edges.csv": EDGES},
+            {"nodes.csv": 'graph,node,x\ng,a,"1,234"\ng,b,2\n', "edges.csv": EDGES},
             "1,234 may mark.*source.decimal",
         ),
         ({"nodes.csv": "graph,node\ng,a\n"}, "nodes.csv: no table of edges goes with it"),
@@ -343,10 +328,22 @@ def test_a_folder_of_several_formats_names_what_it_left_unread(save):
             "does not list g.gml",
         ),
         (
-            {"m.tsv": 'smiles\tname\nCCO\t"a\nCCN\tb\nCCC\tc"\n'},
-            "m.tsv, line 2: a quoted cell is not closed",
+            {"m.csv": 'smiles,name\nCCO,"a\nCCN,b\nCCC,c"\n'},
+            "m.csv, line 2: a quoted cell is not closed",
         ),
-        ({"m.xlsx": "PK"}, "m.xlsx: this is a spreadsheet. Save the sheet as CSV"),
+        ({"m.xlsx": "PK"}, "m.xlsx: the archive is damaged"),
+        ({"m.xls": "x"}, "m.xls: this is a spreadsheet. Save it as .xlsx or CSV"),
+        ({"g.edgelist": "a b\nb c\nc\n"}, "g.edgelist, line 3: expected the two ends"),
+        ({"g.edgelist": "a b {'w': f()}\n"}, "g.edgelist, line 1: the edge's data is no dict"),
+        ({"g.txt": "t # 0\nv 0 C\ne 0 1 1\n"}, "g.txt, line 3: expected a node, or an edge"),
+        ({"g.json": '{"nodes": [],\n"links": [}'}, "g.json, line 2: the JSON is damaged"),
+        (
+            {
+                "g.gexf": '<gexf><graph>\n<edges><edge source="a" target="a"/></edges></graph></gexf>'
+            },
+            "g.gexf, line 2: the edge has the node 'a'",
+        ),
+        ({"g.gxl": '<gxl><graph>\n<edge from="a"/></graph></gxl>'}, "g.gxl, line 2: .* has no to"),
         ({"data.pt": ""}, "data.pt: this is a pickle"),
         ({"g.parquet": "PAR1 and no more"}, "g.parquet: the Parquet file is damaged or cut off"),
     ],

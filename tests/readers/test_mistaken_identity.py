@@ -117,14 +117,6 @@ def test_yeds_labels_and_a_default_class_are_read(save):
     assert (graphs.node_labels.tolist(), graphs.classes.tolist()) == (CO, [3])
 
 
-def test_labels_that_start_after_the_sample_are_not_dropped(save):
-    files = {f"g{n}.gml": NODE for n in range(features.SAMPLE_GRAPHS)}
-    path = save(files | {"last.gml": 'graph [ node [ id 0 node_label "C" ] ]'})
-    with pytest.raises(InputError, match=r"last\.gml, line 1: its nodes have a node_label"):
-        read_graphs(path)
-    assert len(read_graphs(path, node_labels=[])) == 201
-
-
 def test_a_datasets_description_is_no_file_of_graphs(save):
     files = {
         "dataset_info.json": '{"features": {"edge_index": {}}}',

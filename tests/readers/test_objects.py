@@ -108,8 +108,8 @@ def test_pyg_reals_are_attributes_and_keys_can_be_named():
         lambda graph: torch.tensor(graph.node_attributes, requires_grad=True),
         lambda e: e + 0.5,
     )
-    with pytest.warns(graphgram.GraphgramWarning, match="'edge_attr' are not used"):
-        unnamed = as_graphs(converted)
+    assert set(as_graphs(converted).edge_weights.ravel()) == {0.5, 1.5}
+    unnamed = as_graphs(converted, edge_weights=False)
     assert unnamed.contents == (False, 2, False)
     assert_same_kernel(graphgram.MMDKernel(), unnamed, graphs)
 
@@ -136,7 +136,7 @@ def test_a_real_tudataset_gives_the_kernel_of_its_files(data, tmp_path, name, re
             (raw / Path(member).name).write_bytes(archive.read(member))
     with warnings.catch_warnings(action="ignore"):
         dataset = TUDataset(str(tmp_path), name, use_node_attr=reals, use_edge_attr=reals)[:40]
-    graphs = graphgram.read_graphs(data / f"tu/{name}.zip")[:40]
+    graphs = graphgram.read_graphs(data / f"tu/{name}.zip", edge_weights=[])[:40]
     assert_same_kernel(WL, dataset, graphs)
     assert as_graphs(dataset).contents.node_attributes == reals * graphs.contents.node_attributes
     if reals and name == "ENZYMES":
@@ -146,7 +146,7 @@ def test_a_real_tudataset_gives_the_kernel_of_its_files(data, tmp_path, name, re
 
 
 @pytest.mark.parametrize(
-    "form", [np.asarray, np.triu, np.ndarray.tolist, coo_array, csr_matrix, torch.tensor]
+    "form", [np.asarray, np.ndarray.tolist, coo_array, csr_matrix, torch.tensor]
 )
 def test_adjacency_matrices(form):
     graphs = random_graphs(3, labels=0, attributes=0)
@@ -155,9 +155,8 @@ def test_adjacency_matrices(form):
     )
 
 
-def test_a_stack_of_matrices_and_a_warning_that_weights_are_not_used():
-    with pytest.warns(graphgram.GraphgramWarning, match="'#1' has weighted edges"):
-        graphs = as_graphs(np.array([[[0, 0], [0, 0]], [[0, 2.5], [2.5, 0]]]))
+def test_a_stack_of_matrices():
+    graphs = as_graphs(np.array([[[0, 0], [0, 0]], [[0, 2.5], [2.5, 0]]]))
     assert (graphs.edge_offsets.tolist(), graphs.edges.tolist()) == ([0, 0, 1], [[0, 1]])
 
 

@@ -55,7 +55,7 @@ def test_atoms_and_bonds(read, smiles, numbers, types):
     batch = read(f"smiles\n{smiles}\n")
     assert batch.graphs.node_labels.tolist() == numbers
     assert bonds(batch.graphs) == types
-    assert batch.dropped == (0, 0, 0)
+    assert not any(batch.dropped)
 
 
 def test_nci_molecules_match_a_plain_walk_with_rdkit():
@@ -254,9 +254,9 @@ def test_a_row_that_does_not_fit_is_rejected(read, content, settings, reason):
         ('smiles,name\nC,a\nCC,"b\nCCC,c\n', {}, "line 3: a quoted cell is not closed"),
         ("smiles\n", {}, "no molecules"),
         ("", {}, "no molecules"),
-        (b"PK\3\4\0\0", {}, "not a text file"),
+        (b"\1\0\0\0\2", {}, "not a text file"),
         (gzip.compress(TABLE.encode(), mtime=0)[:-9], {}, "damaged or cut off"),
-        (TABLE.encode("utf-16")[:-1], {}, "not valid UTF-16"),
+        (TABLE.encode("utf-16")[:-1], {}, r"not utf-16 text.*source\.encoding"),
     ],
     ids=lambda value: "",
 )

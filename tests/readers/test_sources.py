@@ -51,9 +51,9 @@ def test_a_last_batch_may_carry_only_rejects(save):
 
 
 @pytest.mark.parametrize("shard_size", [1, 2, 100])
-def test_a_repeated_id_is_rejected_within_and_across_files(save, shard_size):
+def test_a_repeated_id_can_be_rejected_within_and_across_files(save, shard_size):
     first, second = save("first.smi", "C 7\nN 007\nO 7\n"), save("second.smi", "S 8\nP 007\n")
-    batches = list(opened(first, second, shard_size=shard_size).batches())
+    batches = list(opened(first, second, shard_size=shard_size, repeated_ids="reject").batches())
     assert [label for batch in batches for label in batch.graphs.node_labels] == [6, 7, 16]
     assert [reject for batch in batches for reject in batch.rejects] == [
         (str(first), 3, "7", "an earlier graph has the same id"),

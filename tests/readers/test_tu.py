@@ -309,14 +309,15 @@ def test_mutag_matches_a_plain_reading_of_its_files(data, mutag):
 
 
 def test_cuneiform_has_two_columns_of_labels(data):
-    graphs = read_graphs(data / "tu/Cuneiform.zip")
+    with pytest.warns(GraphgramWarning, match="edge_attributes.txt: its 2 columns are not used"):
+        graphs = read_graphs(data / "tu/Cuneiform.zip")
     assert (len(graphs), len(set(graphs.classes))) == (267, 30)
     assert graphs.node_labels[:2].tolist() == [label_code((0, 0)), label_code((1, 0))]
 
 
 def test_fingerprint_has_graphs_without_nodes(data):
     with pytest.warns(GraphgramWarning, match="Left out 651 of 2,800 records"):
-        graphs = read_graphs(data / "tu/Fingerprint.zip")
+        graphs = read_graphs(data / "tu/Fingerprint.zip", edge_weights=[])
     with ZipFile(data / "tu/Fingerprint.zip") as archive:
         classes = archive.read("Fingerprint//Fingerprint_graph_labels.txt").split()
     assert len(graphs) == 2149

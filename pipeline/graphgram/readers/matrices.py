@@ -112,7 +112,7 @@ def _mapped(file: File) -> Iterator[Array]:
             )
         problem = limits.size_problem(shape[1], edges=0)
         if problem:
-            raise InputError(f"{file}: {problem}")
+            raise InputError(f"{file}, line 1: {problem}")
         array: Array = np.memmap(stream, dtype, "r", offset, shape, "F" if is_fortran else "C")
         if array.ndim == 2:
             array = array[None]

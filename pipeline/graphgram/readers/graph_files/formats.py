@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from graphgram.readers.choosing import Conventions
@@ -20,6 +21,7 @@ _NAMED_BY_LABEL = Conventions(sorts_columns=True, label_is_name=True)
 _JSON_GRAPH = re.compile(
     r'\s*[\[{].*"(nodes|links|edges)"\s*:\s*\[|\s*\{\s*"features"\s*:', re.DOTALL
 )
+_WORD_EDGES = re.compile(r"[\s/_.-]*\[?edges\]?$", re.IGNORECASE)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _GEPHI_COLUMNS = {"", "type", "id", "label", "timeset", "weight", "kind"}
 
@@ -100,6 +102,8 @@ class EdgeListFiles(GraphFiles):
         node_tables = set(self._node_tables.values())
         super().__init__([file for file in files if file not in node_tables], settings)
         self.files = [*self.files, *self._node_tables.values()]
+        for file in self._node_tables:  # The word is no part of the graph's name.
+            self._ids[file] = _WORD_EDGES.sub("", self._ids[file]) or Path(file.folder).name
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:

@@ -68,6 +68,9 @@ class _GraphRows(SurveyedSource):
     ) -> tuple[Owner, str | None]:
         return "graphs", self._named_key("class_column", keys) or ("y" if "y" in keys else None)
 
+    def _describe_classes(self, key: str | None) -> str | None:
+        return None if key == "y" else super()._describe_classes(key)
+
     @abstractmethod
     def _records(self, digest: str) -> Iterator[Record]:
         """Yield each graph as JSON text or as a dict, with an id made from `digest`."""

@@ -19,7 +19,7 @@ _Element = tuple[str, Any, Mapping[str, Any]]
 def from_networkx(
     items: Sequence[Any], keys: FeatureKeys, directed: bool | None, known_labels: Ints | None
 ) -> Graphs:
-    """`known_labels` are those of the graphs that these will be compared with, if there are such."""
+    """`known_labels` are those of any graphs that these will be compared with."""
     ids = [str(graph.graph.get("id", positional_id(n))) for n, graph in enumerate(items)]
     named = list(zip(ids, items, strict=True))
     nodes = [(name, node, data) for name, graph in named for node, data in graph.nodes(data=True)]

@@ -88,7 +88,7 @@ class Dialect(NamedTuple):
                 # Unless it is strict, the parser lets a stray quote swallow the rows after it.
                 options = {"delimiter": self.delimiter, "skipinitialspace": True, "strict": True}
                 for cells in csv.reader(feed(), **options):  # type: ignore[arg-type]
-                    if len(taken) > 1 and self._are_rows(taken, cells):
+                    if len(taken) > 1 and self._are_rows(taken, cells, width):
                         raise csv.Error("it runs on over lines that look like rows")
                     yield Row(line, cells)
                     line, width = line + len(taken), len(cells) or width
@@ -108,15 +108,12 @@ class Dialect(NamedTuple):
             again.extendleft(reversed(taken[1:]))
             taken.clear()
 
-    def _are_rows(self, lines: list[str], cells: list[str]) -> bool:
+    def _are_rows(self, lines: list[str], cells: list[str], width: int) -> bool:
         """Return whether the lines that gave one row's cells each look like a whole row."""
-        counts = {text.count(self.delimiter) for text in lines if text.strip()}
-        if len(counts) == 1 and counts != {0}:
-            return True
-        swallowed = [text for cell in cells for text in cell.split("\n")[1:]]
-        return len(cells) > 1 and {text.count(self.delimiter) for text in swallowed} == {
-            len(cells) - 1
-        }
+        as_written = {text.count(self.delimiter) + 1 for text in lines if text.strip()}
+        swallowed = (text for cell in cells for text in cell.split("\n")[1:])
+        within_cells = {text.count(self.delimiter) + 1 for text in swallowed}
+        return (width > 1 and as_written == {width}) or within_cells == {len(cells)} != {1}
 
 
 def _unquoted(cell: str) -> str:
