@@ -231,11 +231,12 @@ class Graphs:
         low, high = self.endpoints().T
         rows = np.concatenate([high, low])
         columns = np.concatenate([low, high])
-        values = np.ones(len(rows))
+        values: Floats = np.ones(len(rows))
         if (weights or directed) and has_edge_data(self):
-            seen = edge_data(self, weights=weights, directed=directed)
-            values, runs = (array[:, ::-1].ravel(order="F") for array in seen)
-            values, rows, columns = values[runs], rows[runs], columns[runs]
+            both_ways, directions = edge_data(self, weights=weights, directed=directed)
+            runs = directions[:, ::-1].ravel(order="F")
+            values = both_ways[:, ::-1].ravel(order="F")[runs]
+            rows, columns = rows[runs], columns[runs]
         size = int(self.node_offsets[-1])
         return csr_array((values, (rows, columns)), shape=(size, size))
 
@@ -330,7 +331,7 @@ def detail_digests(graphs: Graphs) -> Array:
         for graph in np.unique(owners(graphs.edge_offsets)[is_special]):
             edges = slice(*graphs.edge_offsets[graph : graph + 2])
             values = weights[edges].astype("<f8").tobytes() + directions[edges].tobytes()
-            details[graph] = _hash(digests[graph] + values)
+            details[graph] = _hash(bytes(digests[graph]) + values)
     return details
 
 

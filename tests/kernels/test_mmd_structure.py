@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 import graphgram
 import oracles
 from builders import bare, make_graphs, of_distinct_shapes, random_graphs
-from graphgram.kernels.mmd import kernel as mmd
 from graphgram.kernels import sampling
+from graphgram.kernels.mmd import kernel as mmd
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.mmd.neighbourhoods import HUB_DEGREE, Neighbourhoods
 from graphgram.kernels.mmd.structure import structural_features

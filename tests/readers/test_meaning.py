@@ -9,7 +9,7 @@ import pytest
 from rdkit import Chem
 
 from graphgram import GraphgramWarning, InputError, read_graphs
-from graphgram.readers import SourceSettings, features, karateclub, open_sources
+from graphgram.readers import SourceSettings, karateclub, open_sources
 from graphgram.support.hashing import label_code
 
 EDGES = "graph,source,target\ng,a,b\n"
@@ -339,7 +339,8 @@ def test_a_folder_of_several_formats_names_what_it_left_unread(save):
         ({"g.json": '{"nodes": [],\n"links": [}'}, "g.json, line 2: the JSON is damaged"),
         (
             {
-                "g.gexf": '<gexf><graph>\n<edges><edge source="a" target="a"/></edges></graph></gexf>'
+                "g.gexf": "<gexf><graph>\n"
+                '<edges><edge source="a" target="a"/></edges></graph></gexf>'
             },
             "g.gexf, line 2: the edge has the node 'a'",
         ),

@@ -5,8 +5,7 @@ import pytest
 from rdkit import Chem
 
 from builders import random_graphs, write_tu
-from graphgram import GraphgramWarning, InputError, read_graphs
-from graphgram.readers import features
+from graphgram import GraphgramWarning, read_graphs
 from graphgram.support.hashing import label_code
 
 NODE = "graph [ node [ id 0 ] ]"

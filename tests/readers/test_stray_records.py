@@ -227,7 +227,8 @@ def test_a_blank_end_is_named(save, name, text):
 
 
 def test_the_nodes_in_a_group_belong_to_the_graph(save):
-    group = '<node id="g"><graph><node id="a"/><node id="b"/><edge source="a" target="b"/></graph></node>'
+    members = '<node id="a"/><node id="b"/><edge source="a" target="b"/>'
+    group = f'<node id="g"><graph>{members}</graph></node>'
     graphs = read_graphs(
         save({"g.graphml": graphml([{}], f'{group}<edge source="0" target="a"/>')})
     )

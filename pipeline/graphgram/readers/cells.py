@@ -38,7 +38,7 @@ def kind_of(value: Any) -> CellKind:
         return CellKind(reading, reading, is_numbering=True)
     is_single = isinstance(value, str) and as_number(value, comma=True) is not None
     vector = [value] if is_single else as_vector(value)
-    if len(vector) != 1 or vector[0] is not value:
+    if isinstance(value, tuple) or vector != [value]:
         readings = {_reading(part, comma=False) for part in vector}
         order: tuple[Reading, ...] = ("text", "fraction", "aromatic", "whole")
         reading = next((first for first in order if first in readings), "missing")

@@ -53,7 +53,7 @@ class FeatureColumns:
             "edge_labels": self._codes(edges, self.edge_labels, edge_count),
             "edge_weights": self._weights(edges, edge_count) if self.edge_weights else None,
         }
-        if self.direction in edges:
+        if self.direction and self.direction in edges:
             words = (as_text(cell).casefold() for cell in edges[self.direction])
             values["directed"] = np.array([DIRECTIONS.get(word, False) for word in words], bool)
         return values

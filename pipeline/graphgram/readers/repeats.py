@@ -45,7 +45,8 @@ class RepeatedIds:
         """Decide about the next graphs, of which `hashes` are equal for copies."""
         marks = np.frombuffer(hashes.tobytes(), np.uint32)[:: hashes.itemsize // 4]
         numbers, repeats = self._add(ids, marks)
-        rejected, kept = [], []
+        rejected: list[int] = []
+        kept: list[int] = []
         for position in repeats.tolist():
             is_kept = self._numbers and not self._is_copy(numbers[position], int(marks[position]))
             (kept if is_kept else rejected).append(position)

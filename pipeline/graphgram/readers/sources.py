@@ -64,7 +64,7 @@ class Sources:
         """Settle what depends on all the records, unless `known` holds the `findings` already."""
         if self.findings or not self.sources:
             return
-        earlier = known or [None] * len(self.sources)
+        earlier: Sequence[str | None] = known or [None] * len(self.sources)
         pairs = zip(self.sources, earlier, strict=True)
         findings = [source.survey(executor, found) for source, found in pairs]
         _check_contents(self.sources)

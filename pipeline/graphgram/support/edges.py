@@ -101,7 +101,7 @@ class Listings:
         down = np.add.reduceat(values * ~self._is_forward, self._starts)
         return np.column_stack([up, down])
 
-    def _in_each_graph(self, marks: Array) -> Floats:
+    def _in_each_graph(self, marks: Array) -> Array:
         """Return for each edge how many edges of its graph are marked."""
         return np.bincount(self.graphs, marks)[self.graphs]
 
