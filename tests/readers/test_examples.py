@@ -14,20 +14,23 @@ EXAMPLES = [
     if (files := dict(re.findall(r"^`(\S+)`\n```\n(.*?)```", text, re.M | re.S)))
 ]
 EXPECTED = [
-    *[
-        ("tu", [3, 2], 3),
-        ("smiles", [3, 6], 8),
-        ("sdf", [2], 1),
-        ("ogb", [3], 2),
-        ("jsonl", [3], 2),
-    ],
-    *[
-        ("tables", [3], 2),
-        ("graphml", [2], 1),
-        ("gml", [2], 1),
-        ("gin", [2], 1),
-        ("karateclub", [3, 2], 3),
-    ],
+    ("tu", [3, 2], 3),
+    ("smiles", [3, 6], 8),
+    ("sdf", [2], 1),
+    ("mol2", [1], 0),
+    ("ogb", [3], 2),
+    ("jsonl", [3], 2),
+    ("tables", [3], 2),
+    ("graphml", [2], 1),
+    ("gml", [2], 1),
+    ("gexf", [2], 1),
+    ("gxl", [2], 1),
+    ("json", [2], 1),
+    ("edgelist", [3], 2),
+    ("graph6", [3, 4], 7),
+    ("gspan", [2], 1),
+    ("gin", [2], 1),
+    ("karateclub", [3, 2], 3),
 ]
 
 
