@@ -44,13 +44,11 @@ def test_defaults_are_the_pipelines(estimator):
     kind = kernel_class(estimator._kind)
     default = kind.parse(GIVEN.get(estimator._kind, {}))
     assert kind.parse(estimator._settings()) == default
-    # The MMD kinds record their newer settings only if they are changed.
-    unrecorded = {
-        "mmd": {"relative_bandwidths", "embedding", "seed", "max_nodes"},
-        "deep-mmd": {"max_nodes"},
-    }
-    expected = default.model_dump().keys() | unrecorded.get(estimator._kind, set())
-    assert estimator._settings().keys() == expected
+    # Newer settings are recorded only if they are changed.
+    unrecorded = set(getattr(kind, "_omitted_at_default", ()))
+    if estimator._kind == "deep-mmd":
+        unrecorded = {"max_nodes"}
+    assert estimator._settings().keys() == default.model_dump().keys() | unrecorded
 
 
 @every_fixed_estimator
