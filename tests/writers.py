@@ -1,9 +1,11 @@
 """A collection in each format. Every writer takes a new folder, and returns the path to read."""
 
 import gzip
+import io
 import itertools
 import json
 import re
+import zipfile
 
 import networkx as nx
 import numpy as np
@@ -242,7 +244,12 @@ def workbook(folder, graphs):
         # openpyxl would write a number with too few digits to read back the same.
         for row in [table.column_names, *(row.values() for row in table.to_pylist())]:
             sheet.append([repr(cell) if isinstance(cell, float) else cell for cell in row])
-    book.save(folder / "graphs.xlsx")
+    saved = io.BytesIO()
+    book.save(saved)
+    # Compressed, its time stamps would change its length, which a seeded test must not see vary.
+    with zipfile.ZipFile(saved) as packed, zipfile.ZipFile(folder / "graphs.xlsx", "w") as plain:
+        for name in packed.namelist():
+            plain.writestr(name, packed.read(name))
     return folder / "graphs.xlsx"
 
 
