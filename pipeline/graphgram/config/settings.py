@@ -90,7 +90,11 @@ class Config(Settings):
         """
         name = self._recipe_name(built_with)
         update: dict[str, Any] = {"recipe": name}
-        for key, silent in RECIPES[name].settings.items():
+        defaults = dict(RECIPES[name].settings)
+        if self.cluster.method == "threshold":
+            # This calibration leaves a similarity, such as Tanimoto's, on its own scale.
+            defaults["combine"] = {"calibrate": "variance", **defaults.get("combine", {})}
+        for key, silent in defaults.items():
             section = getattr(self, key)
             update[key] = section.parse({**silent, **section.model_dump(exclude_unset=True)}, key)
         return self.model_copy(update=update)

@@ -110,6 +110,11 @@ class Cells:
                 rows = visitors[visits[span]]
                 yield Block(rows, positions, compare(rows), cell)
 
+    def visit(self, graphs: Encoded, points: Floats, probes: int) -> Iterator[Block]:
+        """Compare each graph with the members of the `probes` cells that are nearest to it."""
+        cells = nearest_centres(points, self.directory.centres, probes)
+        return self.compare(graphs, np.arange(len(graphs)).repeat(cells.shape[1]), cells.ravel())
+
     def search(self, graphs: Encoded, points: Floats, probes: int, count: int) -> NeighborLists:
         """Return each graph's `count` most similar in the `probes` cells that are nearest to it.
 

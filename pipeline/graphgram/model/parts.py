@@ -8,6 +8,7 @@ from graphgram.kernels.devices import multiply
 from graphgram.learn.clustering.factor_clusters import FactorClusters
 from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
 from graphgram.learn.clustering.spectral import Extension
+from graphgram.learn.clustering.threshold import ThresholdClusters
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.model.features import encoded_shard
 from graphgram.store.objects import Objects
@@ -17,7 +18,7 @@ from graphgram.store.shards import write_graphs
 from graphgram.store.tables import read_arrays, write_arrays
 from graphgram.support.arrays import Floats
 
-ClusterModel = Extension | FactorClusters | NeighborClusters
+ClusterModel = Extension | FactorClusters | NeighborClusters | ThresholdClusters
 
 
 def write_landmarks(objects: Objects, graphs: Graphs) -> Shard:
@@ -59,6 +60,11 @@ def read_factor_clusters(objects: Objects, file: StoredFile) -> FactorClusters:
 def read_extension(objects: Objects, file: StoredFile) -> Extension:
     """Read the model of a store that has no factor."""
     return Extension(**read_arrays(objects, file))
+
+
+@lru_cache(maxsize=1)
+def read_threshold_clusters(objects: Objects, file: StoredFile) -> ThresholdClusters:
+    return ThresholdClusters(**read_arrays(objects, file))
 
 
 def _write_model(objects: Objects, name: str, model: ClusterModel, graphs: int) -> Part:

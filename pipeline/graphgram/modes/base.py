@@ -1,16 +1,18 @@
 """What every mode does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Factor, Matrix, Stack, TileCounts
 from graphgram.learn.clustering.clusters import Choice, Placement
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.matrix import KernelMatrix
 from graphgram.model.neighbor_model import NeighborModel
 from graphgram.modes.cost import Cost
+from graphgram.modes.lists import Entries
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import (
@@ -26,6 +28,9 @@ from graphgram.store.records import (
 from graphgram.store.shuffle import Lines
 from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import Executor
+
+Search = Callable[[Ints, int], NeighborLists]
+"""Finds so many nearest graphs for those at some rising positions, who may be among them."""
 
 
 class LearningSet(NamedTuple):
@@ -70,6 +75,13 @@ class Recall(NamedTuple):
     @property
     def least(self) -> float:
         return min(share for share in self if share is not None)
+
+
+class Reach(NamedTuple):
+    """How far a graph must look for those within a threshold of it."""
+
+    probes: int = 0  # This is how many cells of each layer it visits.
+    recall: float | None = None  # This is the share that it then finds, or None if it finds all.
 
 
 class FoundLinks(ABC):
@@ -157,6 +169,31 @@ class Mode(ABC, Generic[Matrix]):
         """Find each graph's nearest others. Pairs that `earlier` covers are not compared again.
 
         A search from nothing can also give `links` neighbours of each graph, for clustering.
+        """
+
+    @abstractmethod
+    def search_from(
+        self, context: Context, combined: Combined[Matrix], rows: slice, probes: int
+    ) -> Search:
+        """Return a search for graphs in a range, which is small enough for a task to carry."""
+
+    def measure_reach(
+        self, context: Context, combined: Combined[Matrix], threshold: float
+    ) -> Reach:
+        return Reach()
+
+    @abstractmethod
+    def find_close(
+        self,
+        context: Context,
+        combined: Combined[Matrix],
+        threshold: float,
+        start: int,
+        probes: int,
+    ) -> Iterator[Entries]:
+        """Yield the graphs within a threshold of each graph from `start` on, itself included.
+
+        All the entries of one owner come together.
         """
 
     def search_key(self, combined: Combined[Matrix]) -> str | None:

@@ -9,8 +9,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphgram.context import Combined, Context, Factor, Shuffled, Stack
+from graphgram.graphs import concatenate
 from graphgram.learn.clustering import factor_clusters
 from graphgram.learn.clustering.clusters import Placement, first_distinct
 from graphgram.learn.weights.combined_kernel import CombinedKernel
@@ -22,6 +25,7 @@ from graphgram.store.arrays import stored_factor
 from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, Dataset, Plan, StoredFile
+from graphgram.store.shards import read_shard
 from graphgram.support.arrays import Ints
 from graphgram.support.progress import track
 
@@ -64,6 +68,28 @@ def choose_landmarks(
     )
 
 
+def replace_landmarks(
+    context: Context, stack: Stack, kernel: CombinedKernel, stored: Approximation, ids: pa.Array
+) -> Approximation:
+    """Put other graphs in the place of the landmarks that have these ids.
+
+    The factor's columns keep their meaning, so that clusters which were learned on it still hold.
+    """
+    objects, store = context.objects, context.objects.committed
+    old = read_shard(store, stored.landmarks)
+    staying = old[~pc.is_in(pa.array(old.ids, pa.string()), ids).to_numpy(zero_copy_only=False)]
+    if len(staying) == len(old):
+        return stored
+    spare = stack.graphs.read(objects, _landmarks(context, stack).positions)
+    spare = spare[~np.isin(spare.ids, staying.ids)][: len(old) - len(staying)]
+    landmarks = parts.write_landmarks(objects, concatenate([staying, spare]))
+    encoded = encoded_shard(objects, landmarks, kernel)
+    basis = nystrom.landmark_projection(kernel.compare(encoded, encoded)).matrix.astype(np.float64)
+    projection = basis @ (basis.T @ parts.factor_rows(store, stored, kernel, encoded))
+    file = parts.write_projection(objects, projection.astype(np.float32))
+    return stored.model_copy(update={"landmarks": landmarks, "projection": file, "error": None})
+
+
 def write_strips(
     context: Context, features: StoredFeatures, factor: Factor, numbers: list[int]
 ) -> None:
@@ -84,12 +110,12 @@ def measure_errors(
     if error is None:
         error = _error(context, combined, factor.rows, _held_out(context, combined.stack))
     error_since_fit = approximation.error_since_fit
-    if dataset.frozen and approximation.measured_at != dataset.graphs:
+    if dataset.since_fit and approximation.measured_at != dataset.graphs:
         first = max(0, dataset.graphs - max(dataset.since_fit, _FEWEST_HELD_OUT))
         random = np.random.default_rng(context.config.seed)
         latest = random.permutation(np.arange(first, dataset.graphs))[:_MOST_HELD_OUT]
         error_since_fit = _error(context, combined, factor.rows, latest)
-    is_clustered = not context.config.cluster.uses_neighbors(dataset.graphs - dataset.since_fit)
+    is_clustered = not context.config.cluster.needs_search(dataset.learned_on)
     measured = {
         "error": error,
         "error_since_fit": error_since_fit,

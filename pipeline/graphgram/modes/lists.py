@@ -26,6 +26,14 @@ class Entries(NamedTuple):
         return cls(owners[rows].astype(np.int32), others, similarities)
 
     @classmethod
+    def reaching(cls, least: float, owners: Ints, others: Ints, block: Floats) -> Self:
+        """Return the entries of a block, owners x others, that are at least so similar."""
+        rows, columns = np.divmod(np.flatnonzero(block >= least), len(others))
+        return cls(
+            owners[rows].astype(np.int32), others[columns].astype(np.int32), block[rows, columns]
+        )
+
+    @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         none = cls(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))

@@ -56,7 +56,7 @@ def prepare(
     arrays will be overwritten, and not staged beside the stored ones.
     """
     config, dataset = context.config, graphs.dataset
-    config.cluster.check_size(dataset.graphs)
+    config.cluster.check_size(dataset.learned_on)
     if dataset.graphs > _MOST_GRAPHS:
         raise InputError(
             f"{context.objects.root}: a store holds at most {_MOST_GRAPHS:,} graphs, and this one "

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgram.errors import InputError, name_some
@@ -12,7 +11,7 @@ from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.partitioned import PartedTable
 from graphgram.store.records import StoredFile
-from graphgram.store.shards import locate, read_column
+from graphgram.store.shards import find_among, locate, read_column
 from graphgram.store.tables import read_parts, read_table
 from graphgram.support.arrays import Ints
 
@@ -82,14 +81,7 @@ def _find_positions(
         parts = (part["id"] for part in table.stream(["id"]))
     else:
         parts = read_column(objects, manifest.dataset.shards, "id")
-    sought = pa.array([_as_valid_text(name) for name in wanted], pa.string())
-    positions: dict[str, int] = {}
-    start = 0
-    for part in parts:
-        rows = np.flatnonzero(pc.is_in(part, sought))
-        positions.update(zip(part.take(rows).to_pylist(), (start + rows).tolist(), strict=True))
-        start += len(part)
-    return positions
+    return find_among(parts, [_as_valid_text(name) for name in wanted])
 
 
 def _rows_with_id(objects: Objects, files: Sequence[StoredFile], name: str) -> list[dict[str, Any]]:

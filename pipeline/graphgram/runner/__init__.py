@@ -2,6 +2,7 @@
 
 from graphgram.runner.append import append_graphs, check_append
 from graphgram.runner.garbage import collect_garbage
+from graphgram.runner.remove import remove_graphs
 from graphgram.runner.repair import repair_store
 from graphgram.runner.restore import restore_previous
 from graphgram.runner.run import check_run, run_pipeline
@@ -12,6 +13,7 @@ __all__ = [
     "check_append",
     "check_run",
     "collect_garbage",
+    "remove_graphs",
     "repair_store",
     "restore_previous",
     "run_pipeline",

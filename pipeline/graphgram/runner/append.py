@@ -85,7 +85,7 @@ def _ingest(
 
     prepared = None
     if refit:
-        graphs = replace(graphs, dataset=graphs.dataset.model_copy(update={"since_fit": 0}))
+        graphs = replace(graphs, dataset=graphs.dataset.for_refit())
         unchecked = graphs.dataset.shards
     else:
         unchecked = graphs.dataset.shards[len(stored.dataset.shards) :]

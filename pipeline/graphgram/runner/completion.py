@@ -15,11 +15,15 @@ from graphgram.store.records import LOCATIONS
 
 
 def complete_store(runner: Runner, given: Config, in_place: bool) -> None:
-    """Run every stage. Of `given`, only the settings with no bearing on the results count."""
-    config = Config.parse(_recorded_settings(runner.manifest))
-    config = config.model_copy(update=given.execution_settings)
+    """Run every stage, under the store's own settings."""
+    config = own_config(runner.manifest, given)
     prepared = runner.run_stage("ingest", partial(_ingest, runner, config, in_place))
     run_stages(runner, config, prepared, keep_numbers=True, given=None)
+
+
+def own_config(manifest: Manifest, given: Config) -> Config:
+    """Return the store's settings. Of `given`, only those with no bearing on the results count."""
+    return Config.parse(_recorded_settings(manifest)).model_copy(update=given.execution_settings)
 
 
 def _ingest(runner: Runner, config: Config, in_place: bool) -> Outcome[Prepared]:
@@ -27,7 +31,7 @@ def _ingest(runner: Runner, config: Config, in_place: bool) -> Outcome[Prepared]
     manifest = IngestedManifest.of(runner.objects, runner.manifest)
     graphs = Ingested(manifest.dataset)
     # A run with other settings may have changed the plan, and then been cut short.
-    keep_grid = manifest.dataset.appended > 0 or manifest.neighbors is not None
+    keep_grid = manifest.dataset.is_edited or manifest.neighbors is not None
     prepared = prepare(
         context, graphs, manifest, unchecked=[], keep_grid=keep_grid, in_place=in_place
     )

@@ -58,8 +58,8 @@ def for_ingest(
     stored = manifest.dataset
     if stored is None or stored.origin != origin:
         return Fit()
-    # Appended graphs are not in these sources, so reading them again would lose those.
-    if stored.appended:
+    # Reading these sources again would lose the appended graphs, and bring back the removed ones.
+    if stored.is_edited:
         return Keep(stored)
     if stored.key == key and all(map(is_intact, [*stored.shards, stored.rejects])):
         return Keep(stored)
@@ -67,9 +67,9 @@ def for_ingest(
 
 
 def must_refit(manifest: Manifest, config: Config, origin: str) -> bool:
-    """Tell whether a run on a store's first sources must learn again on its appended graphs too."""
+    """Tell whether a run on a store's first sources must learn again on the graphs it now has."""
     stored = manifest.dataset
-    if stored is None or stored.origin != origin or not stored.appended:
+    if stored is None or stored.origin != origin or not stored.is_edited:
         return False
     return bool(set(changed_settings(manifest, config)) - {"neighbors"})
 
@@ -106,7 +106,7 @@ def for_clusters(
         return Keep(stored)
     # Fitting would take in the graphs that came since, or link the graphs by a search whose
     # settings may have changed. Either would give other clusters.
-    is_linked = stored.affinity == "neighbors" and stored.dataset == dataset.key
+    is_linked = stored.affinity != "dense" and stored.dataset == dataset.key
     if (dataset.frozen or is_linked) and all(map(is_intact, stored.model)):
         return Rebuild(stored)
     return Fit()

@@ -1,5 +1,7 @@
 """A repair: lost files come back from their copies or the sources, and the rest is computed."""
 
+from functools import partial
+
 from graphgram.config import Config
 from graphgram.runner.completion import complete_store
 from graphgram.runner.publishing import publish
@@ -22,13 +24,16 @@ def repair_store(config: Config) -> list[Fault]:
     manifest_file.load_either(journal.view(store))  # Taking the lease would create a store.
     with hold(store, config.compute) as runner:
         context, manifest = runner.context(config), runner.manifest
+        intact = partial(is_intact, context.objects)
         faults = find_faults(context.objects, manifest, context.executor)
         if faults:
             backups.recover(context.objects, manifest.irreplaceable_files())
             dataset = manifest.dataset
             if "ingest" in manifest.finished:
                 dataset = reread_lost_files(context, IngestedManifest.of(store, manifest), faults)
-            runner.record(dataset=dataset, repairing=manifest.repairing or manifest.complete)
+            kept = [one for one in manifest.kept if all(map(intact, one.parts))]
+            repairing = manifest.repairing or manifest.complete
+            runner.record(dataset=dataset, kept=kept, repairing=repairing)
             _delete_still_bad(context.objects, runner.manifest, faults)
         if runner.manifest.repairing:
             complete_store(runner, config, in_place=True)

@@ -15,6 +15,7 @@ from graphgram.graphs import (
     without_edge_data,
     without_structures,
 )
+from graphgram.model.removal import RemovedRecords
 from graphgram.model.sources import recorded_reading, reopen_input
 from graphgram.readers import Batch, Reject
 from graphgram.readers.recorded import RecordedReading
@@ -38,6 +39,8 @@ def reread_lost_files(
     objects, dataset, clustering = context.objects, manifest.dataset, manifest.clustering
     if clustering is None or clustering.dataset != dataset.key:
         return dataset  # Nothing says which graphs each shard held, so the run must read them.
+    if dataset.removed_ids and not is_intact(objects, dataset.removed_ids):
+        dataset = dataset.model_copy(update={"removed_ids": None})
     bad_paths = {fault.path for fault in faults}
     lost = [number for number, shard in enumerate(dataset.shards) if shard.path in bad_paths]
     ids_by_shard = _ids_by_shard(objects, dataset, clustering, lost)
@@ -47,20 +50,26 @@ def reread_lost_files(
     found: list[Graphs] = []
     rejects: list[Reject] = []
     if wanted or (has_lost_rejects and dataset.rejected):
-        for batch in read_inputs(context, manifest, dataset.inputs):
-            found.append(batch.graphs[np.flatnonzero([id in wanted for id in batch.graphs.ids])])
-            rejects += batch.rejects
+        removed, outdated = RemovedRecords(objects, dataset), []
+        for number, entry in enumerate(dataset.inputs):
+            for batch in read_inputs(context, manifest, [entry]):
+                graphs = batch.graphs[np.flatnonzero([id in wanted for id in batch.graphs.ids])]
+                was_removed = np.array([removed.has(number, id) for id in graphs.ids], bool)
+                found.append(graphs[~was_removed])
+                outdated.append(graphs[was_removed])
+                rejects += [one for one in batch.rejects if not removed.has(number, one.id)]
+        found += outdated
 
     shards = list(dataset.shards)
     for number, ids in ids_by_shard.items():
-        graphs = _same_graphs(shards[number], ids, found)
-        if graphs is None:
+        same = _same_graphs(shards[number], ids, found)
+        if same is None:
             raise StoreError(
                 f"{objects.root / shards[number].path} cannot be rebuilt, since its graphs are no "
                 f"longer in the sources ({name_some(dataset.sources)}). Restore the file or the "
                 "sources from a backup, or repeat the run."
             )
-        shards[number] = write_graphs(objects, shards[number].path, graphs)
+        shards[number] = write_graphs(objects, shards[number].path, same)
 
     rejects_file = dataset.rejects
     if has_lost_rejects:
@@ -82,7 +91,7 @@ def _ids_by_shard(
 
 
 def _stored_ids(objects: Objects, clustering: ClusterResult, rows: slice) -> list[str]:
-    for parts in (clustering.clusters, clustering.embedding):
+    for parts in filter(None, [clustering.clusters, clustering.embedding]):
         with suppress(StoreError):
             tables = PartedTable(objects, parts).lines_of(rows, ["id"])
             return [name for table in tables for name in table["id"].to_pylist()]

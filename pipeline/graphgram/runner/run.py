@@ -71,7 +71,7 @@ def _run_all_stages(
     before = runner.manifest
     prepared = runner.run_stage("ingest", partial(_ingest, runner, config, sources, refit))
     # People may have come to rely on the numbers that appends and refits have kept.
-    keep_numbers = prepared.stack.dataset.appended > 0 or (
+    keep_numbers = prepared.stack.dataset.is_edited or (
         _stored_key(before) == prepared.stack.dataset.key
         and not decisions.changed_settings(before, config)
     )
@@ -98,6 +98,8 @@ def _ingest(runner: Runner, config: Config, sources: Sources, refit: bool) -> Ou
         summary += ", unchanged"
     if dataset.appended:
         summary += f", {dataset.appended:,} of them appended"
+    if dataset.removed:
+        summary += f"; {dataset.removed:,} stay removed"
     parts = _ingest_parts(runner.manifest, config, dataset)
     return Outcome(prepared, summary, dataset.warnings, parts)
 
@@ -106,15 +108,15 @@ def _with_details(
     runner: Runner, config: Config, sources: Sources, stored: Dataset, refit: bool
 ) -> Keep[Dataset] | Fit:
     """Keep the collection, unless it is of format 1 and lacks something that the kernels need."""
-    if stored.appended and not refit:
+    if stored.is_edited and not refit:
         return Keep(stored)  # Its kernels stay as they are.
-    if not stored.appended and _lacks_edge_data(config, stored):
+    if not stored.is_edited and _lacks_edge_data(config, stored):
         log.info("ingest: reading the sources again, for the edges' weights and direction")
         return Fit()
     if not structures.lacks_structures(runner.objects, config, stored, sources):
         return Keep(stored)
     log.info("ingest: reading the sources again, for the molecules' structures")
-    if not stored.appended:
+    if not stored.is_edited:
         return Fit()
     # A refit's writes are staged, so the shards are safe until it is committed.
     manifest = IngestedManifest.of(runner.objects, runner.manifest)
@@ -135,8 +137,8 @@ def _keep_collection(
     context, manifest = runner.context(config), runner.manifest
     graphs = ingest.keep(context, stored, sources)
     if refit:
-        graphs = replace(graphs, dataset=graphs.dataset.model_copy(update={"since_fit": 0}))
-    keep_grid = stored.appended > 0 and "gram" not in decisions.changed_settings(manifest, config)
+        graphs = replace(graphs, dataset=graphs.dataset.for_refit())
+    keep_grid = stored.is_edited and "gram" not in decisions.changed_settings(manifest, config)
     return prepare(
         context, graphs, manifest, unchecked=stored.shards, keep_grid=keep_grid, in_place=not refit
     )

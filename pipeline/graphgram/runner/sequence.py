@@ -18,6 +18,7 @@ from graphgram.runner import decisions
 from graphgram.runner.decisions import Extend, Fit, Keep, Rebuild
 from graphgram.runner.runner import Outcome, Runner
 from graphgram.stages import cluster, combine, encode, gram, neighbors, train
+from graphgram.store import kept
 from graphgram.store.group import arrange
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.records import Approximation, ClusterResult, CombineResult
@@ -49,15 +50,31 @@ def run_stages(
         if not prepared.stack.dataset.frozen:
             settings["working_folder"] = working_folder()
             settings["stack"] = None if config.kernels else prepared.entries
+        _keep_clustering(runner, config)
 
-    stack = runner.run_stage("train", partial(_train, runner, context, prepared))
-    runner.run_stage("encode", partial(_encode, runner, context, stack))
-    tiles = runner.run_stage("gram", partial(_gram, runner, context, stack))
-    combined = runner.run_stage("combine", partial(_combine, runner, context, mode, stack, tiles))
+    combined = build_combined(runner, context, prepared)
     found = runner.run_stage("cluster", partial(_cluster, runner, context, mode, combined, earlier))
     list_neighbors = partial(_neighbors, runner, context, mode, combined, found, settings)
     runner.run_stage("neighbors", list_neighbors)
     neighbors.clear_progress(context)
+
+
+def build_combined(runner: Runner, context: Context, prepared: Prepared) -> Combined[Any]:
+    """Run the stages from `train` to `combine`."""
+    stack = runner.run_stage("train", partial(_train, runner, context, prepared))
+    runner.run_stage("encode", partial(_encode, runner, context, stack))
+    tiles = runner.run_stage("gram", partial(_gram, runner, context, stack))
+    work = partial(_combine, runner, context, prepared.mode, stack, tiles)
+    return runner.run_stage("combine", work)
+
+
+def _keep_clustering(runner: Runner, config: Config) -> None:
+    """Set the present clusters aside under a name, if other settings are about to replace them."""
+    manifest = runner.manifest
+    if not (manifest.clustering and manifest.complete):
+        return
+    if set(decisions.changed_settings(manifest, config)) - {"neighbors"}:
+        runner.record(kept=kept.keep(runner.objects, manifest.kept, manifest.clustering))
 
 
 def _train(runner: Runner, context: Context, prepared: Prepared) -> Outcome[Stack]:
@@ -136,10 +153,10 @@ def _cells(
 ) -> Combined[Any]:
     stored = runner.manifest.layers
     wanted = mode.wanted_layers(context.config, combined, stored)
-    kept = combine.find_layers(context, wanted, stored)
-    if not len(kept) == len(wanted) == len(stored):
+    whole = combine.find_layers(context, wanted, stored)
+    if not len(whole) == len(wanted) == len(stored):
         runner.reopen("combine")
-    return combine.complete_layers(context, combined, wanted, kept)
+    return combine.complete_layers(context, combined, wanted, whole)
 
 
 def _weights(runner: Runner, context: Context, mode: Mode[Any], stack: Stack) -> CombineResult:
@@ -207,6 +224,8 @@ def _cluster(
     clusters = f"{len(result.numbers):,} clusters"
     if isinstance(decision, Extend):
         summary = f"{result.graphs - decision.stored.graphs:,} graphs placed in the {clusters}"
+    elif result.affinity == "threshold":
+        summary = f"{clusters} at a similarity of {result.settings['similarity']:g}"
     elif result.affinity == "neighbors":
         summary = f"{clusters} of the neighbour graph"
     else:

@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
+from graphgram.kernels.fingerprints.base import Fingerprint
 from graphgram.learn.clustering.clusters import Placement
 from graphgram.learn.neighbors.cells import as_points
-from graphgram.learn.neighbors.nearest import NeighborLists
+from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
+from graphgram.learn.neighbors.novelty import LEAST_SIMILARITY_OF_ANALOGUES, limit_at
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model import parts
 from graphgram.model.cells import QUERY_PROBES_FACTOR, Cells
@@ -24,7 +26,7 @@ from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, ClusterResult, NeighborResult
 from graphgram.store.results import clusters_table, neighbors_table
 from graphgram.store.shards import read_ids_at
-from graphgram.support.arrays import Floats, as_strings
+from graphgram.support.arrays import Floats, Ints, as_strings
 
 
 @dataclass(frozen=True)
@@ -63,17 +65,45 @@ class FrozenModel:
         objects, kernel = self.features.objects, self.features.kernel
         encoded = self._encode(graphs)
         nearest = NeighborLists.empty(len(graphs), 1)
-        placed = self._place(encoded, nearest)
-        exemplars = encoded_shard(objects, self.clustering.exemplars, kernel).take(placed.clusters)
-        table = clusters_table(
-            pa.array(graphs.ids, pa.string()),
-            np.take(self.clustering.numbers, placed.clusters),
-            placed.outliers,
-            kernel.compare_pairs(encoded, exemplars),
-        )
+        if self.clustering.exemplars is None:
+            clusters, similarities = self._place_by_threshold(encoded, nearest)
+            outliers = clusters == NOBODY
+        else:
+            _, clusters, outliers = self._place(encoded, nearest)
+            exemplars = encoded_shard(objects, self.clustering.exemplars, kernel).take(clusters)
+            similarities = kernel.compare_pairs(encoded, exemplars)
+        numbers = np.where(clusters == NOBODY, NOBODY, np.take(self.clustering.numbers, clusters))
+        table = clusters_table(pa.array(graphs.ids, pa.string()), numbers, outliers, similarities)
         table = table.append_column("nearest", as_strings(self._ids_at(nearest)))
         table = table.append_column("novelty", [nearest.novelty])
-        return table.append_column("novel", [nearest.novelty > self.search.novel_above])
+        return table.append_column("novel", [nearest.novelty > self._novel_above(graphs)])
+
+    def _novel_above(self, graphs: Graphs) -> Floats | float:
+        terms = self.features.kernel.terms
+        if all(isinstance(term.kernel, Fingerprint) and not any(term.scales) for term in terms):
+            return 1 - LEAST_SIMILARITY_OF_ANALOGUES
+        if self.search.novel_by_size:
+            return limit_at(self.search.novel_by_size, graphs.node_counts)
+        return self.search.novel_above
+
+    def _place_by_threshold(self, encoded: Encoded, nearest: NeighborLists) -> tuple[Ints, Floats]:
+        """Return what `ThresholdClusters.place` does, and fill in `nearest` on the way."""
+        model = parts.read_threshold_clusters(self.features.objects, self.clustering.model[0])
+
+        def blocks() -> Iterator[tuple[Ints, Ints, Floats]]:
+            if self.approximation:
+                points = as_points(self._factor_rows(encoded, self.approximation))
+                probes = max(model.probes, QUERY_PROBES_FACTOR * (self.search.probes or 0))
+                for cells in self.layers:
+                    for visitors, members, block, _ in cells.visit(encoded, points, probes):
+                        nearest.offer_all(visitors, members, block)
+                        yield visitors, members, block
+            else:
+                for first, block in self.features.scan(encoded, slice(0, self.features.size)):
+                    nearest.offer_block(block, first)
+                    yield np.arange(len(encoded)), first + np.arange(block.shape[1]), block
+
+        return model.place(len(encoded), blocks())
 
     def _place(self, encoded: Encoded, nearest: NeighborLists) -> Placement:
         """Return the graphs' places among the clusters, and fill in `nearest` on the way."""

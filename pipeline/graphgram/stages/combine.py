@@ -11,9 +11,10 @@ from graphgram.kernels.registry import structural_members
 from graphgram.learn.weights.combine import LearningInputs, learn_weights
 from graphgram.learn.weights.graph_vectors import mean_feature_products
 from graphgram.model.features import StoredFeatures
+from graphgram.model.removal import Removal
 from graphgram.model.stack import combined_kernel
 from graphgram.modes.base import Missing, Mode
-from graphgram.modes.factor import choose_landmarks, measure_errors, open_factor
+from graphgram.modes.factor import choose_landmarks, measure_errors, open_factor, replace_landmarks
 from graphgram.modes.low_rank.partition import write_layer
 from graphgram.store import cells
 from graphgram.store.records import Approximation, CombineResult, Layer, Plan
@@ -64,6 +65,20 @@ def fit(context: Context, mode: Mode[Any], stack: Stack) -> CombineResult:
 def fit_landmarks(context: Context, stack: Stack, combination: CombineResult) -> Approximation:
     kernel = combined_kernel(stack.kernels, combination, context.config.compute.device)
     return choose_landmarks(context, stack, kernel, landmarks_key(context.config, combination))
+
+
+def landmarks_without(
+    context: Context,
+    stack: Stack,
+    combination: CombineResult,
+    stored: Approximation,
+    removal: Removal,
+) -> Approximation:
+    if not stack.dataset.frozen:
+        return stored.model_copy(update={"error_since_fit": None})  # Only later graphs have gone.
+    kernel = combined_kernel(stack.kernels, combination, context.config.compute.device)
+    approximation = replace_landmarks(context, stack, kernel, stored, removal.ids)
+    return approximation.model_copy(update={"error_since_fit": None, "measured_at": 0})
 
 
 def load(

@@ -18,8 +18,10 @@ from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
 from graphgram.kernels.devices import gpus_for_workers, wants_gpu
 from graphgram.kernels.mmd.kernel import MMD
+from graphgram.model.removal import Removal
 from graphgram.store.arrays import member_tiles
 from graphgram.store.features import Piece, pieces_by_strip, read_features
+from graphgram.store.records import Dataset, Plan
 from graphgram.store.tiles import TiledMatrix, batches_of_tiles
 from graphgram.support.arrays import Array, spans
 from graphgram.support.progress import track
@@ -63,6 +65,30 @@ def extend(context: Context, stack: Stack, missing: MissingTiles) -> TileCounts:
                 advance(written)
     strips = len(stack.plan.blocks)
     return TileCounts(computed=count, reused=len(missing) * strips * (strips + 1) // 2 - count)
+
+
+def copy_remaining(
+    context: Context, stack: Stack, old_dataset: Dataset, old_plan: Plan, removal: Removal
+) -> None:
+    """Fill the tiles that a removal has shifted from the old ones, which saves computing them."""
+    old = member_tiles(context.objects.committed, old_dataset, old_plan)
+    tasks = [
+        (old[name], matrix, i, columns)
+        for name, matrix in member_tiles(context.objects, stack.dataset, stack.plan).items()
+        if name in old and old[name].key == matrix.key
+        for i, unfinished in enumerate(matrix.clear_unfinished())
+        for columns in batches_of_tiles(unfinished, 0, _STRIPS_PER_PANEL)
+    ]
+    with track("remove: runs of tiles", len(tasks)) as advance:
+        for _ in context.executor.map(partial(_copy_tiles, removal), tasks):
+            advance(1)
+
+
+def _copy_tiles(removal: Removal, task: tuple[TiledMatrix, TiledMatrix, int, list[int]]) -> None:
+    source, target, i, columns = task
+    rows = removal.old_positions(np.r_[target.strip(i)])
+    for j in columns:
+        target.write(i, j, source.take(rows, removal.old_positions(np.r_[target.strip(j)])))
 
 
 def _tasks(

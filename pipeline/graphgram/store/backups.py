@@ -10,7 +10,8 @@ FOLDER = "backup"
 
 
 def path_of(path: str) -> str:
-    return f"{FOLDER}/{path}"
+    # A table may be a file at one time and a folder at another, which must not clash here.
+    return f"{FOLDER}/{path.replace('.parquet/', '-')}"
 
 
 def copy_of(file: StoredFile) -> StoredFile:

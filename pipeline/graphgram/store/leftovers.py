@@ -8,6 +8,7 @@ from graphgram.store import (
     cells,
     features,
     journal,
+    kept,
     manifest_file,
     networks,
     pages,
@@ -27,6 +28,7 @@ OWN_FOLDERS = (
     shards.FOLDER,
     results.INPUTS,
     results.MODEL,
+    kept.FOLDER,
     networks.FOLDER,
     features.FOLDER,
     cells.FOLDER,
@@ -73,7 +75,7 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
     named |= {f"{features.FOLDER}/{name}" for name in features.planned_features(manifest)}
     named |= {file.path for layer in manifest.layers for file in cells.files_of(objects, layer)}
     settled_by = {
-        "ingest": [SCRATCH, shards.FOLDER, results.INPUTS],
+        "ingest": [SCRATCH, shards.FOLDER, results.INPUTS, kept.FOLDER],
         "train": [networks.FOLDER],
         "encode": [features.FOLDER],
         "combine": [RETIRED],
@@ -87,8 +89,8 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
     if "combine" in manifest.finished:
         yield from _unplanned_chunks(objects, manifest)
 
-    kept = {str(manifest.previous.generation)} if manifest.previous else set()
-    for generation in objects.folders(previous.FOLDER) - kept:
+    spared = {str(manifest.previous.generation)} if manifest.previous else set()
+    for generation in objects.folders(previous.FOLDER) - spared:
         yield from _below(objects, f"{previous.FOLDER}/{generation}")
     for key in journal.replacements(objects):
         yield from _below(objects, f"{journal.FOLDER}/{key}")

@@ -11,6 +11,7 @@ from graphgram.store.records import (
     ClusterResult,
     CombineResult,
     Dataset,
+    KeptClustering,
     LastRun,
     Layer,
     NeighborResult,
@@ -42,6 +43,7 @@ class Manifest(BaseModel, frozen=True):
     layers: list[Layer] = []
     clustering: ClusterResult | None = None
     neighbors: NeighborResult | None = None
+    kept: list[KeptClustering] = []  # The oldest comes first.
     settings: dict[str, Any] = {}  # Those of the last finished run, which an append starts from.
     given: dict[str, Any] | None = None  # Those of them that came from the user, not the recipe.
     stack: list[Any] | None = None  # The entries of `kernels` that the recipe chose, if it did.
@@ -77,17 +79,26 @@ class Manifest(BaseModel, frozen=True):
     def irreplaceable_files(self) -> list[StoredFile]:
         """Return the small files that the stored graphs may not be enough to compute again."""
         by_stage = self._files_by_stage()
-        files = [*by_stage["train"], *by_stage["combine"]]
+        files = [*by_stage["train"], *by_stage["combine"], *self._kept_files()]
         if self.dataset:
             files += self.dataset.reject_lists
         if self.clustering:
             files += self.clustering.learned_files
+        if self.clustering and self.dataset and self.dataset.removed_from_fit:
+            files += self.clustering.clusters  # The model alone might now place a graph elsewhere.
         return files
+
+    def _kept_files(self) -> list[StoredFile]:
+        return [part for clustering in self.kept for part in clustering.parts]
 
     def _files_by_stage(self) -> dict[str, list[StoredFile]]:
         files: dict[str, list[StoredFile]] = {stage: [] for stage in STAGES}
         if self.dataset:
-            files["ingest"] = [*self.dataset.shards, *self.dataset.reject_lists]
+            files["ingest"] = [
+                *self.dataset.shards,
+                *self.dataset.reject_lists,
+                *self._kept_files(),
+            ]
         for network in self.networks.values():
             files["train"] += network.files
         if self.approximation:

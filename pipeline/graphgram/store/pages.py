@@ -22,6 +22,8 @@ _LONG_LISTS = (
     ("plan", "blocks"),
     ("plan", "id_blocks"),
     ("plan", "detail_blocks"),
+    ("clustering", "sizes"),
+    ("clustering", "numbers"),
 )
 
 

@@ -7,6 +7,7 @@ are not kept, since they can be computed again.
 from graphgram.errors import StoreError
 from graphgram.store import backups, manifest_file, networks, results, shards
 from graphgram.store.journal import Staged
+from graphgram.store.kept import FOLDER as KEPT_CLUSTERINGS
 from graphgram.store.manifest import IngestedManifest, Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.partitioned import delete_table
@@ -44,6 +45,7 @@ def clear_graphs(change: Staged) -> None:
 def clear_results(change: Staged) -> None:
     """Stage the removal of the present model and results. The user's own files stay."""
     change.delete_all(results.MODEL)
+    change.delete_all(KEPT_CLUSTERINGS)
     change.delete_all(backups.FOLDER)
     for path in results.TABLES:
         delete_table(change, path)

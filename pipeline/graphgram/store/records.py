@@ -92,6 +92,9 @@ class Dataset(BaseModel, frozen=True):
     qualified: bool  # Whether the ids of graph files start with their folder's name.
     appended: int = 0  # How many graphs, at the end, came later.
     since_fit: int = 0  # How many of those came after everything was last learned.
+    removed: int = 0  # How many graphs have been removed.
+    removed_from_fit: int = 0  # How many of those were there when everything was last learned.
+    removed_ids: StoredFile | None = None  # This holds digests of their ids, and not the ids.
     weighted_edges: int = 0
     directed_edges: int = 0
     keeps_edge_data: bool = True  # Format 1 dropped weights and directions, and so do its appends.
@@ -114,13 +117,26 @@ class Dataset(BaseModel, frozen=True):
 
     @property
     def frozen(self) -> bool:
-        """Whether what was learned is kept, and only applied to the graphs that came since."""
-        return self.since_fit > 0
+        """Whether what was learned is kept, although graphs have come or gone since."""
+        return self.since_fit > 0 or self.removed_from_fit > 0
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the run's sources alone would no longer give these graphs."""
+        return self.appended > 0 or self.removed > 0
+
+    @property
+    def learned_on(self) -> int:
+        """The number of graphs that there were when everything was last learned."""
+        return self.graphs - self.since_fit + self.removed_from_fit
 
     @property
     def reject_lists(self) -> list[StoredFile]:
         of_inputs = (file for entry in self.inputs for file in (entry.rejects, entry.renamed))
-        return [self.rejects, *filter(None, of_inputs)]
+        return [self.rejects, *filter(None, [*of_inputs, self.removed_ids])]
+
+    def for_refit(self) -> "Dataset":
+        return self.model_copy(update={"since_fit": 0, "removed_from_fit": 0})
 
 
 class Network(BaseModel, frozen=True):
@@ -268,15 +284,16 @@ class ClusterResult(RowResult, frozen=True):
     passes: int
     notes: list[str]  # The warnings that came from learning, which an append keeps.
     scores: dict[str, float] | None
-    affinity: Literal["dense", "neighbors"] = "dense"  # The one that the settings came to.
+    affinity: Literal["dense", "neighbors", "threshold"] = "dense"  # What the settings came to.
+    recall: float | None = None  # In low rank, the share of the pairs within the threshold found.
     choice: ChoiceOfK | None = None
     # A store of format 1 lacks these two, which describe the graphs that were clustered.
     size_explained: float | None = None
     stability: float | None = None
     clusters: list[Part]
-    embedding: list[Part]
+    embedding: list[Part]  # Threshold clusters have none, and no exemplars.
     representatives: StoredFile
-    exemplars: Shard  # The first representative of each of the model's clusters.
+    exemplars: Shard | None  # The first representative of each of the model's clusters.
     model: list[Part]  # Only the model of a large neighbour graph has several parts.
 
     @property
@@ -286,7 +303,16 @@ class ClusterResult(RowResult, frozen=True):
     @property
     def learned_files(self) -> list[StoredFile]:
         """The files from which the other tables can be computed."""
-        return [*self.model, self.exemplars, self.representatives]
+        return [*self.model, *filter(None, [self.exemplars]), self.representatives]
+
+
+class KeptClustering(BaseModel, frozen=True):
+    """The table of a clustering that other settings have replaced."""
+
+    name: str
+    key: str
+    settings: dict[str, Any]
+    parts: list[Part]
 
 
 class NeighborResult(RowResult, frozen=True):
@@ -297,6 +323,7 @@ class NeighborResult(RowResult, frozen=True):
     recall_old: float | None = None  # These two are for the graphs before and in the last append.
     recall_new: float | None = None
     novel_above: float
+    novel_by_size: list[tuple[float, float]] = []  # Without these, `novel_above` holds for all.
 
     @property
     def files(self) -> list[StoredFile]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, detail_digests, has_edge_data
 from graphgram.store.objects import Objects
-from graphgram.store.records import Shard
+from graphgram.store.records import MOST_CLASSES_COUNTED, Shard
 from graphgram.store.tables import read_table, write_table
 from graphgram.support.arrays import (
     Array,
@@ -139,6 +141,11 @@ def path_of(number: int) -> str:
     return f"{FOLDER}/part-{number:08}.parquet"
 
 
+def next_number(shards: Sequence[Shard]) -> int:
+    """Return the number for a shard after these. A removal may have left gaps among theirs."""
+    return int(Path(shards[-1].path).stem.removeprefix("part-")) + 1 if shards else 0
+
+
 def write_graphs(objects: Objects, path: str, graphs: Graphs) -> Shard:
     return write_rows(objects, path, as_table(graphs))
 
@@ -238,11 +245,43 @@ def read_graphs_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -
 
 
 def read_ids_at(objects: Objects, shards: Sequence[Shard], positions: Ints) -> pa.Array:
+    return read_column_at(objects, shards, positions, "id")
+
+
+def read_column_at(
+    objects: Objects, shards: Sequence[Shard], positions: Ints, name: str
+) -> pa.Array:
+    """Read one column for some graphs, in the order given."""
     distinct, places = np.unique(positions, return_inverse=True)
-    parts = [
-        read_table(objects, shard, ["id"]).take(rows) for shard, rows in locate(shards, distinct)
-    ]
-    return joined(part["id"].combine_chunks() for part in parts).take(places)
+    located = list(locate(shards, distinct)) or [(shards[0], distinct)]
+    parts = (read_table(objects, shard, [name]).take(rows) for shard, rows in located)
+    return joined(part[name].combine_chunks() for part in parts).take(places)
+
+
+def find_positions(objects: Objects, shards: Sequence[Shard], ids: list[str]) -> dict[str, int]:
+    return find_among(read_column(objects, shards, "id"), ids)
+
+
+def find_among(parts: Iterable[pa.Array], ids: list[str]) -> dict[str, int]:
+    """Return the positions of those ids that some consecutive parts of a column hold."""
+    sought = pa.array(ids, pa.string())
+    positions: dict[str, int] = {}
+    start = 0
+    for part in parts:
+        rows = np.flatnonzero(pc.is_in(part, sought))
+        positions.update(zip(part.take(rows).to_pylist(), (start + rows).tolist(), strict=True))
+        start += len(part)
+    return positions
+
+
+def distinct_classes(objects: Objects, shards: Sequence[Shard]) -> set[str]:
+    """Return the classes, or else at least `MOST_CLASSES_COUNTED` of them."""
+    classes: set[str] = set()
+    for names in read_column(objects, shards, "class"):
+        classes.update(names.unique().drop_null().to_pylist())
+        if len(classes) >= MOST_CLASSES_COUNTED:
+            break
+    return classes
 
 
 def locate(shards: Sequence[Shard], positions: Ints) -> Iterator[tuple[Shard, Ints]]:

@@ -10,17 +10,29 @@ from graphgram.support.arrays import Array, Floats, Ints, offsets_of
 from graphgram.support.settings import Settings
 
 DEFAULT_MAX_K = 20
+_DEFAULT_THRESHOLD = 0.6
+_MOST_PAIRS_MATCHED = 1 << 24
 _FEWEST_GRAPHS_LINKED = 32  # Among fewer, a graph's nearest few are much of the collection.
 
 
 class ClusterSettings(Settings):
     """The `cluster` group of settings."""
 
-    method: Literal["spectral", "kmeans"] = "spectral"
+    method: Literal["spectral", "kmeans", "threshold"] = "spectral"
     affinity: Literal["dense", "neighbors", "auto"] = "dense"
     k: PositiveInt | Literal["auto"] = "auto"
     max_k: int = Field(default=DEFAULT_MAX_K, ge=2)
     representatives: PositiveInt = 3
+    similarity: float | None = Field(default=None, gt=0, le=1)
+
+    @property
+    def threshold(self) -> float:
+        """How similar a member of a threshold cluster must be to its centre."""
+        return self.similarity or _DEFAULT_THRESHOLD
+
+    def needs_search(self, graphs: int) -> bool:
+        """Tell whether clustering so many graphs starts from those that are near each one."""
+        return self.method == "threshold" or self.uses_neighbors(graphs)
 
     def uses_neighbors(self, graphs: int) -> bool:
         """Tell whether so many graphs are clustered by their neighbour graph."""
@@ -29,7 +41,7 @@ class ClusterSettings(Settings):
         return self.affinity == "neighbors"
 
     def check_k(self) -> None:
-        """Refuse k-means without a number of clusters, or with an affinity.
+        """Refuse a method without a setting that it needs, or with one that it cannot use.
 
         This is no part of validation, since a refit takes `k` from the store if it is not given.
         """
@@ -38,10 +50,20 @@ class ClusterSettings(Settings):
                 "cluster.k: 'kmeans' cannot choose the number of clusters. "
                 "Give it, as with --clusters."
             )
-        if self.method == "kmeans" and self.affinity == "neighbors":
+        if self.method != "spectral" and self.affinity == "neighbors":
             raise InputError(
                 "cluster.affinity: 'neighbors' is for spectral clustering, but cluster.method is "
-                "'kmeans'. Leave out one of the two."
+                f"'{self.method}'. Leave out one of the two."
+            )
+        if self.method == "threshold" and self.k != "auto":
+            raise InputError(
+                "cluster.k: the number of threshold clusters follows from cluster.similarity. "
+                "Leave out the number, or give --clusters auto."
+            )
+        if self.method != "threshold" and self.similarity is not None:
+            raise InputError(
+                f"cluster.similarity is for threshold clusters, but cluster.method is "
+                f"'{self.method}'. Set the method to threshold, or the similarity to null."
             )
 
     @property
@@ -134,9 +156,22 @@ def match_numbers(clusters: Ints, earlier: Ints) -> Ints:
     `earlier` holds the old cluster numbers of the first graphs.
     """
     from scipy.optimize import linear_sum_assignment
+    from scipy.sparse import coo_array
 
-    cluster_count = clusters.max() + 1
-    overlaps = np.zeros((cluster_count, max(cluster_count, earlier.max() + 1)), np.int32)
-    np.add.at(overlaps, (clusters[: len(earlier)], earlier), 1)
-    _, numbers = linear_sum_assignment(overlaps, maximize=True)
-    return np.asarray(numbers)
+    count = int(clusters.max()) + 1
+    shape = (count, max(count, int(earlier.max()) + 1))
+    ones = np.ones(len(earlier), np.int32)
+    overlaps = coo_array((ones, (clusters[: len(earlier)], earlier)), shape)
+    if shape[0] * shape[1] <= _MOST_PAIRS_MATCHED:
+        return np.asarray(linear_sum_assignment(overlaps.toarray(), maximize=True)[1])
+
+    # Among very many clusters, the largest overlaps are matched first.
+    overlaps.sum_duplicates()
+    numbers, is_free = np.full(count, -1), np.ones(shape[1], bool)
+    for pair in np.argsort(-overlaps.data, kind="stable"):
+        cluster, number = overlaps.row[pair], overlaps.col[pair]
+        if numbers[cluster] < 0 and is_free[number]:
+            numbers[cluster], is_free[number] = number, False
+    unmatched = np.flatnonzero(numbers < 0)
+    numbers[unmatched] = np.flatnonzero(is_free)[: len(unmatched)]
+    return numbers

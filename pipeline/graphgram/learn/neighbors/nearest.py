@@ -13,7 +13,6 @@ from graphgram.support.settings import Settings
 DEFAULT_K = 10
 NOBODY = -1  # This fills the places of a list that no graph has taken.
 TIED = 1e-6  # Similarities this close differ by rounding.
-_USUAL_SHARE = 0.99
 
 
 class NeighborSettings(Settings):
@@ -100,11 +99,6 @@ class NeighborLists(NamedTuple):
         if surplus > 0 and lists_have_room:
             return np.partition(block, surplus, axis=1)[:, surplus : surplus + 1]
         return last_in_list
-
-
-def novel_above(novelty: Floats) -> float:
-    """Return the novelty that few of some graphs exceed."""
-    return float(np.quantile(novelty, _USUAL_SHARE)) + TIED
 
 
 @jit(allocates=False)

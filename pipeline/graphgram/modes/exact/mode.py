@@ -10,12 +10,12 @@ from graphgram.context import Combined, Context, Factor, Stack, TileCounts
 from graphgram.learn.clustering import spectral
 from graphgram.learn.clustering.clusters import Placement
 from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
-from graphgram.learn.neighbors.nearest import NeighborLists
+from graphgram.learn.neighbors.nearest import TIED, NeighborLists
 from graphgram.learn.weights.combine import combined_matrix
 from graphgram.matrix import KernelMatrix
 from graphgram.model import parts
 from graphgram.model.neighbor_model import NeighborModel
-from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
+from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors, Search
 from graphgram.modes.exact.cost import ExactCost
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
 from graphgram.modes.links import HeldLinks
@@ -26,7 +26,7 @@ from graphgram.store.objects import Objects
 from graphgram.store.records import CombineResult, Dataset, NeighborResult, Plan, StoredFile
 from graphgram.store.shuffle import Lines
 from graphgram.store.tiles import TiledMatrix, batches_of_tiles
-from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.arrays import Array, Floats, Ints, by_group, spans
 from graphgram.support.progress import track
 
 _ReadModel = Callable[[], spectral.Extension | NeighborClusters]
@@ -131,6 +131,22 @@ class Exact(Mode[TiledMatrix]):
                 advance(1)
         return Neighbors(entries, links=held)
 
+    def search_from(
+        self, context: Context, combined: Combined[TiledMatrix], rows: slice, probes: int
+    ) -> Search:
+        return partial(_search_rows, combined.matrix)
+
+    def find_close(
+        self,
+        context: Context,
+        combined: Combined[TiledMatrix],
+        threshold: float,
+        start: int,
+        probes: int,
+    ) -> Iterator[Entries]:
+        scan = partial(_close_in_strip, combined.matrix, threshold - TIED)
+        return context.executor.in_order(scan, _strips_from(combined.matrix, start))
+
     def graphs_per_query(self, dataset: Dataset, plan: Plan) -> int:
         return plan.tile
 
@@ -158,10 +174,31 @@ def _copy_tiles(source: KernelMatrix, target: TiledMatrix, task: tuple[int, list
 def _place_strips(
     context: Context, matrix: KernelMatrix, read_model: _ReadModel, start: int
 ) -> Iterator[Placement]:
-    strips = [
-        slice(max(rows.start, start), rows.stop) for rows in matrix.strips() if rows.stop > start
+    place = partial(_place_strip, read_model, matrix)
+    return context.executor.in_order(place, _strips_from(matrix, start))
+
+
+def _strips_from(matrix: KernelMatrix, start: int) -> list[slice]:
+    strips = matrix.strips()
+    return [slice(max(rows.start, start), rows.stop) for rows in strips if rows.stop > start]
+
+
+def _close_in_strip(matrix: KernelMatrix, least: float, rows: slice) -> Entries:
+    found = [
+        Entries.reaching(least, np.r_[rows], np.r_[columns], matrix.block(rows, columns))
+        for columns in matrix.strips()
     ]
-    return context.executor.in_order(partial(_place_strip, read_model, matrix), strips)
+    return Entries.joined(found)
+
+
+def _search_rows(matrix: KernelMatrix, positions: Ints, count: int) -> NeighborLists:
+    found = NeighborLists.empty(len(positions), count)
+    for strip, places in by_group(positions // matrix.tile):
+        rows = matrix.strip(strip)
+        for columns in matrix.strips():
+            block = matrix.block(rows, columns)[positions[places] - rows.start]
+            found.offer_all(places, np.r_[columns], block)
+    return found
 
 
 def _place_strip(read_model: _ReadModel, matrix: KernelMatrix, rows: slice) -> Placement:

@@ -14,14 +14,17 @@ from graphgram.kernels.checked import compare_checked
 from graphgram.learn.clustering.clusters import Placement
 from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.matrix import Dense, KernelMatrix
+from graphgram.model.cells import Cells
 from graphgram.model.features import ComputedMatrix, StoredFeatures
 from graphgram.model.neighbor_model import NeighborModel
 from graphgram.model.stack import load_kernels
-from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors
+from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors, Reach, Search
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
+from graphgram.modes.lists import Entries
+from graphgram.modes.low_rank import close_pairs
 from graphgram.modes.low_rank.cost import LowRankCost
 from graphgram.modes.low_rank.partition import wanted_layers
-from graphgram.modes.low_rank.placing import place_stored
+from graphgram.modes.low_rank.placing import place_stored, search_stored
 from graphgram.modes.low_rank.search import search_cells
 from graphgram.store.factor import StoredFactor
 from graphgram.store.manifest import PlannedManifest, incomplete
@@ -80,8 +83,7 @@ class LowRankMode(Mode[StoredFactor]):
     def wanted_layers(
         self, config: Config, combined: Combined[StoredFactor], stored: Sequence[Layer]
     ) -> dict[str, slice]:
-        fitted = combined.dataset.graphs - combined.dataset.since_fit
-        is_searched = config.neighbors.k or config.cluster.uses_neighbors(fitted)
+        is_searched = config.neighbors.k or config.cluster.needs_search(combined.dataset.learned_on)
         return wanted_layers(combined, stored) if is_searched else {}
 
     def cluster(self, context: Context, combined: Combined[StoredFactor]) -> Clusters:
@@ -105,6 +107,28 @@ class LowRankMode(Mode[StoredFactor]):
         links: int = 0,
     ) -> Neighbors:
         return search_cells(context, combined, earlier, links)
+
+    def search_from(
+        self, context: Context, combined: Combined[StoredFactor], rows: slice, probes: int
+    ) -> Search:
+        features, factor = combined.features.within(rows), combined.matrix.within(rows)
+        layers = [Cells(context.objects, layer, features.kernel) for layer in combined.layers]
+        return partial(search_stored, layers, probes, features, factor)
+
+    def measure_reach(
+        self, context: Context, combined: Combined[StoredFactor], threshold: float
+    ) -> Reach:
+        return close_pairs.measure_reach(context, combined, threshold)
+
+    def find_close(
+        self,
+        context: Context,
+        combined: Combined[StoredFactor],
+        threshold: float,
+        start: int,
+        probes: int,
+    ) -> Iterator[Entries]:
+        return close_pairs.find_close(context, combined, threshold, start, probes)
 
     def search_key(self, combined: Combined[StoredFactor]) -> str:
         return combined.matrix.spec.key

@@ -1,6 +1,6 @@
-"""Putting stored graphs into the clusters of a neighbour graph that they were no part of."""
+"""Searching the cells for some of the stored graphs, to place them or to fill their lists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,12 +8,13 @@ import numpy as np
 from graphgram.context import Combined, Context
 from graphgram.learn.clustering.clusters import Placement
 from graphgram.learn.neighbors.cells import as_points
+from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.matrix import LowRank
 from graphgram.model.cells import Cells
 from graphgram.model.features import StoredFeatures
 from graphgram.model.neighbor_model import NeighborModel
 from graphgram.store.factor import StoredFactor
-from graphgram.support.arrays import spans
+from graphgram.support.arrays import Ints, spans
 
 _GRAPHS_PLACED_AT_ONCE = 16_384
 
@@ -28,6 +29,23 @@ def place_stored(
     )
     cells = Cells(context.objects, combined.layers[0], combined.features.kernel)
     return context.executor.in_order(partial(_place_stored, model, cells), tasks)
+
+
+def search_stored(
+    layers: Sequence[Cells],
+    probes: int,
+    features: StoredFeatures,
+    factor: LowRank,
+    positions: Ints,
+    count: int,
+) -> NeighborLists:
+    graphs, points = features.at(positions), factor.rows_at(positions, through=as_points)
+    found = NeighborLists.empty(len(positions), count)
+    for cells in layers:
+        found.offer(
+            np.arange(len(positions))[:, None], *cells.search(graphs, points, probes, count)
+        )
+    return found
 
 
 def _place_stored(

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from graphgram.errors import InputError
+from graphgram.model.removal import RemovedRecords
 from graphgram.model.sources import recorded_reading, reopen_input
 from graphgram.readers.recorded import RecordedReading
 from graphgram.readers.source import Source
@@ -32,7 +33,8 @@ def keyed_records(
 ) -> Iterator[KeyedRecord]:
     """Yield the cells of the stored graphs' records by id, or of the rejects by `reject_keys`."""
     dataset = manifest.dataset
-    changed = []
+    removed = RemovedRecords(objects, dataset)
+    changed, outdated = [], []
     for source, entry in _open_sources(objects, manifest, paths):
         if entry is None:
             changed.append(source)
@@ -40,7 +42,14 @@ def keyed_records(
             listing, name = entry.rejects or dataset.rejects, entry.files[source.digest]
             if of_rejects and entry.rejects is None and rejects.has_file(listing, name):
                 _warn_of_namesakes(entry, source)
-            yield from _records_of_known(source, rejects, listing, name, of_rejects, entry.renamed)
+            number = dataset.inputs.index(entry)
+            records = _records_of_known(source, rejects, listing, name, of_rejects, entry.renamed)
+            for record in records:
+                if removed.has(number, record[0]):
+                    outdated.append(record)
+                else:
+                    yield record
+    yield from outdated  # One of these is wanted only if its file was appended again.
     # These come last, so that they only fill in what no unchanged file has given.
     for source in changed:
         log.warning(

@@ -1,5 +1,6 @@
-"""Choosing the most central graphs of each cluster."""
+"""Choosing the most central graphs of each cluster, and storing the clusters around them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,11 @@ import pyarrow as pa
 from graphgram.context import Combined, Context
 from graphgram.learn.clustering.clusters import choose_representatives, cluster_sizes
 from graphgram.model import parts
+from graphgram.stages.cluster.embedding import Placed
+from graphgram.stages.cluster.result import describe_tables
+from graphgram.stages.cluster.table import write_clusters
 from graphgram.store import partitioned, results
-from graphgram.store.records import Shard
+from graphgram.store.records import Part, Shard
 from graphgram.store.shards import read_ids_at
 from graphgram.support.arrays import Array, Floats, Ints, regrouped
 
@@ -33,7 +37,7 @@ def choose(
     fitted = dataset.graphs - dataset.since_fit
     sizes = cluster_sizes(clusters[:fitted])
     groups = clusters
-    if dataset.frozen:  # Later graphs get a group of their own, and add to no cluster's sums.
+    if dataset.since_fit:  # Later graphs get a group of their own, and add to no cluster's sums.
         groups = np.pad(clusters[:fitted], (0, dataset.since_fit), constant_values=len(sizes))
     sums = (
         pa.table({"sum": some}) for some in combined.matrix.sums_within(groups, context.executor)
@@ -61,3 +65,18 @@ def choose(
     table = results.representatives_table(ids, numbers[clusters[positions]], ranks, centrality)
     firsts = combined.graphs.read(objects, positions[ranks == 1])
     return Representatives(table, parts.write_exemplars(objects, firsts))
+
+
+def write_tables(
+    context: Context,
+    combined: Combined[Any],
+    placed: Placed,
+    chosen: Representatives,
+    notes: list[str],
+    numbers: Ints,
+    earlier: Sequence[Part] = (),
+) -> tuple[dict[str, Any], Floats]:
+    """Write the clusters and their representatives, and return what `describe_tables` does."""
+    written = write_clusters(context, combined, placed, chosen.exemplars, numbers, earlier)
+    fields, moments = describe_tables(context, combined, written, chosen.table, numbers, notes)
+    return fields | {"embedding": placed.embedding, "exemplars": chosen.exemplars}, moments

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from graphgram.context import Context, Ingested
 from graphgram.errors import InputError, RejectLimitError, StoreError, name_some
+from graphgram.model.removal import Removal
 from graphgram.model.sources import working_folder
 from graphgram.readers import Reject, Sources
 from graphgram.readers.batches import RejectPolicy
-from graphgram.stages.ingest import parsing
+from graphgram.stages.ingest import parsing, removing
 from graphgram.stages.ingest.sieve import Sieve
 from graphgram.stages.ingest.writing import write_dataset, write_longer_dataset
 from graphgram.store import results
@@ -43,8 +44,8 @@ def fit(context: Context, sources: Sources) -> Ingested:
 
 def keep(context: Context, stored: Dataset, sources: Sources) -> Ingested:
     """Take the stored collection for what `sources` would give, though they may have moved."""
-    if stored.appended:
-        dataset = _mend_appended(context, stored)
+    if stored.is_edited:
+        dataset = _mend_edited(context, stored)
     else:
         _apply_reject_policy(context, stored)
         paths = list(sources.settings.paths)
@@ -82,6 +83,11 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
     return Extended(replace(longer, dataset=dataset), counts, sieve.warnings() + cautions)
 
 
+def without(context: Context, stored: Dataset, removal: Removal) -> Dataset:
+    """Take some graphs out of the collection."""
+    return _with_warnings(context, removing.without(context, stored, removal), [])
+
+
 def _with_warnings(context: Context, dataset: Dataset, of_sources: list[str]) -> Dataset:
     warnings = _reject_warnings(context, dataset) + of_sources + dataset.cautions
     return dataset.model_copy(update={"warnings": warnings})
@@ -92,14 +98,14 @@ def _reject_warnings(context: Context, dataset: Dataset) -> list[str]:
     return [f"{described} All are in {results.REJECTS}."] if described else []
 
 
-def _mend_appended(context: Context, stored: Dataset) -> Dataset:
-    """The run's sources gave only the start of this collection, so it cannot be read again."""
+def _mend_edited(context: Context, stored: Dataset) -> Dataset:
+    """Graphs have come or gone since the run, so the collection cannot be read again."""
     objects = context.objects
     for shard in stored.shards:
         if not is_intact(objects, shard):
             raise StoreError(
                 f"{objects.root / shard.path} is damaged or missing, and these sources alone "
-                "would not bring back the appended graphs. Try 'graphgram verify --repair', or "
+                "would not give the same graphs. Try 'graphgram verify --repair', or "
                 f"run with every source: {name_some(stored.sources)}."
             )
     if is_intact(objects, stored.rejects):

@@ -72,19 +72,24 @@ def _write_shards(
     written = []
     for number, pieces in task:
         table = shards.join_rows([_select(read(piece.part), piece) for piece in pieces])
-        has_edge_data = "edge_digest" in table.column_names
-        counts = EdgeCounts.of(shards.from_table(table)) if has_edge_data else EdgeCounts()
-        totals = {
-            "graphs": len(table),
-            "nodes": pc.sum(table["nodes"]).as_py(),
-            "edges": pc.sum(pc.list_value_length(table["sources"])).as_py(),
-            "weighted_edges": counts.weighted,
-            "directed_edges": counts.directed,
-            "without_class": table["class"].null_count,
-        }
         shard = shards.write_rows(objects, shards.path_of(number), table)
-        written.append(Written(shard, totals, table["class"].unique().drop_null().to_pylist()))
+        classes = table["class"].unique().drop_null().to_pylist()
+        written.append(Written(shard, totals_of(table), classes))
     return written
+
+
+def totals_of(table: pa.Table) -> dict[str, int]:
+    """Count what some rows of a shard hold, under the names that `Dataset` has."""
+    has_edge_data = "edge_digest" in table.column_names
+    counts = EdgeCounts.of(shards.from_table(table)) if has_edge_data else EdgeCounts()
+    return {
+        "graphs": len(table),
+        "nodes": pc.sum(table["nodes"]).as_py(),
+        "edges": pc.sum(pc.list_value_length(table["sources"])).as_py(),
+        "weighted_edges": counts.weighted,
+        "directed_edges": counts.directed,
+        "without_class": table["class"].null_count,
+    }
 
 
 def _select(table: pa.Table, piece: Piece) -> pa.Table:

@@ -69,9 +69,7 @@ class _Tally:
     def of(cls, objects: Objects, dataset: Dataset) -> "_Tally":
         tally = cls(list(dataset.shards), Counter(dataset.model_dump(include=_TOTALS)))
         if dataset.classes:
-            for names in shards.read_column(objects, dataset.shards, "class"):
-                if len(tally.classes) < MOST_CLASSES_COUNTED:
-                    tally.classes.update(names.unique().drop_null().to_pylist())
+            tally.classes = shards.distinct_classes(objects, dataset.shards)
         return tally
 
     def write(
@@ -88,7 +86,7 @@ class _Tally:
         pieces = self._choose(parse(jobs, parts, repeated, executor), sources, lists, sift)
         self.notes = sources.notes + (repeated.notes if repeated else [])
 
-        first, size = len(self.shards), sources.settings.shard_size
+        first, size = shards.next_number(self.shards), sources.settings.shard_size
         with track(
             "ingest: shards", -(-sum(len(piece.rows) for piece in pieces) // size)
         ) as advance:

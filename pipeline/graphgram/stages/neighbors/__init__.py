@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from graphgram.config import Config
 from graphgram.context import Combined, Context
-from graphgram.learn.neighbors.nearest import novel_above
+from graphgram.learn.neighbors.novelty import limits_by_size, usual_novelty
+from graphgram.model.removal import Removal
 from graphgram.modes.base import Mode, Neighbors
 from graphgram.modes.lists import list_length
 from graphgram.modes.recall import find_truth
+from graphgram.stages.neighbors.mending import measure_recall, mended_entries
 from graphgram.stages.neighbors.table import write_lists, write_no_lists
 from graphgram.store import cells, results
 from graphgram.store.records import NeighborResult, Part
+from graphgram.store.shards import read_column_at
 from graphgram.support.arrays import Floats
 from graphgram.support.hashing import digest
 
@@ -45,6 +50,23 @@ def extend(
     return _write(context, mode, combined, found, earlier.lists)
 
 
+def without(
+    context: Context,
+    mode: Mode[Any],
+    combined: Combined[Any],
+    stored: NeighborResult,
+    removal: Removal,
+) -> NeighborResult:
+    """Take the removed graphs out of the lists, and fill the places that they leave."""
+    if not context.config.neighbors.k:
+        return _without_lists(context, mode, combined)
+    k = list_length(context.config, combined.dataset.graphs)
+    entries = list(mended_entries(context, mode, combined, stored, removal))
+    lists, novelty = write_lists(context, combined.graphs, entries, k, earlier=())
+    recall = None if stored.recall is None else measure_recall(context, combined, lists)
+    return _record(context, mode, combined, Neighbors([], recall, stored.probes), lists, novelty)
+
+
 def clear_progress(context: Context) -> None:
     """Delete the parts from which an unfinished search would have resumed."""
     context.objects.delete_all(cells.PROGRESS)
@@ -54,7 +76,9 @@ def _without_lists(context: Context, mode: Mode[Any], combined: Combined[Any]) -
     """`assign` must still know how novel a stored graph usually is, which a sample shows."""
     sample = find_truth(context, combined, k=1, start=0)
     lists = write_no_lists(context.objects, combined.dataset.graphs)
-    return _record(context, mode, combined, Neighbors([]), lists, sample.lists.novelty)
+    nodes = read_column_at(context.objects, combined.dataset.shards, sample.positions, "nodes")
+    novelty = np.array([sample.lists.novelty, nodes.to_numpy()])
+    return _record(context, mode, combined, Neighbors([]), lists, novelty)
 
 
 def _write(
@@ -95,6 +119,7 @@ def _record(
         recall=recall.overall if recall else None,
         recall_old=recall.old if recall else None,
         recall_new=recall.new if recall else None,
-        novel_above=novel_above(novelty),
+        novel_above=usual_novelty(novelty[0]),
+        novel_by_size=limits_by_size(*novelty),
         warnings=warnings,
     )

@@ -49,7 +49,8 @@ def write_lists(
 ) -> tuple[list[Part], Floats]:
     """Merge the entries that were `found` into the `earlier` lists.
 
-    Return the parts, and the novelty of evenly spaced graphs, or of all if they are not many.
+    Return the parts, and two rows: the novelty and the node count of evenly spaced graphs, or of
+    all if they are not many.
     """
     objects, ranges = context.objects, part_spans(graphs.dataset.graphs)
     executor = context.executor if len(ranges) > 1 else IN_PROCESS
@@ -80,7 +81,7 @@ def write_lists(
                 parts.append(part)
                 novelties.append(novelty)
                 advance(1)
-    return parts, np.concatenate(novelties)
+    return parts, np.hstack(novelties)
 
 
 def write_no_lists(objects: Objects, graphs: int) -> list[Part]:
@@ -107,8 +108,10 @@ def _write_part(objects: Objects, k: int, step: int, task: _PartToWrite) -> tupl
     for table in tables:
         owners, others, similarities = (table[name].to_numpy() for name in Entries._fields)
         lists.offer(owners - plan.rows.start, others, similarities)
+    nodes = shards.read(objects, plan.rows, ["nodes"])["nodes"].to_numpy()
+    novelty = np.array([lists.novelty[::step], nodes[::step]])
     if unchanged and np.array_equal(before, lists.rows):
-        return unchanged, lists.novelty[::step].copy()
+        return unchanged, novelty
 
     # Every listed graph came with its id, either in an entry or in an earlier line.
     named = [table.select(["others", "neighbor"]) for table in tables]
@@ -124,4 +127,4 @@ def _write_part(objects: Objects, k: int, step: int, task: _PartToWrite) -> tupl
         return results.neighbors_table(ids[span], rows, lists.similarities[span], neighbors)
 
     batches = map(lines, spans(plan.graphs, max(1, _LINES_AT_ONCE // k)))
-    return plan.write(objects, batches), lists.novelty[::step].copy()
+    return plan.write(objects, batches), novelty
