@@ -13,7 +13,9 @@ Reading = Literal["text", "missing", "whole", "aromatic", "fraction"]
 
 DIRECTIONS = {"directed": True, "undirected": False, "mutual": False}
 """The words in Gephi's column `Type`, and whether each makes an edge directed."""
+FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
+_WITH_UNIT = re.compile(r"[^\w\s]{0,2} ?\d[\d\s.,']*\D{0,4}")
 _SEPARATORS = re.compile(r"\s*[,;|]\s*|\s+")
 _VECTOR = re.compile(r"[\[(].*[\])]|[+.\d-].*[\s,;|].*", re.DOTALL)
 
@@ -27,6 +29,8 @@ class CellKind(NamedTuple):
     sign: DecimalSign = None
     is_numbering: bool = False
     is_direction: bool = False
+    is_flag: bool = False
+    is_figure: bool = False  # Whether it is a number, perhaps with a unit, as $2.50 and 3 ms are.
 
     def reading(self, comma: bool) -> Reading:
         return self.with_comma if comma else self.with_point
@@ -35,7 +39,7 @@ class CellKind(NamedTuple):
 def kind_of(value: Any) -> CellKind:
     if not isinstance(value, str | tuple):
         reading = _reading(value, comma=False)
-        return CellKind(reading, reading, is_numbering=True)
+        return CellKind(reading, reading, is_numbering=True, is_flag=value in (0, 1))
     is_single = isinstance(value, str) and as_number(value, comma=True) is not None
     vector = [value] if is_single else as_vector(value)
     if isinstance(value, tuple) or vector != [value]:
@@ -49,6 +53,8 @@ def kind_of(value: Any) -> CellKind:
         sign=decimal_sign(value),
         is_numbering=is_numbering(value),
         is_direction=value.strip().casefold() in DIRECTIONS,
+        is_flag=value.strip().casefold() in FLAGS,
+        is_figure=_WITH_UNIT.fullmatch(value.strip()) is not None,
     )
 
 

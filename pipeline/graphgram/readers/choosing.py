@@ -62,16 +62,17 @@ def choose_columns(
         for setting in ("node_labels", "edge_labels"):
             chosen[setting].sort(key=lambda column: fold_name(column.name))
 
+    direction = next((column for column in of_edges if column.is_direction), None)
     features = FeatureColumns(
         **{setting: tuple(c.name for c in chosen[setting]) for setting in FEATURE_SETTINGS},
         widths=tuple(column.summary.width for column in chosen["node_attributes"]),
-        direction=next((column.name for column in of_edges if column.is_direction), None),
+        direction=direction.name if direction else None,
         decimal_commas=comma,
     )
     used_of_nodes = chosen["node_labels"] + chosen["node_attributes"]
     used_of_edges = chosen["edge_labels"] + chosen["edge_weights"]
     unused_of_nodes = [c for c in of_nodes if c not in used_of_nodes and c.name != NODE_ID]
-    unused_of_edges = [c for c in of_edges if c not in used_of_edges and not c.is_direction]
+    unused_of_edges = [c for c in of_edges if c not in used_of_edges and c is not direction]
 
     notes = [
         f"{s.replace('_', ' ')} from {_named(chosen[s])}" for s in FEATURE_SETTINGS if chosen[s]
@@ -82,7 +83,9 @@ def choose_columns(
         if unused
     ]
     telling_of_edges = [
-        c for c in unused_of_edges if c.weight_rank() is not None or not c.is_identifier
+        c
+        for c in unused_of_edges
+        if not c.is_identifier or (c.may_be_amounts and not c.is_surely_id)
     ]
     cautions = [
         *_unused("node", [c for c in unused_of_nodes if c not in names], "node_attributes", given),
@@ -90,6 +93,11 @@ def choose_columns(
         *_doubts({setting: chosen[setting] for setting in chosen.keys() - given}, conventions),
         *_filled_in(chosen["edge_weights"]),
     ]
+    if direction and direction.directions < edges.rows and settings.directed is None:
+        cautions.append(
+            f"{edges.rows - direction.directions:,} of the edges have no direction in "
+            f"{_named([direction])}. Fill those in, or set source.directed."
+        )
     return Choice(features, notes, [f"{where}: {caution}" for caution in cautions])
 
 
@@ -177,7 +185,8 @@ def _unused(
 ) -> list[str]:
     """Name the columns that are not used, unless the setting that would take one leaves it out."""
     for_text = f"{owner}_labels"
-    unasked = [c for c in columns if (for_numbers if c.is_numeric else for_text) not in given]
+    numbers = [c for c in columns if c.is_numeric or (owner == "edge" and c.may_be_amounts)]
+    unasked = [c for c in columns if (for_numbers if c in numbers else for_text) not in given]
     if not unasked:
         return []
     partial = [column.name for column in unasked if column.has_gaps]
@@ -192,18 +201,15 @@ def _doubts(guessed: _Chosen, conventions: Conventions) -> list[str]:
     """Say where a guess may have made amounts into categories."""
     doubts = []
     for setting, other in (("node_labels", "node_attributes"), ("edge_labels", "edge_weights")):
-        numbers = [
-            c for c in guessed.get(setting, ()) if c.is_numeric and not c.is_category_by_name
-        ]
-        if setting == "node_labels" or conventions.has_matrices:
-            numbers = [column for column in numbers if column.has_many_numbers]
-        else:  # A column of noughts and ones is a flag.
-            numbers = [column for column in numbers if column.summary.distinct > 2]
+        by_name = setting == "edge_labels" and not conventions.has_matrices
+        columns = guessed.get(setting, ())
+        numbers = [c for c in columns if (c.may_be_amounts if by_name else c.has_many_numbers)]
         if numbers and not (conventions.has_matrices and setting == "node_labels"):
+            plain = "" if all(c.is_numeric for c in numbers) else "write them as plain numbers and "
             doubts.append(
-                f"the whole numbers in {_named(numbers)} are taken as {setting.replace('_', ' ')}, "
-                f"so 5 is no nearer to 6 than to 500. If they are amounts, set source.{other}. If "
-                f"not, set source.{setting}."
+                f"the values in {_named(numbers)} are taken as {setting.replace('_', ' ')}, so 5 "
+                f"is no nearer to 6 than to 500. If they are amounts, {plain}set source.{other}. "
+                f"If not, set source.{setting}."
             )
     return doubts
 

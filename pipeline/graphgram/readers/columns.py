@@ -1,10 +1,11 @@
 """Judging from its summary whether a column holds labels, attributes, weights, or none of those."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from graphgram.readers import node_names
+from graphgram.readers.cells import CellKind
 from graphgram.readers.summaries import ColumnSummary, TableSummary
 from graphgram.readers.values import fold_name
 
@@ -14,11 +15,13 @@ _LABEL_NAMES |= {"edgelabel", "edgelabels", "elabel"}
 _ID_NAMES = {"id", "name", "key", "index", "edgeid", "edgeidx", "suid", "sharedname", "uid", "uuid"}
 _ID_NAMES |= {"guid", "networkxkey", node_names.NODE_ID.replace("_", "")}
 # A name that has one of these words is of that kind. The likeliest weights come first.
-_AMOUNT_WORDS = "weight weights amount amounts strength correlation corr count counts frequency "
-_AMOUNT_WORDS += "freq calls flow volume total capacity value w score length distance cost price"
+AMOUNT_WORDS = "weight weights amount amounts strength correlation corr count counts frequency "
+AMOUNT_WORDS += "freq calls flow volume total capacity value w score length distance cost price"
 _CATEGORY_WORDS = "label labels type kind class category order bond valence relation sign element "
 _CATEGORY_WORDS += "atom atomic z code group color colour stereo"
-_TIME_WORDS = "time timestamp date datetime year t ts step start end id idx index no"
+_TIME_WORDS = "time timestamp date datetime year t ts step start end"
+_ID_WORDS = "id idx index no"
+_P_VALUE = re.compile(r"\b([pq] ?val|padj|fdr)")
 
 _FEWEST_TO_SHOW_A_SERIAL_NUMBER = 10
 MOST_CATEGORIES = 20  # More different whole numbers than this are more likely a quantity.
@@ -58,7 +61,18 @@ class Column:
 
     @property
     def is_amount_by_name(self) -> bool:
-        return self.is_numeric and self._has_word(_AMOUNT_WORDS) and not self.is_category_by_name
+        return self.is_numeric and self._has_word(AMOUNT_WORDS) and not self.is_category_by_name
+
+    @property
+    def may_be_amounts(self) -> bool:
+        """Whether, as a column of edges, it would be rash to take it for categories or names."""
+        if not self.is_numeric:
+            is_named = self._has_word(AMOUNT_WORDS) and not self.is_category_by_name
+            return is_named or 2 * self._count(lambda kind: kind.is_figure) > self.summary.cells
+        if self._has_word(AMOUNT_WORDS) or self.has_fractions_other_than_bond_orders:
+            return True
+        is_flag = self._count(lambda kind: kind.is_flag) == self._numbers
+        return self.summary.distinct > 1 and not (is_flag or self.is_category_by_name)
 
     @property
     def is_category_by_name(self) -> bool:
@@ -71,8 +85,11 @@ class Column:
 
     @property
     def cells_without_number(self) -> int:
-        """How many nodes or edges have no finite number in this column."""
-        return self.table.rows - self._numbers
+        """How many nodes or edges have anything but one finite number in this column."""
+        others = ("text", "missing")
+        return self.table.rows - self._count(
+            lambda kind: kind.width == 1 and kind.reading(self.comma) not in others
+        )
 
     @property
     def is_sparse(self) -> bool:
@@ -85,7 +102,20 @@ class Column:
 
     @property
     def is_direction(self) -> bool:
-        return all(kind.is_direction for kind in self.summary.kinds)
+        """Whether it says which edges are directed. A gap or a typo must not hide that."""
+        given = self.summary.cells - self.summary.count(self.comma, "missing")
+        return self.directions > 0.9 * given
+
+    @property
+    def directions(self) -> int:
+        """How many of its cells say whether their edge is directed."""
+        takes_flags = fold_name(self.name) in ("directed", "isdirected")
+        return self._count(lambda kind: kind.is_direction or (takes_flags and kind.is_flag))
+
+    @property
+    def is_surely_id(self) -> bool:
+        is_serial = self.summary.serial == self.summary.graphs
+        return is_serial or fold_name(self.name) in _ID_NAMES or self._has_word(_ID_WORDS)
 
     @property
     def is_identifier(self) -> bool:
@@ -116,7 +146,7 @@ class Column:
     @property
     def is_shared_names(self) -> bool:
         summary = self.summary
-        numbered = sum(count for kind, count in summary.kinds.items() if kind.is_numbering)
+        numbered = self._count(lambda kind: kind.is_numbering)
         are_names = 2 * numbered < summary.cells and not self.is_numeric
         is_everywhere = summary.unique == self.table.graphs
         shared = node_names.are_shared(summary.distinct, summary.cells, summary.graphs)
@@ -131,19 +161,22 @@ class Column:
         words = re.findall("[A-Z]?[a-z]+|[A-Z]+", self.name)
         return [fold_name(self.name), *map(str.lower, words)]
 
+    def _count(self, test: Callable[[CellKind], bool]) -> int:
+        return sum(count for kind, count in self.summary.kinds.items() if test(kind))
+
     def _has_word(self, words: str) -> bool:
         return not set(words.split()).isdisjoint(self._words)
 
     def weight_rank(self) -> int | None:
         """Return how likely it is to hold the edges' weights, from 0 down, or None if it cannot."""
-        amounts = _AMOUNT_WORDS.split()
-        if not self.is_numeric or self.is_vector or self.is_category_by_name:
+        amounts = AMOUNT_WORDS.split()
+        is_p_value = _P_VALUE.search(" ".join(self._words))  # The stronger the link, the smaller.
+        if not self.is_numeric or self.is_vector or self.is_category_by_name or is_p_value:
             return None
         if self.is_amount_by_name:
             return min(amounts.index(word) for word in self._words if word in amounts)
         is_quantity = self.has_fractions_other_than_bond_orders or self.has_many_numbers
-        is_serial = self.summary.serial == self.summary.graphs
-        is_id = fold_name(self.name) in _ID_NAMES or is_serial or self._has_word(_TIME_WORDS)
+        is_id = self.is_surely_id or self._has_word(_TIME_WORDS)
         return len(amounts) if is_quantity and not (is_id or self.is_sparse) else None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphgram.errors import name_some
 from graphgram.graphs import Contents
-from graphgram.readers.cells import DIRECTIONS, as_vector, flatten, hashable
+from graphgram.readers.cells import DIRECTIONS, FLAGS, as_vector, flatten, hashable
 from graphgram.readers.records import BadRecord
 from graphgram.readers.settings import FEATURE_SETTINGS
 from graphgram.readers.summaries import ColumnValues
@@ -19,6 +19,7 @@ from graphgram.support.arrays import Floats
 from graphgram.support.hashing import label_code
 
 _BOOLEANS = {"false": 0, "true": 1}
+_IS_DIRECTED = DIRECTIONS | FLAGS
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class FeatureColumns:
         }
         if self.direction and self.direction in edges:
             words = (as_text(cell).casefold() for cell in edges[self.direction])
-            values["directed"] = np.array([DIRECTIONS.get(word, False) for word in words], bool)
+            values["directed"] = np.array([_IS_DIRECTED.get(word, False) for word in words], bool)
         return values
 
     def _codes(self, columns: ColumnValues, names: Sequence[str], count: int) -> list[int]:

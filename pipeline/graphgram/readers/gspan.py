@@ -6,34 +6,34 @@ A graph starts with `t # id`, and perhaps its class. `v node label` is a node, a
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from graphgram.graphs import Contents
-from graphgram.readers.features import code_of
+from graphgram.readers.choosing import Conventions
 from graphgram.readers.files import File
-from graphgram.readers.parts import Job
-from graphgram.readers.records import BadRecord, ParsedGraph, Record, in_jobs
-from graphgram.readers.settings import SourceSettings
-from graphgram.readers.source import Source
+from graphgram.readers.records import Record, in_groups
+from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
+from graphgram.readers.surveyed import Group, ListedGraph, SurveyedSource
 from graphgram.readers.values import class_name, record_id
 
 _START = re.compile(r"\s*(#.*\n\s*)*t([ \t].*)?\n\s*v[ \t]")
 _BEFORE_A_GRAPH = re.compile(r"^(?=t\s)", re.MULTILINE)
 
 
-class GspanText(Source):
+class GspanText(SurveyedSource):
     format = "gspan"
     description = "gSpan text"
-    contents = Contents(node_labels=True, node_attributes=0, edge_labels=True)
+    settings_used = FEATURE_SETTINGS
+    conventions = Conventions(has_matrices=True)  # Real numbers turn up in the place of labels.
     has_own_ids = True
 
     @classmethod
     def recognises(cls, file: File, settings: SourceSettings) -> bool:
         return _START.match(file.head()) is not None
 
-    def split(self, size: int) -> Iterator[Job]:
-        return in_jobs(self._records(), _parse, self.contents, size, self.settings.directed)
+    def groups(self, size: int) -> Iterator[Group]:
+        return (partial(map, _parse, group) for group in in_groups(self._records(), size))
 
     def _records(self) -> Iterator[Record]:
         for number, (line, text) in enumerate(self.files[0].sections(_BEFORE_A_GRAPH)):
@@ -49,19 +49,19 @@ def _title(text: str) -> list[str]:
     return words[1:] if text.startswith("t") else []
 
 
-def _parse(record: Record) -> ParsedGraph:
+def _parse(record: Record) -> tuple[Record, ListedGraph]:
     numbers: dict[str, int] = {}
     labels, ends, edge_labels = [], [], []
     for line, text in enumerate(record.content.split("\n"), record.line):
         kind, *words = text.split() or ["#"]
         if kind == "v" and words:
             if words[0] in numbers:
-                raise BadRecord(f"the node '{words[0]}' is listed twice")
+                return record, ListedGraph(flaw=f"the node '{words[0]}' is listed twice")
             numbers[words[0]] = len(numbers)
-            labels.append(code_of(tuple(words[1:]), comma=False))
+            labels.append(" ".join(words[1:]))
         elif kind in ("e", "u") and len(words) > 1 and numbers.keys() >= set(words[:2]):
             ends.append([numbers[word] for word in words[:2]])
-            edge_labels.append(code_of(tuple(words[2:]), comma=False))
+            edge_labels.append(" ".join(words[2:]))
         elif kind not in ("t", "x") and not kind.startswith("#"):
             record.line = line
             raise record.damaged(
@@ -70,4 +70,5 @@ def _parse(record: Record) -> ParsedGraph:
             )
     own_class = class_name(_title(record.content)[1:])
     edges = np.array(ends, np.int64).reshape(-1, 2)
-    return ParsedGraph(len(numbers), edges, labels, edge_labels=edge_labels, class_name=own_class)
+    columns = {"1": labels}, {"1": edge_labels}
+    return record, ListedGraph(len(numbers), edges, *columns, class_name=own_class)

@@ -19,6 +19,7 @@ _WITH_POINT = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _WITH_COMMA = re.compile(r"[+-]?([0-9]*|[0-9]{1,3}(\.[0-9]{3})+),[0-9]+([eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?")
 _DOTTED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+")
+_SPACED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}( [0-9]{3})+,[0-9]+")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _MOST_WHOLE_DIGITS = 40
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
@@ -90,6 +91,8 @@ def as_number(value: Any, comma: bool = False) -> int | float | None:
     if not value.isascii():
         value = normalize("NFKC", value).replace("\N{MINUS SIGN}", "-")
     text = value.strip()
+    if comma and _SPACED_THOUSANDS.fullmatch(text):
+        text = text.replace(" ", "")
     if comma and (_WITH_COMMA.fullmatch(text) or _DOTTED_THOUSANDS.fullmatch(text)):
         text = text.replace(".", "").replace(",", ".")
     elif _THOUSANDS.fullmatch(text):
