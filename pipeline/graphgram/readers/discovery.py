@@ -194,6 +194,11 @@ def _unrecognised_file(file: File, settings: SourceSettings) -> InputError:
             f"{file}: this is no part of a dataset in the format '{settings.format}'. "
             "Give its folder."
         )
+    if EdgeListFiles.recognises(file, settings):
+        return UnrecognisedError(
+            f"{file}: it lists edges, with columns that may say which graph each is of. If one "
+            "does, set source.id_column. If all are of one graph, set source.format to 'edgelist'."
+        )
     if EdgeTables.recognises(file, settings) and not SmilesTable.recognises(file, settings):
         return UnrecognisedError(
             f"{file}: no table of edges goes with it. Give both tables, or their folder."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from graphgram.readers.choosing import Conventions
+from graphgram.readers.columns import AMOUNT_WORDS
 from graphgram.readers.files import File
 from graphgram.readers.graph_files import edge_lists
 from graphgram.readers.graph_files.class_lists import LISTS_IN_A_FOLDER
@@ -23,7 +24,7 @@ _JSON_GRAPH = re.compile(
 )
 _WORD_EDGES = re.compile(r"[\s/_.-]*\[?edges\]?$", re.IGNORECASE)
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-_GEPHI_COLUMNS = {"", "type", "id", "label", "timeset", "weight", "kind"}
+_EDGE_COLUMNS = {"", "type", "directed", "id", "label", "timeset", "kind", *AMOUNT_WORDS.split()}
 
 
 class _XmlFiles(GraphFiles):
@@ -120,11 +121,12 @@ class EdgeListFiles(GraphFiles):
     @classmethod
     def open_all(cls, files: Sequence[File], settings: SourceSettings) -> list[Self]:
         """Leave alone a single table with other columns, as one may say which graph a row is of."""
-        if len(files) == 1 and settings.format == "auto":
+        is_table = files[0].suffix in _TABLE_SUFFIXES or files[0].is_piped
+        if len(files) == 1 and is_table and settings.format == "auto":
             header = edge_lists.edge_header(files[0].head(), settings)
             if header:
                 others = (name for n, name in enumerate(header.names) if n not in header.places)
-                if not _GEPHI_COLUMNS.issuperset(map(fold_name, others)):
+                if not _EDGE_COLUMNS.issuperset(map(fold_name, others)):
                     return []
         return super().open_all(files, settings)
 
