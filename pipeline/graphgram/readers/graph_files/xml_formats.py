@@ -1,19 +1,18 @@
 """GraphML, GXL and GEXF.
 
 networkx has no reader of GXL. Its reader of GraphML gives no line for a fault, and refuses values
-that do not suit their declared type.
+that do not suit their declared type. That of GEXF merges repeated nodes, and loses weights.
 """
 
-import io
 from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 from xml.parsers import expat
 
 from graphgram.errors import InputError
+from graphgram.readers.cells import DIRECTIONS
 from graphgram.readers.graph_files.elements import Element, FileGraph, check_depth
 
-_GEXF_NAMESPACE = "http://www.gexf.net/1.2draft"
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -73,44 +72,33 @@ def parse_gxl(text: str, file: str) -> list[FileGraph]:
 
 
 def parse_gexf(text: str, file: str) -> list[FileGraph]:
-    import networkx as nx
-
-    root = _parse_xml(text, file, "GEXF")
-    root.attrib = {"xmlns": _GEXF_NAMESPACE}  # networkx knows only some versions by name.
-    for tag in root.findall("graph"):
-        _make_edges_of_one_type(tag)
-        listed = {node.get("id") for node in tag.iter("node")}
-        for edge in tag.iter("edge"):  # networkx would add the missing node.
-            for name in {edge.get("source"), edge.get("target")} - listed:
-                raise InputError(
-                    f"{file}, line {_line(edge)}: the edge has the node '{name}', which its graph "
-                    "does not. Add it, or correct the edge."
-                )
-    try:
-        parsed = nx.read_gexf(io.BytesIO(ElementTree.tostring(root)))
-    except (nx.NetworkXError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{file}: the GEXF cannot be read ({error}). Repair it.") from None
-
-    def element(names: tuple[str, ...], data: dict[str, Any], owner: str) -> Element:
-        return Element(_line(root), names, parsed.graph.get(f"{owner}_default", {}) | data)
-
-    graph = FileGraph(_line(root), None, directed=parsed.is_directed())
-    graph.nodes = [element((str(node),), data, "node") for node, data in parsed.nodes(data=True)]
-    graph.edges = [element((u, v), data, "edge") for u, v, data in parsed.edges(data=True)]
-    return [graph]
+    return [_gexf_graph(tag, file) for tag in _parse_xml(text, file, "GEXF").findall("graph")]
 
 
-def _make_edges_of_one_type(graph: ElementTree.Element) -> None:
-    """networkx refuses a mixture, but takes an undirected edge among arcs if it is "mutual"."""
-    edges = list(graph.iter("edge"))
-    types = [edge.get("type", graph.get("defaultedgetype")) for edge in edges]
-    has_arcs = "directed" in types
-    graph.set("defaultedgetype", "directed" if has_arcs else "undirected")
-    for number, (edge, kind) in enumerate(zip(edges, types, strict=True)):
-        edge.attrib.pop("type", None)
-        edge.set("id", str(number))  # networkx would merge parallel edges that share an id.
-        if has_arcs and kind != "directed":
-            edge.set("type", "mutual")
+def _gexf_graph(whole: ElementTree.Element, file: str) -> FileGraph:
+    graph = FileGraph(_line(whole), None, directed=whole.get("defaultedgetype") == "directed")
+
+    def elements(owner: str, keys: tuple[str, ...]) -> Iterator[Element]:
+        declared = whole.findall(f"attributes[@class='{owner}']/attribute")
+        # Gephi keeps a weight that may change under this id, whatever its title.
+        titles = {key.get("id", ""): key.get("title") for key in declared} | {"weight": "weight"}
+        defaults = {key.get("id", ""): key.findtext("default") for key in declared}
+        for tag in whole.iter(owner):
+            values: dict[str, str | None] = {}
+            for entry in tag.findall("attvalues/attvalue"):
+                key = entry.get("for", entry.get("id", ""))
+                if values.setdefault(key, entry.get("value")) != entry.get("value"):
+                    graph.line = _line(entry)
+                    graph.flaw = f"its '{titles.get(key) or key}' changes over time. Keep one value"
+            data = {titles[key] or key: value for key, value in defaults.items() if value}
+            data |= {key: value for key, value in tag.items() if key not in ("id", *keys)}
+            named = {titles.get(key) or key: value for key, value in values.items()}
+            directed = DIRECTIONS[data.pop("type")] if tag.get("type") in DIRECTIONS else None
+            yield _element(tag, file, keys, data | named)._replace(directed=directed)
+
+    graph.nodes = list(elements("node", ("id",)))
+    graph.edges = list(elements("edge", ("source", "target")))
+    return graph
 
 
 def _gxl_data(tag: ElementTree.Element) -> Iterator[tuple[str, Any]]:
