@@ -1,11 +1,13 @@
 """networkx graphs."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from graphgram.errors import InputError, name_some, suggest
+from graphgram.errors import GraphgramWarning, InputError, name_some, suggest
 from graphgram.graphs import Graphs
 from graphgram.readers.node_names import NODE_ID, are_shared, is_numbering
 from graphgram.readers.objects.common import FeatureKeys, Key, pack_each, positional_id, warn_unused
@@ -29,13 +31,12 @@ def from_networkx(
     attributes = _column(nodes, "node", keys.node_attributes, usual="attributes")
     edge_labels = _column(edges, "edge", keys.edge_labels, usual="label")
     weights = None if keys.edge_weights is False else _weights(edges, keys.edge_weights)
-    if not (keys.node_labels or keys.node_attributes):
-        _warn_of_others(
-            nodes, "nodes", ["label", "attributes"], "node_labels=KEY, node_attributes=KEY"
-        )
-    if not keys.edge_labels and keys.edge_weights is None:
-        used = ["label"] if weights is None else ["label", "weight"]
-        _warn_of_others(edges, "edges", used, "edge_labels=KEY, edge_weights=KEY")
+    others = [key for key in _keys(nodes) if key not in ("label", "attributes")]
+    if others and not (keys.node_labels or keys.node_attributes):
+        arguments = "node_labels=KEY, node_attributes=KEY"
+        warn_unused(f"The nodes' data ({name_some(others)})", arguments)
+    if keys.edge_weights is None:
+        _warn_of_amounts(edges, keys.edge_labels, has_weights=weights is not None)
     is_directed = np.repeat([g.is_directed() for g in items], [g.number_of_edges() for g in items])
     return pack_each(
         ids,
@@ -49,10 +50,27 @@ def from_networkx(
     )
 
 
-def _warn_of_others(elements: list[_Element], what: str, used: list[str], arguments: str) -> None:
-    unused = [key for key in _keys(elements) if key not in used]
+def _warn_of_amounts(edges: list[_Element], labels: Key, has_weights: bool) -> None:
+    """Name the data that is not used. Naming the labels leaves only the numbers in doubt."""
+    used = [labels or "label", "weight" if has_weights else None]
+    unused = {
+        str(key)
+        for _, _, data in edges
+        for key, value in data.items()
+        if key not in used and (not labels or key == "weight" or isinstance(value, Real))
+    }
     if unused:
-        warn_unused(f"The {what}' data ({name_some(unused)})", arguments)
+        arguments = "edge_labels=KEY, edge_weights=KEY"
+        warn_unused(f"The edges' data ({name_some(sorted(unused))})", arguments)
+    values = () if labels else (data.get("label") for _, _, data in edges)
+    if any(isinstance(v, float | np.floating) and v % 1 > 0 and v != 1.5 for v in values):
+        warnings.warn(
+            "The real numbers in the edges' 'label' are taken as categories. Use "
+            "graphgram.as_graphs(graphs, edge_labels='label') if they are, and otherwise move them "
+            "to 'weight', or to a key that edge_weights names.",
+            GraphgramWarning,
+            stacklevel=2,
+        )
 
 
 def _labels(nodes: list[_Element], graphs: int, asked: Key, known: Ints | None) -> list[Any] | None:
@@ -78,14 +96,19 @@ def _weights(edges: list[_Element], asked: Key) -> Floats | None:
     if isinstance(key, slice) or not any(key in data for _, _, data in edges):
         _column(edges, "edge", asked, usual="weight")  # This refuses a key that was asked for.
         return None
+    values = [data.get(key) for _, _, data in edges]
     try:
-        return np.array([float(data.get(key, 1)) for _, _, data in edges])
+        weights = np.array([1.0 if value is None else float(value) for value in values])
     except (TypeError, ValueError, OverflowError) as error:
         if asked:
             raise InputError(
                 f"The edges' '{key}' is not always a number ({error}). Correct it."
             ) from None
         return None
+    if gaps := sum(value is None for value in values):
+        message = f"{gaps:,} of the edges have no '{key}', and so weigh 1. Give every edge one."
+        warnings.warn(message, GraphgramWarning, stacklevel=2)
+    return weights
 
 
 def _numbered_edges(graph: Any) -> Any:
