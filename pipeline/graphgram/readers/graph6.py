@@ -30,31 +30,49 @@ class Graph6Text(Source):
         return file.suffix in (".g6", ".s6", ".graph6") or bool(_HEADER.match(file.head()))
 
     def split(self, size: int) -> Iterator[Job]:
+        return in_jobs(self._records(), _parse, self.contents, size)
+
+    def _records(self) -> Iterator[Record]:
+        """Check the nodes that sparse6 claims here, as networkx is slow to make them."""
         numbered = enumerate(self.files[0].lines(limits.LONGEST_RECORD), 1)
         lines = ((line, text) for line, raw in numbered if (text := _HEADER.sub("", raw).strip()))
-        records = (
-            Record(self.name, line, record_id(self.digest, number), text)
-            for number, (line, text) in enumerate(lines, 1)
-        )
-        return in_jobs(records, _parse, self.contents, size)
+        all_nodes = most_edges = 0
+        for number, (line, text) in enumerate(lines, 1):
+            record = Record(self.name, line, record_id(self.digest, number), text)
+            most_edges += 6 * len(text)  # An edge takes a bit or more.
+            if text.startswith(":") and _GRAPH.fullmatch(text):
+                nodes = _node_count(text)
+                record.check_size(nodes, 0)
+                if nodes > limits.NODES_PER_EDGE * len(text) + _MOST_ISOLATED_NODES:
+                    raise record.damaged(
+                        f"the graph claims {nodes:,} nodes, nearly all with no edge. "
+                        "Correct the line."
+                    )
+                all_nodes += nodes
+                if problem := limits.unlisted_nodes_problem(all_nodes, most_edges):
+                    raise record.damaged(problem)
+            yield record
+
+
+def _node_count(text: str) -> int:
+    """Return the count that starts the line, or 0 if that is cut off."""
+    from networkx.readwrite.graph6 import data_to_n
+
+    try:
+        return int(data_to_n([ord(letter) - 63 for letter in text[1:9]])[0])
+    except IndexError:
+        return 0
 
 
 def _parse(record: Record) -> ParsedGraph:
     import networkx as nx
-    from networkx.readwrite.graph6 import data_to_n
 
     text = record.content
     if not _GRAPH.fullmatch(text):
         raise BadRecord("the line is neither graph6 nor sparse6")
     is_sparse = text.startswith(":")
     try:
-        nodes, _ = data_to_n([ord(letter) - 63 for letter in text.removeprefix(":")[:8]])
-        record.check_size(nodes, 0)
-        if is_sparse and nodes > limits.NODES_PER_EDGE * len(text) + _MOST_ISOLATED_NODES:
-            raise record.damaged(
-                f"the graph claims {nodes:,} nodes, nearly all with no edge. Correct the line."
-            )
         graph = (nx.from_sparse6_bytes if is_sparse else nx.from_graph6_bytes)(text.encode())
     except (nx.NetworkXError, IndexError):
         raise BadRecord("the line's length does not suit its count of nodes") from None
-    return ParsedGraph(nodes, np.array(list(graph.edges()), np.int64).reshape(-1, 2))
+    return ParsedGraph(len(graph), np.array(list(graph.edges()), np.int64).reshape(-1, 2))

@@ -36,7 +36,7 @@ def unlisted_nodes_problem(nodes: int, edges: int) -> str | None:
     if nodes <= MOST_UNLISTED_NODES + NODES_PER_EDGE * edges:
         return None
     return (
-        f"the graphs claim {nodes:,} nodes or more, but have only {edges:,} edges and no data on "
-        f"their nodes. That is over the limit of {MOST_UNLISTED_NODES:,} such nodes, and "
+        f"the graphs claim {nodes:,} nodes or more, but have at most {edges:,} edges and no data "
+        f"on their nodes. That is over the limit of {MOST_UNLISTED_NODES:,} such nodes, and "
         f"{NODES_PER_EDGE} for each edge. Check the counts, or leave out the isolated nodes."
     )

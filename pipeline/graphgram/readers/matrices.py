@@ -69,7 +69,12 @@ class MatrixFiles(Source):
                 digest = file.digest() if len(stack) > 1 else ""
                 for number, matrix in enumerate(stack, 1):
                     own_id = record_id(digest, number) if digest else name
-                    yield Record(str(file), number, own_id, np.array(matrix))
+                    record = Record(str(file), number, own_id, None)
+                    # A compressed matrix of ones is small, but its list of edges fills memory.
+                    listed = np.count_nonzero(matrix) - np.count_nonzero(matrix.diagonal())
+                    record.check_size(len(matrix), int(listed))
+                    record.content = np.array(matrix)
+                    yield record
 
 
 def _check_settings(name: str, settings: SourceSettings) -> None:
@@ -82,11 +87,11 @@ def _check_settings(name: str, settings: SourceSettings) -> None:
 
 
 def _parse(numbers_are_labels: bool, has_weights: bool, record: Record) -> ParsedGraph:
-    matrix = record.content.astype(float)
+    matrix = record.content
     np.fill_diagonal(matrix, 0)  # That of a correlation matrix holds 1, NaN or infinity.
     ends = np.argwhere(matrix)
-    weights = matrix[tuple(ends.T)]
-    is_symmetric = are_equal_but_for_rounding(weights, matrix.T[tuple(ends.T)])
+    weights = matrix[tuple(ends.T)].astype(float)
+    is_symmetric = are_equal_but_for_rounding(weights, matrix.T[tuple(ends.T)].astype(float))
     if is_symmetric:
         is_upper = ends[:, 0] < ends[:, 1]
         ends, weights = ends[is_upper], weights[is_upper]
