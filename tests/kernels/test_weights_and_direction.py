@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from builders import random_graphs, renumbered, weighted_graphs
 from graphgram import InputError
 from graphgram.graphs import without_edge_data
-from graphgram.kernels.edge_use import EdgeUse
+from graphgram.kernels.edge_view import EdgeUse
 from graphgram.kernels.mmd.edge_features import edge_features
 from graphgram.kernels.registry import expand
 

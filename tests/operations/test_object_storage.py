@@ -64,6 +64,7 @@ def test_a_run_and_an_append_equal_those_in_a_folder(minio, graphs, out, tmp_pat
 
 def test_a_commit_moves_large_objects_in_parts_and_whole_or_not_at_all(minio, monkeypatch):
     monkeypatch.setattr("graphgram.store.objects._LARGEST_SINGLE_COPY", 1 << 20)
+    monkeypatch.setattr(journal, "_REQUESTS_AT_ONCE", 1)  # The files then move in a known order.
     old, new = os.urandom(9 << 20), os.urandom(17 << 20)
     store = Objects.at(minio.place())
     store.put("table", old)

@@ -66,7 +66,7 @@ def test_changed_weights_recompute_only_the_kernels_that_use_them(tmp_path):
     settings = {"kernels": [*WEIGHTED["kernels"], "wl"]}
     before = run(path, tmp_path / "out", settings).kernel("minmax")[:]
     header, first, *rest = path.read_text().splitlines(keepends=True)
-    path.write_text("".join([header, f"{first.rpartition(',')[0]},99\n", *rest]))
+    path.write_text("".join([header, f"{first.rpartition(',')[0]},0.001\n", *rest]))
     store = run(path, tmp_path / "out", settings)
     assert tiles(store) == (1, 1)
     assert (store.kernel("minmax")[:] != before).any()

@@ -87,7 +87,8 @@ def test_a_run_and_its_plan_follow_the_table(profiles, source, out, first, secon
 def test_the_stack_is_chosen_from_the_whole_collection(profiles, graphs, source, out):
     store = run(source, out, DEFAULT | {"report": True})
     sizes = graphs.node_counts
-    assert profiles == [(graphs.contents, 40, pytest.approx(sizes.mean()), sizes.max())]
+    mean, edges = pytest.approx(sizes.mean()), (len(graphs.edges), 0, 0)
+    assert profiles == [(graphs.contents, 40, mean, sizes.max(), edges, False)]
     assert ("recipe", "auto") in terminal.store_rows(store.summary())
     assert "recipe <b>auto</b>" in (out / "report.html").read_text()
 

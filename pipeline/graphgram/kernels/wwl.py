@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from graphgram.graphs import Graphs
 from graphgram.kernels.attributes import NodeFeatureKernel
 from graphgram.kernels.base import Depth, Device, OneOrMore, refuse_large
-from graphgram.kernels.edge_use import EdgeUse
+from graphgram.kernels.edge_view import EdgeUse
 from graphgram.kernels.histograms import Overlap, count_keys, similarities
 from graphgram.kernels.wl import ColourKernel
 from graphgram.support.arrays import Floats, from_lists, to_lists

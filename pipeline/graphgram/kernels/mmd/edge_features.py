@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from graphgram.graphs import Graphs
-from graphgram.kernels.edge_use import EdgeUse
+from graphgram.kernels.edge_view import EdgeUse
 from graphgram.support.arrays import Floats, Ints, offsets_of, owners
 from graphgram.support.interruption import short_spans
 from graphgram.support.jit import jit

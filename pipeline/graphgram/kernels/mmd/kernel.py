@@ -13,7 +13,8 @@ from graphgram.graphs import Graphs, edge_data
 from graphgram.kernels.attributes import NodeFeatureKernel, mean_and_scale
 from graphgram.kernels.base import Depth, Device, OneOrMore, refuse_large
 from graphgram.kernels.devices import gpu_for, gpu_if_any
-from graphgram.kernels.edge_use import EdgeAwareKernel, EdgeUse, typical_weight
+from graphgram.kernels.edge_use import EdgeAwareKernel, typical_weight
+from graphgram.kernels.edge_view import EdgeUse
 from graphgram.kernels.mmd import cpu, scales, structure
 from graphgram.kernels.mmd.embedding import Embedding
 from graphgram.kernels.mmd.gaussians import MOST_TERMS

@@ -7,7 +7,7 @@ neighbours has 0 for all. After any change here, raise `VERSION`.
 import numpy as np
 
 from graphgram.graphs import Graphs
-from graphgram.kernels.edge_use import PLAIN_EDGES, EdgeUse
+from graphgram.kernels.edge_view import PLAIN_EDGES, EdgeUse
 from graphgram.kernels.mmd.edge_features import edge_features
 from graphgram.kernels.mmd.neighbourhoods import Neighbourhoods
 from graphgram.support.arrays import Floats

@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from graphgram.graphs import Graphs
-from graphgram.kernels.edge_use import PLAIN_EDGES, EdgeUse
+from graphgram.kernels.edge_view import PLAIN_EDGES, EdgeUse
 from graphgram.kernels.mixing import mix
 from graphgram.support.arrays import (
     Array,
