@@ -76,8 +76,8 @@ def test_the_shards_are_the_readers_batches_byte_for_byte(tmp_path, out, kind):
     else:
         ids = np.array([f"g{number % 37}" if number != 5 else "g0" for number in range(45)], object)
         source = write_named(tmp_path / "a.parquet", replace(random_graphs(0, count=45), ids=ids))
-        reading = {}
-    run(source, out, SETTINGS | (BY_ID if reading else {}))
+        reading = {"repeated_ids": "reject"}
+    run(source, out, SETTINGS | {f"source.{key}": value for key, value in reading.items()})
     batches = list(open_sources(SourceSettings(paths=source, shard_size=SIZE, **reading)).batches())
     graphs = [batch.graphs for batch in batches if len(batch.graphs)]
     expected = [write_graphs(Objects(tmp_path), path_of(n), some) for n, some in enumerate(graphs)]

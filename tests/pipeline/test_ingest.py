@@ -27,11 +27,11 @@ def test_inspect_shows_what_was_found_changed_and_not_used(tmp_path, out):
     (tmp_path / "g.jsonl").write_text("\n".join(map(json.dumps, rows)))
     text = str(store_rows(run(tmp_path / "g.jsonl", out).summary()))
     for expected in (
-        "jsonl: 9 nodes, 6 edges; node labels, no node attributes, no edge labels",
+        "jsonl: 9 nodes, 6 edges (3 weighted); node labels, no node attributes, no edge labels",
         "2 classes; 1 graphs have none",
         "6 edges listed in one direction",
         "3 self loops dropped",
-        "3 repeated edges dropped",
+        "3 parallel edges merged",
         "node labels from column 1",
         "not used: smiles",
     ):

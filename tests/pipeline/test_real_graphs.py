@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 import warnings
@@ -65,8 +66,7 @@ def test_changed_weights_recompute_only_the_kernels_that_use_them(tmp_path):
     path = planted.write_table(tmp_path / "edges.csv", planted.heavier, count=16)
     settings = {"kernels": [*WEIGHTED["kernels"], "wl"]}
     before = run(path, tmp_path / "out", settings).kernel("minmax")[:]
-    header, first, *rest = path.read_text().splitlines(keepends=True)
-    path.write_text("".join([header, f"{first.rpartition(',')[0]},0.001\n", *rest]))
+    path.write_text(re.sub(r"(?m)^(g0,.*),.*$", r"\1,99", path.read_text()))
     store = run(path, tmp_path / "out", settings)
     assert tiles(store) == (1, 1)
     assert (store.kernel("minmax")[:] != before).any()

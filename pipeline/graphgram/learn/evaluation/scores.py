@@ -50,7 +50,7 @@ def _scores(classes: Array, clusters: Ints, counts: Ints) -> dict[str, float]:
     most = (in_class + in_cluster) / 2
     return {
         "acc": float(matched / graphs),
-        "nmi": float(information / mean_entropy) if mean_entropy else 1.0,
+        "nmi": round(float(information / mean_entropy), 14) if mean_entropy else 1.0,
         "ari": 1.0 if in_both == most else (in_both - by_chance) / (most - by_chance),
     }
 
