@@ -33,7 +33,7 @@ def test_inspect_shows_what_was_found_changed_and_not_used(tmp_path, out):
         "3 self loops dropped",
         "3 parallel edges merged",
         "node labels from column 1",
-        "not used: smiles",
+        "not used, of the graphs: smiles",
     ):
         assert expected in text
 
