@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from graphgram import __version__
-from graphgram.cli import inspect, logs, maintenance, options, run
+from graphgram.cli import inspect, jobs, logs, maintenance, options, run
 from graphgram.errors import GraphgramError
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (run, inspect, maintenance):
+for commands in (run, inspect, jobs, maintenance):
     app.add_typer(commands.app)
 
 

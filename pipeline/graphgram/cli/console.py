@@ -3,8 +3,13 @@
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from graphgram.cli.logs import printable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _LABEL_WIDTH = 10
 _NARROWEST_TERMINAL = 60
@@ -30,6 +35,25 @@ def show(rows: list[tuple[str, str]]) -> None:
                 break_on_hyphens=False,
             )
         print(line)
+
+
+def show_table(tables: Iterable["pa.Table"], leave_out: Sequence[str] = ()) -> None:
+    """Print tables with the same columns, under one heading. The first sets the columns' widths."""
+    widths: list[int] = []
+    for table in tables:
+        table = table.drop_columns(list(leave_out))
+        lines = [list(map(_as_cell, row.values())) for row in table.to_pylist()]
+        if not widths:
+            lines.insert(0, list(map(_as_cell, table.column_names)))
+            widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _as_cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else printable(" ".join(str(value).splitlines()))
 
 
 def show_result(store: str) -> None:

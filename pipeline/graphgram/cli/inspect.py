@@ -92,16 +92,17 @@ def export(
         str,
         typer.Argument(
             metavar="WHAT",
-            help="A table (clusters, neighbors, embedding, representatives or rejects), or the "
-            "name of a kernel, such as combined.",
+            help="A table (clusters, summary, duplicates, neighbors, representatives, embedding, "
+            "factor or rejects), an earlier clustering as clusters@NAME, or the name of a kernel, "
+            "such as combined.",
         ),
     ],
     out: Annotated[
         str,
         typer.Option(
             metavar="FILE",
-            help="The file to write: .csv or .parquet for a table, and .npy or .libsvm for a "
-            "kernel.",
+            help="The file to write: .csv, .parquet or .sdf for a table, and .npy or .libsvm "
+            "for a kernel.",
         ),
     ],
     join: Annotated[
@@ -169,7 +170,7 @@ def evaluate(
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Score the kernels against the graphs' classes.
+    """Score the kernels against the graphs' classes, or their real-valued target.
 
     Each way to combine the kernels is scored too, beside simple baselines. The store is not
     changed.

@@ -76,7 +76,12 @@ Overrides = Annotated[
     ),
 ]
 Out = Annotated[
-    str, typer.Option("--out", metavar="FILE", help="The .csv or .parquet file to write.")
+    str,
+    typer.Option(
+        "--out",
+        metavar="FILE",
+        help="The .csv or .parquet file to write. For molecules it may be .sdf.",
+    ),
 ]
 Json = Annotated[
     bool, typer.Option("--json", help="Print the result as JSON, for programs to read.")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from graphgram.cli import options
-from graphgram.cli.console import ask, has_terminal, show_result
+from graphgram.cli.console import ask, has_terminal, show_result, show_table
 from graphgram.errors import InputError
 
 app = typer.Typer()
@@ -100,6 +100,33 @@ def append(
     show_result(store_uri)
 
 
+@app.command(epilog="Example: graphgram remove --store out --ids withdrawn.txt")
+def remove(
+    *,
+    store: options.Store = None,
+    ids: Annotated[
+        str,
+        typer.Option(
+            metavar="FILE", help="File of the ids of the graphs to remove, one to a line."
+        ),
+    ],
+    config: options.Config = None,
+    overrides: options.Overrides = None,
+    log_format: options.LogFormat = "text",
+) -> None:
+    """Remove graphs from a store. The others keep their clusters.
+
+    Either all are removed or, if the command fails, none. After 'gc', no file holds them.
+    """
+    from graphgram.config import load_config
+    from graphgram.runner import remove_graphs
+    from graphgram.serving.export.kernels import read_ids
+
+    settings = load_config([], store, config, overrides or [], needs_source=False)
+    remove_graphs(settings, read_ids(ids))
+    show_result(settings.store_uri)
+
+
 @app.command(epilog="Example: graphgram assign new.smi --store out --out clusters.csv")
 def assign(
     sources: options.Sources = None,
@@ -123,12 +150,28 @@ def assign(
     )
 
 
-@app.command(epilog="Example: graphgram neighbors new.smi --store out --out nearest.csv -k 5")
+@app.command(epilog="Example: graphgram neighbors --smiles 'CC(=O)Nc1ccc(O)cc1' --store out --join")
 def neighbors(
     sources: options.Sources = None,
     *,
     store: options.Store = None,
-    out: options.Out,
+    out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="The .csv or .parquet file to write, or with --join an .sdf file. Without it, a "
+            "table is printed.",
+        ),
+    ] = None,
+    smiles: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEXT", help="Ask about this molecule. Repeat the option for several."
+        ),
+    ] = None,
+    join: Annotated[
+        bool, typer.Option("--join", help="Add each neighbour's structure and other columns.")
+    ] = False,
     k: Annotated[
         int | None,
         typer.Option(
@@ -145,9 +188,21 @@ def neighbors(
 ) -> None:
     """Find the stored graphs nearest to other graphs. The store is not changed."""
     from graphgram.cli.launch import launch_query
+    from graphgram.config import load_config
+    from graphgram.serving import query
 
     overrides = _with_option(overrides, "neighbors.k", k)
-    counts = launch_query("neighbors", sources or [], store, config, overrides, out)
+    if smiles and sources:
+        raise InputError("Give either sources or --smiles, and not both.")
+    settings = load_config(sources or [], store, config, overrides, needs_source=not smiles)
+    graphs = query.from_smiles(smiles) if smiles else None
+    if out is None:
+        show_table(query.find_neighbors(settings, graphs, join), leave_out=["row"])
+        return
+    if smiles or join:
+        counts = query.answer_to_file("neighbors", settings, out, graphs, join)
+    else:
+        counts = launch_query("neighbors", sources or [], store, config, overrides, out)
     print(
         f"{counts['out']}: the neighbours of {counts['graphs']:,}; {counts['rejected']:,} rejected"
     )

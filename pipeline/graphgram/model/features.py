@@ -7,9 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from graphgram.kernels.base import Device
 from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.matrix import KernelMatrix
+from graphgram.model.stack import combined_kernel, load_kernels
 from graphgram.store.features import read_features_at
+from graphgram.store.manifest import CombinedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
 from graphgram.store.shards import ShardIndex, read_shard
@@ -96,6 +99,15 @@ class ComputedMatrix(KernelMatrix):
         held = self.features.at(columns)  # Fetching them may take a read of every shard.
         for span in spans(len(rows), size):
             yield self.features.kernel.compare(self.features.at(rows[span]), held)
+
+
+def stored_features(
+    objects: Objects, manifest: CombinedManifest, device: Device = "auto"
+) -> StoredFeatures:
+    """Return a store's features, which give the exact value of its combined kernel."""
+    kernels = load_kernels(objects, manifest.plan, manifest.networks)
+    kernel = combined_kernel(kernels, manifest.combination, device)
+    return StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, kernel)
 
 
 @lru_cache(maxsize=2)

@@ -96,7 +96,12 @@ def _giant_cluster(clustering: ClusterResult) -> list[str]:
     share = max(sizes) / sum(sizes)
     if share < _GIANT_SHARE:
         return []
+    remedy = (
+        "Raise cluster.similarity"
+        if clustering.affinity == "threshold"
+        else "Ask for more clusters"
+    )
     return [
         f"One giant cluster holds {share:.1%} of the graphs, so the others may be only odd ones. "
-        "Ask for more clusters, or try other kernels."
+        f"{remedy}, or try other kernels."
     ]

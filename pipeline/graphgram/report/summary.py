@@ -60,6 +60,7 @@ def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
         "sources": dataset.sources if dataset else [],
         "graphs": dataset.graphs if dataset else 0,
         "appended_since_fit": dataset.since_fit if dataset else 0,
+        "removed": dataset.removed if dataset else 0,
         "rejected": dataset.rejected if dataset else 0,
         "input": dataset.model_dump(include=_INPUT_FIELDS) if dataset else None,
         "recipe": manifest.recipe if dataset else None,
@@ -79,6 +80,7 @@ def summarise(objects: Objects, manifest: Manifest) -> dict[str, Any]:
         "neighbors": _describe_neighbors(neighbors) if neighbors else None,
         "cluster_sizes": list(clustering.sizes) if clustering else None,
         "clustering": _describe_clustering(clustering) if clustering else None,
+        "earlier_clusterings": {kept.name: kept.settings for kept in manifest.kept},
         "scores": clustering.scores if clustering else None,
         "warnings": _lost_file_warnings(objects, manifest) + warnings_of(manifest),
         "last_run": manifest.last_run.model_dump() if manifest.last_run else None,
@@ -120,7 +122,8 @@ def _describe_factor(approximation: Approximation) -> dict[str, Any]:
 
 
 def _describe_clustering(clustering: ClusterResult) -> dict[str, Any]:
-    facts = clustering.model_dump(include={"affinity", "size_explained", "stability"})
+    facts = clustering.model_dump(include={"affinity", "size_explained", "stability", "recall"})
+    facts["similarity"] = clustering.settings.get("similarity")
     choice = clustering.choice
     return facts | (choice.model_dump() if choice else {"case": None, "other_k": []})
 

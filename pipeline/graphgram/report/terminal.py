@@ -110,7 +110,7 @@ def describe_input(facts: dict[str, Any]) -> list[str]:
     if facts["twins"]:
         lines.append(facts["twins"])
     if facts["real_targets"]:
-        lines.append("real-valued targets, which are stored but not scored against")
+        lines.append("real-valued targets, which 'graphgram evaluate' scores by regression")
     elif facts["classes"]:
         lines.append(_describe_classes(facts["classes"], facts["without_class"]))
     lines += [f"{facts[key]:,} {change}" for key, change in _EDGE_CHANGES.items() if facts[key]]
@@ -244,6 +244,9 @@ def _outcome_rows(summary: dict[str, Any]) -> Rows:
     if summary["cluster_sizes"]:
         rows.append(("clusters", _describe_clusters(summary["cluster_sizes"])))
         rows += [("", line) for line in _describe_clustering(summary["clustering"])]
+    if summary["earlier_clusterings"]:
+        names = ", ".join(summary["earlier_clusterings"])
+        rows.append(("earlier", f"{names}; 'graphgram compare STORE NAME' shows what has changed"))
     search = summary["neighbors"]
     if search:
         count = min(search["k"], summary["graphs"] - 1)
@@ -263,6 +266,8 @@ def _outcome_rows(summary: dict[str, Any]) -> Rows:
     if appended:
         text = f"{appended:,} graphs since the weights and clusters were learned"
         rows.append(("appended", text))
+    if summary["removed"]:
+        rows.append(("removed", f"{summary['removed']:,} graphs"))
     replaced = summary["previous"]
     if replaced:
         text = f"{replaced['graphs']:,} graphs from {name_some(replaced['sources'])}"
@@ -281,6 +286,11 @@ def _describe_clusters(sizes: list[int]) -> str:
 def _describe_clustering(facts: dict[str, Any]) -> list[str]:
     """Say how the number of clusters was chosen, and how far the clusters can be trusted."""
     lines = []
+    if facts["similarity"]:
+        line = f"by a threshold of {facts['similarity']:g} on the similarity to their centres"
+        if facts["recall"] is not None:
+            line += f"; the search found {facts['recall']:.1%} of such pairs"
+        lines.append(line)
     if facts["case"]:
         line = _CASES[facts["case"]]
         if facts["other_k"]:

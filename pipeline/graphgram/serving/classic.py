@@ -26,9 +26,7 @@ class _UnstoredFeatures(StoredFeatures):
 
     def at(self, positions: Ints) -> Encoded:
         graphs = read_graphs_at(self.objects, self.shards, positions - self.first)
-        for term in self.kernel.terms:
-            term.kernel.check(graphs)
-        return self.kernel.encode(graphs)
+        return self.kernel.encode_new(graphs)
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,31 @@
 """An opened store, through which users read its results and ask about other graphs."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from graphgram.errors import GraphgramWarning
+from graphgram.errors import InputError
 from graphgram.report import terminal
 from graphgram.report.summary import describe_kernel, summarise
 from graphgram.serving import contents
+from graphgram.serving.jobs.methods import Jobs
+from graphgram.serving.opened import as_ids, warn
 from graphgram.serving.stored_kernel import StoredKernel
-from graphgram.store import journal
 from graphgram.store.manifest import (
     CombinedManifest,
     CompleteManifest,
     IngestedManifest,
     incomplete,
 )
-from graphgram.store.objects import Objects
 from graphgram.store.shards import read_column
 from graphgram.support.arrays import Ints
 
 if TYPE_CHECKING:
     import xarray
 
-_Manifest = TypeVar("_Manifest", bound=IngestedManifest)
 _Path = str | PathLike[str]
 
 
@@ -55,7 +53,7 @@ def open(store: _Path) -> "Collection":
     return Collection(store)
 
 
-class Collection:
+class Collection(Jobs):
     """The graphs, kernels, weights and clusters of a store, as it stood when it was opened.
 
     Get one from `graphgram.open`. Its length is the number of graphs, and its tables are
@@ -79,9 +77,6 @@ class Collection:
     >>> round(sum(store.weights.values()), 3)
     1.0
     """
-
-    def __init__(self, store: _Path) -> None:
-        self._objects, self._manifest = journal.read(Objects.at(store))
 
     def __len__(self) -> int:
         return self._manifest.dataset.graphs if self._manifest.dataset else 0
@@ -213,7 +208,7 @@ class Collection:
         """
         from graphgram.report.lookup import positions_of
 
-        return positions_of(self._objects, self._as(IngestedManifest), _as_ids(ids))
+        return positions_of(self._objects, self._as(IngestedManifest), as_ids(ids))
 
     def describe_graph(self, id: str) -> dict[str, Any]:
         """Return a graph's size, class, cluster and neighbours, as `inspect --graph` shows them.
@@ -285,10 +280,11 @@ class Collection:
         Parameters
         ----------
         what : str
-            "clusters", "neighbors", "embedding", "representatives", "rejects", or a kernel's name.
+            "clusters", "neighbors", "embedding", "representatives", "rejects", "summary",
+            "duplicates", "factor", "clusters@NAME" for an earlier clustering, or a kernel's name.
         out : str or path
-            The file to write: .csv or .parquet for a table, and .npy or .libsvm for a kernel.
-            The ids of a kernel's rows are written beside it, to a file that ends in .ids.txt.
+            The file to write: .csv, .parquet or .sdf for a table, and .npy or .libsvm for a
+            kernel. The ids of a kernel's rows go beside it, to a file that ends in .ids.txt.
         ids : sequence of str, optional
             The graphs to write. By default all are written.
         columns : sequence of str, optional
@@ -306,8 +302,8 @@ class Collection:
         """
         from graphgram.serving.export.choice import export
 
-        row_ids = None if ids is None else _as_ids(ids)
-        column_ids = None if columns is None else _as_ids(columns)
+        row_ids = None if ids is None else as_ids(ids)
+        column_ids = None if columns is None else as_ids(columns)
         export(self._objects, self._manifest, what, fspath(out), row_ids, column_ids, join)
 
     def report(self, out: _Path | None = None) -> str:
@@ -351,15 +347,21 @@ class Collection:
         >>> graphgram.open("out").assign("new.csv").select(["id", "nearest"]).to_pylist()
         [{'id': 'spirit', 'nearest': 'ethanol'}]
         """
-        from graphgram.serving.query import answer_in_memory
+        from graphgram.serving.query import query_about
 
-        table, messages = answer_in_memory(
-            "assign", self._objects, self._as(CompleteManifest), sources, settings
-        )
-        _warn(messages)
+        with query_about(self._objects, self._as(CompleteManifest), sources, settings) as query:
+            table = pa.concat_tables(query.answers("assign"))
+        warn(query.warnings)
         return table
 
-    def neighbors(self, *sources: Any, k: int | None = None, **settings: Any) -> pa.Table:
+    def neighbors(
+        self,
+        *sources: Any,
+        k: int | None = None,
+        smiles: str | Sequence[str] = (),
+        join: bool = False,
+        **settings: Any,
+    ) -> pa.Table:
         """Find the stored graphs that are most similar to others. The store is not changed.
 
         Parameters
@@ -368,6 +370,10 @@ class Collection:
             Files of graphs, as for `read_graphs`, or one `Graphs`.
         k : int, optional
             How many to find for each graph. By default it is the store's `neighbors.k`.
+        smiles : str or sequence of str, optional
+            Molecules to ask about, in place of any sources. Each has its SMILES as its id.
+        join : bool, default=False
+            Whether to add each neighbour's structure, and its other columns in the store's input.
         **settings
             How to read the files, as for `read_graphs`. By default they are read as the store's.
 
@@ -378,17 +384,23 @@ class Collection:
 
         Examples
         --------
-        >>> import graphgram, pathlib
-        >>> _ = pathlib.Path("new.csv").write_text("id,smiles\\nspirit,OCC")
-        >>> graphgram.open("out").neighbors("new.csv", k=1)["neighbor"].to_pylist()
+        >>> import graphgram
+        >>> graphgram.open("out").neighbors(smiles="OCC", k=1)["neighbor"].to_pylist()
         ['ethanol']
         """
-        from graphgram.serving.query import answer_in_memory
+        from graphgram.serving.query import from_smiles, query_about, with_neighbors_columns
 
-        table, messages = answer_in_memory(
-            "neighbors", self._objects, self._as(CompleteManifest), sources, settings, k
-        )
-        _warn(messages)
+        if len(smiles):
+            if sources:
+                raise InputError("Give either sources or SMILES, and not both.")
+            sources = (from_smiles(as_ids(smiles)),)
+        manifest = self._as(CompleteManifest)
+        with query_about(self._objects, manifest, sources, settings, k) as query:
+            answers = query.answers("neighbors")
+            if join:
+                answers = with_neighbors_columns(self._objects, manifest, answers, typed=True)
+            table = pa.concat_tables(answers)
+        warn(query.warnings)
         return table
 
     def evaluate(self, *, seeds: int = 5, repeats: int = 3, sample: int = 2048) -> dict[str, Any]:
@@ -407,7 +419,8 @@ class Collection:
         -------
         dict
             What `graphgram evaluate --json` prints: the scores of the `kernels`, `combinations`
-            and `baselines`, and `notes` on how to read them.
+            and `baselines`, and `notes` on how to read them. A real-valued target is scored by
+            regression.
 
         Examples
         --------
@@ -436,17 +449,3 @@ class Collection:
 
     def _read_table(self, name: str) -> pa.Table:
         return pa.concat_tables(contents.read_lines(self._objects, self._manifest, name))
-
-    def _as(self, kind: type[_Manifest]) -> _Manifest:
-        """Return the manifest as `kind`, or raise a `StoreError` if no run has got so far."""
-        return kind.of(self._objects, self._manifest)
-
-
-def _as_ids(given: Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else [str(name) for name in given]
-
-
-def _warn(messages: Iterable[str]) -> None:
-    """Warn at the line that called a method of `Collection`."""
-    for message in messages:
-        warnings.warn(message, GraphgramWarning, stacklevel=3)

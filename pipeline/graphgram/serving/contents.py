@@ -9,13 +9,14 @@ from graphgram.errors import InputError, suggest
 from graphgram.matrix import KernelMatrix
 from graphgram.store.manifest import (
     CombinedManifest,
+    CompleteManifest,
     IngestedManifest,
     Manifest,
     PlannedManifest,
     incomplete,
 )
 from graphgram.store.objects import Objects
-from graphgram.store.records import StoredFile
+from graphgram.store.records import Part, StoredFile
 from graphgram.store.tables import read_parts
 from graphgram.store.tiles import COMBINED
 
@@ -42,7 +43,23 @@ def _files_of(objects: Objects, manifest: Manifest, name: str) -> Sequence[Store
         raise incomplete(objects)
     if name == "representatives":
         return [manifest.clustering.representatives]
+    if name == "embedding" and not manifest.clustering.embedding:
+        raise InputError(
+            f"{objects.root} has threshold clusters, which come from no embedding. In low rank, "
+            "export its 'factor' instead."
+        )
     return getattr(manifest.clustering, name)
+
+
+def clustering_parts(objects: Objects, manifest: Manifest, kept: str | None) -> Sequence[Part]:
+    """Return the table of the earlier clustering of that name, or else of the present one."""
+    if not kept:
+        return CompleteManifest.of(objects, manifest).clustering.clusters
+    by_name = {clustering.name: clustering.parts for clustering in manifest.kept}
+    if kept not in by_name:
+        advice = suggest(kept, by_name) if by_name else "It has had only one."
+        raise InputError(f"{objects.root} keeps no earlier clustering '{kept}'. {advice}")
+    return by_name[kept]
 
 
 def kernel_names(manifest: Manifest) -> list[str]:

@@ -5,6 +5,7 @@ Nothing is written to the store.
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, get_args
 
@@ -14,6 +15,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs
 from graphgram.learn.clustering.clusters import ClusterSettings
+from graphgram.learn.evaluation.regression import regression_scores
 from graphgram.learn.evaluation.scorer import KernelScorer, Scores, best_of
 from graphgram.learn.evaluation.svm import FOLDS
 from graphgram.learn.weights import combine
@@ -23,7 +25,7 @@ from graphgram.modes import matrix_of
 from graphgram.store.manifest import CombinedManifest
 from graphgram.store.networks import read_classes
 from graphgram.store.objects import Objects
-from graphgram.store.shards import Catalogue, read_graphs_at
+from graphgram.store.shards import Catalogue, read_column_at, read_graphs_at, read_targets
 from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import Threads
@@ -63,6 +65,9 @@ def evaluate(
 ) -> dict[str, Any]:
     """Return the scores of the kernels, their combinations and the baselines, with notes."""
     seed = manifest.combination.settings["seed"]
+    targets = read_targets(objects, manifest.dataset)
+    if targets is not None:
+        return _evaluate_regression(objects, manifest, settings, targets)
     participants = _choose_participants(objects, manifest, settings.sample, seed)
     supervised = [name for name, network in manifest.networks.items() if network.used_classes]
     left_out = [*supervised, COMBINED] if participants.too_many_seen else []
@@ -100,6 +105,7 @@ def evaluate(
     participant_notes = _participant_notes(participants, manifest.dataset.graphs, supervised)
     return {
         "store": str(objects.root),
+        "task": "classes",
         "graphs": len(participants.rows),
         "scored": int(participants.scored.sum()),
         "classes": scorer.k,
@@ -114,6 +120,51 @@ def evaluate(
     }
 
 
+def _evaluate_regression(
+    objects: Objects, manifest: CombinedManifest, settings: EvaluateSettings, targets: Floats
+) -> dict[str, Any]:
+    """Score the kernels by how well they predict a real-valued target."""
+    seed, dataset = manifest.combination.settings["seed"], manifest.dataset
+    shuffled = combine.shuffle_by_content(Catalogue.read(objects, dataset.shards).digests, seed)
+    rows = shuffled[np.isfinite(targets[shuffled])][: settings.sample]
+    if len(rows) < FOLDS or not targets[rows].var() or not settings.repeats:
+        raise InputError(
+            f"{objects.root} has a real-valued target. Scoring by regression takes --repeats 1 or "
+            f"more, and at least {FOLDS} graphs whose targets are not all equal."
+        )
+    # A kernel that learned from the targets has seen what it would be asked to predict.
+    supervised = [name for name, network in manifest.networks.items() if network.used_classes]
+    left_out = [*supervised, COMBINED] if supervised else []
+    kernels, notes = _read_kernels(objects, manifest, rows, left_out)
+    sizes = np.log(read_column_at(objects, dataset.shards, rows, "nodes").to_numpy())[:, None]
+    baselines = {
+        "the mean": np.zeros((len(rows), len(rows))),
+        "size alone": np.exp(-np.square(sizes - sizes.T) / (sizes.var() or 1)),
+    }
+    combined = {COMBINED: kernels.pop(COMBINED)} if COMBINED in kernels else {}
+    score = partial(
+        regression_scores, targets=targets[rows], seeds=_seeds_from(seed, settings.repeats)
+    )
+    if supervised:
+        notes.append(f"{name_some(supervised)} learned from the targets, so it is left out.")
+    if len(rows) < dataset.graphs:
+        notes.append(f"Only {len(rows):,} of the {dataset.graphs:,} graphs take part.")
+    groups = {"kernels": kernels, "combinations": combined, "baselines": baselines}
+    return {
+        "store": str(objects.root),
+        "task": "regression",
+        "graphs": len(rows),
+        "scored": len(rows),
+        "repeats": settings.repeats,
+        "used_classes": supervised,
+        **{
+            group: _as_rows({name: score(values) for name, values in matrices.items()})
+            for group, matrices in groups.items()
+        },
+        "notes": notes,
+    }
+
+
 def _choose_participants(
     objects: Objects, manifest: CombinedManifest, sample: int, seed: int
 ) -> _Participants:
@@ -122,11 +173,11 @@ def _choose_participants(
     has_class = classes >= 0
     obstacle = _obstacle_to_scoring(classes[has_class])
     if manifest.dataset.real_targets:
-        obstacle = "its classes are real numbers"
+        obstacle = "each of its targets is several numbers"
     if obstacle:
         raise InputError(
             f"{objects.root} cannot be evaluated: {obstacle}. Run it from a source with classes "
-            "(source.class_column for a table) that are categories, not measurements."
+            "(source.class_column for a table) that are categories, or single numbers."
         )
 
     digests = Catalogue.read(objects, manifest.dataset.shards).digests

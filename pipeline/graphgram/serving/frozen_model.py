@@ -17,9 +17,8 @@ from graphgram.learn.neighbors.novelty import LEAST_SIMILARITY_OF_ANALOGUES, lim
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model import parts
 from graphgram.model.cells import QUERY_PROBES_FACTOR, Cells
-from graphgram.model.features import StoredFeatures, encoded_shard
+from graphgram.model.features import StoredFeatures, encoded_shard, stored_features
 from graphgram.model.neighbor_model import NeighborModel
-from graphgram.model.stack import combined_kernel, load_kernels
 from graphgram.modes.low_rank.search import probes_for
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
@@ -44,15 +43,13 @@ class FrozenModel:
     def of(
         cls, objects: Objects, manifest: CompleteManifest, device: Device, candidates: int
     ) -> "FrozenModel":
-        kernels = load_kernels(objects, manifest.plan, manifest.networks)
-        kernel = combined_kernel(kernels, manifest.combination, device)
-        features = StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, kernel)
-        layers = [Cells(objects, layer, kernel) for layer in manifest.layers]
+        features = stored_features(objects, manifest, device)
+        layers = [Cells(objects, layer, features.kernel) for layer in manifest.layers]
         learned = (manifest.approximation, manifest.clustering, manifest.neighbors)
         return cls(features, *learned, layers, candidates)
 
     def neighbors(self, k: int, graphs: Graphs) -> pa.Table:
-        encoded = self._encode(graphs)
+        encoded = self.features.kernel.encode_new(graphs)
         nearest = NeighborLists.empty(len(graphs), min(k, self.features.size))
         if self.layers and self.approximation:
             points = as_points(self._factor_rows(encoded, self.approximation))
@@ -63,7 +60,7 @@ class FrozenModel:
 
     def assign(self, graphs: Graphs) -> pa.Table:
         objects, kernel = self.features.objects, self.features.kernel
-        encoded = self._encode(graphs)
+        encoded = self.features.kernel.encode_new(graphs)
         nearest = NeighborLists.empty(len(graphs), 1)
         if self.clustering.exemplars is None:
             clusters, similarities = self._place_by_threshold(encoded, nearest)
@@ -128,11 +125,6 @@ class FrozenModel:
         nearest.offer(np.arange(len(encoded))[:, None], *found)
         self._search(later, encoded, points, nearest)
         return clusters.place_among(found)
-
-    def _encode(self, graphs: Graphs) -> Encoded:
-        for term in self.features.kernel.terms:
-            term.kernel.check(graphs)
-        return self.features.kernel.encode(graphs)
 
     def _factor_rows(self, encoded: Encoded, approximation: Approximation) -> Floats:
         objects, kernel = self.features.objects, self.features.kernel

@@ -1,4 +1,4 @@
-"""Files that the user names, written whole or not at all. Tables are CSV or Parquet."""
+"""Files that the user names, written whole or not at all. Tables are CSV, Parquet or SDF."""
 
 import csv
 from collections.abc import Generator, Iterable, Iterator
@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from graphgram.errors import InputError
+from graphgram.serving.structures import write_sdf
 from graphgram.support.arrays import spans
 from graphgram.support.remote import Url, explained, is_on_the_web
 
-_TABLE_SUFFIXES = (".csv", ".parquet")
+_TABLE_SUFFIXES = (".csv", ".parquet", ".sdf")
 _CSV_ROWS_AT_ONCE = 8192
 # A spreadsheet runs text that starts like this, full-width signs included, unless it is a number.
 _FORMULA = r"^(\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r\n])"
@@ -70,7 +71,8 @@ def whole_file(place: Path | Url) -> Iterator[Path]:
 
 def write_tables(place: Path | Url, tables: Iterable[pa.Table]) -> None:
     """Write one or more tables, end to end, to one file."""
-    write = _write_csv if str(place).lower().endswith(".csv") else _write_parquet
+    writers = {"csv": _write_csv, "parquet": _write_parquet, "sdf": write_sdf}
+    write = writers[str(place).lower().rpartition(".")[2]]
     remaining = iter(tables)
     first = next(remaining)
     try:

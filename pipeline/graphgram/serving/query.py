@@ -1,7 +1,8 @@
 """Putting a question about other graphs to a store, which stays as it is."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -14,15 +15,18 @@ from graphgram.config import Config
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs, concatenate
 from graphgram.learn.neighbors.nearest import DEFAULT_K
-from graphgram.model.sources import recorded_reading
+from graphgram.model.sources import input_paths, recorded_reading
 from graphgram.model.workers import check_compute, workers_for
 from graphgram.modes import MODES
 from graphgram.readers import Reject
 from graphgram.readers.edgeless import comparable_contents
 from graphgram.readers.in_memory import as_paths, describe_left_out
+from graphgram.readers.molecules import MOLECULE, parse_smiles, require_rdkit
 from graphgram.readers.recorded import check_contents, open_as_recorded
+from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
 from graphgram.serving.frozen_model import FrozenModel
 from graphgram.serving.output import check_output, remove, write_tables
+from graphgram.serving.structures import with_smiles
 from graphgram.stages.ingest.rejects import RejectList, reject_list
 from graphgram.store import journal
 from graphgram.store.manifest import CompleteManifest
@@ -66,17 +70,21 @@ class Query:
             workers_for(self.objects, compute, writing=False) as workers,
             track("batches answered") as advance,
         ):
-            batches = self._regroup(self._read(workers))
+            batches = self.batches(workers)
             first_batches = list(islice(batches, 2))
-            if not first_batches:
-                name = name_some(self.config.source.paths) or "graphs"
-                reason = describe_rejects(self.rejects) or "Give at least one."
-                raise InputError(f"{name}: there is no usable graph. {reason}")
             # A single batch is not worth sending to a worker.
             executor = workers if len(first_batches) > 1 else IN_PROCESS
             for table in executor.in_order(answer, chain(first_batches, batches)):
                 advance(1)
                 yield table
+
+    def batches(self, executor: Executor = IN_PROCESS) -> Iterator[Graphs]:
+        """Yield the graphs that are asked about. There must be some, of the store's kind."""
+        yield from self._regroup(self._read(executor))
+        if not self.answered:
+            name = name_some(self.config.source.paths) or "graphs"
+            reason = describe_rejects(self.rejects) or "Give at least one."
+            raise InputError(f"{name}: there is no usable graph. {reason}")
 
     def _read(self, executor: Executor) -> Iterator[Graphs]:
         reading = recorded_reading(self.objects, self.manifest)
@@ -111,15 +119,18 @@ class Query:
             yield concatenate(waiting)
 
 
-def answer_in_memory(
-    question: Question,
+@contextmanager
+def query_about(
     objects: Objects,
     manifest: CompleteManifest,
     sources: tuple[Any, ...],
     source_settings: dict[str, Any],
     k: int | None = None,
-) -> tuple[pa.Table, list[str]]:
-    """Answer in this process about some files or one `Graphs`. Return the table and warnings."""
+) -> Iterator[Query]:
+    """Yield a query, for this process, about some files or one `Graphs`.
+
+    Afterwards its `warnings` also describe the records that were left out.
+    """
     if len(sources) == 1 and isinstance(sources[0], Graphs):
         graphs = sources[0]
         paths = []
@@ -135,9 +146,40 @@ def answer_in_memory(
     )
     with reject_list() as rejects:
         query = Query(objects, manifest, config, rejects, graphs)
-        table = pa.concat_tables(query.answers(question))
+        yield query
         left_out = [Reject(**row) for part in rejects for row in part.to_pylist()]
-    return table, query.warnings + describe_left_out(left_out, query.answered)
+    query.warnings += describe_left_out(left_out, query.answered)
+
+
+def from_smiles(texts: Sequence[str]) -> Graphs:
+    """Return the molecules that a user has typed, each with its SMILES as its id."""
+    require_rdkit("--smiles")
+    texts = list(dict.fromkeys(text.strip() for text in texts))
+    parsed = zip(texts, parse_smiles(texts), strict=True)
+    part = assemble((Record("", 0, *pair) for pair in parsed), _already_parsed, MOLECULE)
+    if part.rejects:
+        first = part.rejects[0]
+        raise InputError(f"The SMILES '{first.id}' gives no molecule: {first.reason}. Correct it.")
+    return part.graphs
+
+
+def _already_parsed(record: Record) -> ParsedGraph:
+    if isinstance(record.content, BadRecord):
+        raise record.content
+    return record.content
+
+
+def with_neighbors_columns(
+    objects: Objects, manifest: CompleteManifest, tables: Iterable[pa.Table], typed: bool
+) -> Iterator[pa.Table]:
+    """Add each neighbour's structure, and its other columns in the store's input."""
+    from graphgram.serving.export.join import InputColumns
+
+    lines = (
+        with_smiles(objects, manifest.dataset, table, table["row"].to_numpy(), "neighbor_smiles")
+        for table in tables
+    )
+    return InputColumns.read(objects, manifest, [], False).beside(lines, typed, "neighbor")
 
 
 class FileQuery(NamedTuple):
@@ -149,23 +191,32 @@ class FileQuery(NamedTuple):
     rejects_file: Path | Url
 
 
-def check_query(config: Config, out: str) -> FileQuery:
-    """Fail on whatever can be found wrong without reading the sources."""
+def open_store(config: Config) -> tuple[Objects, CompleteManifest]:
     if not config.store:
         raise InputError(
             "There is no store to ask. Name it with --store, or set 'store' in the config."
         )
     objects, manifest = journal.read(Objects.at(config.store))
+    return objects, CompleteManifest.of(objects, manifest)
+
+
+def check_query(config: Config, out: str) -> FileQuery:
+    """Fail on whatever can be found wrong without reading the sources."""
+    objects, manifest = open_store(config)
+    sources = [*config.source.paths, *input_paths(manifest.dataset.inputs)]
     stem, _, suffix = out.rpartition(".")
+    suffix = "csv" if suffix.lower() == "sdf" else suffix
     return FileQuery(
         objects,
-        CompleteManifest.of(objects, manifest),
-        answers_file=check_output(out, config.source.paths, objects.root),
+        manifest,
+        answers_file=check_output(out, sources, objects.root),
         rejects_file=check_output(f"{stem}.rejects.{suffix}", config.source.paths, objects.root),
     )
 
 
-def answer_to_file(question: Question, config: Config, out: str) -> dict[str, Any]:
+def answer_to_file(
+    question: Question, config: Config, out: str, graphs: Graphs | None = None, join: bool = False
+) -> dict[str, Any]:
     """Write the answers to `out`, and return some counts.
 
     The records that give no graph are listed in a file beside `out`.
@@ -180,8 +231,12 @@ def answer_to_file(question: Question, config: Config, out: str) -> dict[str, An
             yield table
 
     with reject_list() as rejects:
-        query = Query(objects, manifest, config, rejects)
-        write_tables(answers_file, counted_answers(query))
+        query = Query(objects, manifest, config, rejects, graphs)
+        answers = counted_answers(query)
+        if join:
+            typed = out.lower().endswith(".parquet")
+            answers = with_neighbors_columns(objects, manifest, answers, typed)
+        write_tables(answers_file, answers)
         warnings = list(query.warnings)
         remove(rejects_file)  # An earlier query may have left one.
         if rejects:
@@ -196,3 +251,14 @@ def answer_to_file(question: Question, config: Config, out: str) -> dict[str, An
         "rejected": len(rejects),
         "warnings": warnings,
     }
+
+
+def find_neighbors(config: Config, graphs: Graphs | None, join: bool) -> Iterator[pa.Table]:
+    """Yield the neighbours of some graphs, or else of `config.source`, and log any warnings."""
+    objects, manifest = open_store(config)
+    with reject_list() as rejects:
+        query = Query(objects, manifest, config, rejects, graphs)
+        answers = query.answers("neighbors")
+        yield from with_neighbors_columns(objects, manifest, answers, False) if join else answers
+        for warning in filter(None, [*query.warnings, describe_rejects(rejects)]):
+            log.warning(warning)

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, detail_digests, has_edge_data
 from graphgram.store.objects import Objects
-from graphgram.store.records import MOST_CLASSES_COUNTED, Shard
+from graphgram.store.records import MOST_CLASSES_COUNTED, Dataset, Shard
 from graphgram.store.tables import read_table, write_table
 from graphgram.support.arrays import (
     Array,
+    Floats,
     Ints,
     from_lists,
     joined,
@@ -26,6 +27,8 @@ from graphgram.support.atom_codes import Form
 from graphgram.support.hashing import digest, digest_bytes
 
 FOLDER = "graphs"
+
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 class Catalogue(NamedTuple):
@@ -256,6 +259,18 @@ def read_column_at(
     located = list(locate(shards, distinct)) or [(shards[0], distinct)]
     parts = (read_table(objects, shard, [name]).take(rows) for shard, rows in located)
     return joined(part[name].combine_chunks() for part in parts).take(places)
+
+
+def read_targets(objects: Objects, dataset: Dataset) -> Floats | None:
+    """Return each graph's real-valued target, or NaN. Return None unless some graph has one."""
+    if not dataset.real_targets:
+        return None
+    parts = []
+    for names in read_column(objects, dataset.shards, "class"):
+        numbers = pc.if_else(pc.match_substring_regex(names, _NUMBER), names, None)
+        parts.append(numbers.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    targets = np.concatenate(parts)
+    return targets if np.isfinite(targets).any() else None
 
 
 def find_positions(objects: Objects, shards: Sequence[Shard], ids: list[str]) -> dict[str, int]:

@@ -36,6 +36,13 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.features[0])
 
+    @classmethod
+    def joined(cls, parts: Sequence["Encoded"]) -> "Encoded":
+        tables = zip(*(part.features for part in parts), strict=True)
+        diagonals = zip(*(part.diagonals for part in parts), strict=True)
+        features = [pa.concat_tables(some).combine_chunks() for some in tables]
+        return cls(features, list(map(np.hstack, diagonals)))
+
     @property
     def bytes_per_graph(self) -> int:
         return 1 + int(sum(table.nbytes for table in self.features)) // len(self)
@@ -97,6 +104,12 @@ class CombinedKernel:
 
     def encode(self, graphs: Graphs) -> Encoded:
         return self.adopt([encode_checked(term.kernel, graphs) for term in self.terms])
+
+    def encode_new(self, graphs: Graphs) -> Encoded:
+        """Encode graphs that the kernels have not yet been asked to accept."""
+        for term in self.terms:
+            term.kernel.check(graphs)
+        return self.encode(graphs)
 
     def adopt(self, features: list[pa.Table]) -> Encoded:
         """Return the encoded graphs, given features that each term's kernel has already made."""

@@ -15,7 +15,7 @@ from graphgram.model.sources import input_paths
 from graphgram.readers import files
 from graphgram.report.lookup import positions_of
 from graphgram.serving import contents
-from graphgram.serving.export import kernels
+from graphgram.serving.export import kernels, tables
 from graphgram.serving.export.join import InputColumns
 from graphgram.serving.output import check_output, write_tables
 from graphgram.store.manifest import IngestedManifest, Manifest
@@ -23,6 +23,7 @@ from graphgram.store.objects import Objects
 from graphgram.store.records import LOCATIONS
 from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Ints
+from graphgram.support.remote import Url
 
 _Ids = Sequence[str] | None
 _Join = bool | Sequence[str | PathLike[str]]
@@ -40,21 +41,21 @@ def export(
             )
         matrix = contents.open_kernel(objects, manifest, what)
         _export_kernel(objects, IngestedManifest.of(objects, manifest), matrix, out, ids, columns)
-    elif what in contents.TABLES:
+    elif what in tables.NAMES or what.startswith(tables.KEPT):
         if columns is not None:
             raise InputError(f"'{what}' is a table, and --columns is for a kernel. Leave it out.")
         _export_table(objects, IngestedManifest.of(objects, manifest), what, out, ids, join)
     else:
-        advice = suggest(what, [*contents.TABLES, *kernel_names])
+        kept = [tables.KEPT + clustering.name for clustering in manifest.kept]
+        advice = suggest(what, [*tables.NAMES, *kept, *kernel_names])
         raise InputError(f"{objects.root} has no table or kernel '{what}'. {advice}")
 
 
-def _export_table(
-    objects: Objects, manifest: IngestedManifest, name: str, out: str, ids: _Ids, join: _Join
-) -> None:
-    parts = contents.read_lines(objects, manifest, name)
-    moved_sources = _moved_sources(join)
-    place = check_output(out, [*_input_files(manifest), *moved_sources], objects.root)
+def check_table_output(
+    objects: Objects, manifest: IngestedManifest, out: str, other_sources: Sequence[str] = ()
+) -> Path | Url:
+    """Return the place of a table that the user has named, unless it is one of the sources."""
+    place = check_output(out, [*_input_files(manifest), *other_sources], objects.root)
     # The sources may have been named from another folder, so they are also known by their content.
     if isinstance(place, Path) and place.is_file():
         digest = _digest_of(place)
@@ -62,16 +63,25 @@ def _export_table(
             raise InputError(
                 f"{out}: the output would be written over a source. Name another file."
             )
+    return place
 
+
+def _export_table(
+    objects: Objects, manifest: IngestedManifest, name: str, out: str, ids: _Ids, join: _Join
+) -> None:
+    parts = tables.read_lines(objects, manifest, name)
+    moved_sources = _moved_sources(join)
+    place = check_table_output(objects, manifest, out, moved_sources)
+    key = "representative" if name == "summary" else "id"
     of_rejects = name == "rejects"
     if ids is not None:
         if not of_rejects:
             _positions(objects, manifest, ids)  # This refuses ids that the store does not have.
         wanted = pa.array(ids, pa.string())
-        parts = (part.filter(pc.is_in(part["id"], wanted)) for part in parts)
+        parts = (part.filter(pc.is_in(part[key], wanted)) for part in parts)
     if join:
         input_columns = InputColumns.read(objects, manifest, moved_sources, of_rejects)
-        parts = input_columns.beside(parts, typed=not out.lower().endswith(".csv"))
+        parts = input_columns.beside(parts, out.lower().endswith(".parquet"), key)
     write_tables(place, parts)
 
 

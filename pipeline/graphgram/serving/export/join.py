@@ -49,10 +49,10 @@ class InputColumns(NamedTuple):
         """
         return cls(_read_batches(objects, manifest, paths, of_rejects), of_rejects)
 
-    def beside(self, parts: Iterable[pa.Table], typed: bool) -> Iterator[pa.Table]:
+    def beside(self, parts: Iterable[pa.Table], typed: bool, key: str = "id") -> Iterator[pa.Table]:
         """Add the columns to the parts. With `typed`, text that is all numbers becomes numbers.
 
-        A long part comes back in several pieces.
+        `key` is the parts' column of ids. A long part comes back in several pieces.
         """
         with scratch_folder() as folder, disk_index() as index, closing(self.batches):
             files = ColumnFiles(folder)
@@ -66,10 +66,10 @@ class InputColumns(NamedTuple):
                 needs_examples = not unmatched
                 for span in list(spans(len(part), _ROWS_AT_ONCE)) or [slice(0, 0)]:
                     piece = part[span]
-                    wanted = reject_keys(piece) if self.of_rejects else piece["id"]
+                    wanted = reject_keys(piece) if self.of_rejects else piece[key]
                     rows = pa.array(index.get_many(wanted.to_pylist()), pa.int64())
                     if needs_examples:
-                        more = pc.unique(piece["id"].filter(pc.is_null(rows)))[:5].to_pylist()
+                        more = pc.unique(piece[key].filter(pc.is_null(rows)))[:5].to_pylist()
                         unmatched = list(dict.fromkeys(unmatched + more))[:5]
                     yield _with_columns(piece, files.take(rows, numbers))
         if unmatched and files.names:
@@ -114,6 +114,9 @@ def _as_array(cells: list[Any]) -> pa.Array:
 
 
 def _with_columns(table: pa.Table, columns: dict[str, pa.ChunkedArray]) -> pa.Table:
+    # The input's own SMILES, as they were written, take the place of the stored ones.
+    if "smiles" in columns and "smiles" in table.column_names:
+        table = table.drop_columns("smiles")
     for name, column in columns.items():
         while name in table.column_names:
             name = f"input_{name}"

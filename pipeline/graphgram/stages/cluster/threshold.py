@@ -92,7 +92,7 @@ def write(
 
     means = np.bincount(model.clusters, model.similarities) / np.bincount(model.clusters)
     ids = read_ids_at(objects, graphs.dataset.shards, model.centres)
-    centres = results.representatives_table(ids, numbers, np.ones(len(numbers)), means)
+    centres = results.representatives_table(ids, numbers, np.ones_like(numbers), means)
     fields, _ = describe_tables(context, combined, written, centres, numbers, notes)
     stored = parts.write_cluster_model(objects, model, len(model))
     return fields | {"model": stored, "embedding": [], "exemplars": None}
