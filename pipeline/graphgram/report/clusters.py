@@ -14,7 +14,7 @@ from graphgram.report.traits import describe_traits
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.partitioned import PartedTable
-from graphgram.store.shards import read_column, read_targets
+from graphgram.store.shards import ShardIndex, as_targets
 from graphgram.store.tables import read_table
 from graphgram.support.arrays import Array, Floats, Ints, offsets_of
 
@@ -25,35 +25,47 @@ _MEMBERS_DESCRIBED = 100
 
 @dataclass(frozen=True)
 class Clusters:
-    """A store's clusters with all their members, at about 30 bytes for each."""
+    """A store's clusters with their members, at about 40 bytes for each."""
 
     objects: Objects
     manifest: CompleteManifest
+    ranges: list[slice]  # The graphs that were read. Each array has an entry for each of them.
     of_graph: Ints
     similarities: Floats  # Each graph's similarity to its cluster's first representative.
 
     @classmethod
-    def read(cls, objects: Objects, manifest: CompleteManifest) -> "Clusters":
-        lines = PartedTable(objects, manifest.clustering.clusters).read(["cluster", "similarity"])
-        return cls(objects, manifest, *map(np.asarray, lines.columns))
+    def read(
+        cls, objects: Objects, manifest: CompleteManifest, most_parts: int | None = None
+    ) -> "Clusters":
+        """Read every graph's cluster, or only those in some evenly spaced parts of the table."""
+        located = list(PartedTable(objects, manifest.clustering.clusters).located())
+        chosen = [located[number] for number in _evenly(len(located), most_parts or len(located))]
+        lines = PartedTable(objects, [part for part, _ in chosen]).read(["cluster", "similarity"])
+        return cls(objects, manifest, [rows for _, rows in chosen], *map(np.asarray, lines.columns))
+
+    @cached_property
+    def positions(self) -> Ints:
+        return np.concatenate([np.arange(r.start, r.stop, dtype=np.int32) for r in self.ranges])
+
+    def at(self, positions: Ints) -> Ints:
+        """Return the clusters of some of the graphs that were read."""
+        return self.of_graph[np.searchsorted(self.positions, positions)]
 
     def members(self, cluster: int, most: int) -> Ints:
         """Return up to `most` members, evenly spaced from the most central to the least."""
         order, offsets = self._by_cluster
         members = order[offsets[cluster] : offsets[cluster + 1]]
-        return members[
-            np.unique(np.linspace(0, len(members) - 1, min(most, len(members)), dtype=int))
-        ]
+        return self.positions[members[_evenly(len(members), most)]]
 
     @cached_property
     def classes(self) -> tuple[Ints, list[str]]:
         """Each graph's class as a number, or -1, and the classes' names."""
         dataset = self.manifest.dataset
         if not dataset.classes or dataset.real_targets:
-            return np.full(dataset.graphs, -1, np.int8), []
+            return np.full(len(self.of_graph), -1, np.int8), []
         numbers: dict[str, int] = {}
         codes = []
-        for column in read_column(self.objects, dataset.shards, "class"):
+        for column in self._read_classes():
             local = column.dictionary_encode()
             known = [
                 numbers.setdefault(name, len(numbers)) for name in local.dictionary.to_pylist()
@@ -63,7 +75,8 @@ class Clusters:
 
     @cached_property
     def targets(self) -> Floats | None:
-        return read_targets(self.objects, self.manifest.dataset)
+        """Each graph's real-valued target, if the graphs have such."""
+        return as_targets(self._read_classes()) if self.manifest.dataset.real_targets else None
 
     @cached_property
     def counts(self) -> tuple[Ints, Ints, Ints]:
@@ -77,14 +90,16 @@ class Clusters:
         """Return all that takes no look at the graphs. The most notable clusters come first."""
         representatives = read_table(self.objects, self.manifest.clustering.representatives)
         firsts = representatives.filter(pc.field("rank") == 1)
+        firsts = firsts.filter(np.isin(firsts["cluster"], self.of_graph))
         numbers, sizes = firsts["cluster"].to_numpy(), firsts["size"].to_numpy()
+        members_read = np.bincount(self.of_graph)[numbers]
         columns = {
             "cluster": numbers,
             "size": sizes,
-            "tightness": np.bincount(self.of_graph, self.similarities)[numbers] / sizes,
+            "tightness": np.bincount(self.of_graph, self.similarities)[numbers] / members_read,
             "representative": firsts["id"],
         }
-        notability = np.zeros(len(numbers))
+        notability: Floats = np.zeros(len(numbers))
         if len(self.classes[1]) > 1:
             more, notability = self._class_columns(numbers)
             columns |= more
@@ -101,6 +116,11 @@ class Clusters:
             for place, name in enumerate(traits.column_names):
                 lines = lines.add_column(4 + place, name, traits[name])
             yield lines
+
+    def _read_classes(self) -> Iterator[pa.Array]:
+        shards = ShardIndex.of(self.manifest.dataset.shards)
+        for rows in self.ranges:
+            yield shards.read(self.objects, rows, ["class"])["class"].combine_chunks()
 
     @cached_property
     def _by_cluster(self) -> tuple[Ints, Ints]:
@@ -150,3 +170,7 @@ class Clusters:
 
         spread = pc.subtract(quantile(0.75), quantile(0.25))
         return {"measured": counts, "median": quantile(0.5), "iqr": spread}
+
+
+def _evenly(size: int, most: int) -> Ints:
+    return np.linspace(0, size - 1, min(most, size)).round().astype(np.int64)

@@ -4,15 +4,13 @@ Plotly's Python classes would take longer to load than a small run does.
 """
 
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from graphgram.support.arrays import Floats
+from graphgram.support.arrays import Floats, Ints
 
 Figure = dict[str, Any]
 
@@ -23,7 +21,7 @@ _VERMILION = _COLOURS[5]
 _GREY = "#BBBBBB"
 _SHAPES = ("circle", "diamond", "cross")
 # A style is the number of a colour and a shape. Groups beyond the last style are all grey.
-_STYLE_COUNT = len(_COLOURS) * len(_SHAPES)
+STYLE_COUNT = len(_COLOURS) * len(_SHAPES)
 
 _LONGEST_TEXT = 80
 _MOST_OUTLINED_CLUSTERS = 40
@@ -33,11 +31,11 @@ _HIDDEN_AXIS = {"visible": False, "constrain": "domain"}
 
 def colour_of(style: int) -> str:
     """Return the colour of a style. A cluster's style is its number."""
-    return _COLOURS[style % len(_COLOURS)] if style < _STYLE_COUNT else _GREY
+    return _COLOURS[style % len(_COLOURS)] if style < STYLE_COUNT else _GREY
 
 
-def shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 1]}…"
+def shortened(text: str, longest: int = _LONGEST_TEXT) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def combined_heat_map(values: Floats, clusters: Sequence[int]) -> Figure:
@@ -169,60 +167,60 @@ def eigenvalues(values: Sequence[float], k: int) -> Figure:
 
 
 def cluster_sizes(sizes: Sequence[int]) -> Figure:
-    """Return a bar for each cluster, in that cluster's colour."""
+    """Return a bar for each cluster, from the largest down, or for evenly spaced ones of many."""
+    falling = sorted(filter(None, sizes), reverse=True)
+    step = 1 + len(falling) // _MOST_CURVE_POINTS
     trace = {
         "type": "bar",
-        "y": sizes,
-        "marker": {"color": [colour_of(cluster) for cluster in range(len(sizes))]},
-        "hovertemplate": "cluster %{x}: %{y:,} graphs<extra></extra>",
+        "x": list(range(1, len(falling) + 1, step)),
+        "y": falling[::step],
+        "marker": {"color": _BLUE},
+        "hovertemplate": "%{y:,} graphs<extra></extra>",
     }
-    x_axis = _titled_axis("cluster", dtick=1 + len(sizes) // 20)
-    return _figure([trace], x_axis, _titled_axis("graphs"), height=280)
+    x_axis = _titled_axis("clusters, from the largest", dtick=1 + len(falling) // 8)
+    return _figure([trace], x_axis, _titled_axis("graphs"), height=280, bargap=0.1 * (step == 1))
 
 
-def collection_map(points: Floats, table: pa.Table, by: str) -> Figure:
-    """Return a scatter plot of the table's graphs, styled by their `cluster` or `class`."""
-    groups = table[by].to_pylist()
-    hover_texts = [
-        f"{_safe_text(graph_id)}<br>{by} {_safe_text('none' if group is None else group)}"
-        for graph_id, group in zip(table["id"].to_pylist(), groups, strict=True)
-    ]
-    styles = _cluster_styles(groups) if by == "cluster" else _class_styles(groups)
+def map_of_groups(
+    points: Floats, positions: Ints, groups: list[Any], styled: Sequence[Any], title: str
+) -> Figure:
+    """Return a scatter plot in which the `styled` groups each have a style, and the rest are grey."""
+    styles = {group: style for style, group in enumerate(styled[:STYLE_COUNT])}
+    of_point = np.array([styles.get(group, STYLE_COUNT) for group in groups])
     # The grey points come first, so that the others are drawn over them.
-    legend = {_STYLE_COUNT: "other"}
-    for group in sorted(styles):
-        legend[styles[group]] = _safe_text(group)
-
+    legend = {STYLE_COUNT: "other"} | {style: _safe_text(name) for name, style in styles.items()}
     traces = []
     for style, name in legend.items():
-        rows = [row for row, group in enumerate(groups) if styles.get(group, _STYLE_COUNT) == style]
-        if not rows:
-            continue
-        shape = _SHAPES[style // len(_COLOURS) % len(_SHAPES)]
-        trace = {
-            "x": points[rows, 0].round(4).tolist(),
-            "y": points[rows, 1].round(4).tolist(),
-            "mode": "markers",
-            "name": name,
-            "marker": {"color": colour_of(style), "symbol": shape, "size": 6, "opacity": 0.75},
-            "text": [hover_texts[row] for row in rows],
-            "hoverinfo": "text",
-        }
-        traces.append(trace)
+        if (rows := of_point == style).any():
+            shape = _SHAPES[style // len(_COLOURS) % len(_SHAPES)]
+            marker = {"color": colour_of(style), "symbol": shape}
+            traces.append(_points(points[rows], positions[rows], marker) | {"name": name})
+    return _map(traces, showlegend=True, legend={"title": {"text": title}, "font": {"size": 11}})
+
+
+def map_of_targets(points: Floats, positions: Ints, targets: Floats) -> Figure:
+    known = np.isfinite(targets)
+    low, high = np.percentile(targets[known], [2, 98]).tolist()
+    marker = {"color": targets[known].tolist(), "colorscale": "Cividis", "cmin": low, "cmax": high}
+    return _map([_points(points[known], positions[known], marker | {"showscale": True})])
+
+
+def _points(points: Floats, positions: Ints, marker: dict[str, Any]) -> dict[str, Any]:
+    """The page's script shows the graph under the pointer, which it finds by its position."""
+    x, y = points.T.astype(float).round(3).tolist()
+    return {
+        "x": x,
+        "y": y,
+        "mode": "markers",
+        "marker": marker | {"size": 7, "opacity": 0.8},
+        "customdata": positions.tolist(),
+        "hoverinfo": "none",
+    }
+
+
+def _map(traces: list[dict[str, Any]], **layout: Any) -> Figure:
     axis = {"showticklabels": False, "showgrid": False, "showline": True, "mirror": True}
-    layout = {"showlegend": True, "legend": {"title": {"text": by}}, "hovermode": "closest"}
-    return _figure(traces, axis, axis, height=470, **layout)
-
-
-def _cluster_styles(clusters: list[Any]) -> dict[Any, int]:
-    return {cluster: cluster for cluster in set(clusters) if cluster < _STYLE_COUNT}
-
-
-def _class_styles(classes: list[Any]) -> dict[Any, int]:
-    """Give the commonest classes a style each, in order of name."""
-    counts = Counter(name for name in classes if name is not None)
-    commonest = sorted(name for name, _ in counts.most_common(_STYLE_COUNT))
-    return {name: style for style, name in enumerate(commonest)}
+    return _figure(traces, axis, axis, height=540, hovermode="closest", **layout)
 
 
 def _safe_text(value: object) -> str:

@@ -1,15 +1,13 @@
 """Each cluster with its representatives drawn, for as many clusters as fit in a page."""
 
-from collections import Counter
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow.compute as pc
 
 from graphgram.graphs import Graphs
-from graphgram.report.drawings import MOST_NODES, draw_graph
+from graphgram.report.drawings import MOST_NODES, draw_graph, rank_node_labels
+from graphgram.report.explorer import are_molecules
 from graphgram.report.lookup import positions_of
 from graphgram.report.molecules import draw_molecule
 from graphgram.store.manifest import CompleteManifest
@@ -17,7 +15,6 @@ from graphgram.store.objects import Objects
 from graphgram.store.shards import read_graphs_at
 from graphgram.store.tables import read_table
 
-_MOST_CLUSTERS = 48
 _MOST_DRAWINGS_PER_CLUSTER = 3
 
 
@@ -35,25 +32,26 @@ class Card(NamedTuple):
 
 
 class Gallery(NamedTuple):
-    cards: list[Card]  # The largest cluster comes first.
+    cards: list[Card]
     molecules: bool
     has_structures: bool  # Without them, a molecule's charges are inferred.
 
     @classmethod
-    def of(cls, objects: Objects, manifest: CompleteManifest, most_bytes: int) -> "Gallery":
-        """Draw the largest clusters' representatives, in at most `most_bytes` of SVG."""
+    def of(
+        cls, objects: Objects, manifest: CompleteManifest, leading: list[int], most_bytes: int
+    ) -> "Gallery":
+        """Draw some clusters' representatives, in at most `most_bytes` of SVG."""
         dataset, clustering = manifest.dataset, manifest.clustering
-        largest = np.argsort(np.negative(clustering.sizes), kind="stable")[:_MOST_CLUSTERS].tolist()
-        shown = pc.field("cluster").isin(largest) & (pc.field("rank") <= _MOST_DRAWINGS_PER_CLUSTER)
+        shown = pc.field("cluster").isin(leading) & (pc.field("rank") <= _MOST_DRAWINGS_PER_CLUSTER)
         table = read_table(objects, clustering.representatives).filter(shown)
         positions = positions_of(objects, manifest, table["id"].to_pylist())
         graphs = read_graphs_at(objects, dataset.shards, positions)
 
-        molecules = set(dataset.formats) <= {"smiles", "sdf"} and find_spec("rdkit") is not None
-        styles = _rank_node_labels(graphs)
+        molecules = are_molecules(dataset)
+        styles = rank_node_labels(graphs)
         cards = []
         bytes_used = 0
-        for cluster in largest:
+        for cluster in leading:
             representatives = graphs[table["cluster"].to_numpy() == cluster]
             drawings = [_draw(graph, styles, molecules) for graph in representatives]
             bytes_used += sum(len(drawing.svg) for drawing in drawings)
@@ -62,14 +60,6 @@ class Gallery(NamedTuple):
             if drawings:
                 cards.append(Card(cluster, clustering.sizes[cluster], drawings))
         return cls(cards, molecules, graphs.has_structures)
-
-
-def _rank_node_labels(graphs: Graphs) -> dict[int, int]:
-    """Number the node labels from the commonest down."""
-    if graphs.node_labels is None:
-        return {}
-    counts = Counter(graphs.node_labels.tolist())
-    return {label: rank for rank, (label, _) in enumerate(counts.most_common())}
 
 
 def _draw(graph: Graphs, styles: Mapping[int, int], is_molecule: bool) -> Drawing:

@@ -8,7 +8,7 @@ from itertools import combinations, islice
 from typing import Any
 
 from graphgram.graphs import Graphs
-from graphgram.report.drawings import HEIGHT, WIDTH
+from graphgram.report.drawings import HEIGHT, MOST_NODES, WIDTH, Sketch, fit_to_canvas
 
 _MOST_GUESSES = 64
 _CARBON = 6
@@ -40,6 +40,41 @@ def draw_molecule(graph: Graphs) -> str:
         canvas.DrawMolecule(prepared)
     canvas.FinishDrawing()
     return "<svg" + str(canvas.GetDrawingText()).partition("<svg")[2]
+
+
+def sketch_molecule(graph: Graphs) -> Sketch | None:
+    """Return a plainer drawing, without stereochemistry, or None if the molecule is too large."""
+    from rdkit import Chem, rdBase
+    from rdkit.Chem import rdDepictor
+
+    if graph.node_counts[0] > MOST_NODES:
+        return None
+    with rdBase.BlockLogs():
+        molecule, valid = as_molecule(graph)
+        if valid:
+            Chem.KekulizeIfPossible(molecule, clearAromaticFlags=True)
+        rdDepictor.Compute2DCoords(molecule)
+    points = fit_to_canvas(molecule.GetConformer().GetPositions()[:, :2] * [1, -1])
+    edges = []
+    for bond in map(molecule.GetBondWithIdx, range(molecule.GetNumBonds())):
+        order = max(1, int(bond.GetBondTypeAsDouble()))
+        edges += [bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), order]
+    labels = enumerate(map(_atom_label, map(molecule.GetAtomWithIdx, range(len(points)))))
+    return {
+        "points": points.round().astype(int).ravel().tolist(),
+        "edges": edges,
+        "labels": {atom: label for atom, label in labels if label},
+    }
+
+
+def _atom_label(atom: Any) -> str:
+    """Return a label such as NH3+, or none for a carbon that has nothing to show."""
+    charge, isotope = atom.GetFormalCharge(), atom.GetIsotope()
+    if atom.GetAtomicNum() == _CARBON and atom.GetDegree() and not charge and not isotope:
+        return ""
+    count = atom.GetTotalNumHs()
+    hydrogens = "" if not count else "H" if count == 1 else f"H{count}"
+    return f"{isotope or ''}{atom.GetSymbol()}{hydrogens}{'+' * charge}{'-' * -charge}"
 
 
 def as_molecule(graph: Graphs) -> tuple[Any, bool]:

@@ -1,29 +1,26 @@
 """The part of a store that its report shows, bounded however large the store is."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from math import isqrt
 
 import numpy as np
-import pyarrow as pa
 
 from graphgram.errors import InputError
-from graphgram.learn.evaluation.scores import count_by_class
+from graphgram.learn.weights.held import is_embedded, is_histogram
 from graphgram.learn.weights.screen import pattern_of
 from graphgram.matrix import KernelMatrix
 from graphgram.matrix.views import calibrate
+from graphgram.model.features import ComputedMatrix, stored_features
 from graphgram.modes import matrix_of
-from graphgram.store.manifest import CompleteManifest
-from graphgram.store.objects import Objects
-from graphgram.store.partitioned import PartedTable
-from graphgram.store.shards import ShardIndex
-from graphgram.store.tables import read_table
+from graphgram.report.clusters import Clusters
+from graphgram.report.projection import project
 from graphgram.store.tiles import COMBINED, TiledMatrix
-from graphgram.support.arrays import Floats, Ints, offsets_of
+from graphgram.support.arrays import Floats, Ints
 
 MOST_KERNELS = 12
-_GRAPHS_ON_MAP = 2000
+_GRAPHS_ON_MAP = 1200
+_MAPPED_OF_LEADING = 24
 _GRAPHS_IN_HEAT_MAP = 400
 _GRAPHS_IN_SMALL_HEAT_MAPS = 128
 _MOST_STRIPS = 64
@@ -33,23 +30,19 @@ _MOST_NODES_COMPARED = 20_000
 
 @dataclass(frozen=True)
 class ReportSample:
-    """The graphs and kernel values that the figures show.
+    """The graphs and kernel values that the figures show. The matrices are in order of cluster."""
 
-    The tables have the columns of `clusters`, and `class`. The matrices are in order of cluster.
-    """
-
-    mapped: pa.Table  # The graphs on the map.
+    mapped: Ints  # The positions of the graphs on the map.
     points: Floats  # Their coordinates.
-    variance_shown: float  # The share of the variance that the map's two axes hold.
-    in_heat_map: pa.Table  # The graphs in the combined kernel's heat map.
+    in_heat_map: Ints  # The positions of the graphs in the combined kernel's heat map.
     combined: Floats  # The combined kernel among those graphs.
     bases: dict[str, Floats]  # The members with the most weight, among fewer graphs.
     agreement: Floats  # The correlations between those members.
-    confusion: Counter[tuple[str, int]]  # Counts of all the graphs, by class and cluster.
 
     @classmethod
-    def of(cls, objects: Objects, manifest: CompleteManifest) -> "ReportSample":
-        """Read the sample from a complete store. It is the same every time."""
+    def of(cls, clusters: Clusters, leading: list[int]) -> "ReportSample":
+        """Read the sample, which is the same every time. The map favours the `leading` clusters."""
+        objects, manifest = clusters.objects, clusters.manifest
         dataset, plan, combination = manifest.dataset, manifest.plan, manifest.combination
         combined = matrix_of(objects, manifest, COMBINED)
         by_weight = sorted(combination.weights, key=combination.weights.__getitem__, reverse=True)
@@ -58,104 +51,70 @@ class ReportSample:
         # Reading one graph's values costs as much as reading its whole strip, so each sample
         # comes from as many strips as can be afforded.
         affordable_tiles = max(1, _MOST_BYTES_READ // (4 * plan.tile**2))
-        if isinstance(combined, TiledMatrix):
-            heat_map_strips = isqrt(affordable_tiles)
-            base_count = _GRAPHS_IN_SMALL_HEAT_MAPS
-        else:
-            heat_map_strips = affordable_tiles
+        strips, base_count = isqrt(affordable_tiles), _GRAPHS_IN_SMALL_HEAT_MAPS
+        if not isinstance(combined, TiledMatrix):
+            strips = affordable_tiles
             # The members are not stored, and computing them takes longer for larger graphs.
-            affordable_graphs = 8 + _MOST_NODES_COMPARED * dataset.graphs // dataset.nodes
-            base_count = min(_GRAPHS_IN_SMALL_HEAT_MAPS, affordable_graphs)
-        heat_map_strips = min(heat_map_strips, _MOST_STRIPS)
-        map_strips = max(heat_map_strips, 2 * affordable_tiles // heat_map_strips)
+            base_count = min(base_count, 8 + _MOST_NODES_COMPARED * dataset.graphs // dataset.nodes)
+        exact = _quick_exact_matrix(clusters)
+        if exact and (len(plan.blocks) > strips or not isinstance(combined, TiledMatrix)):
+            combined, strips = exact, _MOST_STRIPS
+
+        shuffled = _draw(clusters, strips)
+        mapped = _favouring(shuffled, clusters.at(shuffled), leading)
+        heat_map_rows = _by_cluster(clusters, shuffled[:_GRAPHS_IN_HEAT_MAP])
         base_strips = max(1, isqrt(2 * affordable_tiles // len(names)))
+        base_rows = _by_cluster(clusters, _draw(clusters, base_strips)[:base_count])
 
-        heat_map_rows = _draw(combined, _GRAPHS_IN_HEAT_MAP, heat_map_strips)
-        map_rows = _draw(combined, _GRAPHS_ON_MAP, map_strips)
-        base_rows = _draw(combined, base_count, base_strips)
-        drawn = np.unique(np.concatenate([heat_map_rows, map_rows, base_rows]))
-        table, confusion = _read_clusters(objects, manifest, drawn)
-
-        def lines_at(positions: Ints) -> pa.Table:
-            return table.take(np.searchsorted(drawn, positions))
-
-        heat_map_rows = heat_map_rows[_by_cluster(lines_at(heat_map_rows))]
-        base_rows = base_rows[_by_cluster(lines_at(base_rows))]
-
-        values = combined.take(np.concatenate([heat_map_rows, map_rows]), heat_map_rows)
-        among, across = np.split(values, [len(heat_map_rows)])
-        points, variance_shown = _principal_components(among, across)
+        both = np.union1d(mapped, heat_map_rows)
+        values = combined.take(both, both)
+        on_map, in_heat_map = (np.searchsorted(both, rows) for rows in (mapped, heat_map_rows))
         bases = {}
         for name in names:
             with suppress(InputError):  # In low rank a kernel needs its files, or its plugin.
                 bases[name] = matrix_of(objects, manifest, name).take(base_rows, base_rows)
         return cls(
-            mapped=lines_at(map_rows),
-            points=points,
-            variance_shown=variance_shown,
-            in_heat_map=lines_at(heat_map_rows),
-            combined=among,
+            mapped=mapped,
+            points=project(values[np.ix_(on_map, on_map)]),
+            in_heat_map=heat_map_rows,
+            combined=values[np.ix_(in_heat_map, in_heat_map)],
             bases=bases,
             agreement=_agreement(bases, combination.scales),
-            confusion=confusion,
         )
 
 
-def _draw(matrix: KernelMatrix, count: int, strip_count: int) -> Ints:
-    """Draw `count` rows, the same every time, from strips spread evenly over the collection."""
-    strips = matrix.strips()
-    spread = np.linspace(0, len(strips) - 1, min(strip_count, _MOST_STRIPS))
-    chosen = [strips[number] for number in np.unique(spread.round().astype(int))]
-    starts = np.array([rows.start for rows in chosen])
-    offsets = offsets_of([rows.stop - rows.start for rows in chosen])
-    drawn = np.sort(np.random.default_rng(0).permutation(offsets[-1])[:count])
-    strip_of = np.searchsorted(offsets, drawn, side="right") - 1
-    return starts[strip_of] + drawn - offsets[strip_of]
+def _quick_exact_matrix(clusters: Clusters) -> KernelMatrix | None:
+    """Return the combined kernel from the features, if comparing those costs next to nothing."""
+    with suppress(InputError):
+        features = stored_features(clusters.objects, clusters.manifest, "cpu")
+        if all(is_histogram(term.used) or is_embedded(term.used) for term in features.kernel.terms):
+            return ComputedMatrix(features)
+    return None
 
 
-def _read_clusters(
-    objects: Objects, manifest: CompleteManifest, drawn: Ints
-) -> tuple[pa.Table, Counter[tuple[str, int]]]:
-    """Return the lines of the graphs at some rising positions, and count those of all."""
-    dataset, shards = manifest.dataset, ShardIndex.of(manifest.dataset.shards)
-    lines, confusion = [], Counter[tuple[str, int]]()
-    for part, rows in PartedTable(objects, manifest.clustering.clusters).located():
-        table = read_table(objects, part)
-        if dataset.classes and not dataset.real_targets:
-            classes = shards.read(objects, rows, ["class"])["class"]
-        else:
-            classes = pa.nulls(len(table), pa.string())
-        table = table.append_column("class", classes)
-        confusion.update(count_by_class(table))
-        lines.append(table.take(drawn[(rows.start <= drawn) & (drawn < rows.stop)] - rows.start))
-    return pa.concat_tables(lines), confusion
+def _draw(clusters: Clusters, strip_count: int) -> Ints:
+    """Shuffle the graphs of some strips that are spread evenly over the collection."""
+    strip_of = clusters.positions // clusters.manifest.plan.tile
+    strips = np.unique(strip_of)
+    spread = np.linspace(0, len(strips) - 1, min(strip_count, _MOST_STRIPS)).round().astype(int)
+    return np.random.default_rng(0).permutation(
+        clusters.positions[np.isin(strip_of, strips[spread])]
+    )
 
 
-def _by_cluster(lines: pa.Table) -> Ints:
-    """Return an order by cluster, and within one by falling similarity to its representative."""
-    return np.lexsort((-lines["similarity"].to_numpy(), lines["cluster"].to_numpy()))
+def _favouring(shuffled: Ints, cluster_of: Ints, leading: list[int]) -> Ints:
+    """A plain sample would have too few graphs of a small cluster to show it as a group."""
+    favoured = [shuffled[cluster_of == cluster][:_MAPPED_OF_LEADING] for cluster in leading]
+    drawn = np.concatenate([*favoured, shuffled])
+    _, firsts = np.unique(drawn, return_index=True)
+    return np.sort(drawn[np.sort(firsts)[:_GRAPHS_ON_MAP]])
 
 
-def _principal_components(among: Floats, across: Floats) -> tuple[Floats, float]:
-    """Return two coordinates for each row of `across`, and the share of the variance in them.
-
-    Kernel PCA is fitted to the Gram matrix `among`. `across` holds the similarities of other
-    graphs to the graphs of that matrix.
-    """
-    means = among.mean(axis=0, dtype=np.float64)
-
-    def centred(block: Floats) -> Floats:
-        shifted = block - means
-        return shifted - shifted.mean(axis=1, keepdims=True)
-
-    values, vectors = np.linalg.eigh(centred(among))
-    values = np.maximum(values[::-1], 1e-9)
-    axes = vectors[:, :-3:-1]
-    # An eigenvector's sign is arbitrary, so its largest entry is made positive.
-    largest_entries = axes[np.abs(axes).argmax(axis=0), [0, 1]]
-    axes = axes * np.sign(largest_entries)
-    points = centred(across) @ axes / np.sqrt(values[:2])
-    return points, float(values[:2].sum() / values.sum())
+def _by_cluster(clusters: Clusters, positions: Ints) -> Ints:
+    """Order graphs by cluster, and within one by falling similarity to its representative."""
+    positions = np.sort(positions)
+    places = np.searchsorted(clusters.positions, positions)
+    return positions[np.lexsort((-clusters.similarities[places], clusters.of_graph[places]))]
 
 
 def _agreement(bases: dict[str, Floats], scales: dict[str, float] | None) -> Floats:

@@ -85,7 +85,8 @@ class _Baseline(NamedTuple):
 
     @classmethod
     def of(cls, graphs: Graphs) -> "_Baseline":
-        labels, names = np.empty(0, np.int64), []
+        labels: Ints = np.empty(0, np.int64)
+        names = []
         if graphs.node_labels is not None:
             distinct, firsts, counts = np.unique(
                 graphs.node_labels, return_index=True, return_counts=True

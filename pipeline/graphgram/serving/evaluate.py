@@ -25,7 +25,13 @@ from graphgram.modes import matrix_of
 from graphgram.store.manifest import CombinedManifest
 from graphgram.store.networks import read_classes
 from graphgram.store.objects import Objects
-from graphgram.store.shards import Catalogue, read_column_at, read_graphs_at, read_targets
+from graphgram.store.shards import (
+    Catalogue,
+    as_targets,
+    read_column,
+    read_column_at,
+    read_graphs_at,
+)
 from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Array, Floats, Ints
 from graphgram.support.executors import Threads
@@ -65,9 +71,10 @@ def evaluate(
 ) -> dict[str, Any]:
     """Return the scores of the kernels, their combinations and the baselines, with notes."""
     seed = manifest.combination.settings["seed"]
-    targets = read_targets(objects, manifest.dataset)
-    if targets is not None:
-        return _evaluate_regression(objects, manifest, settings, targets)
+    if manifest.dataset.real_targets:
+        targets = as_targets(read_column(objects, manifest.dataset.shards, "class"))
+        if targets is not None:
+            return _evaluate_regression(objects, manifest, settings, targets)
     participants = _choose_participants(objects, manifest, settings.sample, seed)
     supervised = [name for name, network in manifest.networks.items() if network.used_classes]
     left_out = [*supervised, COMBINED] if participants.too_many_seen else []

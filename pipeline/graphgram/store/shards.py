@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, detail_digests, has_edge_data
 from graphgram.store.objects import Objects
-from graphgram.store.records import MOST_CLASSES_COUNTED, Dataset, Shard
+from graphgram.store.records import MOST_CLASSES_COUNTED, Shard
 from graphgram.store.tables import read_table, write_table
 from graphgram.support.arrays import (
     Array,
@@ -261,12 +261,10 @@ def read_column_at(
     return joined(part[name].combine_chunks() for part in parts).take(places)
 
 
-def read_targets(objects: Objects, dataset: Dataset) -> Floats | None:
-    """Return each graph's real-valued target, or NaN. Return None unless some graph has one."""
-    if not dataset.real_targets:
-        return None
+def as_targets(classes: Iterable[pa.Array]) -> Floats | None:
+    """Return parts of the column of classes as numbers, or NaN. Return None if none is a number."""
     parts = []
-    for names in read_column(objects, dataset.shards, "class"):
+    for names in classes:
         numbers = pc.if_else(pc.match_substring_regex(names, _NUMBER), names, None)
         parts.append(numbers.cast(pa.float64()).to_numpy(zero_copy_only=False))
     targets = np.concatenate(parts)

@@ -75,7 +75,7 @@ def split(
     ):
         for entries in _listed_links(objects, manifest):
             _add_links(ends, keys, entries)
-        parts = np.empty(0, np.int16)
+        parts: Ints = np.empty(0, np.int16)
         for _ in range(_MOST_ROUNDS if checks_all else 1):
             earlier, parts = parts, _join(ends, keys, graphs, shares).deal(shuffled)
             if np.array_equal(earlier, parts):

@@ -1,0 +1,39 @@
+"""Points in the plane for some graphs, placed so that similar graphs lie together."""
+
+import numpy as np
+
+from graphgram.support.arrays import Floats, with_fixed_signs
+
+_PERPLEXITY = 20
+_STEPS = 400
+_FEWEST_FOR_TSNE = 8
+
+
+def project(similarities: Floats) -> Floats:
+    """Return t-SNE's points (van der Maaten and Hinton 2008), started from kernel PCA's."""
+    similarities = similarities.astype(np.float64)
+    start = _principal_components(similarities)
+    if len(start) < _FEWEST_FOR_TSNE or not start.any():
+        return start
+    from sklearn.manifold import TSNE
+
+    own = similarities.diagonal()
+    tsne = TSNE(
+        perplexity=min(_PERPLEXITY, (len(start) - 1) / 3),
+        max_iter=_STEPS,
+        metric="precomputed",
+        init=1e-4 * start / start.std(),
+        angle=0.8,
+    )
+    return np.asarray(
+        tsne.fit_transform(np.sqrt(np.maximum(own[:, None] + own - 2 * similarities, 0)))
+    )
+
+
+def _principal_components(similarities: Floats) -> Floats:
+    from scipy.linalg import eigh
+
+    centred = similarities - similarities.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    values, vectors = eigh(centred, subset_by_index=[len(centred) - 2, len(centred) - 1])
+    return with_fixed_signs(vectors[:, ::-1]) * np.sqrt(np.maximum(values[::-1], 0))
