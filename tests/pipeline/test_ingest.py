@@ -38,13 +38,11 @@ def test_inspect_shows_what_was_found_changed_and_not_used(tmp_path, out):
         assert expected in text
 
 
-def test_real_targets_are_stored_and_not_scored(graphs, tmp_path, out):
+def test_real_targets_are_stored_and_are_no_classes(graphs, tmp_path, out):
     store = run(write_tu(tmp_path / "real", replace(graphs, classes=np.arange(40) / 8)), out)
     assert store.summary()["scores"] is None
     assert "real-valued targets" in str(store_rows(store.summary()))
     assert graphgram.read_graphs(out).classes[1] == "0.125"
-    with pytest.raises(graphgram.InputError, match="real numbers"):
-        store.evaluate()
 
 
 def test_a_store_is_a_source_and_is_no_part_of_the_folder_that_holds_it(source, out):

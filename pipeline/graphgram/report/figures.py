@@ -184,7 +184,7 @@ def cluster_sizes(sizes: Sequence[int]) -> Figure:
 def map_of_groups(
     points: Floats, positions: Ints, groups: list[Any], styled: Sequence[Any], title: str
 ) -> Figure:
-    """Return a scatter plot in which the `styled` groups each have a style, and the rest are grey."""
+    """Return a scatter plot in which each `styled` group has a style, and the rest are grey."""
     styles = {group: style for style, group in enumerate(styled[:STYLE_COUNT])}
     of_point = np.array([styles.get(group, STYLE_COUNT) for group in groups])
     # The grey points come first, so that the others are drawn over them.

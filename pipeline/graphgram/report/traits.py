@@ -119,7 +119,7 @@ def _distinctions(
         gaps = np.abs(means - baseline.means) / np.where(varies, baseline.deviations, np.inf)
         largest = np.argsort(-gaps, kind="stable")[:_MOST_TRAITS]
         traits = [
-            f"{baseline.names[n]} {_number(means[n])} against {_number(baseline.means[n])}"
+            f"{baseline.names[n]}: {_number(means[n])} against {_number(baseline.means[n])}"
             for n in largest[gaps[largest] >= _LEAST_DEVIATIONS]
         ]
         texts.append("; ".join(traits))
