@@ -1,4 +1,4 @@
-"""Take all the SMILES from files to clusters, beside a tenth of them; then append, and query.
+"""Take all the SMILES from files to clusters, beside a tenth of them; then use the store.
 
 The time and the clusters are compared with those of bblean, if that is installed. Fails if a
 target is missed.
@@ -124,6 +124,21 @@ def check_queries(molecules: list[str], store: Path, targets: Targets) -> None:
     targets.at_least(what, kept.mean(), 0.99, ".2%")
 
 
+def check_jobs(store: Path, build_seconds: float, targets: Targets) -> None:
+    ids, out = store.with_name("ids.txt"), store.with_name("job.csv")
+    every_id = graphgram.open(store).ids
+    ids.write_text("\n".join(every_id[:: len(every_id) // 1000][:1000]))
+    jobs = {
+        "pick 10,000": ["pick", store, "-n", 10_000, "--out", out],
+        "split": ["split", store, "--out", out],
+        "remove 1,000": ["remove", "--store", store, "--ids", ids, "--set", "compute.workers=2"],
+    }
+    for name, arguments in jobs.items():
+        job = run_command(*arguments)
+        print(f"{job.output}{name}: {job.seconds:.0f} s, {job.total_megabytes:,.0f} MB")
+        targets.at_most("Against the build", job.seconds / build_seconds, 0.2, ".1%")
+
+
 def main(folder: Path) -> bool:
     targets = Targets()
     sources = all_smiles()
@@ -148,6 +163,7 @@ def main(folder: Path) -> bool:
     targets.at_most("Seconds to report", run_command("report", store).seconds, 60)
     targets.at_most("MB of report", (store / "report.html").stat().st_size / 1e6, 10)
     check_queries(molecules[::1000], store, targets)
+    check_jobs(store, large.seconds, targets)
     return targets.missed
 
 

@@ -18,6 +18,7 @@ from graphgram.config import load_config
 from graphgram.runner import (
     append_graphs,
     collect_garbage,
+    remove_graphs,
     repair_store,
     restore_previous,
     run_pipeline,
@@ -50,6 +51,11 @@ MODES = {
         "gram.landmarks": 24,
     },
 }
+THRESHOLD = {"cluster.method": "threshold", "cluster.k": "auto"}
+EVERY_WAY = MODES | {
+    f"{mode}-threshold": MODES[mode] | THRESHOLD | {"combine.calibrate": True}
+    for mode in ("exact", "lowrank")
+}
 COMMAND = [sys.executable, "-m", "graphgram"]
 
 
@@ -78,6 +84,10 @@ def _upkeep_config(store):
 def verify(store, repair=False):
     """Return the problem of each bad file, by its path."""
     return dict((repair_store if repair else verify_store)(_upkeep_config(store)))
+
+
+def remove(ids, store):
+    remove_graphs(_upkeep_config(store), ids)
 
 
 def restore(store):

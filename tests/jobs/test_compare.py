@@ -14,7 +14,7 @@ def test_another_k_keeps_the_earlier_clustering(screen, of_molecules, out, tmp_p
     coarse = run(screen, out, of_molecules | {"cluster.k": 2}).clusters
     store = run(screen, out, of_molecules)
     gc(out)
-    assert [kept["name"] for kept in store.summary()["earlier_clusterings"]] == ["k2"]
+    assert list(store.summary()["earlier_clusterings"]) == ["k2"]
     store.export("clusters@k2", tmp_path / "k2.parquet")
     assert pq.read_table(tmp_path / "k2.parquet").drop_columns("smiles") == coarse
 
@@ -25,7 +25,9 @@ def test_another_k_keeps_the_earlier_clustering(screen, of_molecules, out, tmp_p
     assert found["merges"]
     for merge in found["merges"]:
         for piece in merge["pieces"]:
-            assert piece["graphs"] == np.sum((ours == piece["cluster"]) & (theirs == merge["cluster"]))
+            assert piece["graphs"] == np.sum(
+                (ours == piece["cluster"]) & (theirs == merge["cluster"])
+            )
     with pytest.raises(InputError, match="earlier clusterings are: k2"):
         store.compare("k3")
     assert verify(out) == {}

@@ -35,7 +35,9 @@ def test_the_commands(screened, screen, tmp_path):
     assert [row["part"] for row in rows_of(file)].count("test") == leakage["sizes"]["test"]
     assert "ARI of 1.000" in succeeds("compare", store, store)
 
-    _, first, _ = succeeds("neighbors", "--smiles", QUERY, "--store", store, "-k", 2, "--join").splitlines()
+    _, first, _ = succeeds(
+        "neighbors", "--smiles", QUERY, "--store", store, "-k", 2, "--join"
+    ).splitlines()
     assert {"s0-0", "1.000", Chem.CanonSmiles(QUERY), "inactive"} <= set(first.split())
 
     for arguments, message in [
@@ -43,7 +45,11 @@ def test_the_commands(screened, screen, tmp_path):
         (["pick", store, "-n", 3, "--out", screen], "over a source"),
     ]:
         ran = cli(*arguments)
-        assert (ran.returncode, message in ran.stderr, "Traceback" in ran.stderr) == (2, True, False)
+        assert (ran.returncode, message in ran.stderr, "Traceback" in ran.stderr) == (
+            2,
+            True,
+            False,
+        )
 
 
 def test_exports_carry_each_molecules_structure(screened, screen, tmp_path):

@@ -13,7 +13,7 @@ from builders import random_graphs, write_named
 from graphgram import InputError
 from graphgram.store import partitioned
 from running import (
-    MODES,
+    EVERY_WAY,
     SEMIDEFINITE,
     append,
     cli,
@@ -26,11 +26,6 @@ from running import (
     verify,
 )
 
-WAYS = MODES | {
-    f"{mode}-threshold": MODES[mode]
-    | {"cluster.method": "threshold", "cluster.k": "auto", "combine.calibrate": True}
-    for mode in ("exact", "lowrank")
-}
 SETTINGS = {"kernels": SEMIDEFINITE, "cluster.k": 3, "neighbors.k": 4, "source.shard_size": 11}
 GRAPHS = replace(
     random_graphs(7, count=50), ids=np.array([f"graph-{n:02}" for n in range(50)], object)
@@ -73,10 +68,10 @@ def check_lists(store):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", EVERY_WAY)
 def test_the_others_stay_as_they_were_and_no_trace_is_left(way, source, out, tmp_path, monkeypatch):
     monkeypatch.setattr(partitioned, "GRAPHS_PER_PART", 16)
-    settings = SETTINGS | WAYS[way]
+    settings = SETTINGS | EVERY_WAY[way]
     run(source, out, settings | {"seed": 1})  # This leaves an earlier clustering.
     run(source, out, settings)
     store = append(write_named(tmp_path / "more.parquet", GRAPHS[40:45]), out)
@@ -87,7 +82,9 @@ def test_the_others_stay_as_they_were_and_no_trace_is_left(way, source, out, tmp
 
     store.remove(gone)
 
-    assert clusters_by_id(store) == {key: value for key, value in clusters.items() if key not in gone}
+    assert clusters_by_id(store) == {
+        key: value for key, value in clusters.items() if key not in gone
+    }
     assert store.weights == weights
     np.testing.assert_allclose(matrices(store), values[:, stays][:, :, stays], atol=1e-5)
     check_lists(store)
@@ -114,7 +111,9 @@ def test_a_molecule_leaves_the_report_and_its_id_can_name_another(screen, of_mol
     assert all("report.html" in files_with(out, [trace]) for trace in traces)
     (out.parent / "ids.txt").write_text("lone0\n")
 
-    ran = cli("remove", "--store", out, "--ids", out.parent / "ids.txt", "--set", "compute.workers=0")
+    ran = cli(
+        "remove", "--store", out, "--ids", out.parent / "ids.txt", "--set", "compute.workers=0"
+    )
 
     assert ran.returncode == 0, ran.stderr
     gc(out)

@@ -59,10 +59,14 @@ def test_other_graphs_are_told_apart_by_labels_and_shape(tmp_path, out):
 
 def test_a_real_target_has_a_median_and_is_scored_by_regression(tmp_path, out):
     graphs = random_graphs(2, count=60, most_nodes=12)
-    targets = np.add.reduceat(graphs.node_labels == 1, graphs.node_offsets[:-1]) / graphs.node_counts
+    targets = (
+        np.add.reduceat(graphs.node_labels == 1, graphs.node_offsets[:-1]) / graphs.node_counts
+    )
     targets += np.random.default_rng(0).normal(0, 0.01, 60)
     graphs = replace(graphs, classes=np.array([str(value) for value in targets], object))
-    store = run(write_named(tmp_path / "g.parquet", graphs), out, {"kernels": ["vertex", "graphlet"]})
+    store = run(
+        write_named(tmp_path / "g.parquet", graphs), out, {"kernels": ["vertex", "graphlet"]}
+    )
     for row in store.describe_clusters().to_pylist():
         own = targets[column(store.clusters, "cluster") == row["cluster"]]
         assert (row["median"], row["iqr"]) == pytest.approx((np.median(own), iqr(own)))
@@ -95,7 +99,11 @@ def test_isomorphic_graphs_are_those_that_networkx_finds(labelled):
     graphs = concatenate([graphs, renumbered(graphs[:15], 0)])
     converted = to_networkx(graphs)
     expected = [
-        next(n for n, other in enumerate(converted) if nx.is_isomorphic(graph, other, dict.__eq__, dict.__eq__))
+        next(
+            n
+            for n, other in enumerate(converted)
+            if nx.is_isomorphic(graph, other, dict.__eq__, dict.__eq__)
+        )
         for graph in converted
     ]
     assert isomorphic_groups(graphs).tolist() == expected

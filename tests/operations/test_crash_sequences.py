@@ -28,7 +28,7 @@ from graphgram import InputError, StoreError
 from graphgram.store import journal, manifest_file, previous
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_shard
-from running import MODES, append, gc, restore, run, verify
+from running import EVERY_WAY, append, gc, remove, restore, run, verify
 
 pytestmark = pytest.mark.slow
 
@@ -66,7 +66,7 @@ class State(NamedTuple):
 
 
 def after_run(state, new):
-    """Return the next state, or None if the command must be refused. So do the next three."""
+    """Return the next state, or None if the command must be refused. So do the next four."""
     current = state.current
     if current is None:
         return State(new)
@@ -86,6 +86,14 @@ def after_append(state, graphs, strict):
     added = {name: graph for name, graph in graphs.items() if name not in current.graphs}
     longer = replace(current, graphs=current.graphs | added, appended=current.appended | set(added))
     return State(longer, state.previous)
+
+
+def after_remove(state, ids):
+    current = state.current
+    if not ids <= current.graphs.keys():
+        return None
+    graphs = {name: graph for name, graph in current.graphs.items() if name not in ids}
+    return State(replace(current, graphs=graphs, appended=current.appended - ids), state.previous)
 
 
 def after_restore(state):
@@ -150,7 +158,8 @@ def served(store, damaged=False):
             with suppress(*excused):
                 results[name] = opened.kernel(name)[:]
         for name in TABLES:
-            with suppress(*excused):
+            # Threshold clusters have no embedding.
+            with suppress(*excused, *([InputError] if name == "embedding" else [])):
                 results[name] = getattr(opened, name).to_pydict()
     return results
 
@@ -215,7 +224,7 @@ class Sequence:
         self.complete = False
         self.damaged = False
         self.crashes = Counter()
-        self.mode = list(MODES)[seed % len(MODES)]
+        self.mode = list(EVERY_WAY)[seed % len(EVERY_WAY)]
         self.settings = self.draw_settings()
         self.sources = {}  # The graphs of each source file, by its path.
 
@@ -230,6 +239,7 @@ class Sequence:
             self.run_on_the_store: 1,
             self.append: 4 if self.complete else 0.5,
             self.refit: 2 if self.complete else 0.2,
+            self.remove: 4 if self.complete and len(self.removable()) > 4 else 0,
             self.restore: 4 if self.state.previous else 0.3,
             self.gc: 1.5,
             self.damage_and_repair: 3 if self.complete else 0,
@@ -307,7 +317,7 @@ class Sequence:
             # The graphs cannot tell the two states apart, so the store is asked which it is in.
             candidates = [old if identity(self.store) == old_identity else new]
         self.check(candidates, unchanged=command.name in ("restore", "gc", "repair"))
-        if command.name in ("append", "refit"):
+        if command.name in ("append", "refit", "remove"):
             results = self.state.current.results
             assert self.complete
             assert [] in (differences(results, old.current.results), differences(results, expected))
@@ -391,7 +401,9 @@ class Sequence:
         strict = self.random.random() < 0.2
         settings = {"source.strict": True} if strict else {"source.max_rejected": 1.0}
         if refit:
-            settings |= {"cluster.k": self.random.choice([2, 3])}
+            settings |= {"seed": self.random.choice([0, 1])}
+            if "threshold" not in self.mode:
+                settings |= {"cluster.k": self.random.choice([2, 3]), "cluster.method": "spectral"}
         call = partial(append, self.write_source(graphs), settings=settings, refit=refit)
 
         def predict(state):
@@ -401,6 +413,16 @@ class Sequence:
 
     def refit(self):
         return self.append(refit=True)
+
+    def removable(self):
+        """Return the graphs of the run. Enough of them must stay for any number of clusters."""
+        return sorted(self.state.current.graphs.keys() - self.state.current.appended)
+
+    def remove(self):
+        ids = {self.random.choice(self.removable()), *sorted(self.state.current.appended)[:1]}
+        if self.random.random() < 0.1:
+            ids.add("absent")
+        return Command("remove", partial(remove, sorted(ids)), partial(after_remove, ids=ids), ids)
 
     def restore(self):
         return Command("restore", restore, after_restore)
@@ -442,20 +464,20 @@ class Sequence:
 
     def draw_settings(self):
         if self.random.random() < 0.3:
-            self.mode = self.random.choice(list(MODES))
+            self.mode = self.random.choice(list(EVERY_WAY))
         first, second = self.random.sample(DEPTHS, 2)
-        return MODES[self.mode] | {
+        settings = {
             "kernels": [
                 {"kind": "wl", "name": "first", "iterations": first},
                 {"kind": "wl", "name": "second", "iterations": second},
             ],
             "cluster.k": self.random.choice([2, 3]),
             "combine.steps": 2,
-            "gram.landmarks": 5,
             "gram.tile": self.random.choice([5, 5, 8]),
             "neighbors.k": self.random.choice([2, 3]),
             "source.shard_size": self.random.choice([4, 4, 5]),
         }
+        return settings | EVERY_WAY[self.mode] | {"gram.landmarks": 5}
 
     def write_source(self, graphs):
         named = replace(POOL[list(graphs.values())], ids=np.array(list(graphs), object))

@@ -24,7 +24,7 @@ def blocks_of(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("guide", ["molecules", "benchmark", "inspect"])
 def test_a_guide(guide, data, tmp_path, monkeypatch):
-    for name in ("smiles/BBBP.csv", "tu/MUTAG.zip"):
+    for name in ("smiles/BBBP.csv", "panel/screening.csv", "tu/MUTAG.zip"):
         shutil.copy(data / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

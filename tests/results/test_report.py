@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 from rdkit import Chem, RDConfig
-from sklearn.decomposition import KernelPCA
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, silhouette_score
 
 import graphgram
-from builders import write_named
+from builders import blobs, molecules, write_named
 from graphgram.config import load_config
 from graphgram.graphs import without_structures
 from graphgram.report import sampling
-from graphgram.report.molecules import as_molecule
+from graphgram.report.clusters import Clusters
+from graphgram.report.molecules import as_molecule, sketch_molecule
+from graphgram.report.projection import project
 from graphgram.runner import run_pipeline
 from graphgram.store import manifest_file
 from graphgram.store.manifest import CompleteManifest
@@ -42,6 +43,11 @@ def browser():
         yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
+def cells(page, number):
+    """Return a column of the table of clusters, counting from 1."""
+    return page.locator(f"#clusters td:nth-child({number})").all_inner_texts()
+
+
 def opened(browser, store):
     """Open a store's report, check that it is sound, and return the page."""
     file = Path(store.summary()["store"], "report.html")
@@ -67,8 +73,10 @@ def opened(browser, store):
     )
     assert {plot.get_attribute("id") for plot in page.locator(".plot").all()} >= FIGURES
     assert [found for found in trouble if not str(found).startswith(("data:", "blob:"))] == []
-    assert page.locator(".card").count() == len(store.summary()["cluster_sizes"])
-    assert page.locator(".card svg:has(path)").count() == len(store.representatives)
+    clusters = store.describe_clusters()["cluster"].to_pylist()
+    assert cells(page, 1) == list(map(str, clusters))
+    drawn = np.isin(column(store.representatives, "cluster"), clusters[:24])
+    assert page.locator(".card svg:has(path)").count() == drawn.sum()
     assert file.stat().st_size < 10e6
     return page
 
@@ -98,7 +106,7 @@ def test_the_demo(browser, tmp_path):
     config = str(ROOT / "configs/demo.yaml")
     run_pipeline(load_config([source], str(tmp_path), config, ["compute.workers=0"]))
     page = opened(browser, graphgram.open(tmp_path))
-    assert "A sample of 2,000 of the 4,991 graphs" in page.inner_text("body")
+    assert "A sample of 1,200 of the 4,991 graphs" in page.inner_text("body")
     assert page.locator(".card svg:has(.bond-0)").count() == page.locator(".card svg").count()
     assert RDConfig.RDDataDir not in page.inner_text("body")
     assert page.locator("#rejects tr").count() == 1 + 8
@@ -110,39 +118,69 @@ def test_ids_classes_and_names_stay_text(browser, store, graphs):
     assert page.inner_text("h1") == "<img src=x>"
     assert page.locator("#confusion th").all_inner_texts()[-2] == "<i>one</i>"
     assert "<i>one</i>" in page.locator("#map-class .legendtext").all_text_contents()
-    hovered = page.evaluate("""() => {
-        const plot = document.getElementById("map-cluster");
-        return plot.data.flatMap((trace, curveNumber) => trace.x.map((_, pointNumber) => {
-            Plotly.Fx.hover(plot, [{curveNumber, pointNumber}]);
-            const text = plot.querySelector(".hovertext tspan").textContent;
-            Plotly.Fx.unhover(plot);
-            return text;
-        }));
-    }""")
-    assert sorted(hovered) == sorted(graphs.ids)
+    for name in graphs.ids[:4]:
+        page.fill("#search", name)
+        cluster = store.describe_graph(name)["cluster"]
+        page.locator("#clusters tbody tr").nth(cells(page, 1).index(str(cluster))).click()
+        assert name in page.locator("#members figcaption > b").all_text_contents()
+
+
+@pytest.mark.slow
+def test_findings_lead_and_the_table_and_the_map_respond(browser, data, tmp_path):
+    settings = ["compute.workers=0", "source.class_column=p_np", "source.id_column=num"]
+    run_pipeline(load_config([str(data / "smiles/BBBP.csv")], str(tmp_path), None, settings))
+    store = graphgram.open(tmp_path)
+    page, summary = opened(browser, store), store.describe_clusters().to_pylist()
+    assert f"Cluster {summary[0]['cluster']}: {summary[0]['count']} of" in page.inner_text(
+        "#findings"
+    )
+    assert page.locator("h2").all_inner_texts()[::6] == ["The clusters", "Diagnostics"]
+
+    sizes = sorted(row["size"] for row in summary)
+    for expected in (sizes[::-1], sizes):
+        page.get_by_role("button", name="Size").click()
+        assert cells(page, 2) == list(map(str, expected))
+
+    page.fill("#search", summary[0]["scaffold"])
+    assert str(summary[0]["cluster"]) in cells(page, 1)
+    assert len(cells(page, 1)) < len(summary) / 2
+    page.locator("#clusters tbody tr").first.click()
+    members = page.locator("#members figcaption > b").all_text_contents()
+    clusters = column(store.clusters, "cluster")[store.positions(members)]
+    assert len(members) > 5
+    assert set(map(str, clusters)) == {cells(page, 1)[0]}
+    page.fill("#search", "no such thing")
+    assert (cells(page, 1), page.inner_text("#matches")) == ([], "0 found")
+
+    page.locator("#map-cluster .scatterlayer .point").last.hover(force=True)
+    page.wait_for_selector("#tooltip svg path")
+    graph = store.describe_graph(page.inner_text("#tooltip b"))
+    assert f"cluster {graph['cluster']}" in page.inner_text("#tooltip")
+    assert page.inner_text("#tooltip code") in graphgram.read_graphs(tmp_path).smiles
 
 
 def report_sample(store):
     objects = Objects.at(store.summary()["store"])
     manifest = CompleteManifest.of(objects, manifest_file.load(objects))
-    return sampling.ReportSample.of(objects, manifest)
+    return sampling.ReportSample.of(Clusters.read(objects, manifest), leading=[0])
 
 
-def test_the_map_is_kernel_pca_and_the_heat_map_is_in_order_of_cluster(store):
+def test_the_map_shows_more_groups_than_it_has_axes():
+    kernel, groups = blobs([15] * 10)
+    assert silhouette_score(project(kernel), groups) > 0.7
+
+
+def test_the_heat_map_is_in_order_of_cluster(store):
     sample = report_sample(store)
-    expected = KernelPCA(2, kernel="precomputed").fit_transform(
-        store.kernel("combined")[:].astype(float)
-    )
-    np.testing.assert_allclose(np.abs(sample.points), np.abs(expected), atol=1e-4)
-    ids = sample.in_heat_map["id"].to_pylist()
-    np.testing.assert_allclose(sample.combined, store.kernel("combined").loc[ids, ids], atol=1e-6)
-    in_order = sorted(store.clusters["cluster"].to_pylist())
-    assert sample.in_heat_map["cluster"].to_pylist() == in_order
+    rows = sample.in_heat_map
+    np.testing.assert_allclose(sample.combined, store.kernel("combined")[rows, rows], atol=1e-6)
+    clusters = column(store.clusters, "cluster")
+    assert clusters[rows].tolist() == sorted(clusters)
 
 
 def test_what_is_read_is_bounded(store, monkeypatch):
     monkeypatch.setattr(sampling, "_MOST_STRIPS", 2)
-    assert report_sample(store).mapped["id"].to_pylist() == store.ids[:16] + store.ids[32:]
+    assert report_sample(store).mapped.tolist() == [*range(16), *range(32, 40)]
 
 
 def test_warnings_come_first_and_an_append_renews_the_report(graphs, tmp_path):
@@ -203,3 +241,9 @@ def test_a_molecule_is_drawn_as_it_was_given(tmp_path, smiles):
     (tmp_path / "one.smi").write_text(smiles)
     molecule, _ = as_molecule(graphgram.read_graphs(tmp_path / "one.smi"))
     assert Chem.MolToSmiles(molecule) == Chem.CanonSmiles(smiles)
+
+
+def test_salts_keep_their_charges_on_the_map():
+    choline, acetate = map(sketch_molecule, molecules(["C[N+](C)(C)CCO.[Cl-]", "CC(=O)[O-].[Na+]"]))
+    assert sorted(choline["labels"].values()) == ["Cl-", "N+", "OH"]
+    assert sorted(acetate["labels"].values()) == ["Na+", "O", "O-"]
