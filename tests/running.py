@@ -113,7 +113,9 @@ def matrices(store):
 
 
 def everything(store):
-    tables = (store.clusters, store.embedding, store.representatives, store.neighbor_lists)
+    tables = [store.clusters, store.representatives, store.neighbor_lists]
+    if store.summary()["clustering"]["affinity"] != "threshold":
+        tables.insert(1, store.embedding)
     return store.ids, matrices(store).tolist(), [table.to_pydict() for table in tables]
 
 

@@ -58,6 +58,6 @@ def test_large_and_small_molecules_without_an_analogue_are_novel(screened, tmp_p
 def test_the_limit_of_novelty_flags_every_size_alike():
     rng = np.random.default_rng(0)
     nodes = rng.integers(5, 60, 40_000)
-    novelty = rng.random(len(nodes)) * (0.5 - nodes / 200) + 0.3
+    novelty = rng.normal(0.6 - nodes / 200, 0.08)
     flagged = novelty > limit_at(limits_by_size(novelty, nodes), nodes)
     assert 0.5 < flagged[nodes < 32].mean() / flagged[nodes >= 32].mean() < 2

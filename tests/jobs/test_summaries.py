@@ -19,6 +19,7 @@ from running import column, run
 
 def test_enrichment_is_fishers_test_with_benjamini_and_hochbergs_correction():
     table = np.random.default_rng(0).poisson(np.outer([1, 3, 9, 20, 2], [0.3, 1, 2]))
+    table[:, 2] += 1
     table[1, 0] += 15
     raw = np.empty(table.shape)
     for (cluster, name), count in np.ndenumerate(table):
@@ -34,7 +35,8 @@ def test_enrichment_is_fishers_test_with_benjamini_and_hochbergs_correction():
 def test_the_active_series_comes_first_with_its_scaffold(screened):
     first, *others = screened.describe_clusters().to_pylist()
     members = column(screened.clusters, "cluster") == first["cluster"]
-    assert members[:30].all() and not members[30:120].any()
+    assert members[:30].all()
+    assert not members[30:120].any()
     assert (first["class"], first["count"], first["size"]) == ("active", 25, members.sum())
     assert first["enrichment"] == pytest.approx((25 / members.sum()) / (25 / 123))
     assert first["p_value"] < 1e-12

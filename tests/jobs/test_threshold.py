@@ -72,15 +72,15 @@ def test_singletons_stay_single_and_new_molecules_are_placed(screen, of_molecule
     store = append(new, out)
     *kept, near, far, far2 = column(store.clusters, "cluster")
     assert kept == before.tolist()
-    assert near == answers["cluster"][0] and near in before[:30]
+    assert near == answers["cluster"][0]
+    assert near in before[:30]
     assert far == far2 == before.max() + 1
     check_threshold(store, store.kernel("ecfp")[:], 0.5)
 
-    expected = everything(store)[:2], store.clusters, store.representatives
+    expected = everything(store)
     (out / "results/clusters.parquet").unlink()
     verify(out, repair=True)
-    store = append(new, out)
-    assert (everything(store)[:2], store.clusters, store.representatives) == expected
+    assert everything(append(new, out)) == expected
 
 
 def test_any_graphs_and_both_modes_give_the_same_clusters(tmp_path):

@@ -30,7 +30,7 @@ def page_files(manifest: Manifest) -> list[StoredFile]:
     """Return the files that hold the manifest's long lists, with their second copies."""
     if not manifest.has_backups:
         return []
-    return list(pages.take_out(manifest.model_dump(mode="json", include={"dataset", "plan"})))
+    return list(pages.take_out(manifest.model_dump(mode="json")))
 
 
 def load(objects: Objects) -> Manifest:
