@@ -54,7 +54,7 @@ def parsed(monkeypatch):
     class Lines(list):
         stop = None
 
-    assemble, lines = smiles_table._assemble, Lines()
+    assemble, lines = smiles_table.assemble_molecules, Lines()
 
     def counted(records):
         if any(record.line == lines.stop for record in records):
@@ -64,7 +64,7 @@ def parsed(monkeypatch):
         lines.extend(record.line for record in records)
         return assemble(records)
 
-    monkeypatch.setattr(smiles_table, "_assemble", counted)
+    monkeypatch.setattr(smiles_table, "assemble_molecules", counted)
     return lines
 
 

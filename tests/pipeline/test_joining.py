@@ -97,6 +97,13 @@ def test_format_1_cannot_tell_the_rejects_of_one_name_apart_and_says_so(out, tmp
         for entry in fields["dataset"].pop("inputs")
         for digest, name in entry["files"].items()
     }
+    for section, table in [
+        ("clustering", "clusters"),
+        ("clustering", "embedding"),
+        ("clustering", "model"),
+        ("neighbors", "lists"),
+    ]:
+        (fields[section][table],) = fields[section][table]
     (out / "manifest.json").write_text(json.dumps(fields))
     joined(out, "rejects", tmp_path)
     assert "Several files were read under the name" in caplog.text
