@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from graphgram import InputError
 from graphgram.learn.neighbors.novelty import limit_at, limits_by_size
-from running import column, gc, run, verify
+from running import THRESHOLD, column, gc, run, verify
 
 
 def test_another_k_keeps_the_earlier_clustering(screen, of_molecules, out, tmp_path):
@@ -31,6 +31,13 @@ def test_another_k_keeps_the_earlier_clustering(screen, of_molecules, out, tmp_p
     with pytest.raises(InputError, match="earlier clusterings are: k2"):
         store.compare("k3")
     assert verify(out) == {}
+
+
+def test_a_cluster_that_falls_into_singletons_has_split(screen, screened, of_molecules, out):
+    fine = {"cluster.similarity": 1.0, "cluster.affinity": "dense"}
+    found = screened.compare(run(screen, out, of_molecules | THRESHOLD | fine))["clusterings"]
+    assert (found["split"], found["merged"]) == (4, 0)
+    assert all(split["other_pieces"] > 10 for split in found["splits"])
 
 
 def test_what_each_collection_has_that_the_other_lacks(screen, screened, of_molecules, out):

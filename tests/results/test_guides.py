@@ -24,7 +24,7 @@ def blocks_of(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("guide", ["molecules", "benchmark", "inspect"])
 def test_a_guide(guide, data, tmp_path, monkeypatch):
-    for name in ("smiles/BBBP.csv", "panel/screening.csv", "tu/MUTAG.zip"):
+    for name in ("smiles/HIV.csv", "tu/MUTAG.zip"):
         shutil.copy(data / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
@@ -35,7 +35,9 @@ def test_a_guide(guide, data, tmp_path, monkeypatch):
             exec(code, names)
         for command, *shown in map(str.splitlines, re.split(r"^\$ ", code, flags=re.MULTILINE)[1:]):
             output = execute("bash", "-c", command)
-            assert [line for line in shown if line.removesuffix("...") not in output] == []
+            assert [
+                line for line in shown if line.removesuffix("...").removeprefix("...") not in output
+            ] == []
             checked += len(shown)
     assert checked
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 from rdkit import Chem, RDConfig
-from sklearn.metrics import confusion_matrix, silhouette_score
+from sklearn.decomposition import KernelPCA
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import graphgram
 from builders import blobs, molecules, write_named
@@ -27,7 +30,6 @@ FIGURES = {
     "map-cluster",
     "combined",
     "sizes",
-    "eigenvalues",
     "weights",
     "loss",
     "agreement",
@@ -98,6 +100,7 @@ def test_mutag(browser, data, tmp_path):
         str(count) for count in expected.ravel()
     ]
     assert page.locator("#map-class .point").count() == 188
+    assert page.locator("#eigenvalues").is_visible()
 
 
 @pytest.mark.slow
@@ -167,7 +170,11 @@ def report_sample(store):
 
 def test_the_map_shows_more_groups_than_it_has_axes():
     kernel, groups = blobs([15] * 10)
-    assert silhouette_score(project(kernel), groups) > 0.7
+    on_map, by_pca = (
+        cross_val_score(KNeighborsClassifier(), points, groups).mean()
+        for points in (project(kernel), KernelPCA(2, kernel="precomputed").fit_transform(kernel))
+    )
+    assert on_map > 0.95 > by_pca
 
 
 def test_the_heat_map_is_in_order_of_cluster(store):

@@ -148,6 +148,8 @@ def _clustering_rows(found: dict[str, Any]) -> list[tuple[str, str]]:
         rows.append((label, f"{found[label]:,} of the {whose}'s clusters"))
         for entry in found[key][:_MOST_SHOWN]:
             pieces = ", ".join(f"{p['cluster']} ({p['graphs']:,})" for p in entry["pieces"])
+            if entry["other_pieces"]:
+                pieces += f" and {entry['other_pieces']:,} more"
             rows.append(("", f"{entry['cluster']} ({entry['size']:,} graphs) {link} {pieces}"))
     return rows
 

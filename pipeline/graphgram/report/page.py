@@ -42,6 +42,7 @@ class _Enriched(NamedTuple):
     share_of_class: float
     share_of_graphs: float
     in_other_classes: int
+    classes: int  # How many classes have any enriched cluster.
     first: list[dict[str, Any]]
 
 
@@ -204,6 +205,7 @@ def _enriched(clusters: Clusters, table: pa.Table) -> _Enriched | None:
         share_of_class=pc.sum(of_class["count"]).as_py() / in_class,
         share_of_graphs=pc.sum(of_class["size"]).as_py() / clusters.manifest.dataset.graphs,
         in_other_classes=len(significant) - len(of_class),
+        classes=pc.count_distinct(significant["class"]).as_py(),
         first=significant[:_MOST_FINDINGS].to_pylist(),
     )
 

@@ -179,7 +179,10 @@ def with_neighbors_columns(
         with_smiles(objects, manifest.dataset, table, table["row"].to_numpy(), "neighbor_smiles")
         for table in tables
     )
-    return InputColumns.read(objects, manifest, [], False).beside(lines, typed, "neighbor")
+    for table in InputColumns.read(objects, manifest, [], False).beside(lines, typed, "neighbor"):
+        # The input's own SMILES would repeat the neighbour's, and look like the query's.
+        is_repeated = {"smiles", "neighbor_smiles"} <= set(table.column_names)
+        yield table.drop_columns("smiles") if is_repeated else table
 
 
 class FileQuery(NamedTuple):

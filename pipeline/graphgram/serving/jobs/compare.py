@@ -25,7 +25,8 @@ from graphgram.support.hashing import digest_bytes
 
 _SAMPLED = 2000
 _MOST_LISTED = 20
-_LEAST_SHARE = 0.1  # A smaller piece of a cluster is a shift of its border, and not a split.
+_MOST_PIECES = 5
+_WHOLE = 0.9  # A cluster that keeps this share together has only had its border shifted.
 
 
 class Side(NamedTuple):
@@ -118,8 +119,9 @@ def _divided(clusters: Ints, others: Ints) -> list[dict[str, Any]]:
     """Describe each cluster that the other clustering divides, with the largest first."""
     pairs, counts = np.unique(clusters.astype(np.int64) << 32 | others, return_counts=True)
     owners, sizes = pairs >> 32, np.bincount(clusters)
-    is_piece = counts >= _LEAST_SHARE * sizes[owners]
-    is_piece &= np.bincount(owners, is_piece)[owners] > 1
+    largest = np.zeros_like(sizes)
+    np.maximum.at(largest, owners, counts)
+    is_piece = (largest < _WHOLE * sizes)[owners]
     pairs, counts, owners = pairs[is_piece], counts[is_piece], owners[is_piece]
     divided = [
         {
@@ -127,8 +129,9 @@ def _divided(clusters: Ints, others: Ints) -> list[dict[str, Any]]:
             "size": int(sizes[cluster]),
             "pieces": [
                 {"cluster": int(pairs[place] % (1 << 32)), "graphs": int(counts[place])}
-                for place in places[np.argsort(-counts[places], kind="stable")]
+                for place in places[np.argsort(-counts[places], kind="stable")[:_MOST_PIECES]]
             ],
+            "other_pieces": max(0, len(places) - _MOST_PIECES),
         }
         for cluster, places in by_group(owners)
     ]
