@@ -21,13 +21,12 @@ def test_another_k_keeps_the_earlier_clustering(screen, of_molecules, out, tmp_p
     found = store.compare("k2")["clusterings"]
     ours, theirs = column(store.clusters, "cluster"), column(coarse, "cluster")
     assert found["ari"] == pytest.approx(adjusted_rand_score(ours, theirs))
-    assert (found["split"], found["clusters"]) == (0, [4, 2])
-    assert found["merges"]
-    for merge in found["merges"]:
-        for piece in merge["pieces"]:
-            assert piece["graphs"] == np.sum(
-                (ours == piece["cluster"]) & (theirs == merge["cluster"])
-            )
+    assert (found["merged"], found["clusters"]) == (0, [2, 4])
+    assert found["splits"]
+    for split in found["splits"]:
+        for piece in split["pieces"]:
+            shared = (ours == piece["cluster"]) & (theirs == split["cluster"])
+            assert piece["graphs"] == shared.sum()
     with pytest.raises(InputError, match="earlier clusterings are: k2"):
         store.compare("k3")
     assert verify(out) == {}
@@ -52,6 +51,14 @@ def test_what_each_collection_has_that_the_other_lacks(screen, screened, of_mole
     assert (first["graphs"], first["novel"], second["graphs"], second["novel"]) == (35, 30, 2, 2)
     assert all(row["id"].startswith("s3-") for row in first["most_novel"])
     assert found["clusterings"]["graphs"] == 88
+
+
+def test_row_numbers_do_not_make_two_collections_the_same(tmp_path):
+    stores = []
+    for name, atom in [("first", "C"), ("second", "CO")]:
+        (tmp_path / f"{name}.smi").write_text("".join(f"C{atom * n} {n}\n" for n in range(1, 9)))
+        stores.append(run(tmp_path / f"{name}.smi", tmp_path / name))
+    assert stores[0].compare(stores[1])["clusterings"] is None
 
 
 def test_large_and_small_molecules_without_an_analogue_are_novel(screened, tmp_path):

@@ -70,6 +70,10 @@ def test_exports_carry_each_molecules_structure(screened, screen, tmp_path):
     assert [m.GetIntProp("cluster") for m in read] == screened.clusters["cluster"].to_pylist()
     assert read[1].GetProp("outcome") == "active"
 
+    screened.export("neighbors", tmp_path / "table.sdf", ids=["s0-1"], join=True)
+    for molecule in list(Chem.SDMolSupplier(tmp_path / "table.sdf")):
+        assert Chem.MolToSmiles(molecule) == Chem.CanonSmiles(given["s0-1"])
+
 
 def test_text_cannot_end_an_sdf_record_and_stereo_survives(tmp_path, out):
     smiles = ["C[C@H](N)C(=O)O", "C/C=C\\Cl", "CC=CCl"]

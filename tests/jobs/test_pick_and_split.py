@@ -6,6 +6,7 @@ import pytest
 from builders import random_graphs, write_named
 from graphgram import InputError
 from graphgram.learn import picking
+from graphgram.learn.splitting import divide
 from graphgram.serving.jobs import pick, split
 from running import MODES, SEMIDEFINITE, column, run, true_combined
 
@@ -60,6 +61,21 @@ def test_folds_keep_each_series_together(screened):
     series = [name.partition("-")[0] for name in screened.ids[:120]]
     assert len(set(zip(series, table["part"].to_pylist(), strict=False))) == 4
     assert sorted(np.bincount(table["part"])) == [30, 31, 31, 31]
+
+
+def divided(sizes, shares):
+    """Divide some chains of graphs, and return the parts of each chain."""
+    chains = np.repeat(np.arange(len(sizes)), sizes)
+    firsts = np.flatnonzero(chains[1:] == chains[:-1])
+    pairs, shuffled = np.column_stack([firsts, firsts + 1]), np.arange(len(chains))
+    parts = divide(lambda chosen: [pairs[chosen]], len(pairs), np.array(shares), shuffled)
+    np.testing.assert_allclose(np.bincount(parts) / len(parts), shares, rtol=0.1)
+    return [set(parts[chains == chain]) for chain in range(len(sizes))]
+
+
+def test_only_a_series_that_is_too_large_is_cut():
+    assert [len(parts) for parts in divided([130, *[25] * 15], [0.2] * 5)] == [2, *[1] * 15]
+    assert sorted(map(len, divided([196] * 3, [0.8, 0.2]))) == [1, 1, 2]
 
 
 @pytest.mark.parametrize("is_large", [False, True])

@@ -21,6 +21,7 @@ from running import (
     everything,
     gc,
     matrices,
+    restore,
     run,
     true_combined,
     verify,
@@ -150,4 +151,14 @@ def test_a_whole_cluster_can_go(source, out):
     store.remove([name for name, cluster in clusters.items() if cluster == 0])
     assert set(clusters_by_id(store).values()) == {1, 2}
     assert set(column(store.assign(GRAPHS), "cluster")) == {1, 2}
+    assert store.assign(graphgram.read_graphs(out))["cluster"] == store.clusters["cluster"]
     assert sorted(column(store.describe_clusters(), "cluster")) == [1, 2]
+
+
+def test_what_brings_a_removed_graph_back_says_so(source, out, tmp_path, caplog):
+    run(source, out).remove(["graph-03"])
+    store = run(write_named(tmp_path / "grown.parquet", GRAPHS[:41]), out)
+    store.remove(["graph-05"])
+    restore(out)
+    warnings = [text for text in caplog.messages if "brings back 1 of the graphs" in text]
+    assert ["graph-03" in warnings[0], "graph-05" in warnings[1]] == [True, True]

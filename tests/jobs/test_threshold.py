@@ -82,6 +82,9 @@ def test_singletons_stay_single_and_new_molecules_are_placed(screen, of_molecule
     verify(out, repair=True)
     assert everything(append(new, out)) == expected
 
+    store.remove(["far", "far2"])
+    assert column(append(new, out).clusters, "cluster")[-1] == far + 1
+
 
 def test_any_graphs_and_both_modes_give_the_same_clusters(tmp_path):
     source = write_named(tmp_path / "graphs.parquet", random_graphs(3, count=60))

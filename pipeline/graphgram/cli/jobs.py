@@ -6,13 +6,17 @@ Heavy imports wait inside the commands, to keep --help quick.
 import json
 import logging
 import warnings
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from graphgram.cli import options
 from graphgram.cli.console import show
 from graphgram.errors import GraphgramWarning
+
+if TYPE_CHECKING:
+    from graphgram.store.manifest import CompleteManifest
+    from graphgram.store.objects import Objects
 
 app = typer.Typer()
 log = logging.getLogger(__name__)
@@ -117,7 +121,7 @@ def compare(
     show(rows)
 
 
-def _open(store: str) -> tuple[Any, Any]:
+def _open(store: str) -> tuple["Objects", "CompleteManifest"]:
     from graphgram.config import Config
     from graphgram.serving.query import open_store
 

@@ -83,6 +83,9 @@ Out = Annotated[
         help="The .csv or .parquet file to write. For molecules it may be .sdf.",
     ),
 ]
+PlainOut = Annotated[
+    str, typer.Option("--out", metavar="FILE", help="The .csv or .parquet file to write.")
+]
 Json = Annotated[
     bool, typer.Option("--json", help="Print the result as JSON, for programs to read.")
 ]

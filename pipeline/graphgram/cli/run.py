@@ -132,7 +132,7 @@ def assign(
     sources: options.Sources = None,
     *,
     store: options.Store = None,
-    out: options.Out,
+    out: options.PlainOut,
     config: options.Config = None,
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",

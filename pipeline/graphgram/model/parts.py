@@ -57,9 +57,10 @@ def read_factor_clusters(objects: Objects, file: StoredFile) -> FactorClusters:
 
 
 @lru_cache(maxsize=1)
-def read_extension(objects: Objects, file: StoredFile) -> Extension:
-    """Read the model of a store that has no factor."""
-    return Extension(**read_arrays(objects, file))
+def read_dense_model(objects: Objects, file: StoredFile) -> Extension | NeighborClusters:
+    """Read the model of a dense affinity without a factor. A removal changes its kind."""
+    arrays = read_arrays(objects, file)
+    return (Extension if "centroids" in arrays else NeighborClusters)(**arrays)
 
 
 @lru_cache(maxsize=1)

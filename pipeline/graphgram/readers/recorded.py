@@ -52,6 +52,10 @@ class RecordedReading(NamedTuple):
     formats: list[str]
     edges: int  # How many edges its graphs have in all.
 
+    @property
+    def was_molecules(self) -> bool:
+        return self.contents.has_structures or not _MOLECULAR_FORMATS.isdisjoint(self.formats)
+
 
 @dataclass(frozen=True)
 class _Request:
@@ -205,7 +209,7 @@ def _left_out_warnings(
         left_out.discard(request.guessed)
     groups = [group for group in (_LAYOUT, *request.column_groups) if group in left_out]
     keys = [key for group in groups for key in group if key in request.inherited]
-    if not keys:
+    if not keys or set(sources.formats) == {"shards"}:  # Shards have their ids and classes.
         return []
     listed = " and ".join(f"source.{key} ({request.inherited[key]})" for key in keys)
     return [f"{name} is read without the store's {listed}, which it does not suit."]
@@ -215,8 +219,7 @@ def _format_warnings(name: str, sources: Sources, reading: RecordedReading) -> l
     """Warn if only one side was read as molecules. Shards may hold either kind of graph."""
     new, stored = set(sources.formats), set(reading.formats)
     are_molecules = sources.has_structures or not new.isdisjoint(_MOLECULAR_FORMATS)
-    were_molecules = reading.contents.has_structures or not stored.isdisjoint(_MOLECULAR_FORMATS)
-    same_kind = are_molecules == were_molecules
+    same_kind = are_molecules == reading.was_molecules
     if same_kind or "shards" in new | stored:
         return []
     return [

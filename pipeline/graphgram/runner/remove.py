@@ -1,6 +1,8 @@
 """Removing graphs: what was learned is kept, and the change is staged and committed at the end."""
 
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,8 +11,8 @@ import pyarrow as pa
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Ingested
-from graphgram.errors import InputError
-from graphgram.model.removal import Removal
+from graphgram.errors import InputError, StoreError, name_some
+from graphgram.model.removal import Removal, RemovedRecords
 from graphgram.model.workers import check_compute
 from graphgram.modes.base import Mode
 from graphgram.planning.preparation import Prepared, prepare
@@ -24,10 +26,13 @@ from graphgram.stages.ingest.removing import without_ids
 from graphgram.store import backups, journal
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import KeptClustering, Network, Part
+from graphgram.store.records import Dataset, KeptClustering, Network, Part
 from graphgram.store.results import REPORT
+from graphgram.store.shards import find_positions, read_column
 from graphgram.store.tables import read_file
 from graphgram.support.hashing import digest
+
+log = logging.getLogger(__name__)
 
 
 def remove_graphs(given: Config, ids: Sequence[str]) -> int:
@@ -58,6 +63,27 @@ def remove_graphs(given: Config, ids: Sequence[str]) -> int:
             change.commit()
         publish(runner, config)
     return len(removal)
+
+
+def warn_of_returning(
+    store: Objects, before: Dataset | None, staged: Objects, after: Dataset
+) -> None:
+    """Warn if the collection that is about to take another's place has ids that were removed."""
+    if before is None or not before.removed:
+        return
+    with suppress(StoreError):  # A damaged collection can still be replaced.
+        removed = RemovedRecords(store, before)
+        ids = (
+            name for part in read_column(staged, after.shards, "id") for name in part.to_pylist()
+        )
+        returning = [name for name in ids if removed.has(0, name)]
+        appended_again = find_positions(store, before.shards, returning)
+        returning = [name for name in returning if name not in appended_again]
+        if returning:
+            log.warning(
+                f"This brings back {len(returning):,} of the graphs that were removed from "
+                f"{store.root}: {name_some(returning)}. If they are not wanted, remove them again."
+            )
 
 
 def _find(objects: Objects, stored: CompleteManifest, ids: Sequence[str]) -> Removal:
@@ -104,7 +130,7 @@ def _ingest(context: Context, stored: CompleteManifest, removal: Removal) -> Out
         "layers": [],
         "kept": [_kept(objects, clustering, removal) for clustering in stored.kept],
     }
-    summary = f"{len(removal):,} graphs removed, {dataset.graphs:,} left"
+    summary = f"{len(removal):,} removed, {dataset.graphs:,} graphs left"
     return Outcome(prepared, summary, parts=parts)
 
 

@@ -5,6 +5,7 @@ from graphgram.errors import InputError
 from graphgram.model.workers import check_compute
 from graphgram.runner.completion import complete_store
 from graphgram.runner.publishing import publish
+from graphgram.runner.remove import warn_of_returning
 from graphgram.runner.runner import hold
 from graphgram.store import journal, previous
 from graphgram.store.manifest import IngestedManifest
@@ -39,6 +40,7 @@ def restore_previous(config: Config) -> None:
             runner.record(**dict(restored) | {"previous": displaced})
             if not restored.provisional:
                 complete_store(runner, config, in_place=False)
+            warn_of_returning(store, present.dataset, runner.objects, restored.dataset)
             change.commit()
         if runner.manifest.complete:
             publish(runner, config)

@@ -74,7 +74,8 @@ def _keep_clustering(runner: Runner, config: Config) -> None:
     if not (manifest.clustering and manifest.complete):
         return
     if set(decisions.changed_settings(manifest, config)) - {"neighbors"}:
-        runner.record(kept=kept.keep(runner.objects, manifest.kept, manifest.clustering))
+        kernels = list(manifest.combination.weights) if manifest.combination else []
+        runner.record(kept=kept.keep(runner.objects, manifest.kept, manifest.clustering, kernels))
 
 
 def _train(runner: Runner, context: Context, prepared: Prepared) -> Outcome[Stack]:

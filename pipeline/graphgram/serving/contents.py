@@ -53,7 +53,7 @@ def _files_of(objects: Objects, manifest: Manifest, name: str) -> Sequence[Store
 
 def clustering_parts(objects: Objects, manifest: Manifest, kept: str | None) -> Sequence[Part]:
     """Return the table of the earlier clustering of that name, or else of the present one."""
-    if not kept:
+    if kept is None:
         return CompleteManifest.of(objects, manifest).clustering.clusters
     by_name = {clustering.name: clustering.parts for clustering in manifest.kept}
     if kept not in by_name:

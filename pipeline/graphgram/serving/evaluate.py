@@ -155,7 +155,10 @@ def _evaluate_regression(
     if supervised:
         notes.append(f"{name_some(supervised)} learned from the targets, so it is left out.")
     if len(rows) < dataset.graphs:
-        notes.append(f"Only {len(rows):,} of the {dataset.graphs:,} graphs take part.")
+        notes.append(
+            f"Only {len(rows):,} of the {dataset.graphs:,} graphs take part: at most --sample of "
+            "those whose target is a plain number."
+        )
     groups = {"kernels": kernels, "combinations": combined, "baselines": baselines}
     return {
         "store": str(objects.root),

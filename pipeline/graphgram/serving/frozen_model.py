@@ -109,7 +109,7 @@ class FrozenModel:
         if self.approximation is None:
             if by_neighbors:
                 return NeighborModel(objects, model).first().place(self._scan(encoded, nearest))
-            return parts.read_extension(objects, model[0]).place(self._scan(encoded, nearest))
+            return parts.read_dense_model(objects, model[0]).place(self._scan(encoded, nearest))
         factor_rows = self._factor_rows(encoded, self.approximation)
         points = as_points(factor_rows)
         if not by_neighbors:

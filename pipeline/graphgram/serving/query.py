@@ -91,6 +91,11 @@ class Query:
         if self.graphs is not None:
             contents = comparable_contents(self.graphs, reading.contents, reading.edges)
             check_contents("The batch", contents, reading)
+            if self.graphs.smiles is not None and not reading.was_molecules:
+                self.warnings.append(
+                    f"The store was read from {reading.formats[0]}. Molecules are labelled by "
+                    "element and bond type: check that its labels mean the same."
+                )
             yield self.graphs
             return
         sources, self.warnings = open_as_recorded(

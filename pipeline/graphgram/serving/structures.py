@@ -26,11 +26,11 @@ def with_smiles(
 
 def write_sdf(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
     """Write a record for each line, with its other columns as fields."""
-    structure = next((n for n in ("neighbor_smiles", "smiles") if n in schema.names), None)
+    structure = next((n for n in ("smiles", "neighbor_smiles") if n in schema.names), None)
     if structure is None:
         raise InputError(
             "Only a table of molecules can be written as SDF, and this one has no structures. "
-            "Name a .csv or .parquet file."
+            "Name a .csv or .parquet file. A search for neighbours gives structures with --join."
         )
     from rdkit import Chem, rdBase
 

@@ -11,7 +11,7 @@ MOST_KEPT = 8
 
 
 def keep(
-    objects: Objects, kept: list[KeptClustering], clustering: ClusterResult
+    objects: Objects, kept: list[KeptClustering], clustering: ClusterResult, kernels: list[str]
 ) -> list[KeptClustering]:
     """Copy a clustering's table, and return the latest of those kept, with this one last."""
     others = [other for other in kept if other.key != clustering.key]
@@ -26,7 +26,10 @@ def keep(
         objects.put(path, data)
         parts.append(Part(path=path, crc32c=part.crc32c, graphs=part.graphs))
     latest = KeptClustering(
-        name=name, key=clustering.key, settings=clustering.settings, parts=parts
+        name=name,
+        key=clustering.key,
+        settings=clustering.settings | {"kernels": kernels},
+        parts=parts,
     )
     return [*others, latest][-MOST_KEPT:]
 

@@ -285,6 +285,7 @@ class ClusterResult(RowResult, frozen=True):
     notes: list[str]  # The warnings that came from learning, which an append keeps.
     scores: dict[str, float] | None
     affinity: Literal["dense", "neighbors", "threshold"] = "dense"  # What the settings came to.
+    numbers_used: int = 0  # After a removal, no new cluster takes a number under this.
     recall: float | None = None  # In low rank, the share of the pairs within the threshold found.
     choice: ChoiceOfK | None = None
     # A store of format 1 lacks these two, which describe the graphs that were clustered.
@@ -304,6 +305,10 @@ class ClusterResult(RowResult, frozen=True):
     def learned_files(self) -> list[StoredFile]:
         """The files from which the other tables can be computed."""
         return [*self.model, *filter(None, [self.exemplars]), self.representatives]
+
+    @property
+    def first_free_number(self) -> int:
+        return max(self.numbers_used, max(self.numbers) + 1)
 
 
 class KeptClustering(BaseModel, frozen=True):

@@ -98,7 +98,7 @@ class Exact(Mode[TiledMatrix]):
     ) -> Iterator[Placement]:
         if combined.factor:
             return place_by_factor(context, combined.factor.rows, model, start)
-        read_model = partial(parts.read_extension, context.objects, model)
+        read_model = partial(parts.read_dense_model, context.objects, model)
         return _place_strips(context, combined.matrix, read_model, start)
 
     def place_by_neighbors(

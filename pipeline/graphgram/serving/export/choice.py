@@ -75,6 +75,10 @@ def _export_table(
     key = "representative" if name == "summary" else "id"
     of_rejects = name == "rejects"
     if ids is not None:
+        if name == "summary":
+            raise InputError(
+                "The summary has a line for each cluster, not each graph. Leave out --ids."
+            )
         if not of_rejects:
             _positions(objects, manifest, ids)  # This refuses ids that the store does not have.
         wanted = pa.array(ids, pa.string())

@@ -19,7 +19,7 @@ from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.partitioned import PartedTable
 from graphgram.store.records import Part
-from graphgram.store.shards import Catalogue, read_graphs_at
+from graphgram.store.shards import Catalogue, read_graphs_at, read_whole_column
 from graphgram.support.arrays import Array, Ints, by_group, spread_sample
 from graphgram.support.hashing import digest_bytes
 
@@ -49,7 +49,11 @@ class Side(NamedTuple):
             return cls.of(beside.objects, beside.manifest, name)
         store, at, kept = name.rpartition("@")
         if not at or "/" in kept or Objects.at(name).exists:
-            store, kept = name, ""
+            return cls._open(name, None, beside)
+        return cls._open(store, kept, beside)
+
+    @classmethod
+    def _open(cls, store: str, kept: str | None, beside: "Side | None") -> "Side":
         try:
             objects, manifest = journal.read(Objects.at(store))
         except InputError as error:
@@ -62,6 +66,9 @@ class Side(NamedTuple):
 
 def compare(first: Side, second: Side) -> dict[str, Any]:
     """Compare the clusters of the graphs that both have, and find what each alone has."""
+    is_present = first.clusters == first.manifest.clustering.clusters
+    if is_present and first.objects.root == second.objects.root:
+        first, second = second, first  # Splits and merges are told from the earlier to the later.
     return {
         "first": first.name,
         "second": second.name,
@@ -74,12 +81,13 @@ def compare(first: Side, second: Side) -> dict[str, Any]:
 def _compare_clusterings(first: Side, second: Side) -> dict[str, Any] | None:
     (ids, ours), (other_ids, theirs) = _read_clusters(first), _read_clusters(second)
     _, here, there = np.intersect1d(ids, other_ids, assume_unique=True, return_indices=True)
-    is_same_store = first.objects.root == second.objects.root
-    if not is_same_store and not len(ids) == len(other_ids) == len(here):
+    if first.objects.root != second.objects.root:
         # Two collections may both number their graphs, so an id alone proves nothing.
         rows, other_rows = _row_by_id(first, ids[here]), _row_by_id(second, ids[here])
-        is_same = _identities(first)[rows] == _identities(second)[other_rows]
-        here, there = here[is_same], there[is_same]
+        # Graphs that all have the same sizes are the same ones, even if they were read another way.
+        if not np.array_equal(_node_counts(first)[rows], _node_counts(second)[other_rows]):
+            is_same = _identities(first)[rows] == _identities(second)[other_rows]
+            here, there = here[is_same], there[is_same]
     if len(here) < 2:
         return None
     ours, theirs = ours[here], theirs[there]
@@ -136,6 +144,10 @@ def _divided(clusters: Ints, others: Ints) -> list[dict[str, Any]]:
         for cluster, places in by_group(owners)
     ]
     return sorted(divided, key=lambda entry: -sizes[entry["cluster"]])
+
+
+def _node_counts(side: Side) -> Ints:
+    return read_whole_column(side.objects, side.manifest.dataset.shards, "nodes").to_numpy()
 
 
 def _identities(side: Side) -> Array:

@@ -50,7 +50,9 @@ def pick(
     ):
         picker = _Picker(features, threads)
         for number, graphs in enumerate(unlike):
-            picker.avoid(_on_disk(features.kernel.encode_new(graphs), Path(folder, str(number))))
+            picker.count_as_picks(
+                _on_disk(features.kernel.encode_new(graphs), Path(folder, str(number)))
+            )
         runs = []
         if not picker.has_picks:  # The start is the most typical graph of the largest cluster.
             first = next(read_parts(objects, manifest.clustering.representatives))["id"][0]
@@ -82,11 +84,11 @@ class _Picker:
     def has_picks(self) -> bool:
         return bool(self._picks)
 
-    def avoid(self, graphs: Encoded) -> None:
+    def count_as_picks(self, graphs: Encoded) -> None:
         self._picks += graphs.in_strips(_PICKS_AT_ONCE)
 
     def start_with(self, positions: Ints) -> tuple[Ints, Floats]:
-        self.avoid(self._features.at(positions))
+        self.count_as_picks(self._features.at(positions))
         self._closeness[positions] = np.inf
         return positions, np.full(len(positions), np.nan, np.float32)
 
@@ -105,7 +107,7 @@ class _Picker:
                     yield positions[rows], values
                 self._closeness[positions] = closeness
                 if chosen:
-                    self.avoid(pool.take(np.concatenate(chosen)))
+                    self.count_as_picks(pool.take(np.concatenate(chosen)))
 
     def _gather_pool(self) -> tuple[Ints, Encoded]:
         """Return the graphs that are least close to the picks, with their bounds made exact."""

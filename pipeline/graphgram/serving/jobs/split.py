@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from graphgram.errors import InputError
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
-from graphgram.learn.splitting import Groups
+from graphgram.learn.splitting import divide
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.learn.weights.held import hold
 from graphgram.model.features import StoredFeatures, stored_features
@@ -77,7 +77,7 @@ def split(
             _add_links(ends, keys, entries)
         parts: Ints = np.empty(0, np.int16)
         for _ in range(_MOST_ROUNDS if checks_all else 1):
-            earlier, parts = parts, _join(ends, keys, graphs, shares).deal(shuffled)
+            earlier, parts = parts, _divide(ends, keys, shares, shuffled)
             if np.array_equal(earlier, parts):
                 break
             checked = shuffled if folds else shuffled[parts[shuffled] == 1]
@@ -86,10 +86,6 @@ def split(
             _add_links(ends, keys, Entries.of(checked, across))
 
     sizes = np.bincount(parts, minlength=len(names)).tolist()
-    if not all(sizes):
-        raise InputError(
-            f"{objects.root}: its {graphs:,} graphs leave a part empty. Ask for larger parts."
-        )
     nearest = across.similarities[:, 0]
     leakage = {
         "sizes": dict(zip(map(str, names), sizes, strict=True)),
@@ -134,12 +130,15 @@ def _add_links(ends: DiskArray, keys: DiskArray, links: Entries) -> None:
     ends.append(np.column_stack([links.owners, links.others]))
 
 
-def _join(ends: DiskArray, keys: DiskArray, graphs: int, shares: Floats) -> Groups:
-    groups, pairs, in_order = Groups(graphs, shares), ends.whole().reshape(-1, 2), keys.whole()
+def _divide(ends: DiskArray, keys: DiskArray, shares: Floats, shuffled: Ints) -> Ints:
+    pairs, in_order = ends.whole().reshape(-1, 2), keys.whole()
     in_order.sort()
-    for span in spans(len(in_order), _LINKS_AT_ONCE):
-        groups.link(*pairs[in_order[span] % (1 << _PLACE_BITS)].T)
-    return groups
+
+    def links(chosen: slice) -> Iterator[Ints]:
+        for span in spans(chosen.stop, _LINKS_AT_ONCE, chosen.start):
+            yield np.take(pairs, (in_order[span] % (1 << _PLACE_BITS)).astype(np.int64), axis=0)
+
+    return divide(links, len(in_order), shares, shuffled)
 
 
 def _nearest_across(

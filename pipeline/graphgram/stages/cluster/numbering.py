@@ -19,7 +19,9 @@ def choose_numbers(
     """Return the number by which each of the model's clusters is to be known."""
     count = int(clusters.max()) + 1
     store = context.objects.committed
-    if earlier is None:
+    by_threshold = context.config.cluster.method == "threshold"
+    # Threshold clusters are so unlike the others that neither inherits numbers from the other.
+    if earlier is None or (earlier.affinity == "threshold") != by_threshold:
         return np.arange(count)
     if all(is_intact(store, part) for part in earlier.clusters):
         old = PartedTable(store, earlier.clusters).read(["cluster"])["cluster"]

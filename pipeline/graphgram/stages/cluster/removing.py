@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graphgram.context import Combined, Context
 from graphgram.learn.clustering.clusters import Placement, choose_representatives
-from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
+from graphgram.learn.clustering.neighbor_clusters import VOTERS, NeighborClusters
 from graphgram.learn.neighbors.nearest import NOBODY, TIED
 from graphgram.model import parts
 from graphgram.model.removal import Removal
@@ -51,7 +51,8 @@ def without(
         placed = write_embedding(context, combined.graphs, placements)
         chosen = _representatives(context, combined, stored, removal, clusters, numbers)
         fields, _ = write_tables(context, combined, placed, chosen, stored.notes, numbers)
-        fields["model"] = _model_without(context, combined, stored, removal, surviving)
+        fields["model"] = _model_without(context, combined, stored, removal, surviving, clusters)
+    fields["numbers_used"] = stored.first_free_number
     return stored.model_copy(update=fields | {"key": key(context.config, combined)})
 
 
@@ -125,6 +126,7 @@ def _model_without(
     stored: ClusterResult,
     removal: Removal,
     surviving: Ints,
+    clusters: Ints,
 ) -> list[Part]:
     objects, store = context.objects, context.objects.committed
     if stored.affinity == "neighbors":
@@ -139,15 +141,18 @@ def _model_without(
         by_factor = parts.read_factor_clusters(store, file)
         by_factor = replace(by_factor, centroids=by_factor.centroids[surviving])
         return parts.write_cluster_model(objects, by_factor, int(is_kept.sum()))
-    whole = parts.read_extension(store, file)
-    extension = replace(
-        whole,
+    # Nystrom's extension holds only with every clustered graph, so from now on the nearest vote.
+    whole, count = parts.read_dense_model(store, file), int(is_kept.sum())
+    by_neighbors = NeighborClusters(
         embedding=whole.embedding[is_kept],
+        clusters=clusters[:count].astype(np.int32),
         outliers=whole.outliers[is_kept],
         diagonal=whole.diagonal[is_kept],
-        centroids=whole.centroids[surviving],
+        order=np.arange(count, dtype=np.int32),
+        voters=min(VOTERS, count),
+        least_similarity=0.0,
     )
-    return parts.write_cluster_model(objects, extension, int(is_kept.sum()))
+    return parts.write_cluster_model(objects, by_neighbors, count)
 
 
 def _neighbor_models(

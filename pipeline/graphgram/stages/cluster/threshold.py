@@ -59,7 +59,7 @@ def extend(
     """Place the new graphs. Those that fit no cluster form new ones, under new numbers."""
     stored = parts.read_threshold_clusters(context.objects.committed, earlier.model[0])
     model = _extended(context, mode, combined, stored)
-    founded = max(earlier.numbers) + 1 + np.arange(len(model.centres) - len(stored.centres))
+    founded = earlier.first_free_number + np.arange(len(model.centres) - len(stored.centres))
     numbers = np.concatenate([earlier.numbers, founded])
     return earlier.model_copy(update=write(context, combined, model, numbers, earlier.notes))
 
