@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from graphgram.context import Combined, Context
 from graphgram.learn.clustering.clusters import Placement, choose_representatives
-from graphgram.learn.clustering.neighbor_clusters import VOTERS, NeighborClusters
+from graphgram.learn.clustering.neighbor_clusters import NeighborClusters
+from graphgram.learn.clustering.neighbor_graph import VOTERS
 from graphgram.learn.neighbors.nearest import NOBODY, TIED
 from graphgram.model import parts
 from graphgram.model.removal import Removal
