@@ -37,6 +37,13 @@ def nearest(prints: list, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.array([own[others != row].max() for row, own in zip(rows, found, strict=True)])
 
 
+def report(name: str, what: str, share: float, targets: Targets) -> None:
+    if name == "graphgram":
+        targets.at_most(what, share, 0.02, ".1%")
+    else:
+        print(f"{what}: {share:.1%}")
+
+
 def check_picks(store: graphgram.Collection, prints: list, targets: Targets) -> None:
     started = time.perf_counter()
     picks = {"graphgram": store.positions(store.pick(PICKS)["id"].to_pylist())}
@@ -45,9 +52,7 @@ def check_picks(store: graphgram.Collection, prints: list, targets: Targets) -> 
     for name, rows in picks.items():
         similarities = nearest(prints, rows, rows)
         what = f"{name}: median {np.median(similarities):.3f}; picks with another at 0.5"
-        targets.at_most(
-            what, np.mean(similarities >= 0.5), 0.02 if name == "graphgram" else 1, ".1%"
-        )
+        report(name, what, np.mean(similarities >= 0.5), targets)
 
 
 def scaffold_split(smiles: list[str]) -> np.ndarray:
@@ -65,13 +70,10 @@ def check_split(
     store: graphgram.Collection, smiles: list[str], prints: list, targets: Targets
 ) -> None:
     ours = np.array(store.split(0.2)["part"].to_pylist()) == "test"
-    for name, is_test, limit in [
-        ("graphgram", ours, 0.02),
-        ("scaffolds", scaffold_split(smiles), 1),
-    ]:
+    for name, is_test in [("graphgram", ours), ("scaffolds", scaffold_split(smiles))]:
         similarities = nearest(prints, np.flatnonzero(is_test), np.flatnonzero(~is_test))
         what = f"{name}: {is_test.mean():.1%} tested; with a training neighbour at 0.6"
-        targets.at_most(what, np.mean(similarities >= 0.6), limit, ".1%")
+        report(name, what, np.mean(similarities >= 0.6), targets)
 
 
 def describe_novelty(store: graphgram.Collection, prints: list) -> None:
