@@ -1,6 +1,6 @@
 """The lists of neighbours, once some graphs have been removed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,9 +18,12 @@ from graphgram.modes.recall import find_truth
 from graphgram.store.partitioned import PartedTable
 from graphgram.store.records import NeighborResult, Part
 from graphgram.store.shuffle import Lines
-from graphgram.support.arrays import spans
+from graphgram.support.arrays import Ints, spans
 
 _SEARCHED_AT_ONCE = 16_384
+_PARTS_PER_SEARCH = 4  # Reading the cells takes most of a search's time, so parts share one.
+
+_ReadRemaining = Callable[[], tuple[Ints, NeighborLists]]
 
 
 def mended_entries(
@@ -30,16 +33,18 @@ def mended_entries(
     stored: NeighborResult,
     removal: Removal,
 ) -> Iterator[Lines]:
-    """Yield the entries of each stored part. Only a list that is left too short is searched for."""
+    """Yield the entries that remain, and new ones for each list that is left too short."""
     table = PartedTable(context.objects.committed, stored.lists)
-    lengths = [list_length(context.config, n) for n in (stored.graphs, combined.dataset.graphs)]
+    old_k, k = (list_length(context.config, n) for n in (stored.graphs, combined.dataset.graphs))
     probes = QUERY_PROBES_FACTOR * (stored.probes or FEWEST_PROBES)
-    for _, rows in table.located():
-        ends = np.array([rows.start, rows.stop])
-        start, stop = (ends - np.searchsorted(removal.positions, ends)).tolist()
-        if start < stop:
-            search = mode.search_from(context, combined, slice(start, stop), probes)
-            yield partial(_entries, table.within(rows), rows, removal, search, *lengths)
+    ranges = [rows for _, rows in table.located() if removal.keeps(rows).any()]
+    remaining = [partial(_remaining, table.within(rows), rows, removal, old_k) for rows in ranges]
+    for group in spans(len(ranges), _PARTS_PER_SEARCH):
+        ends = np.array([ranges[group.start].start, ranges[group.stop - 1].stop])
+        rows = slice(*(ends - np.searchsorted(removal.positions, ends)).tolist())
+        search = mode.search_from(context, combined, rows, probes)
+        yield partial(_searched_entries, remaining[group], search, k)
+    yield from (partial(_remaining_entries, read) for read in remaining)
 
 
 def measure_recall(context: Context, combined: Combined[Any], lists: list[Part]) -> Recall:
@@ -54,16 +59,25 @@ def measure_recall(context: Context, combined: Combined[Any], lists: list[Part])
     return truth.recall_of(found)
 
 
-def _entries(
-    table: PartedTable, rows: slice, removal: Removal, search: Search, old_k: int, k: int
-) -> list[pa.Table]:
+def _remaining(
+    table: PartedTable, rows: slice, removal: Removal, old_k: int
+) -> tuple[Ints, NeighborLists]:
+    """Return the graphs of a part that stay, and their lists, all in the new positions."""
     staying = np.flatnonzero(removal.keeps(rows))
-    owners = removal.new_positions(rows.start + staying)
     others, similarities = read_lists(table, rows, old_k).at(staying)
     lists = NeighborLists(removal.new_positions(others), similarities)
-    entries = [Entries.of(owners, lists)]
-    short = owners[np.count_nonzero(lists.rows != NOBODY, axis=1) < k]
-    for span in spans(len(short), _SEARCHED_AT_ONCE):
-        found = Entries.of(short[span], search(short[span], k + 1))
-        entries.append(found.where(found.owners != found.others))
-    return [Entries.joined(entries).table]
+    return removal.new_positions(rows.start + staying), lists
+
+
+def _remaining_entries(read: _ReadRemaining) -> list[pa.Table]:
+    return [Entries.of(*read()).table]
+
+
+def _searched_entries(parts: Sequence[_ReadRemaining], search: Search, k: int) -> list[pa.Table]:
+    remaining = (read() for read in parts)
+    short = np.concatenate(
+        [owners[(lists.rows != NOBODY).sum(axis=1) < k] for owners, lists in remaining]
+    )
+    batches = (short[span] for span in spans(len(short), _SEARCHED_AT_ONCE))
+    found = (Entries.of(owners, search(owners, k + 1)) for owners in batches)
+    return [entries.where(entries.owners != entries.others).table for entries in found]
