@@ -10,6 +10,7 @@ from graphgram.learn.neighbors.novelty import limit_at, limits_by_size
 from running import THRESHOLD, column, gc, run, verify
 
 
+@pytest.mark.slow
 def test_another_k_keeps_the_earlier_clustering(screen, of_molecules, out, tmp_path):
     coarse = run(screen, out, of_molecules | {"cluster.k": 2}).clusters
     store = run(screen, out, of_molecules)
@@ -32,6 +33,7 @@ def test_another_k_keeps_the_earlier_clustering(screen, of_molecules, out, tmp_p
     assert verify(out) == {}
 
 
+@pytest.mark.slow
 def test_a_cluster_that_falls_into_singletons_has_split(screen, screened, of_molecules, out):
     fine = {"cluster.similarity": 1.0, "cluster.affinity": "dense"}
     found = screened.compare(run(screen, out, of_molecules | THRESHOLD | fine))["clusterings"]
@@ -39,6 +41,7 @@ def test_a_cluster_that_falls_into_singletons_has_split(screen, screened, of_mol
     assert all(split["other_pieces"] > 10 for split in found["splits"])
 
 
+@pytest.mark.slow
 def test_what_each_collection_has_that_the_other_lacks(screen, screened, of_molecules, out):
     header, *lines = screen.read_text().splitlines()
     ethers = [f"ether{n},{'OCC' * n},inactive" for n in (4, 5)]

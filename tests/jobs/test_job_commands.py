@@ -52,6 +52,7 @@ def test_the_commands(screened, screen, tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_exports_carry_each_molecules_structure(screened, screen, tmp_path):
     given = {row["name"]: row["smiles"] for row in rows_of(screen)}
     for what in ("clusters", "representatives", "neighbors"):

@@ -155,6 +155,7 @@ def test_a_whole_cluster_can_go(source, out):
     assert sorted(column(store.describe_clusters(), "cluster")) == [1, 2]
 
 
+@pytest.mark.slow
 def test_what_brings_a_removed_graph_back_says_so(source, out, tmp_path, caplog):
     run(source, out).remove(["graph-03"])
     store = run(write_named(tmp_path / "grown.parquet", GRAPHS[:41]), out)

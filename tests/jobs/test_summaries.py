@@ -59,6 +59,7 @@ def test_other_graphs_are_told_apart_by_labels_and_shape(tmp_path, out):
     assert "share of label 7: 1 against 0.333" in by_kind[2]["distinctive"]
 
 
+@pytest.mark.slow
 def test_a_real_target_has_a_median_and_is_scored_by_regression(tmp_path, out):
     graphs = random_graphs(2, count=60, most_nodes=12)
     targets = (

@@ -56,6 +56,7 @@ def test_it_is_rdkits_butina_but_for_ties(data, tmp_path, out):
     assert 20 < len(theirs) < 400
 
 
+@pytest.mark.slow
 def test_singletons_stay_single_and_new_molecules_are_placed(screen, of_molecules, out, tmp_path):
     store = run(screen, out, of_molecules | THRESHOLD | {"cluster.similarity": 0.5})
     check_threshold(store, store.kernel("ecfp")[:], 0.5)
@@ -86,6 +87,7 @@ def test_singletons_stay_single_and_new_molecules_are_placed(screen, of_molecule
     assert column(append(new, out).clusters, "cluster")[-1] == far + 1
 
 
+@pytest.mark.slow
 def test_any_graphs_and_both_modes_give_the_same_clusters(tmp_path):
     source = write_named(tmp_path / "graphs.parquet", random_graphs(3, count=60))
     settings = THRESHOLD | {"kernels": SEMIDEFINITE, "combine.calibrate": True}
