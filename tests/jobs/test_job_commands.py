@@ -6,8 +6,8 @@ import json
 import pytest
 from rdkit import Chem
 
-from builders import random_graphs, write_named
-from graphgram import InputError
+from builders import random_graphs, write_named, write_tu
+from graphgram import GraphgramWarning, InputError
 from running import cli, run
 
 QUERY = "c1(C)ccc(cc1)S(=O)(=O)Nc1nccc(n1)C"
@@ -93,3 +93,9 @@ def test_other_graphs_cannot_be_sdf(tmp_path, out):
     with pytest.raises(InputError, match="no structures"):
         store.export("clusters", tmp_path / "g.sdf")
     assert not (tmp_path / "g.sdf").exists()
+
+
+def test_a_molecule_draws_a_warning_from_a_store_of_other_graphs(tmp_path, out):
+    store = run(write_tu(tmp_path / "graphs", random_graphs(0, attributes=0)), out)
+    with pytest.warns(GraphgramWarning, match="labelled by element"):
+        store.neighbors(smiles="CCO")

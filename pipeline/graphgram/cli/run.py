@@ -117,6 +117,7 @@ def remove(
     """Remove graphs from a store. The others keep their clusters.
 
     Either all are removed or, if the command fails, none. After 'gc', no file holds them.
+    Of the settings, only 'compute' and 'report' apply.
     """
     from graphgram.config import load_config
     from graphgram.runner import remove_graphs

@@ -17,6 +17,7 @@ Every other setting always applies: those that are given now, and the rest of th
 include any labels and attributes that its config named.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -51,10 +52,6 @@ class RecordedReading(NamedTuple):
     contents: Contents
     formats: list[str]
     edges: int  # How many edges its graphs have in all.
-
-    @property
-    def was_molecules(self) -> bool:
-        return self.contents.has_structures or not _MOLECULAR_FORMATS.isdisjoint(self.formats)
 
 
 @dataclass(frozen=True)
@@ -108,7 +105,7 @@ def open_as_recorded(
     check_contents(name, contents, reading)
     return sources, [
         *_left_out_warnings(name, sources, request, reading),
-        *_format_warnings(name, sources, reading),
+        *format_warnings(name, sources.formats, sources.has_structures, reading),
         *sources.warnings,
         *sources.cautions,
     ]
@@ -215,15 +212,17 @@ def _left_out_warnings(
     return [f"{name} is read without the store's {listed}, which it does not suit."]
 
 
-def _format_warnings(name: str, sources: Sources, reading: RecordedReading) -> list[str]:
+def format_warnings(
+    name: str, formats: Sequence[str], has_structures: bool, reading: RecordedReading
+) -> list[str]:
     """Warn if only one side was read as molecules. Shards may hold either kind of graph."""
-    new, stored = set(sources.formats), set(reading.formats)
-    are_molecules = sources.has_structures or not new.isdisjoint(_MOLECULAR_FORMATS)
-    same_kind = are_molecules == reading.was_molecules
-    if same_kind or "shards" in new | stored:
+    new, stored = set(formats), set(reading.formats)
+    are_molecules = has_structures or not new.isdisjoint(_MOLECULAR_FORMATS)
+    were_molecules = reading.contents.has_structures or not stored.isdisjoint(_MOLECULAR_FORMATS)
+    if are_molecules == were_molecules or "shards" in new | stored:
         return []
     return [
-        f"{name} is in the format {sources.formats[0]}, and the store was read from "
+        f"{name} is in the format {formats[0]}, and the store was read from "
         f"{reading.formats[0]}. Molecules are labelled by element and bond type: check that the "
         "other's labels mean the same."
     ]

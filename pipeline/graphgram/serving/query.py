@@ -22,7 +22,7 @@ from graphgram.readers import Reject
 from graphgram.readers.edgeless import comparable_contents
 from graphgram.readers.in_memory import as_paths, describe_left_out
 from graphgram.readers.molecules import MOLECULE, parse_smiles, require_rdkit
-from graphgram.readers.recorded import check_contents, open_as_recorded
+from graphgram.readers.recorded import check_contents, format_warnings, open_as_recorded
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
 from graphgram.serving.frozen_model import FrozenModel
 from graphgram.serving.output import check_output, remove, write_tables
@@ -91,11 +91,8 @@ class Query:
         if self.graphs is not None:
             contents = comparable_contents(self.graphs, reading.contents, reading.edges)
             check_contents("The batch", contents, reading)
-            if self.graphs.smiles is not None and not reading.was_molecules:
-                self.warnings.append(
-                    f"The store was read from {reading.formats[0]}. Molecules are labelled by "
-                    "element and bond type: check that its labels mean the same."
-                )
+            if self.graphs.has_structures:
+                self.warnings += format_warnings("The query", ["smiles"], True, reading)
             yield self.graphs
             return
         sources, self.warnings = open_as_recorded(

@@ -47,13 +47,9 @@ class Side(NamedTuple):
         """Open STORE, STORE@NAME or, given another side, the NAME of a clustering of its store."""
         if beside and name in (kept.name for kept in beside.manifest.kept):
             return cls.of(beside.objects, beside.manifest, name)
-        store, at, kept = name.rpartition("@")
-        if not at or "/" in kept or Objects.at(name).exists:
-            return cls._open(name, None, beside)
-        return cls._open(store, kept, beside)
-
-    @classmethod
-    def _open(cls, store: str, kept: str | None, beside: "Side | None") -> "Side":
+        store, at, suffix = name.rpartition("@")
+        names_kept = at and "/" not in suffix and not Objects.at(name).exists
+        store, kept = (store, suffix) if names_kept else (name, None)
         try:
             objects, manifest = journal.read(Objects.at(store))
         except InputError as error:
