@@ -14,6 +14,7 @@ import graphgram
 from graphgram.learn.deep.kernel import DeepMMD
 from graphgram.learn.deep.losses import batch_loss
 from graphgram.learn.deep.network import node_vectors
+from graphgram.learn.deep.state import TrainingState
 from graphgram.learn.deep.training import backpropagate
 from graphgram.support.arrays import Floats
 from harness import peak_megabytes, race, read_tu
@@ -25,7 +26,7 @@ MOST_GRADIENT_ERROR = 1e-2
 
 
 def starting_layers(kernel: DeepMMD) -> list[torch.Tensor]:
-    layers = kernel.with_checkpoint(kernel.first_checkpoint()).layers()
+    layers = TrainingState.from_checkpoint(kernel.first_checkpoint()).layers
     return [torch.tensor(layer, requires_grad=True) for layer in layers]
 
 

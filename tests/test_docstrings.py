@@ -12,7 +12,7 @@ from graphgram.config import load_config
 from graphgram.runner import run_pipeline
 from graphgram.serving.stored_kernel import StoredKernel
 
-NEED_TORCH = {"DeepMMDKernel"}
+NEED_TORCH = {"DeepMMDKernel", "GraphCLKernel", "InfoGraphKernel"}
 # Users never call these constructors.
 WITHOUT_PARAMETERS = (BaseException, graphgram.Collection, StoredKernel)
 

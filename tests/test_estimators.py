@@ -21,10 +21,15 @@ CLASSES = [
     for name in graphgram.__all__
     if name.endswith("Kernel") and name != "Kernel"
 ]
-GIVEN = FILES | {"deep-mmd": {"epochs": 2}}
+CONTRASTIVE = ("infograph", "graphcl")
+GIVEN = FILES | {kind: {"epochs": 2} for kind in ("deep-mmd", *CONTRASTIVE)}
 ESTIMATORS = [estimator(**GIVEN.get(estimator._kind, {})) for estimator in CLASSES]
 # What a network learns depends on the graphs that it is fitted on.
-FIXED = [clone(e).set_params(epochs=0) if e._kind == "deep-mmd" else e for e in ESTIMATORS]
+FIXED = [
+    clone(e).set_params(epochs=0) if e._kind == "deep-mmd" else e
+    for e in ESTIMATORS
+    if e._kind not in CONTRASTIVE
+]
 
 pytestmark = pytest.mark.usefixtures("beside_arrays")
 every_estimator = pytest.mark.parametrize(
@@ -44,11 +49,14 @@ def test_defaults_are_the_pipelines(estimator):
     kind = kernel_class(estimator._kind)
     default = kind.parse(GIVEN.get(estimator._kind, {}))
     assert kind.parse(estimator._settings()) == default
-    # Newer settings are recorded only if they are changed.
-    unrecorded = set(getattr(kind, "_omitted_at_default", ()))
+    offered = {
+        field.alias or name for name, field in kind.model_fields.items() if not field.exclude
+    }
+    assert default.model_dump().keys() <= estimator._settings().keys() <= offered
+    refused = set() if getattr(default, "can_be_raw", True) else {"normalize"}
     if estimator._kind == "deep-mmd":
-        unrecorded = {"max_nodes"}
-    assert estimator._settings().keys() == default.model_dump().keys() | unrecorded
+        refused = {"embedding", "relative_bandwidths", "weights", "directed", "weight_unit"}
+    assert offered - estimator._settings().keys() == refused
 
 
 @every_fixed_estimator

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import oracles
 from builders import graphs_for, make_graphs, renumbered
 from graphgram.kernels.registry import KINDS, expand, kernel_class
+from graphgram.kernels.trainable import Trainable
 
 ENTRIES = [
     {"kind": "mmd", "features": "labels", "gamma": [0.1, 10]},
@@ -50,6 +51,23 @@ ENTRIES = [
     {"kind": "wwl", "features": "labels", "lambda": [1, 10]},
     {"kind": "wwl", "features": "attributes", "standardize": True, "lambda": [0.1, 1]},
     {"kind": "pyramid-match"},
+    {"kind": "infograph", "features": "both", "width": 4, "gamma": 1e-3},
+    {"kind": "graphcl", "features": "labels", "levels": 2, "gamma": 1e-3},
+    {"kind": "propagation", "features": "labels", "iterations": [3, 0]},
+    {"kind": "propagation", "features": "both", "metric": "l2", "label_width": 1},
+    {"kind": "nspd"},
+    {"kind": "neighborhood-hash", "iterations": [3, 1]},
+    {"kind": "neighborhood-hash", "count_sensitive": True, "bits": 5},
+    {"kind": "graph-hopper", "features": "labels"},
+    {"kind": "graph-hopper", "features": "both", "standardize": True},
+    {"kind": "graph-hopper", "features": "attributes", "node_kernel": "linear"},
+    {"kind": "core"},
+    {"kind": "core", "base": {"kind": "wl", "iterations": 1, "base": "shortest-path"}},
+    {"kind": "wl", "iterations": [2, 0], "base": {"kind": "edge", "node_labels": True}},
+    {"kind": "random-walk", "node_labels": True, "edge_labels": True},
+    {"kind": "random-walk", "node_labels": True, "series": "geometric", "lambda": 0.01},
+    {"kind": "gntk", "features": "labels"},
+    {"kind": "gntk", "features": "both", "aggregation": "mean", "jumping_knowledge": False},
     {"kind": "precomputed", "path": "gram.npy", "ids": "ids.txt", "normalize": True},
     {"kind": "vectors", "path": "vectors.npy", "ids": "ids.txt"},
     {"kind": "vectors", "path": "vectors.npy", "ids": "ids.txt", "metric": "cosine"},
@@ -64,7 +82,7 @@ few = settings(max_examples=10)
 
 def fitted(entry, graphs):
     kernel = expand([entry])[0].kernel.fit([graphs])
-    if entry["kind"] == "deep-mmd":
+    if isinstance(kernel, Trainable):
         return kernel.with_checkpoint(kernel.first_checkpoint())
     return kernel
 

@@ -10,6 +10,7 @@ import graphgram
 from builders import random_graphs
 from graphgram.learn.deep import batch_mmd
 from graphgram.learn.deep.kernel import DeepMMD
+from graphgram.learn.deep.state import TrainingState
 from graphgram.learn.deep.training import backpropagate
 
 LOSSES = [
@@ -39,7 +40,7 @@ def leaves(layers, device="cpu"):
 
 
 def first_layers(kernel):
-    return kernel.with_checkpoint(kernel.first_checkpoint()).layers()
+    return TrainingState.from_checkpoint(kernel.first_checkpoint()).layers
 
 
 def assert_step_matches(graphs, loss, of_loss, of_mmd, device, on_host):

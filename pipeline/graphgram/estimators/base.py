@@ -84,6 +84,43 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.fit(X, y)
         return self._fitted.gram(self.n_jobs)[0]
 
+    def embed(self, X: Any) -> Any:
+        """Return some graphs' explicit features, for a linear model.
+
+        The kernels that count things give a sparse matrix, with a column for each thing that a
+        fitted graph has. The dot product of a row with a fitted graph's row is the kernel's value.
+        Kernels that are ratios, such as `MinMaxKernel` and the fingerprints, give plain counts.
+
+        `MMDKernel` with an `embedding` gives the mean embeddings, whose squared distance is d2.
+        `InfoGraphKernel` and `GraphCLKernel` give their networks' vectors.
+
+        Parameters
+        ----------
+        X : Graphs or sequence of graphs
+            Graphs with the same kinds of labels and attributes as the fitted ones.
+
+        Returns
+        -------
+        scipy.sparse.csr_array or ndarray, with a row for each graph
+
+        Raises
+        ------
+        InputError
+            If the kernel has no explicit features.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import graphgram
+        >>> graphs = [nx.path_graph(4), nx.star_graph(3)]
+        >>> kernel = graphgram.VertexHistogramKernel(normalize=False).fit(graphs)
+        >>> kernel.embed(graphs).toarray().tolist()  # The counts of the degrees 1, 2 and 3.
+        [[2.0, 2.0, 0.0], [3.0, 0.0, 1.0]]
+        """
+        check_is_fitted(self)
+        features = self._fitted.encode(as_graphs_like(X, self._fitted.labels), self.n_jobs)
+        return self._fitted.feature_map(features)
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the fitted graphs' ids, which name the columns of `transform`.
 
@@ -109,8 +146,12 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _settings(self) -> dict[str, Any]:
         """Return the kernel's settings, named as in a config."""
-        return {
+        settings = {
             key.removesuffix("_"): value
-            for key, value in self.get_params().items()
+            for key, value in self.get_params(deep=False).items()
             if key not in ("n_jobs", "device")
         }
+        base = settings.get("base")
+        if isinstance(base, GraphKernel):
+            settings["base"] = {"kind": base._kind, **base._settings()}
+        return settings

@@ -3,11 +3,13 @@
 import math
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from graphgram.errors import GraphgramWarning, InputError
+from graphgram.estimators.feature_maps import FeatureMap, feature_map
 from graphgram.estimators.threads import thread_count, threads_for
 from graphgram.graphs import EdgeCounts, Graphs
 from graphgram.kernels.base import Device, Kernel
@@ -64,6 +66,11 @@ class FittedKernel:
         tiles = spans(len(graphs), _tile_size(len(graphs), thread_count(n_jobs)))
         with threads_for(n_jobs) as threads:
             return threads.gather(lambda rows: encode_checked(self.kernel, graphs[rows]), tiles)
+
+    @cached_property
+    def feature_map(self) -> FeatureMap:
+        """The function from encoded graphs to their explicit features."""
+        return feature_map(self.kernel, self.features)
 
     def gram(self, n_jobs: int | None) -> Floats:
         """Return the fitted graphs' similarities to one another."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
@@ -25,6 +25,14 @@ OneOrMore = Annotated[
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
     Field(min_length=1),
 ]
+
+
+def recorded_if_changed(default: Any, **constraints: Any) -> Any:
+    """Declare a setting that enters a kernel's key only if it is changed.
+
+    A setting that a released kind gains must be declared so, or stored work would lose its keys.
+    """
+    return Field(default=default, exclude_if=lambda value: value == default, **constraints)
 
 
 class Kernel(Settings):
@@ -284,6 +292,47 @@ class NormalisedKernel(Kernel):
         return np.ones((len(self.members()), len(features)), np.float32)
 
 
+class CosineKernel(NormalisedKernel):
+    """A kernel that is divided by sqrt(k_ii k_jj), unless `normalize` is false."""
+
+    normalize: bool = recorded_if_changed(True)
+
+    @model_validator(mode="after")
+    def _check_normalize(self) -> Self:
+        if not (self.normalize or self.can_be_raw):
+            raise ValueError(
+                f"{self.kind} is a ratio from 0 to 1, so it has no form that is not normalised. "
+                "Remove the setting 'normalize'."
+            )
+        return self
+
+    @property
+    def can_be_raw(self) -> bool:
+        """Whether `normalize` may be false."""
+        return True
+
+    def diagonal(self, features: pa.Table) -> Floats:
+        if self.normalize:
+            return super().diagonal(features)
+        return self.compare_pairs(features, features)
+
+    def _finish(self, values: Floats, own_a: Floats, own_b: Floats) -> Floats:
+        """Return raw values as similarities, given each side's raw values with itself.
+
+        A graph with no features has similarity 1 to others like it, and 0 to the rest.
+        """
+        # A value that overflows is refused later, by the names of its graphs.
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.normalize:
+                scales_a, scales_b = (
+                    np.where(own > 0, own, np.inf) ** -0.5 for own in (own_a, own_b)
+                )
+                values = values * (scales_a * scales_b)
+                if not (own_a.all() or own_b.all()):
+                    values[(own_a == 0) & (own_b == 0)] = 1
+            return values.astype(np.float32)
+
+
 def refuse_large(
     kernel: Kernel,
     graphs: Graphs,
@@ -299,4 +348,17 @@ def refuse_large(
             f"{kernel.kind}: graph '{graphs.ids[largest]}' has {nodes:,} nodes, over the limit of "
             f"{max_nodes:,}, which is there because {reason}. Raise the kernel's max_nodes if you "
             f"can afford that, or {alternative}."
+        )
+
+
+def refuse_costly(
+    kernel: Kernel, graphs: Graphs, steps: Floats, max_steps: float, alternative: str
+) -> None:
+    """Raise an `InputError` that names the costliest graph, if it takes over `max_steps` steps."""
+    worst = steps.argmax()
+    if steps[worst] > max_steps:
+        raise InputError(
+            f"{kernel.kind}: graph '{graphs.ids[worst]}' would take more steps than the limit of "
+            f"{max_steps:.2g}. Raise the kernel's max_steps if you can afford that, or "
+            f"{alternative}."
         )

@@ -1,13 +1,11 @@
 """What kernels share that can use the edges' weights and direction."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from graphgram.graphs import EdgeCounts, Graphs, edge_data
-from graphgram.kernels.base import Kernel
+from graphgram.kernels.base import Kernel, recorded_if_changed
 from graphgram.kernels.edge_view import EdgeUse
 from graphgram.kernels.sampling import GraphSample
 from graphgram.support.arrays import Floats
@@ -18,19 +16,8 @@ _GRAPHS_FOR_WEIGHTS = 2048
 class EdgeAwareKernel(Kernel):
     """A kernel that ignores weights and direction unless its settings ask for them."""
 
-    # Stores exist whose keys lack these settings, so each is recorded only if it is changed.
-    _omitted_at_default: ClassVar[tuple[str, ...]] = ("weights", "directed")
-
-    weights: bool = False
-    directed: bool = False
-
-    @model_serializer(mode="wrap")
-    def _omit_defaults(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        settings: dict[str, Any] = serialise(self)
-        for name in self._omitted_at_default:
-            if getattr(self, name) == type(self).model_fields[name].default:
-                settings.pop(name, None)
-        return settings
+    weights: bool = recorded_if_changed(False)
+    directed: bool = recorded_if_changed(False)
 
     @property
     def uses_weights(self) -> bool:

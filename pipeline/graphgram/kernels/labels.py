@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram.graphs import Graphs
+from graphgram.kernels.base import recorded_if_changed
 from graphgram.kernels.edge_use import EdgeAwareKernel
-from graphgram.kernels.histograms import HistogramKernel, count_keys, to_table
+from graphgram.kernels.histograms import HistogramKernel, count_keys, divided_by, to_table
 from graphgram.kernels.mixing import hash_rows
 from graphgram.support.arrays import Floats, Ints, owners
 
@@ -27,18 +28,18 @@ class EdgeHistogram(HistogramKernel, EdgeAwareKernel):
     """
 
     kind = "edge"
-    _omitted_at_default = ("weights", "directed", "node_labels")
 
-    node_labels: bool = False
+    node_labels: bool = recorded_if_changed(False)
 
     def encode(self, graphs: Graphs) -> pa.Table:
         labels = graphs.edge_labels
         if labels is None:
             labels = np.zeros(len(graphs.edges), np.int64)
+        # Each edge counts once in each direction in which it runs. A cosine ignores that factor.
         if not (self.node_labels or self.weights or self.directed):
-            return count_keys(graphs.edge_offsets, labels[None])
+            both_ways = None if self.normalize else np.array(2.0)
+            return count_keys(graphs.edge_offsets, labels[None], both_ways)
 
-        # Each edge is taken once in each direction in which it runs.
         weights, _ = self.edge_use.values(graphs)
         ends = np.zeros(weights.shape, np.int64)
         if self.node_labels:
@@ -47,18 +48,17 @@ class EdgeHistogram(HistogramKernel, EdgeAwareKernel):
         edges = counted.nonzero()[0]
         parts = [labels[edges], ends[counted], ends[:, ::-1][counted], weights[counted] < 0]
         keys = hash_rows(np.column_stack(parts))
-        return _sum_by_key(len(graphs), owners(graphs.edge_offsets)[edges], keys, weights[counted])
+        table = _sum_by_key(len(graphs), owners(graphs.edge_offsets)[edges], keys, weights[counted])
+        # Scaling to a largest value of 1 keeps the squares from overflowing.
+        return divided_by(np.maximum, table) if self.normalize else table
 
 
 def _sum_by_key(count: int, graphs: Ints, keys: Ints, weights: Floats) -> pa.Table:
-    """Return each graph's histogram, scaled to a largest value of 1 so that no square overflows."""
+    """Return each graph's histogram of the sizes of the weights."""
     order = np.lexsort([keys, graphs])
     graphs, keys = graphs[order], keys[order]
     is_first = np.ones(len(keys), bool)
     is_first[1:] = (graphs[1:] != graphs[:-1]) | (keys[1:] != keys[:-1])
     sums = np.add.reduceat(np.abs(weights[order]), np.flatnonzero(is_first))
-    graphs = graphs[is_first]
-    largest = np.zeros(count)
-    np.maximum.at(largest, graphs, sums)
-    sizes = np.bincount(graphs, minlength=count)[:, None]
-    return to_table(sizes, keys[is_first], sums / largest[graphs])
+    sizes = np.bincount(graphs[is_first], minlength=count)[:, None]
+    return to_table(sizes, keys[is_first], sums)

@@ -10,10 +10,11 @@ from scipy.sparse import csr_array
 
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.kernels.base import refuse_large
+from graphgram.kernels.base import recorded_if_changed, refuse_large
 from graphgram.kernels.edge_use import EdgeAwareKernel, typical_weight
-from graphgram.kernels.histograms import HistogramKernel, new_buckets, tally, to_table
+from graphgram.kernels.histograms import HistogramKernel, from_each, new_buckets, tally, to_table
 from graphgram.kernels.mixing import hash_rows, mix
+from graphgram.kernels.traversal import breadth_first
 from graphgram.support.arrays import Array, Floats, Ints, owners, spans
 from graphgram.support.jit import jit
 
@@ -29,10 +30,9 @@ class ShortestPath(HistogramKernel, EdgeAwareKernel):
     """
 
     kind = "shortest-path"
-    _omitted_at_default = ("weights", "directed", "resolution")
 
     node_labels: bool = True
-    resolution: PositiveFloat | Literal["auto"] = "auto"
+    resolution: PositiveFloat | Literal["auto"] = recorded_if_changed("auto")
     max_nodes: PositiveInt = 20_000
 
     def fit(self, batches: Iterable[Graphs]) -> Self:
@@ -65,13 +65,10 @@ class ShortestPath(HistogramKernel, EdgeAwareKernel):
 
     def _count_by_length(self, offsets: Ints, adjacency: csr_array, labels: Ints) -> pa.Table:
         resolution = self.state["resolution"] if self.resolution == "auto" else self.resolution
-        histograms = [
+        return from_each(
             _histogram_of_lengths(adjacency[nodes, nodes], labels[nodes], resolution)
             for nodes in map(slice, offsets[:-1], offsets[1:])
-        ]
-        sizes = np.array([[len(keys)] for keys, _ in histograms])
-        keys, counts = map(np.concatenate, zip(*histograms, strict=True))
-        return to_table(sizes, keys, counts)
+        )
 
     def _count_by_steps(self, offsets: Ints, adjacency: csr_array, labels: Ints) -> pa.Table:
         starts, neighbours = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int64)
@@ -141,19 +138,9 @@ def _count_paths(
         for source in range(offsets[graph], offsets[graph + 1]):
             if used + offsets[graph + 1] - offsets[graph] > len(keys):
                 return graph
-            queue[0] = source
-            distances[source] = 0
-            head, tail = 0, 1
-            while head < tail:
-                node = queue[head]
-                head += 1
-                for neighbour in neighbours[starts[node] : starts[node + 1]]:
-                    if distances[neighbour] < 0:
-                        queue[tail] = neighbour
-                        distances[neighbour] = distances[node] + 1
-                        tail += 1
+            reached = breadth_first(source, len(queue), starts, neighbours, distances, queue)
             origin = mix(np.uint64(0), np.uint64(labels[source]))
-            for node in queue[:tail]:
+            for node in queue[:reached]:
                 if node != source:
                     key = mix(origin + np.uint64(distances[node]), np.uint64(labels[node]))
                     used = tally(np.int64(key), buckets, keys, counts, first, used)

@@ -1,15 +1,14 @@
 """The Weisfeiler-Lehman subtree kernel (Shervashidze et al. 2011) and its relatives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from graphgram.graphs import Graphs
-from graphgram.kernels.base import Depth, OneOrMore
+from graphgram.kernels.base import Depth, OneOrMore, recorded_if_changed
 from graphgram.kernels.edge_use import EdgeAwareKernel
 from graphgram.kernels.histograms import HistogramKernel, Overlap, count_keys
 from graphgram.kernels.mixing import mix
@@ -22,10 +21,8 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # An odd multiplier, which keeps small 
 class ColourKernel(EdgeAwareKernel):
     """A kernel that colours each node by its neighbourhood. Weights count by their bins."""
 
-    _omitted_at_default = ("weights", "directed", "bins")
-
     edge_labels: bool = False
-    bins: int = Field(default=4, ge=2, le=256)
+    bins: int = recorded_if_changed(4, ge=2, le=256)
 
     def _with_bins(self, batches: Iterable[Graphs]) -> Self:
         """Return this kernel with the cuts between its bins, if it uses weights."""
@@ -48,10 +45,9 @@ class ColourKernel(EdgeAwareKernel):
         return colours(graphs, iterations, self.edge_labels, (kinds << 16) + kinds[:, ::-1])
 
 
-class WeisfeilerLehman(HistogramKernel, ColourKernel):
-    """The dot product of colour counts over rounds 0 to `iterations`."""
+class ColourCounts(HistogramKernel, ColourKernel):
+    """A kernel that compares the counts of colours over rounds 0 to `iterations`."""
 
-    kind = "wl"
     swept = "iterations"
     count_once: ClassVar[bool] = False  # Whether a colour counts once, however many nodes have it.
 
@@ -76,14 +72,30 @@ class WeisfeilerLehman(HistogramKernel, ColourKernel):
         return count_keys(graphs.node_offsets, keys, count_once=self.count_once)
 
 
-class OptimalAssignment(WeisfeilerLehman):
+class WeisfeilerLehman(ColourCounts):
+    """The dot product of the colour counts. With a `base`, it is that kernel on the colours."""
+
+    kind = "wl"
+
+    base: str | dict[str, Any] | None = recorded_if_changed(None)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], where: str = "") -> Any:
+        if values.get("base") is None:
+            return super().parse(values, where)
+        from graphgram.kernels.frameworks.wl import WLFramework  # It imports this module.
+
+        return WLFramework.parse(values, where)
+
+
+class OptimalAssignment(ColourCounts):
     """The sum of the minima of the colour counts (Kriege, Giscard and Wilson 2016)."""
 
     kind = "wl-oa"
     overlap = Overlap.MINIMUM
 
 
-class MinMax(WeisfeilerLehman):
+class MinMax(ColourCounts):
     """The sum of the counts' minima over the sum of their maxima (Ralaivola et al. 2005)."""
 
     kind = "minmax"

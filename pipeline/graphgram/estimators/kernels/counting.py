@@ -12,6 +12,8 @@ class VertexHistogramKernel(GraphKernel):
 
     Parameters
     ----------
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -27,6 +29,7 @@ class VertexHistogramKernel(GraphKernel):
     """
 
     _kind = "vertex"
+    normalize: bool = True
     n_jobs: int | None = None
 
 
@@ -46,6 +49,8 @@ class EdgeHistogramKernel(GraphKernel):
         Count an edge as much as it weighs. Negative weights are counted apart from positive ones.
     directed : bool, default=False
         With `node_labels`, tell an edge from its reverse.
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -64,6 +69,7 @@ class EdgeHistogramKernel(GraphKernel):
     node_labels: bool = False
     weights: bool = False
     directed: bool = False
+    normalize: bool = True
     n_jobs: int | None = None
 
 
@@ -88,6 +94,8 @@ class ShortestPathKernel(GraphKernel):
         lengths are whole numbers up to 16, and otherwise half their median.
     max_nodes : int, default=20000
         Larger graphs are refused.
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -108,6 +116,7 @@ class ShortestPathKernel(GraphKernel):
     directed: bool = False
     resolution: float | str = "auto"
     max_nodes: int = 20_000
+    normalize: bool = True
     n_jobs: int | None = None
 
 
@@ -130,6 +139,8 @@ class GraphletKernel(GraphKernel):
         Seeds the samples, together with each graph's edges.
     max_steps : float, default=1e11
         At size 4, a graph that could take more steps to count is refused.
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -149,6 +160,7 @@ class GraphletKernel(GraphKernel):
     samples: int = 2000
     seed: int = 0
     max_steps: float = 1e11
+    normalize: bool = True
     n_jobs: int | None = None
 
 
@@ -156,8 +168,8 @@ class GraphletKernel(GraphKernel):
 class RandomWalkKernel(GraphKernel):
     """The normalised count of the walks that two graphs have in common.
 
-    Walks are weighted by their length t (Gaertner et al. 2003), and labels are ignored. The kernel
-    is often nearly flat.
+    Walks are weighted by their length t (Gaertner et al. 2003). Without labels the kernel is quick,
+    and often nearly flat. With labels it builds a product graph for each pair.
 
     Parameters
     ----------
@@ -166,6 +178,14 @@ class RandomWalkKernel(GraphKernel):
     lambda_ : float, default=0.1
         The decay. For the geometric series, lambda times a graph's squared spectral radius must be
         at most 0.999.
+    node_labels : bool, default=False
+        Count only the pairs of walks whose nodes have the same labels.
+    edge_labels : bool, default=False
+        Count only the pairs of walks whose edges have the same labels.
+    max_steps : float, default=1e8
+        With labels, a graph is refused if the square of its nodes plus twice its edges is more.
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -182,4 +202,8 @@ class RandomWalkKernel(GraphKernel):
     _kind = "random-walk"
     series: str = "exponential"
     lambda_: float = 0.1
+    node_labels: bool = False
+    edge_labels: bool = False
+    max_steps: float = 1e8
+    normalize: bool = True
     n_jobs: int | None = None

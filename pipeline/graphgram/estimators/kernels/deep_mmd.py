@@ -126,7 +126,7 @@ class DeepMMDKernel(MMDKernel):
         self
         """
         super().fit(X, y)
-        state = TrainingState.from_checkpoint(self._fitted.checkpoint, self.levels)
+        state = TrainingState.from_checkpoint(self._fitted.checkpoint)
         self.layers_ = state.layers
         self.loss_curve_ = np.array(state.loss_curve)
         return self

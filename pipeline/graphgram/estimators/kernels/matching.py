@@ -77,6 +77,8 @@ class PyramidMatchKernel(GraphKernel):
         Match only nodes with equal labels.
     max_nodes : int, default=6000
         Larger graphs are refused.
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -96,4 +98,5 @@ class PyramidMatchKernel(GraphKernel):
     levels: int = 4
     node_labels: bool = True
     max_nodes: int = 6000
+    normalize: bool = True
     n_jobs: int | None = None

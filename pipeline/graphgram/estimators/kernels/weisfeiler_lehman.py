@@ -1,5 +1,7 @@
 """Estimators for the kernels that count Weisfeiler-Lehman colours."""
 
+from typing import Any
+
 from graphgram.estimators.base import GraphKernel, with_constructor
 
 
@@ -16,6 +18,7 @@ class _ColourKernel(GraphKernel):
     n_jobs: int | None = None
 
 
+@with_constructor
 class WeisfeilerLehmanKernel(_ColourKernel):
     """The cosine of two graphs' counts of Weisfeiler-Lehman colours.
 
@@ -37,6 +40,11 @@ class WeisfeilerLehmanKernel(_ColourKernel):
         Colour by the edges' direction too.
     bins : int, default=4
         The number of bins for weights. Each holds about an equal share of the fitted ones.
+    base : str, dict or kernel estimator, optional
+        Compare each round's coloured graphs by this kernel, such as ``ShortestPathKernel()``, in
+        place of counting the colours. Its values are added up before they are normalised.
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -52,8 +60,11 @@ class WeisfeilerLehmanKernel(_ColourKernel):
     """
 
     _kind = "wl"
+    base: str | dict[str, Any] | GraphKernel | None = None
+    normalize: bool = True
 
 
+@with_constructor
 class WeisfeilerLehmanOAKernel(_ColourKernel):
     """The optimal assignment between two graphs' nodes, by Weisfeiler-Lehman colours.
 
@@ -74,6 +85,8 @@ class WeisfeilerLehmanOAKernel(_ColourKernel):
         Colour by the edges' direction too.
     bins : int, default=4
         The number of bins for weights. Each holds about an equal share of the fitted ones.
+    normalize : bool, default=True
+        Divide by sqrt(k_ii k_jj). False gives the raw values.
     n_jobs : int, optional
         The number of threads. None means one, and -1 means one for each core.
 
@@ -89,6 +102,7 @@ class WeisfeilerLehmanOAKernel(_ColourKernel):
     """
 
     _kind = "wl-oa"
+    normalize: bool = True
 
 
 class MinMaxKernel(_ColourKernel):

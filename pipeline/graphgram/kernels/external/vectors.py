@@ -10,7 +10,8 @@ from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
 from graphgram.kernels.external.base import ExternalKernel, row_groups
 from graphgram.kernels.external.files import LabelledArray
-from graphgram.support.arrays import Floats, from_lists, to_lists
+from graphgram.kernels.vector_table import dot_products, gaussians, to_vector_table
+from graphgram.support.arrays import Floats
 
 
 class Embeddings(ExternalKernel):
@@ -31,20 +32,12 @@ class Embeddings(ExternalKernel):
             # A zero vector gets an axis of its own, so that it has similarity 1 to others like it
             # and 0 to the rest.
             vectors = np.hstack([vectors / np.where(norms > 0, norms, 1), norms == 0])
-        offsets = np.arange(len(graphs) + 1) * vectors.shape[1]
-        return pa.table({"vector": to_lists(offsets, vectors.ravel())})
+        return to_vector_table(vectors)
 
     def compare(self, a: pa.Table, b: pa.Table, device: Device = "cpu") -> Floats:
-        left = from_lists(a["vector"])[1].reshape(len(a), -1)
-        right = left if a is b else from_lists(b["vector"])[1].reshape(len(b), -1)
-        block = left @ right.T
-        if self.metric == "rbf":
-            squares = np.square(left).sum(axis=1)[:, None] + np.square(right).sum(axis=1)
-            distances = squares - 2 * block
-            distances[distances < 1e-14 * squares] = 0  # Anything so small is rounding error.
-            gamma = self.state["gamma"] if self.gamma == "auto" else self.gamma
-            block = np.exp(-gamma * distances)
-        return block.astype(np.float32)[None]
+        if self.metric == "cosine":
+            return dot_products(a, b).astype(np.float32)[None]
+        return gaussians(a, b, self.state["gamma"] if self.gamma == "auto" else self.gamma)
 
     def _fit_array(self, array: LabelledArray) -> dict[str, Any]:
         if self.metric == "cosine":

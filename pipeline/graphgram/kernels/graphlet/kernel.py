@@ -1,5 +1,6 @@
 """Which graphlets are counted, and how."""
 
+import numpy as np
 import pyarrow as pa
 from pydantic import Field, PositiveFloat
 
@@ -7,11 +8,11 @@ from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.kernels.graphlet.exact import clique_steps, count_exactly
 from graphgram.kernels.graphlet.sampled import count_samples
-from graphgram.kernels.histograms import HistogramKernel, from_dense
+from graphgram.kernels.histograms import HistogramKernel, divided_by, from_dense
 
 
 class Graphlet(HistogramKernel):
-    """The dot product of the counts of induced subgraphs on `size` nodes, by isomorphism class."""
+    """The dot product of the frequencies of induced subgraphs on `size` nodes, by their class."""
 
     kind = "graphlet"
 
@@ -38,5 +39,7 @@ class Graphlet(HistogramKernel):
 
     def encode(self, graphs: Graphs) -> pa.Table:
         if self.size <= 4:
-            return from_dense(count_exactly(graphs, self.size))
-        return count_samples(graphs, self.size, self.samples, self.seed)
+            counts = from_dense(count_exactly(graphs, self.size))
+        else:
+            counts = count_samples(graphs, self.size, self.samples, self.seed)
+        return counts if self.normalize else divided_by(np.add, counts)

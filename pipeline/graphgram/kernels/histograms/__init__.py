@@ -6,7 +6,9 @@ Keys are matched within a block, so there is no vocabulary for the collection.
 
 from graphgram.kernels.histograms.counting import (
     count_keys,
+    divided_by,
     from_dense,
+    from_each,
     new_buckets,
     tally,
     to_table,
@@ -19,7 +21,9 @@ __all__ = [
     "HistogramKernel",
     "Overlap",
     "count_keys",
+    "divided_by",
     "from_dense",
+    "from_each",
     "new_buckets",
     "similarities",
     "tally",

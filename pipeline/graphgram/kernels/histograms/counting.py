@@ -1,9 +1,11 @@
 """Building histograms, and the hash table that compiled loops use to match their keys."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 
-from graphgram.support.arrays import Array, Floats, Ints, offsets_of, to_lists
+from graphgram.support.arrays import Array, Floats, Ints, from_lists, offsets_of, owners, to_lists
 from graphgram.support.jit import jit
 
 _SPREAD = 0x2545F4914F6CDD1D  # An odd multiplier, so that keys such as plain labels scatter too.
@@ -33,6 +35,24 @@ def from_dense(counts: Floats) -> pa.Table:
     sizes = np.count_nonzero(counts, axis=1)[:, None]
     _, keys = counts.nonzero()
     return to_table(sizes, keys.copy(), counts[counts != 0])
+
+
+def from_each(histograms: Iterable[tuple[Ints, Floats]]) -> pa.Table:
+    """Return histograms of one round from each graph's keys and counts."""
+    keys, counts = zip(*histograms, strict=True)
+    sizes = np.array([[len(some)] for some in keys])
+    return to_table(sizes, np.concatenate(keys), np.concatenate(counts))
+
+
+def divided_by(reduction: np.ufunc, table: pa.Table) -> pa.Table:
+    """Divide each graph's counts by their sum, given `np.add`, or their largest, `np.maximum`."""
+    offsets, counts = from_lists(table["counts"])
+    graphs = owners(offsets)
+    divisors = np.zeros(len(table))
+    reduction.at(divisors, graphs, counts)
+    return table.drop_columns("counts").append_column(
+        "counts", to_lists(offsets, counts / divisors[graphs])
+    )
 
 
 def to_table(sizes: Ints, keys: Ints, counts: Floats) -> pa.Table:

@@ -25,12 +25,18 @@ class DeviceHistograms:
     """The left side of many blocks, whose items are numbered once, in the order of their keys."""
 
     def __init__(
-        self, table: pa.Table, rounds: Sequence[int], overlap: Overlap, device: str
+        self,
+        table: pa.Table,
+        rounds: Sequence[int],
+        overlap: Overlap,
+        device: str,
+        normalize: bool = True,
     ) -> None:
         self._depths = np.array(rounds)
         self._overlap = overlap
         self._device = device
-        side = unpack(table, self._depths, overlap)
+        self._normalize = normalize
+        side = unpack(table, self._depths, overlap, normalize)
         self._bounds = side.bounds[:, : max(rounds) + 1]
         self._norms = side.norms
         self._fits_float32 = side.fits_float32
@@ -45,7 +51,7 @@ class DeviceHistograms:
     def against(self, others: pa.Table) -> Callable[[Ints], Tensor]:
         """Return a function from some held rows to their blocks, as members x rows x `others`."""
         device = self._device
-        right = unpack(others, self._depths, self._overlap)
+        right = unpack(others, self._depths, self._overlap, self._normalize)
         precision = torch.float32 if self._fits_float32 and right.fits_float32 else torch.float64
         keys = to_device(right.keys, device)
         counts = to_device(right.counts, device).to(precision)

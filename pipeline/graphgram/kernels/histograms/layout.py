@@ -13,8 +13,8 @@ from graphgram.support.jit import jit
 class Overlap(IntEnum):
     """How two histograms give a similarity."""
 
-    PRODUCT = 0  # The dot product, cosine-normalised.
-    MINIMUM = 1  # The sum of minima, cosine-normalised.
+    PRODUCT = 0  # The dot product.
+    MINIMUM = 1  # The sum of minima.
     RATIO = 2  # The sum of minima over the sum of maxima.
 
 
@@ -26,13 +26,14 @@ class Histograms(NamedTuple):
     keys: Ints
     counts: Floats
     # Members x graphs: k_ii for a ratio, and otherwise 1 / sqrt(k_ii). An empty histogram has 0.
+    # They are all 1 if the kernel is not normalised.
     norms: Floats
     # No sum exceeds the largest k_ii. So with small whole numbers float32 is exact, and it is twice
     # as quick.
     fits_float32: bool
 
 
-def unpack(table: pa.Table, depths: Ints, overlap: Overlap) -> Histograms:
+def unpack(table: pa.Table, depths: Ints, overlap: Overlap, normalize: bool) -> Histograms:
     """Lay out a table for members that compare `depths` rounds. No key or count is copied."""
     counts = from_lists(table["counts"])[1]
     sizes = from_lists(table["sizes"])[1].reshape(len(table), -1)
@@ -41,7 +42,9 @@ def unpack(table: pa.Table, depths: Ints, overlap: Overlap) -> Histograms:
     all_whole = _measure(sizes, counts, overlap, bounds, own)
     norms = np.ascontiguousarray(own.T[depths - 1])
     fits_float32 = bool(all_whole and norms.max() < 2**24)
-    if overlap != Overlap.RATIO:
+    if not normalize:
+        norms[:] = 1
+    elif overlap != Overlap.RATIO:
         np.power(norms, -0.5, out=norms, where=norms > 0)
     return Histograms(bounds, from_lists(table["keys"])[1], counts, norms, fits_float32)
 

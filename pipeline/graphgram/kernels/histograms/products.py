@@ -40,10 +40,13 @@ class _InvertedIndex(NamedTuple):
 class HeldHistograms:
     """The left side of many blocks, whose keys are numbered once."""
 
-    def __init__(self, table: pa.Table, rounds: Sequence[int], overlap: Overlap) -> None:
+    def __init__(
+        self, table: pa.Table, rounds: Sequence[int], overlap: Overlap, normalize: bool = True
+    ) -> None:
         self._depths = np.array(rounds)
         self._overlap = overlap
-        side = unpack(table, self._depths, overlap)
+        self._normalize = normalize
+        side = unpack(table, self._depths, overlap, normalize)
         numbers = np.empty(len(side.keys), np.uint32)
         room = int(np.clip(len(numbers), _FEWEST_KEYS, _MOST_KEYS_AT_FIRST))
         used = -1
@@ -58,7 +61,7 @@ class HeldHistograms:
     def against(self, others: pa.Table) -> Callable[[Ints], Floats]:
         """Return a function from some held rows to their blocks, as members x rows x `others`."""
         left, depths, overlap = self._side, self._depths, self._overlap
-        right = unpack(others, depths, overlap)
+        right = unpack(others, depths, overlap, self._normalize)
         precision = np.float32 if left.fits_float32 and right.fits_float32 else np.float64
         index = self._invert(right, precision)
 
@@ -91,7 +94,12 @@ class HeldHistograms:
 
 
 def similarities(
-    a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap, device: Device = "cpu"
+    a: pa.Table,
+    b: pa.Table,
+    rounds: Sequence[int],
+    overlap: Overlap,
+    device: Device = "cpu",
+    normalize: bool = True,
 ) -> Floats:
     """Return a block for each entry of `rounds`, over that many of the histograms' rounds."""
     gpu = gpu_if_any(device, len(from_lists(a["keys"])[1]) * len(b))
@@ -99,16 +107,18 @@ def similarities(
         from graphgram.kernels.histograms.gpu import DeviceHistograms
         from graphgram.kernels.tensors import whole_blocks
 
-        return whole_blocks(lambda rows: DeviceHistograms(rows, rounds, overlap, gpu), a, b)
-    return HeldHistograms(a, rounds, overlap).against(b)(np.arange(len(a)))
+        return whole_blocks(
+            lambda rows: DeviceHistograms(rows, rounds, overlap, gpu, normalize), a, b
+        )
+    return HeldHistograms(a, rounds, overlap, normalize).against(b)(np.arange(len(a)))
 
 
 def paired_similarities(
-    a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap
+    a: pa.Table, b: pa.Table, rounds: Sequence[int], overlap: Overlap, normalize: bool
 ) -> Floats:
     """Return the diagonals of the blocks of `similarities`, at a cost linear in their length."""
     depths = np.array(rounds)
-    left, right = unpack(a, depths, overlap), unpack(b, depths, overlap)
+    left, right = (unpack(side, depths, overlap, normalize) for side in (a, b))
     most_keys = int((right.bounds[:, -1] - right.bounds[:, 0]).max())
     buckets = new_buckets(8 * most_keys)  # The spare room makes collisions rare.
     out = np.empty((len(depths), len(a)), np.float32)

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs, edge_data
 from graphgram.kernels.attributes import NodeFeatureKernel, mean_and_scale
-from graphgram.kernels.base import Depth, Device, OneOrMore, refuse_large
+from graphgram.kernels.base import Depth, Device, OneOrMore, recorded_if_changed, refuse_large
 from graphgram.kernels.devices import gpu_for, gpu_if_any
 from graphgram.kernels.edge_use import EdgeAwareKernel, typical_weight
 from graphgram.kernels.edge_view import EdgeUse
@@ -50,28 +50,19 @@ class MMD(NodeFeatureKernel, EdgeAwareKernel):
     version = 2
     swept: ClassVar[str | None] = "gamma"
     list_valued = ("bandwidths",)
-    _omitted_at_default: ClassVar[tuple[str, ...]] = (
-        "weights",
-        "directed",
-        "weight_unit",
-        "relative_bandwidths",
-        "embedding",
-        "max_nodes",
-        "seed",
-    )
     _for_large_graphs: ClassVar[str] = "give it 'embedding: 2048', whose cost is linear"
 
     features: Literal["auto", "labels", "attributes", "both", "structure", "edges"] = "auto"
-    weight_unit: PositiveFloat | Literal["auto"] = 1.0
+    weight_unit: PositiveFloat | Literal["auto"] = recorded_if_changed(1.0)
     levels: Depth = 2
     bandwidths: Bandwidths = (0.01, 0.1, 1.0, 10.0, 100.0)
-    relative_bandwidths: bool = False
+    relative_bandwidths: bool = recorded_if_changed(False)
     reduce: Literal["max", "mean"] = "max"
     distance: Literal["squared", "root"] = "squared"
     gamma: OneOrMore[PositiveFloat | Literal["auto"]] = (1.0,)
-    embedding: int | None = Field(default=None, ge=2, le=65_536)
-    seed: int = Field(default=0, ge=0, lt=2**63)
-    max_nodes: PositiveInt = 100_000
+    embedding: int | None = recorded_if_changed(None, ge=2, le=65_536)
+    seed: int = recorded_if_changed(0, ge=0, lt=2**63)
+    max_nodes: PositiveInt = recorded_if_changed(100_000)
 
     # Settings
 

@@ -38,11 +38,11 @@ def choose_share(share: float, seed: int, candidates: Ints) -> Ints:
     return candidates[np.sort(drawn)]
 
 
-def check_enough_graphs(count: int) -> None:
+def check_enough_graphs(kind: str, count: int) -> None:
     if count < _FEWEST_GRAPHS:
         raise InputError(
-            f"deep-mmd: training takes at least {_FEWEST_GRAPHS} graphs, and it has {count}. "
-            "Add graphs, or widen the setting 'train'."
+            f"{kind}: training takes at least {_FEWEST_GRAPHS} graphs, and it has {count}. "
+            "Add graphs, or widen the setting 'train' if it is set."
         )
 
 

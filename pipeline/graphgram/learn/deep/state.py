@@ -20,14 +20,18 @@ class TrainingState:
 
     @classmethod
     def initial(cls, shapes: Sequence[tuple[int, int]], seed: int) -> Self:
-        """Return seeded, uniform weights with Glorot and Bengio's (2010) variance."""
         rng = np.random.default_rng(seed)
-        layers = [rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape)) for shape in shapes]
+        return cls.starting_from([random_layer(rng, shape) for shape in shapes])
+
+    @classmethod
+    def starting_from(cls, layers: list[Floats]) -> Self:
         zeros = [np.zeros_like(layer) for layer in layers]
         return cls(layers, means=zeros, squares=zeros, steps=0, loss_curve=[])
 
     @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint, levels: int) -> Self:
+    def from_checkpoint(cls, checkpoint: Checkpoint) -> Self:
+        levels = sum(name.startswith("layers_") for name in checkpoint.arrays)
+
         def by_level(name: str) -> list[Floats]:
             return [checkpoint.arrays[f"{name}_{level}"] for level in range(1, levels + 1)]
 
@@ -46,3 +50,8 @@ class TrainingState:
             for level, array in enumerate(group, start=1):
                 arrays[f"{name}_{level}"] = array
         return Checkpoint(arrays, self.loss_curve)
+
+
+def random_layer(rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
+    """Return uniform weights with Glorot and Bengio's (2010) variance."""
+    return rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape))

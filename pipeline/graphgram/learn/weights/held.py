@@ -77,7 +77,7 @@ class HeldOnHost:
         self._kernel = kernel
         self._diagonals = graphs.diagonals
         self._terms = [
-            HeldHistograms(table, term.used.rounds, term.used.overlap)
+            HeldHistograms(table, term.used.rounds, term.used.overlap, term.used.normalize)
             if is_histogram(term.used)
             else HeldTable(term.used, table, kernel.device)
             for term, table in zip(kernel.terms, graphs.features, strict=True)

@@ -59,7 +59,9 @@ class HeldOnDevice:
 
     def _hold(self, kernel: Kernel, table: pa.Table) -> OnDevice:
         if is_histogram(kernel):
-            return DeviceHistograms(table, kernel.rounds, kernel.overlap, self._device)
+            return DeviceHistograms(
+                table, kernel.rounds, kernel.overlap, self._device, kernel.normalize
+            )
         if is_embedded(kernel) and kernel.embedding:
             return DeviceEmbeddings(kernel, kernel.embedding, self._device, table)
         return _Copied(HeldTable(kernel, table, self._kernel.device), self._device)
