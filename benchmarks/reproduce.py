@@ -8,10 +8,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from reproduction import mmd_paper, slides
+from reproduction import mmd_paper, networks, slides
 from reproduction.jobs import run_jobs
 
-PARTS = {"slides": slides, "mmd": mmd_paper}
+PARTS = {"slides": slides, "mmd": mmd_paper, "networks": networks}
 
 
 def main() -> None:

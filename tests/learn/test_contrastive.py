@@ -131,8 +131,9 @@ def test_training_lowers_the_loss_and_finds_neighbours_in_the_same_family(estima
     graphs = [make(size) for make in makers for size in range(20, 28)]
     kernel = estimator(width=8, epochs=30, device=device)
     nearest = (kernel.fit_transform(graphs) - np.eye(24)).argmax(axis=1)
-    assert kernel.loss_curve_[-5:].mean() < kernel.loss_curve_[:2].mean() - 0.2
     assert np.array_equal(nearest // 8, np.arange(24) // 8)
+    losses = kernel.fit(random_graphs(0, 40)).loss_curve_
+    assert losses[-5:].mean() < losses[:2].mean() - 0.2
 
 
 def test_too_few_graphs_are_refused():
