@@ -74,7 +74,10 @@ def to_grakel(graph: "graphgram.Graphs") -> list[Any]:
 def compare(name: str, case: Case, targets: Targets) -> None:
     graphs = read_tu(case.dataset)
     mine = graphs[: case.our_graphs]
-    lists = [to_grakel(graph) for graph in graphs[: case.grakel_graphs]]
+    given = list(graphs[: case.grakel_graphs])
+    if isinstance(case.ours, graphgram.GraphHopperKernel):  # GraKeL's fails on an isolated node.
+        given = [graph for graph in given if graph.adjacency().sum(axis=1).all()]
+    lists = list(map(to_grakel, given))
     ours = race({name: partial(case.ours.fit_transform, mine)}, rounds=3)[name].seconds
     with warnings.catch_warnings(action="ignore"):
         theirs = race(

@@ -10,14 +10,17 @@ import pytest
 import graphgram
 from graphgram.config import load_config
 from graphgram.runner import run_pipeline
+from graphgram.serving.factor import FactorRows
+from graphgram.serving.stored_graphs import StoredGraphs
 from graphgram.serving.stored_kernel import StoredKernel
 
 NEED_TORCH = {"DeepMMDKernel", "GraphCLKernel", "InfoGraphKernel"}
 # Users never call these constructors.
-WITHOUT_PARAMETERS = (BaseException, graphgram.Collection, StoredKernel)
+WITHOUT_PARAMETERS = (BaseException, graphgram.Collection, FactorRows, StoredGraphs, StoredKernel)
 
 PUBLIC = {name: getattr(graphgram, name) for name in graphgram.__all__ if name != "__version__"}
-PUBLIC["StoredKernel"] = StoredKernel  # Users get one from `Collection.kernel`.
+# Users get these from a `Collection`.
+PUBLIC |= {kind.__name__: kind for kind in (FactorRows, StoredGraphs, StoredKernel)}
 
 # The examples that open a store called "out" get one of these molecules.
 MOLECULES = """\

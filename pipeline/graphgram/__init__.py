@@ -16,6 +16,7 @@ from graphgram.errors import (
 )
 
 if TYPE_CHECKING:
+    from graphgram.api.running import append, run
     from graphgram.estimators import (
         UMKL,
         UMKLG,
@@ -103,14 +104,18 @@ __all__ = [
     "WeisfeilerLehmanKernel",
     "WeisfeilerLehmanOAKernel",
     "__version__",
+    "append",
     "as_graphs",
     "open",
     "read_graphs",
+    "run",
 ]
 
 # These names are loaded on first use, so that `import graphgram` and `graphgram --help` stay quick.
 # Any that is not listed here is in `estimators`.
 _MODULE_OF = {
+    "append": "api.running",
+    "run": "api.running",
     "Collection": "serving.collection",
     "open": "serving.collection",
     "Graphs": "graphs",

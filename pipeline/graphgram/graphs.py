@@ -90,8 +90,8 @@ class Graphs:
         A real vector for each node.
     edge_labels : ndarray of int64, shape (n_edges,), optional
         A code for each edge's discrete label, such as its bond type.
-    classes : ndarray of str or int, shape (n_graphs,), optional
-        Each graph's known class, or None for a graph that has none.
+    classes : ndarray of str or numbers, shape (n_graphs,), optional
+        Each graph's known class or target, or None for a graph that has none.
     smiles : ndarray of str, shape (n_graphs,), optional
         Each molecule's canonical SMILES, with its charges, isotopes and stereochemistry.
     atom_codes : ndarray of int64, shape (n_nodes, 3), optional
@@ -264,6 +264,47 @@ class Graphs:
         if self.node_labels is not None:
             return self.node_labels
         return np.bincount(self.endpoints().ravel(), minlength=self.node_offsets[-1])
+
+    def to_networkx(self) -> list[Any]:
+        """Return the graphs as networkx graphs, which `as_graphs` turns back into these.
+
+        Nodes have a ``label`` and ``attributes``, edges a ``label`` and a ``weight``, and graphs an
+        ``id`` and a ``class``, wherever the batch has those. A label that was text is its code.
+
+        Returns
+        -------
+        list of networkx.Graph
+            They are of the type ``DiGraph`` if any edge of the batch is directed.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import graphgram
+        >>> (ring,) = graphgram.as_graphs([nx.cycle_graph(3)], ids=["ring"]).to_networkx()
+        >>> ring.graph, list(ring.edges)
+        ({'id': 'ring'}, [(0, 1), (0, 2), (1, 2)])
+        """
+        from graphgram.conversions import to_networkx
+
+        return to_networkx(self)
+
+    def to_rdkit(self) -> list[Any]:
+        """Return the molecules as RDKit's, each with its id as its ``_Name``.
+
+        They are made from `smiles`, so their atoms may be in another order than the nodes.
+
+        Returns
+        -------
+        list of rdkit.Chem.Mol
+
+        Raises
+        ------
+        InputError
+            If the graphs are not molecules with their structures.
+        """
+        from graphgram.conversions import to_rdkit
+
+        return to_rdkit(self)
 
     def digests(self) -> Array:
         """Return a hash of each graph's structure, labels and attributes.

@@ -10,15 +10,13 @@ import numpy as np
 import pytest
 import torch
 from scipy.sparse import coo_array, csr_matrix
+from torch_geometric.data import Batch, Data, HeteroData
+from torch_geometric.datasets import TUDataset
 
 import graphgram
 import oracles
 from builders import random_graphs, to_networkx
 from graphgram import as_graphs
-
-with warnings.catch_warnings(action="ignore"):
-    from torch_geometric.data import Batch, Data, HeteroData
-    from torch_geometric.datasets import TUDataset
 
 WL = graphgram.WeisfeilerLehmanKernel(edge_labels=True)
 

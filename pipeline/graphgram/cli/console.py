@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from graphgram.cli.logs import printable
+from graphgram.support.printing import printable
 
 if TYPE_CHECKING:
     import pyarrow as pa

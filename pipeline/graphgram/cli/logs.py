@@ -7,6 +7,7 @@ import sys
 import time
 from datetime import UTC, datetime
 
+from graphgram.support.printing import printable
 from graphgram.support.progress import bars_allowed
 
 
@@ -48,11 +49,6 @@ def write_from_signal(message: str) -> None:
     else:
         line = f"\n{message}"
     os.write(sys.stderr.fileno(), f"{line}\n".encode())
-
-
-def printable(text: str) -> str:
-    """Escape the control codes that an id or a file's name may hold. A terminal would obey them."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _format_json(record: logging.LogRecord) -> str:

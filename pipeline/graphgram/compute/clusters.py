@@ -18,6 +18,7 @@ import dask.config
 import psutil
 from distributed import Client, LocalCluster, Nanny, Security
 
+from graphgram.compute.executor import lent_client
 from graphgram.compute.gpus import GPU
 from graphgram.compute.settings import ComputeSettings, SlurmSettings, TlsSettings
 from graphgram.errors import InputError, suggest
@@ -51,6 +52,9 @@ def connect(settings: ComputeSettings, resources: ExitStack) -> Client:
         logger = logging.getLogger(name)
         resources.callback(logger.setLevel, logger.level)
         logger.setLevel(_SILENT)
+    lent = lent_client.get()
+    if lent and settings.scheduler:
+        return lent
     if settings.scheduler:
         return resources.enter_context(_attach(settings.scheduler, settings.tls))
     if settings.slurm:

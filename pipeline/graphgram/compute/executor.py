@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property
 from itertools import chain, islice
 from queue import Empty, SimpleQueue
@@ -24,6 +25,9 @@ log = logging.getLogger(__name__)
 
 _TASKS_PER_THREAD = 4
 _SECONDS_BETWEEN_COUNTS = 1.0
+
+lent_client = ContextVar["Client | None"]("lent_client", default=None)
+"""A caller's own client of `compute.scheduler`, which is used as it is and left open."""
 
 
 class _Capacity(NamedTuple):

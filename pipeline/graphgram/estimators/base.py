@@ -1,5 +1,6 @@
 """What every kernel estimator shares."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -151,7 +152,28 @@ class GraphKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             for key, value in self.get_params(deep=False).items()
             if key not in ("n_jobs", "device")
         }
-        base = settings.get("base")
-        if isinstance(base, GraphKernel):
-            settings["base"] = {"kind": base._kind, **base._settings()}
+        if isinstance(settings.get("base"), GraphKernel):
+            settings["base"] = _as_config_entry(settings["base"])
         return settings
+
+
+def as_config_entries(kernels: Any) -> list[Any]:
+    """Return the kernels as a config lists them. Estimators that share a kind are numbered."""
+    if not isinstance(kernels, list | tuple) or not kernels:
+        raise InputError(
+            f"kernels: got {kernels!r:.80}, but it should be a list of one or more kernels."
+        )
+    entries = [_as_config_entry(kernel) for kernel in kernels]
+    kinds = [entry.get("kind") for entry in entries if isinstance(entry, Mapping)]
+    for position, kernel in enumerate(kernels):
+        if isinstance(kernel, GraphKernel) and kinds.count(kernel._kind) > 1:
+            entries[position]["name"] = f"{kernel._kind}-{position}"
+    return entries
+
+
+def _as_config_entry(kernel: Any) -> Any:
+    if isinstance(kernel, str):
+        return {"kind": kernel}
+    if isinstance(kernel, GraphKernel):
+        return {"kind": kernel._kind, **kernel._settings()}
+    return kernel

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphgram.config.recipes import RECIPES, Profile, Recipe, RecipeName, choose_recipe
 from graphgram.errors import GraphgramWarning, InputError
-from graphgram.estimators.base import GraphKernel
+from graphgram.estimators.base import GraphKernel, as_config_entries
 from graphgram.estimators.fitted import FittedKernel, warn_of_unused_edges
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
@@ -411,7 +411,7 @@ class GraphClustering(_SpectralEstimator):
         if self.kernels is None:
             stack = expand(self._chosen_recipe().stack(Profile.of(graphs)))
         else:
-            stack = expand(_as_config_entries(self.kernels))
+            stack = expand(as_config_entries(self.kernels))
         for _, kernel in stack:
             if isinstance(kernel, Trainable) and kernel.uses_classes:
                 raise InputError(
@@ -423,28 +423,6 @@ class GraphClustering(_SpectralEstimator):
     def _as_tiles(self, features_by_term: list[list[pa.Table]]) -> list[Encoded]:
         """Regroup each term's tiles of features as tiles of graphs for the combined kernel."""
         return [self._combined.adopt(list(tile)) for tile in zip(*features_by_term, strict=True)]
-
-
-def _as_config_entries(kernels: Any) -> list[Any]:
-    """Return the kernels as a config lists them. Estimators that share a kind are numbered."""
-    if not isinstance(kernels, list | tuple) or not kernels:
-        raise InputError(
-            f"kernels: got {kernels!r:.80}, but it should be a list of one or more kernels."
-        )
-    entries = [_as_config_entry(kernel) for kernel in kernels]
-    kinds = [entry.get("kind") for entry in entries if isinstance(entry, Mapping)]
-    for position, kernel in enumerate(kernels):
-        if isinstance(kernel, GraphKernel) and kinds.count(kernel._kind) > 1:
-            entries[position]["name"] = f"{kernel._kind}-{position}"
-    return entries
-
-
-def _as_config_entry(kernel: Any) -> Any:
-    if isinstance(kernel, str):
-        return {"kind": kernel}
-    if isinstance(kernel, GraphKernel):
-        return {"kind": kernel._kind, **kernel._settings()}
-    return kernel
 
 
 def _refuse_negative(similarities: Floats) -> None:

@@ -12,7 +12,7 @@ from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.matrix import KernelMatrix
 from graphgram.model.stack import combined_kernel, load_kernels
 from graphgram.store.features import read_features_at
-from graphgram.store.manifest import CombinedManifest
+from graphgram.store.manifest import CombinedManifest, PlannedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
 from graphgram.store.shards import ShardIndex, read_shard
@@ -108,6 +108,12 @@ def stored_features(
     kernels = load_kernels(objects, manifest.plan, manifest.networks)
     kernel = combined_kernel(kernels, manifest.combination, device)
     return StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, kernel)
+
+
+def member_features(objects: Objects, manifest: PlannedManifest, name: str) -> StoredFeatures:
+    """Return a store's features, which give the value of one base kernel."""
+    member = CombinedKernel.of(load_kernels(objects, manifest.plan, manifest.networks), {name: 1.0})
+    return StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, member)
 
 
 @lru_cache(maxsize=2)

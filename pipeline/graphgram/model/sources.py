@@ -6,14 +6,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from graphgram.errors import InputError
 from graphgram.readers import Sources, SourceSettings
 from graphgram.readers.download import PREFIX as DOWNLOAD_PREFIX
+from graphgram.readers.fetched import MEMORY
 from graphgram.readers.listing import PIPED
 from graphgram.readers.recorded import RecordedReading, open_as_recorded
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Input
+from graphgram.store.tables import read_table
+from graphgram.support.arrays import Ints, from_lists
 from graphgram.support.remote import Url, is_on_the_web
 
 
@@ -28,6 +33,14 @@ def recorded_reading(objects: Objects, manifest: IngestedManifest) -> RecordedRe
         formats=dataset.formats,
         edges=dataset.edges,
     )
+
+
+def known_labels(objects: Objects, manifest: IngestedManifest) -> Ints:
+    """Return some of the store's node labels, which show whether new nodes' names are labels."""
+    if not manifest.dataset.node_labels:
+        return np.empty(0, np.int64)
+    table = read_table(objects, manifest.dataset.shards[0], ["node_labels"])
+    return np.unique(from_lists(table["node_labels"])[1])
 
 
 def reopen_input(entry: Input, reading: RecordedReading, paths: Sequence[str] = ()) -> Sources:
@@ -75,7 +88,7 @@ def working_folder() -> str | None:
 
 def _from_folder(folder: str | None, path: str) -> str:
     is_elsewhere = (
-        is_on_the_web(path) or Url.parse(path) or path.startswith((DOWNLOAD_PREFIX, "~/"))
+        is_on_the_web(path) or Url.parse(path) or path.startswith((DOWNLOAD_PREFIX, MEMORY, "~/"))
     )
     if folder in (None, working_folder()) or is_elsewhere:
         return path

@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 STANDARD_INPUT = "standard input"
 
+MEMORY = "memory:"  # This starts the name of a copy of graphs or tables that were in memory.
+
 _COPY = re.compile(r".*/graphgram-sources-[^/]*/[^/]*/(\w+)/([^/]*)/?(.*)", re.DOTALL)
 _WILDCARD = re.compile(r"[*?[]")
 # One entry for each open `keeping_copies`. Appending and popping are safe across threads.
@@ -92,10 +94,17 @@ def standard_input() -> Path:
     return path
 
 
+def from_memory(name: str) -> Path:
+    """Return where the copy of that name is kept, for as long as the call that was given it."""
+    return folder() / "memory" / name.removeprefix(MEMORY)
+
+
 def name_of(path: Path) -> str:
     """Return the name by which the user knows a file, which may be a copy."""
     if path.name == STANDARD_INPUT and path.parent == folder():
         return STANDARD_INPUT
+    if "memory" in path.parts and path.is_relative_to(from_memory("")):
+        return f"{MEMORY}{path.relative_to(from_memory(''))}"
     return str(_address_of(path) or path)
 
 

@@ -95,7 +95,7 @@ def read_graphs(*paths: AnyPath | Iterable[AnyPath], **settings: Any) -> Graphs:
         warnings.warn(message, GraphgramWarning, stacklevel=2)
     graphs = concatenate([batch.graphs for batch in batches])
     pa.default_memory_pool().release_unused()  # Arrow would keep the parser's buffers.
-    return replace(graphs, classes=_simplest_type(graphs.classes))
+    return replace(graphs, classes=simplest_type(graphs.classes))
 
 
 def as_paths(arguments: Iterable[AnyPath | Iterable[AnyPath]]) -> list[AnyPath]:
@@ -122,7 +122,7 @@ def _reasons(rejects: list[Reject]) -> str:
     return "".join(f"\n  {line}" for line in lines)
 
 
-def _simplest_type(classes: Array | None) -> Array | None:
+def simplest_type(classes: Array | None) -> Array | None:
     """Return None if no graph has a class, integers if all are whole numbers, or else the text."""
     if classes is None or all(name is None for name in classes):
         return None

@@ -54,6 +54,13 @@ def _paths(name: str) -> list[Path]:
         return [download.tu_dataset(name.removeprefix(download.PREFIX))]
     if name in PIPED:
         return [fetched.standard_input()]
+    if name.startswith(fetched.MEMORY) and not os.path.lexists(name):
+        if not fetched.from_memory(name).exists():
+            raise InputError(
+                f"{name}: these graphs were given from Python, and cannot be read again. Give "
+                "them to graphgram.run or graphgram.append once more."
+            )
+        return [fetched.from_memory(name)]
     if is_on_the_web(name):
         return [download.web_file(name)]
     url = Url.parse(name)

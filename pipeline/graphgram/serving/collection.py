@@ -1,6 +1,6 @@
 """An opened store, through which users read its results and ask about other graphs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from graphgram.report import terminal
 from graphgram.report.summary import describe_kernel, summarise
 from graphgram.serving import contents
 from graphgram.serving.jobs.methods import Jobs
+from graphgram.serving.modelling import Modelling
 from graphgram.serving.opened import as_ids, warn
 from graphgram.serving.stored_kernel import StoredKernel
 from graphgram.store.manifest import (
@@ -21,7 +22,6 @@ from graphgram.store.manifest import (
     incomplete,
 )
 from graphgram.store.shards import read_column
-from graphgram.support.arrays import Ints
 
 if TYPE_CHECKING:
     import xarray
@@ -53,12 +53,12 @@ def open(store: _Path) -> "Collection":
     return Collection(store)
 
 
-class Collection(Jobs):
+class Collection(Jobs, Modelling):
     """The graphs, kernels, weights and clusters of a store, as it stood when it was opened.
 
-    Get one from `graphgram.open`. Its length is the number of graphs, and its tables are
-    `pyarrow.Table` objects. Asking for anything that is unfinished, damaged or since replaced
-    raises `StoreError`.
+    Get one from `graphgram.open` or `graphgram.run`. Its length is the number of graphs, and its
+    tables are `pyarrow.Table` objects. Asking for anything that is unfinished, damaged or since
+    replaced raises `StoreError`.
 
     Examples
     --------
@@ -192,24 +192,6 @@ class Collection(Jobs):
         matrix = contents.open_kernel(self._objects, self._manifest, name)
         return StoredKernel(matrix, self.positions)
 
-    def positions(self, ids: Iterable[str]) -> Ints:
-        """Return the rows that some graphs have in every matrix, `clusters` and `embedding`.
-
-        Parameters
-        ----------
-        ids : iterable of str
-            The graphs' ids. One that the store does not have raises `InputError`.
-
-        Examples
-        --------
-        >>> import graphgram
-        >>> graphgram.open("out").positions(["butanol", "ethanol"]).tolist()
-        [2, 0]
-        """
-        from graphgram.report.lookup import positions_of
-
-        return positions_of(self._objects, self._as(IngestedManifest), as_ids(ids))
-
     def describe_graph(self, id: str) -> dict[str, Any]:
         """Return a graph's size, class, cluster and neighbours, as `inspect --graph` shows them.
 
@@ -329,10 +311,10 @@ class Collection(Jobs):
 
         Parameters
         ----------
-        *sources : str, path or Graphs
-            Files of graphs, as for `read_graphs`, or one `Graphs`.
+        *sources : paths, graphs or tables
+            Files of graphs, or anything else that `graphgram.run` takes.
         **settings
-            How to read the files, as for `read_graphs`. By default they are read as the store's.
+            How to read them, as for `graphgram.run`. By default files are read as the store's.
 
         Returns
         -------
@@ -366,8 +348,8 @@ class Collection(Jobs):
 
         Parameters
         ----------
-        *sources : str, path or Graphs
-            Files of graphs, as for `read_graphs`, or one `Graphs`.
+        *sources : paths, graphs or tables
+            Files of graphs, or anything else that `graphgram.run` takes.
         k : int, optional
             How many to find for each graph. By default it is the store's `neighbors.k`.
         smiles : str or sequence of str, optional
@@ -375,7 +357,7 @@ class Collection(Jobs):
         join : bool, default=False
             Whether to add each neighbour's structure, and its other columns in the store's input.
         **settings
-            How to read the files, as for `read_graphs`. By default they are read as the store's.
+            How to read them, as for `graphgram.run`. By default files are read as the store's.
 
         Returns
         -------

@@ -21,6 +21,7 @@ from graphgram.store.tables import read_parts
 from graphgram.store.tiles import COMBINED
 
 if TYPE_CHECKING:
+    from graphgram.model.features import StoredFeatures
     from graphgram.serving.classic import ClassicMember
 
 TABLES = ("clusters", "neighbors", "embedding", "representatives", "rejects")
@@ -98,3 +99,16 @@ def open_kernel(objects: Objects, manifest: Manifest, name: str) -> KernelMatrix
         return member.matrix()
     check_kernel(objects, manifest, name)
     return matrix_of(objects, PlannedManifest.of(objects, manifest), name)
+
+
+def open_features(objects: Objects, manifest: CombinedManifest, name: str) -> "StoredFeatures":
+    """Return the stored graphs as a base kernel or the combined one sees them."""
+    from graphgram.model.features import member_features, stored_features  # These load kernels.
+
+    member = classic_member(objects, manifest, name)
+    if member:
+        return member.matrix().features
+    check_kernel(objects, manifest, name)
+    if name == COMBINED:
+        return stored_features(objects, manifest)
+    return member_features(objects, manifest, name)

@@ -15,11 +15,12 @@ from graphgram.config import Config
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs, concatenate
 from graphgram.learn.neighbors.nearest import DEFAULT_K
-from graphgram.model.sources import input_paths, recorded_reading
+from graphgram.model.sources import input_paths, known_labels, recorded_reading
 from graphgram.model.workers import check_compute, workers_for
 from graphgram.modes import MODES
 from graphgram.readers import Reject
 from graphgram.readers.edgeless import comparable_contents
+from graphgram.readers.given import open_given
 from graphgram.readers.in_memory import as_paths, describe_left_out
 from graphgram.readers.molecules import MOLECULE, parse_smiles, require_rdkit
 from graphgram.readers.recorded import check_contents, format_warnings, open_as_recorded
@@ -129,24 +130,25 @@ def query_about(
     source_settings: dict[str, Any],
     k: int | None = None,
 ) -> Iterator[Query]:
-    """Yield a query, for this process, about some files or one `Graphs`.
+    """Yield a query, for this process, about some files, tables or graphs in memory.
 
     Afterwards its `warnings` also describe the records that were left out.
     """
-    if len(sources) == 1 and isinstance(sources[0], Graphs):
-        graphs = sources[0]
-        paths = []
-    else:
-        graphs = None
-        paths = as_paths(sources)
-    config = Config.parse(
-        {
-            "source": source_settings | {"paths": paths},
-            "neighbors": {} if k is None else {"k": k},
-            "compute": {"workers": 0},
-        }
-    )
-    with reject_list() as rejects:
+    given = sources[0] if len(sources) == 1 else as_paths(sources)
+    if isinstance(given, Graphs):
+        source_settings = {}  # Nothing is left to read.
+    with (
+        open_given(given, source_settings, partial(known_labels, objects, manifest)) as source,
+        reject_list() as rejects,
+    ):
+        graphs = source.all_graphs()
+        config = Config.parse(
+            {
+                "source": source.settings | {"paths": [] if graphs else source.paths()},
+                "neighbors": {} if k is None else {"k": k},
+                "compute": {"workers": 0},
+            }
+        )
         query = Query(objects, manifest, config, rejects, graphs)
         yield query
         left_out = [Reject(**row) for part in rejects for row in part.to_pylist()]

@@ -67,7 +67,7 @@ class StoredKernel:
         if len(axes) > 2:
             raise IndexError(f"a kernel has two axes, but {len(axes)} were indexed")
         row_index, column_index = (*axes, ..., ...)[:2]  # An axis that is left out is taken whole.
-        rows, columns = _selected(row_index, len(self)), _selected(column_index, len(self))
+        rows, columns = selected(row_index, len(self)), selected(column_index, len(self))
         values = self._matrix.take(rows.ravel(), columns.ravel())
         # As in NumPy, an integer drops its axis.
         return values[tuple(slice(None) if axis.ndim else 0 for axis in (rows, columns))]
@@ -97,7 +97,7 @@ class _ById:
         return self._positions([ids])[0]
 
 
-def _selected(index: Any, size: int) -> Ints:
+def selected(index: Any, size: int) -> Ints:
     """Return `numpy.arange(size)[index]`, without making the positions that are not selected."""
     # NumPy checks the index against an array of this size that takes no memory.
     shape = np.broadcast_to(False, size)[index].shape

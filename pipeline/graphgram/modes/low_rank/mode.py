@@ -12,12 +12,10 @@ from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device, Kernel
 from graphgram.kernels.checked import compare_checked
 from graphgram.learn.clustering.clusters import Placement
-from graphgram.learn.weights.combined_kernel import CombinedKernel
 from graphgram.matrix import Dense, KernelMatrix
 from graphgram.model.cells import Cells
-from graphgram.model.features import ComputedMatrix, StoredFeatures
+from graphgram.model.features import ComputedMatrix, member_features
 from graphgram.model.neighbor_model import NeighborModel
-from graphgram.model.stack import load_kernels
 from graphgram.modes.base import Clusters, LearningSet, Missing, Mode, Neighbors, Reach, Search
 from graphgram.modes.factor import cluster_factor, place_by_factor, write_strips
 from graphgram.modes.lists import Entries
@@ -47,10 +45,7 @@ class LowRankMode(Mode[StoredFactor]):
     def member_matrix(self, objects: Objects, manifest: PlannedManifest, name: str) -> KernelMatrix:
         if "encode" not in manifest.finished:
             raise incomplete(objects)
-        kernels = load_kernels(objects, manifest.plan, manifest.networks)
-        member = CombinedKernel.of(kernels, {name: 1.0})
-        features = StoredFeatures(objects, manifest.dataset.shards, manifest.plan.tile, member)
-        return ComputedMatrix(features)
+        return ComputedMatrix(member_features(objects, manifest, name))
 
     def learning_set(self, context: Context, stack: Stack) -> LearningSet:
         config = context.config

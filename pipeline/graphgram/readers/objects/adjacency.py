@@ -8,13 +8,14 @@ from scipy.sparse import coo_array, issparse
 
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
-from graphgram.readers.objects.common import pack_each, positional_id, to_numpy
+from graphgram.readers.objects.common import pack_each, to_numpy
 from graphgram.support.edges import are_equal_but_for_rounding
 
 
-def from_matrices(items: Sequence[Any], has_weights: bool, directed: bool | None) -> Graphs:
+def from_matrices(
+    items: Sequence[Any], ids: Sequence[str], has_weights: bool, directed: bool | None
+) -> Graphs:
     """A matrix that is not symmetric is directed, unless `directed` says otherwise."""
-    ids = [positional_id(position) for position in range(len(items))]
     matrices = [_as_matrix(item, name) for item, name in zip(items, ids, strict=True)]
     edges, weights, arcs = [], [], []
     for matrix in matrices:

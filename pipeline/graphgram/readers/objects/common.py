@@ -1,8 +1,8 @@
 """What the converters share."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,19 +11,39 @@ from graphgram.graphs import Graphs, pack
 from graphgram.support.arrays import Array
 from graphgram.support.edges import LARGEST_WEIGHT
 
-Key = str | slice | None
+Key = str | Sequence[str] | slice | None
 
 
 class FeatureKeys(NamedTuple):
     """Where the objects keep their labels and attributes.
 
-    None is the usual place, and a slice is some of the usual place's columns.
+    None is the usual place, and a slice is some of the usual place's columns. Several keys make
+    one label or one vector, and an empty list is none.
     """
 
     node_labels: Key
     node_attributes: Key
     edge_labels: Key
     edge_weights: Key | Literal[False] = None  # False is none.
+
+    @classmethod
+    def of(cls, node_labels: Any, node_attributes: Any, edge_labels: Any, weights: Any) -> Self:
+        """Return a user's keys, with a list of one as that key, and longer lists as tuples."""
+        keys = cls(*map(_plain_key, (node_labels, node_attributes, edge_labels, weights)))
+        if keys.edge_weights == ():
+            return keys._replace(edge_weights=False)
+        if isinstance(keys.edge_weights, tuple):
+            raise InputError(
+                f"edge_weights: got {weights!r}, but an edge has one weight. Pick one."
+            )
+        return keys
+
+
+def _plain_key(key: Any) -> Any:
+    if isinstance(key, str) or not isinstance(key, Iterable):
+        return key
+    keys = tuple(key)
+    return keys[0] if len(keys) == 1 else keys
 
 
 def warn_unused(what: str, argument: str) -> None:

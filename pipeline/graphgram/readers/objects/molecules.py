@@ -6,13 +6,12 @@ from typing import Any
 from graphgram.errors import InputError
 from graphgram.graphs import Graphs
 from graphgram.readers.molecules import MOLECULE, from_molecule
-from graphgram.readers.objects.common import positional_id
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
 
 
-def from_rdkit(molecules: Sequence[Any]) -> Graphs:
+def from_rdkit(molecules: Sequence[Any], ids: Sequence[str]) -> Graphs:
     """Return the graphs that the molecules' SMILES would give. The molecules are not changed."""
-    records = (Record("", 0, positional_id(n), item) for n, item in enumerate(molecules))
+    records = (Record("", 0, *pair) for pair in zip(ids, molecules, strict=True))
     part = assemble(records, _parse, MOLECULE)
     if part.rejects:
         first = part.rejects[0]

@@ -10,7 +10,7 @@ import numpy as np
 from graphgram.errors import GraphgramWarning, InputError, name_some, suggest
 from graphgram.graphs import Graphs
 from graphgram.readers.node_names import NODE_ID, are_shared, is_numbering
-from graphgram.readers.objects.common import FeatureKeys, Key, pack_each, positional_id, warn_unused
+from graphgram.readers.objects.common import FeatureKeys, Key, pack_each, warn_unused
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.hashing import label_code
 
@@ -19,10 +19,13 @@ _Element = tuple[str, Any, Mapping[str, Any]]
 
 
 def from_networkx(
-    items: Sequence[Any], keys: FeatureKeys, directed: bool | None, known_labels: Ints | None
+    items: Sequence[Any],
+    ids: Sequence[str],
+    keys: FeatureKeys,
+    directed: bool | None,
+    known_labels: Ints | None,
 ) -> Graphs:
     """`known_labels` are those of any graphs that these will be compared with."""
-    ids = [str(graph.graph.get("id", positional_id(n))) for n, graph in enumerate(items)]
     named = list(zip(ids, items, strict=True))
     nodes = [(name, node, data) for name, graph in named for node, data in graph.nodes(data=True)]
     edges = [(name, (u, v), data) for name, graph in named for u, v, data in graph.edges(data=True)]
@@ -32,7 +35,7 @@ def from_networkx(
     edge_labels = _column(edges, "edge", keys.edge_labels, usual="label")
     weights = None if keys.edge_weights is False else _weights(edges, keys.edge_weights)
     others = [key for key in _keys(nodes) if key not in ("label", "attributes")]
-    if others and not (keys.node_labels or keys.node_attributes):
+    if others and keys.node_labels is None and keys.node_attributes is None:
         arguments = "node_labels=KEY, node_attributes=KEY"
         warn_unused(f"The nodes' data ({name_some(others)})", arguments)
     if keys.edge_weights is None:
@@ -52,17 +55,18 @@ def from_networkx(
 
 def _warn_of_amounts(edges: list[_Element], labels: Key, has_weights: bool) -> None:
     """Name the data that is not used. Naming the labels leaves only the numbers in doubt."""
-    used = [labels or "label", "weight" if has_weights else None]
+    label_keys = labels if isinstance(labels, tuple) else [labels or "label"]
+    used = [*label_keys, "weight" if has_weights else None]
     unused = {
         str(key)
         for _, _, data in edges
         for key, value in data.items()
-        if key not in used and (not labels or key == "weight" or isinstance(value, Real))
+        if key not in used and (labels is None or key == "weight" or isinstance(value, Real))
     }
     if unused:
         arguments = "edge_labels=KEY, edge_weights=KEY"
         warn_unused(f"The edges' data ({name_some(sorted(unused))})", arguments)
-    values = () if labels else (data.get("label") for _, _, data in edges)
+    values = () if labels is not None else (data.get("label") for _, _, data in edges)
     if any(isinstance(v, float | np.floating) and v % 1 > 0 and v != 1.5 for v in values):
         warnings.warn(
             "The real numbers in the edges' 'label' are taken as categories. Use "
@@ -79,7 +83,7 @@ def _labels(nodes: list[_Element], graphs: int, asked: Key, known: Ints | None) 
     if asked == NODE_ID and NODE_ID not in _keys(nodes):
         return names
     labels = _column(nodes, "node", asked, usual="label")
-    if labels is not None or not all(isinstance(name, str) for name in names):
+    if labels is not None or asked == () or not all(isinstance(name, str) for name in names):
         return labels
     distinct = set(names)
     if known is not None:
@@ -93,7 +97,7 @@ def _labels(nodes: list[_Element], graphs: int, asked: Key, known: Ints | None) 
 def _weights(edges: list[_Element], asked: Key) -> Floats | None:
     """Return the edges' weights. As in networkx, an edge that has none weighs 1."""
     key = asked or "weight"
-    if isinstance(key, slice) or not any(key in data for _, _, data in edges):
+    if isinstance(key, slice | tuple) or not any(key in data for _, _, data in edges):
         _column(edges, "edge", asked, usual="weight")  # This refuses a key that was asked for.
         return None
     values = [data.get(key) for _, _, data in edges]
@@ -124,6 +128,9 @@ def _column(elements: Sequence[_Element], what: str, asked: Key, usual: str) -> 
     """Return each element's value under the key asked for or the usual one, if they have it."""
     if isinstance(asked, slice):
         raise InputError("Only PyG graphs have columns to slice. Give the name of a key.")
+    if isinstance(asked, tuple):
+        columns = list(filter(None, (_column(elements, what, key, usual) for key in asked)))
+        return [_side_by_side(row) for row in zip(*columns, strict=True)] or None
     key = asked or usual
     if not any(key in data for _, _, data in elements):
         if asked and elements:
@@ -138,6 +145,11 @@ def _column(elements: Sequence[_Element], what: str, asked: Key, usual: str) -> 
                 f"Give every {what} one."
             )
     return [data[key] for _, _, data in elements]
+
+
+def _side_by_side(values: Iterable[Any]) -> list[Any]:
+    """Return several keys' values, each of them a number, a text or a vector, as one list."""
+    return [entry for value in values for entry in np.ravel(value).tolist()]
 
 
 def _codes(labels: list[Any] | None) -> list[int] | None:

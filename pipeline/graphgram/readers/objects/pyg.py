@@ -12,7 +12,6 @@ from graphgram.readers.objects.common import (
     FeatureKeys,
     Key,
     pack_each,
-    positional_id,
     to_numpy,
     warn_unused,
 )
@@ -37,9 +36,10 @@ def keys_of_dataset(dataset: Any) -> FeatureKeys:
     )
 
 
-def from_pyg(items: Sequence[Any], keys: FeatureKeys, directed: bool | None) -> Graphs:
+def from_pyg(
+    items: Sequence[Any], ids: Sequence[str], keys: FeatureKeys, directed: bool | None
+) -> Graphs:
     """`edge_index` lists arcs, so an edge that it has one way only is directed."""
-    ids = [_id(data, position) for position, data in enumerate(items)]
     counts = [data.num_nodes or 0 for data in items]
     edges = [
         _edges(data, name, count) for data, name, count in zip(items, ids, counts, strict=True)
@@ -49,6 +49,9 @@ def from_pyg(items: Sequence[Any], keys: FeatureKeys, directed: bool | None) -> 
     def read(key: Key, usual: str, sizes: Sequence[int]) -> Array | None:
         if key is None and not any(usual in data for data in items):
             return None
+        if isinstance(key, tuple):
+            parts = [part for name in key if (part := read(name, usual, sizes)) is not None]
+            return np.hstack(parts) if parts else None
         rows = _column(items, ids, key if isinstance(key, str) else usual, sizes)
         if rows is None:
             return None
@@ -92,12 +95,6 @@ def from_pyg(items: Sequence[Any], keys: FeatureKeys, directed: bool | None) -> 
         edge_weights=None if weights is None else weights[:, 0].astype(float),
         directed=directed is not False,
     )
-
-
-def _id(data: Any, position: int) -> str:
-    if "id" not in data:
-        return positional_id(position)
-    return str(data["id"].item() if hasattr(data["id"], "item") else data["id"])
 
 
 def _edges(data: Any, name: str, nodes: int) -> Ints:

@@ -12,6 +12,7 @@ from typing import Any
 from graphgram.errors import InputError
 from graphgram.model.removal import RemovedRecords
 from graphgram.model.sources import recorded_reading, reopen_input
+from graphgram.readers.fetched import MEMORY
 from graphgram.readers.recorded import RecordedReading
 from graphgram.readers.source import Source
 from graphgram.serving.export.rejects import RejectIndex
@@ -112,7 +113,8 @@ def _open_sources(
     if paths:
         attempts = [[(entry, [path]) for entry in by_settings.values()] for path in paths]
     else:
-        attempts = [[(entry, entry.settings["paths"])] for entry in inputs]
+        from_files = [e for e in inputs if not "".join(e.settings["paths"]).startswith(MEMORY)]
+        attempts = [[(entry, entry.settings["paths"])] for entry in from_files]
 
     by_content: dict[str, tuple[Source, Input | None]] = {}
     for ways in attempts:

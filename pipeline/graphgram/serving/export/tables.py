@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from graphgram.errors import InputError
-from graphgram.modes.factor import open_factor
 from graphgram.report.clusters import Clusters
 from graphgram.report.lookup import positions_of
 from graphgram.serving import contents
+from graphgram.serving.factor import Factor
 from graphgram.serving.jobs.duplicates import find_duplicates
 from graphgram.serving.structures import with_smiles
 from graphgram.store.manifest import CombinedManifest, CompleteManifest, IngestedManifest
@@ -69,13 +68,8 @@ def _in_order(objects: Objects, dataset: Dataset, parts: Iterable[pa.Table]) -> 
 
 
 def _factor(objects: Objects, manifest: CombinedManifest) -> Iterator[pa.Table]:
-    factor = open_factor(objects, manifest.dataset, manifest.plan, manifest.approximation)
-    if factor is None:
-        raise InputError(
-            f"{objects.root} holds its kernels exactly, so it has no factor. Export 'combined', or "
-            "run with --set gram.mode=lowrank."
-        )
+    factor = Factor.of(objects, manifest).matrix
     shards = ShardIndex.of(manifest.dataset.shards)
-    for rows in factor.rows.strips():
-        points = points_table(factor.rows.rows(rows)).rename_columns(["factor"])
+    for rows in factor.strips():
+        points = points_table(factor.rows(rows)).rename_columns(["factor"])
         yield points.add_column(0, "id", as_strings(shards.read_ids(objects, rows)))

@@ -164,8 +164,8 @@ class Jobs(OpenedStore):
         store = self._objects.committed
         settings = {"store": str(store.root), "compute": {"workers": 0}}
         remove_graphs(Config.parse(settings | {"report": store.has(REPORT)}), as_ids(ids))
+        vars(self).clear()  # Some properties are cached.
         self._objects, self._manifest = journal.read(store)
-        vars(self).pop("ids", None)  # `Collection.ids` is cached.
 
     def _make_table(self, name: str) -> pa.Table:
         from graphgram.serving.export.tables import read_lines
