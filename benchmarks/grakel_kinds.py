@@ -43,7 +43,6 @@ CASES = {
         "ENZYMES",
         graphgram.GraphHopperKernel(gamma=1),
         partial(grakel.GraphHopper, kernel_type="gaussian"),
-        150,
     ),
     "core": Case("NCI1", graphgram.CoreKernel(), grakel.CoreFramework),
     # GraKeL holds a dense array of graphs x paths, which would not fit in memory for them all.

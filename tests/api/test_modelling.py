@@ -117,7 +117,7 @@ def test_with_every_graph_a_landmark_the_factor_gives_the_kernel(tmp_path, mode)
 def test_a_member_of_classic_is_compared_on_demand(tmp_path):
     plain = replace(GRAPHS, node_attributes=None)
     store = graphgram.run(plain[:40], tmp_path, **QUIET)
-    name = "wl-oa"
+    name = "mmd-labels"
     assert name not in store.kernel_names
     expected = store.kernel(name)[:5]
     np.testing.assert_allclose(store.similarities(plain[:5], kernel=name), expected, atol=1e-6)

@@ -151,16 +151,19 @@ def _weighted_gaussians(a: _Side, rows: Ints, b: _Side, columns: Ints, gamma: fl
         shared = min(len(left), len(right))
         weights = left[:shared].T @ right[:shared]
         first_a, first_b = a.offsets[rows[pair]], b.offsets[columns[pair]]
+        across = b.attributes[first_b : first_b + weights.shape[1]].T.copy()
+        distances = np.empty(weights.shape[1])
         total = 0.0
-        for u in range(weights.shape[0]):
-            for v in range(weights.shape[1]):
-                if a.labels[first_a + u] == b.labels[first_b + v]:
-                    x, y = a.attributes[first_a + u], b.attributes[first_b + v]
-                    distance = 0.0
-                    for column in range(len(x)):
-                        distance += (x[column] - y[column]) ** 2
-                    if -gamma * distance > _LOWEST_EXPONENT:
-                        total += weights[u, v] * np.exp(-gamma * distance)
+        for u in range(len(weights)):
+            distances[:] = 0
+            for column in range(len(across)):
+                value = a.attributes[first_a + u, column]
+                for v in range(len(distances)):
+                    distances[v] += (value - across[column, v]) ** 2
+            for v in range(len(distances)):
+                exponent = -gamma * distances[v]
+                if exponent > _LOWEST_EXPONENT and a.labels[first_a + u] == b.labels[first_b + v]:
+                    total += weights[u, v] * np.exp(exponent)
         values[pair] = total
     return values
 

@@ -1,7 +1,7 @@
 """What the converters share."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -29,7 +29,9 @@ class FeatureKeys(NamedTuple):
     @classmethod
     def of(cls, node_labels: Any, node_attributes: Any, edge_labels: Any, weights: Any) -> Self:
         """Return a user's keys, with a list of one as that key, and longer lists as tuples."""
-        keys = cls(*map(_plain_key, (node_labels, node_attributes, edge_labels, weights)))
+        # As in a file, the order of a label's parts does not matter.
+        node_labels, edge_labels = (_plain_key(key, sorted) for key in (node_labels, edge_labels))
+        keys = cls(node_labels, _plain_key(node_attributes), edge_labels, _plain_key(weights))
         if keys.edge_weights == ():
             return keys._replace(edge_weights=False)
         if isinstance(keys.edge_weights, tuple):
@@ -39,10 +41,10 @@ class FeatureKeys(NamedTuple):
         return keys
 
 
-def _plain_key(key: Any) -> Any:
+def _plain_key(key: Any, order: Callable[[Any], Iterable[str]] = list) -> Any:
     if isinstance(key, str) or not isinstance(key, Iterable):
         return key
-    keys = tuple(key)
+    keys = tuple(order(key))
     return keys[0] if len(keys) == 1 else keys
 
 
