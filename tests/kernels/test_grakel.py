@@ -1,6 +1,5 @@
 """Agreement with GraKeL, which is given the dataset's files as parsed here, not by our reader."""
 
-import zipfile
 from functools import partial
 
 import grakel
@@ -11,6 +10,7 @@ from sklearn.base import clone
 
 import graphgram
 import network_oracles
+from builders import for_grakel
 from graphgram.kernels.neighborhood_hash import NeighborhoodHash
 
 PAIRS = {
@@ -44,32 +44,6 @@ FRAMEWORKS = {
     ),
 }
 assert_agrees = partial(np.testing.assert_allclose, rtol=1e-6, atol=1e-12)
-
-
-def for_grakel(path, attributes=False):
-    """Read a zipped TU dataset as GraKeL's [adjacency, node labels, edge labels] for each graph."""
-    files = {}
-    with zipfile.ZipFile(path) as archive:
-        for name in archive.namelist():
-            if name.endswith(("_A.txt", "_labels.txt", "_indicator.txt", "node_attributes.txt")):
-                short_name = name.rpartition(f"{path.stem}_")[2]
-                lines = archive.read(name).splitlines()
-                files[short_name] = np.loadtxt(lines, delimiter=",")
-    values = files["node_attributes.txt" if attributes else "node_labels.txt"]
-    files = {name: numbers.astype(int) for name, numbers in files.items()}
-
-    graphs = [[{}, {}, {}] for _ in files["graph_labels.txt"]]
-    graph_of = {node: graphs[n - 1] for node, n in enumerate(files["graph_indicator.txt"], 1)}
-    for node, label in enumerate(values.tolist(), 1):
-        adjacency, node_labels, _ = graph_of[node]
-        adjacency[node] = {}
-        node_labels[node] = label
-    bonds = files.get("edge_labels.txt", np.zeros(len(files["A.txt"])))
-    for (a, b), bond in zip(files["A.txt"].tolist(), bonds.tolist(), strict=True):
-        adjacency, _, edge_labels = graph_of[a]
-        adjacency[a][b] = 1.0
-        edge_labels[a, b] = bond
-    return graphs
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from graphgram.graphs import Graphs, pack
 from graphgram.support.arrays import Array
 from graphgram.support.edges import LARGEST_WEIGHT
 
-Key = str | Sequence[str] | slice | None
+Key = str | list[str] | tuple[str, ...] | slice | None
 
 
 class FeatureKeys(NamedTuple):

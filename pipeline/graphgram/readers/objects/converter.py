@@ -61,8 +61,8 @@ class Converter:
 
     def batches(self, items: Any, size: int | None) -> Iterator[Graphs]:
         """Yield the graphs about `size` at a time, and hold no more of the objects than that."""
-        known = keys_of_dataset(items)
-        keys = FeatureKeys(*(b if a is None else a for a, b in zip(self._keys, known, strict=True)))
+        asked = {name: key for name, key in self._keys._asdict().items() if key is not None}
+        keys = keys_of_dataset(items)._replace(**asked)
         first = None
         for group in _in_groups(items, size):
             graphs = self._convert(group, keys)

@@ -31,12 +31,13 @@ def as_networkx(item: Any, name: str) -> Any:
         labels = [item.get_labels(kind, purpose="any", return_none=True) for kind in kinds]
         item = [item.get_graph_object(), *labels]
     structure, node_labels, edge_labels = [*item, None, None][:3]
+    edge_labels = {} if edge_labels is None else edge_labels
     graph = nx.DiGraph()
     try:
         graph.add_nodes_from(_nodes(structure))
         graph.add_nodes_from((node, _data(value)) for node, value in (node_labels or {}).items())
         graph.add_weighted_edges_from(_arcs(structure))
-        for (u, v), value in (edge_labels or {}).items():
+        for (u, v), value in edge_labels.items():
             data = _data(value)
             if "attributes" in data:
                 warn_unused("The edges' vectors", "edge_labels=KEY, on networkx graphs")

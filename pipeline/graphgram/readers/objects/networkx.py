@@ -97,7 +97,7 @@ def _labels(nodes: list[_Element], graphs: int, asked: Key, known: Ints | None) 
 def _weights(edges: list[_Element], asked: Key) -> Floats | None:
     """Return the edges' weights. As in networkx, an edge that has none weighs 1."""
     key = asked or "weight"
-    if isinstance(key, slice | tuple) or not any(key in data for _, _, data in edges):
+    if not isinstance(key, str) or not any(key in data for _, _, data in edges):
         _column(edges, "edge", asked, usual="weight")  # This refuses a key that was asked for.
         return None
     values = [data.get(key) for _, _, data in edges]
@@ -128,7 +128,7 @@ def _column(elements: Sequence[_Element], what: str, asked: Key, usual: str) -> 
     """Return each element's value under the key asked for or the usual one, if they have it."""
     if isinstance(asked, slice):
         raise InputError("Only PyG graphs have columns to slice. Give the name of a key.")
-    if isinstance(asked, tuple):
+    if isinstance(asked, list | tuple):
         columns = list(filter(None, (_column(elements, what, key, usual) for key in asked)))
         return [_side_by_side(row) for row in zip(*columns, strict=True)] or None
     key = asked or usual
