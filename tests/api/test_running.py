@@ -294,3 +294,32 @@ def test_a_script_needs_no_guard_and_loads_no_prefect(tmp_path):
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120
     )
     assert done.stdout.splitlines() == ["started", "28", "False None"], done.stderr
+
+
+def test_a_last_batch_is_read_as_the_first_was(out):
+    ends = torch.tensor([[0, 1], [1, 0]])
+    items = [Data(torch.tensor([[n / 9], [0.5]]), ends, y=torch.tensor(n % 2)) for n in range(7)]
+    items.append(Data(torch.tensor([[0.0], [1.0]]), ends))
+    store = graphgram.run(items, out, classes="y", **QUICK | {"kernels": ["mmd"]})
+    assert store.graphs[-1].node_attributes.tolist() == [[0], [1]]
+    assert np.isnan(store.classes).tolist() == [False] * 7 + [True]
+
+
+def test_a_config_file_names_the_keys_of_objects(tmp_path, out):
+    graphs = random_graphs(0, 12)
+    config = tmp_path / "config.yaml"
+    config.write_text("source: {node_labels: kind}")
+    store = graphgram.run(map(as_pyg, graphs), out, config=config, **QUICK)
+    assert store.graphs[:].digests().tolist() == graphs.digests().tolist()
+    with pytest.raises(graphgram.InputError, match="Did you mean 'classes'"):
+        graphgram.run(graphs, out, clases=graphs.classes)
+
+
+def test_a_question_may_repeat_ids_and_come_in_several_arguments(out):
+    store = graphgram.run(frame(), out, ids="name", **MOLECULES)
+    values = store.similarities(frame().iloc[[0, 0]], frame().iloc[[1]])
+    np.testing.assert_allclose(values, store.kernel("combined")[:][[0, 0, 1]], atol=1e-5)
+    assert store.assign(*frame()["mol"][:2])["id"].to_pylist() == ["#0", "#1"]
+    assert store.assign(store.graphs[:2], ids=["x", "y"])["id"].to_pylist() == ["x", "y"]
+    with pytest.raises(graphgram.InputError, match="bogus: no such setting"):
+        store.assign(store.graphs[:2], bogus=1)

@@ -5,6 +5,7 @@ import pytest
 
 import graphgram
 from builders import random_graphs, write_named
+from graphgram.report.terminal import describe_settings
 from running import MODES, append, run, tiles
 
 ESTIMATORS = {
@@ -43,3 +44,9 @@ def test_a_run_a_query_and_an_append_give_the_estimators_values(tmp_path, out, m
         np.testing.assert_allclose(
             store.kernel(name)[:, :40], expected, rtol=1e-5, atol=1e-5, err_msg=name
         )
+
+
+def test_a_frameworks_base_is_described_like_any_kernel():
+    base = {"kind": "wl", "iterations": 2, "normalize": False}
+    described = describe_settings({"kind": "core", "settings": {"base": base}})
+    assert described == "core base=(wl iterations=2)"

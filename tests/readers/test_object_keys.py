@@ -3,10 +3,14 @@
 import grakel
 import networkx as nx
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 import torch
+from rdkit import Chem
 from scipy.sparse import csr_matrix
 from torch_geometric.data import Batch, Data
+from torch_geometric.loader import DataLoader
 
 import graphgram
 from builders import make_graphs
@@ -135,3 +139,41 @@ def test_grakels_vectors_are_attributes_and_its_names_are_no_labels():
 def test_bad_grakel_input_is_refused(item, message):
     with pytest.raises(graphgram.InputError, match=f"Graph '#0'.*{message}"):
         graphgram.as_graphs([item])
+
+
+@pytest.mark.parametrize("first", [(1.0, 2.0), (1, 2), (np.float32(1), np.float32(2))])
+def test_grakels_tuples_are_attributes_if_any_of_them_holds_floats(first):
+    items = [
+        [{(0, 1), (1, 0)}, {0: first, 1: first}],
+        [{(0, 1), (1, 0)}, {0: (0.0, 3.0), 1: first}],
+    ]
+    for given in (items, np.array(items, dtype=object)):
+        graphs = graphgram.as_graphs(given)
+        assert graphs.node_attributes.tolist() == [[1, 2], [1, 2], [0, 3], [1, 2]]
+        assert graphs.node_labels is None
+
+
+def test_a_data_loader_gives_the_graphs_of_its_batches():
+    graphs = graphgram.as_graphs(DataLoader([pyg([n]) for n in range(7)], batch_size=3))
+    assert graphs.classes.tolist() == list(range(7))
+
+
+@pytest.mark.parametrize("column", [pd.Series([1, None, 3], dtype="Int64"), pa.array([1, None, 3])])
+def test_what_a_column_lacks_is_missing(column):
+    graphs = graphgram.as_graphs([nx.path_graph(2)] * 3, ids=column, classes=column)
+    assert graphs.classes.tolist() == [1, None, 3]
+    assert graphs.ids.tolist() == ["1", "#1", "3"]
+
+
+@pytest.mark.parametrize("classes", [{0: "a"}, pd.DataFrame({"y": ["a"]})])
+def test_a_mapping_or_a_table_is_not_read_as_its_keys(classes):
+    with pytest.raises(graphgram.InputError, match="Give one list or column"):
+        graphgram.as_graphs([nx.path_graph(2)], classes=classes)
+
+
+def test_ids_are_kept_as_they_print_and_a_blank_title_is_none():
+    molecules = [Chem.MolFromSmiles(text) for text in ("CC", "CO ethanol")]
+    molecules[0].SetProp("_Name", "")
+    assert graphgram.as_graphs(molecules, ids="_Name").ids.tolist() == ["#0", "ethanol"]
+    ids = ["", np.datetime64("2020-01-01", "ns")]
+    assert graphgram.as_graphs(molecules, ids=ids).ids.tolist() == list(map(str, ids))

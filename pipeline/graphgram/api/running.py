@@ -10,11 +10,11 @@ from typing import Any
 from graphgram.api.display import reporting
 from graphgram.api.workers import working_on
 from graphgram.config import Config, load_config
-from graphgram.errors import GraphgramWarning, InputError
+from graphgram.errors import GraphgramWarning, InputError, suggest
 from graphgram.estimators.base import as_config_entries
 from graphgram.model.sources import known_labels
 from graphgram.readers import SourceSettings
-from graphgram.readers.given import open_given
+from graphgram.readers.given import OBJECT_SETTINGS, open_given
 from graphgram.runner import append_graphs, run_pipeline
 from graphgram.serving.collection import Collection
 from graphgram.store import journal
@@ -93,7 +93,6 @@ def run(
     2
     """
     reading, load = _split(settings, clusters, store, config)
-    load(needs_source=False)  # Bad settings should fail before a generator is used up.
     with _call(progress), open_given(graphs, reading, lambda: None) as given:
         source = given.settings
         with working_on(client, load(source, needs_source=False)) as compute:
@@ -114,8 +113,9 @@ def append(
 ) -> Collection:
     """Add graphs to a store, all or none, as `graphgram append` does.
 
-    Graphs that the store has under the same id are left out. Those that have no id of their own are
-    named by their position and a digest of the whole input, so repeating the call adds nothing.
+    Graphs that the store has under the same id are left out. Those that have no id of their own, or
+    a position such as ``#0`` for one, are named by their position and a digest of the whole input.
+    So they are new to the store, and repeating the call adds nothing.
 
     Parameters
     ----------
@@ -175,7 +175,15 @@ def _split(
         for key in list(overrides)
         if key in _READING or key.startswith("source.")
     }
-    return reading, partial(_load, overrides, fspath(store), None if file is None else fspath(file))
+    for key in overrides:
+        if "." not in key and key not in Config.model_fields:
+            known = [*Config.model_fields, *sorted(_READING)]
+            raise InputError(f"{key}: no such setting. {suggest(key, known)}")
+    load = partial(_load, overrides, fspath(store), None if file is None else fspath(file))
+    # This also makes bad settings fail before a generator is used up.
+    in_file = load(needs_source=False).source
+    given_in_file = OBJECT_SETTINGS & in_file.model_fields_set
+    return {key: getattr(in_file, key) for key in given_in_file} | reading, load
 
 
 def _load(

@@ -26,10 +26,11 @@ from graphgram.errors import InputError, suggest
 from graphgram.graphs import Graphs
 from graphgram.readers import fetched
 from graphgram.readers.edge_tables.roles import ROLES
+from graphgram.readers.in_memory import as_paths
 from graphgram.readers.molecules import is_smiles
 from graphgram.readers.objects import frames
 from graphgram.readers.objects.common import FeatureKeys
-from graphgram.readers.objects.converter import Converter, is_plain_iterable
+from graphgram.readers.objects.converter import Converter, is_one_graph, is_plain_iterable
 from graphgram.readers.settings import FEATURE_SETTINGS
 from graphgram.readers.values import class_name, record_id
 from graphgram.support.arrays import Ints
@@ -38,6 +39,7 @@ from graphgram.support.progress import track
 
 AsShard = Callable[[Graphs], pa.Table]
 
+OBJECT_SETTINGS = {*FEATURE_SETTINGS, "directed"}
 _GRAPHS_PER_FILE = 1024
 _COLUMN_SETTINGS = {"ids": "id_column", "classes": "class_column"}
 _POSITIONAL_ID = re.compile(r"#\d+")
@@ -53,6 +55,13 @@ def open_given(
     """
     with fetched.keeping_copies():
         yield Given(given, settings, known_labels)
+
+
+def as_one_input(arguments: tuple[Any, ...]) -> Any:
+    """Return several arguments, each of them one path, table or graph or a list, as one input."""
+    if len(arguments) == 1:
+        return arguments[0]
+    return as_paths([a] if frames.is_table(a) or is_one_graph(a) else a for a in arguments)
 
 
 class Given:
@@ -122,10 +131,11 @@ class Given:
         return [name]
 
     def _take_converter(self, known_labels: Ints | None) -> Converter:
-        keys = FeatureKeys.of(*(self.settings.pop(key, None) for key in FEATURE_SETTINGS))
-        directed, ids, classes = (
-            self.settings.pop(key, None) for key in ("directed", "ids", "classes")
-        )
+        keys = FeatureKeys.of(*map(self.settings.get, FEATURE_SETTINGS))
+        directed = self.settings.get("directed")
+        ids, classes = self.settings.pop("ids", None), self.settings.pop("classes", None)
+        # These are now spent. Unset, they also outweigh those of a config file.
+        self.settings |= dict.fromkeys(self.settings.keys() & OBJECT_SETTINGS)
         for argument, setting in _COLUMN_SETTINGS.items():
             if self.settings.get(setting):
                 raise InputError(

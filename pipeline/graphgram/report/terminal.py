@@ -312,6 +312,9 @@ def _describe_run(run: dict[str, Any]) -> str:
 
 
 def _format_setting(value: Any) -> str:
+    if isinstance(value, dict):  # This is a framework's base kernel.
+        settings = {key: inner for key, inner in value.items() if key != "kind"}
+        return f"({describe_settings({'kind': value['kind'], 'settings': settings})})"
     if isinstance(value, list):
         return ",".join(map(_format_setting, value))
     if isinstance(value, float):

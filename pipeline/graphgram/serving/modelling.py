@@ -152,4 +152,5 @@ class Modelling(OpenedStore):
         from graphgram.serving.query import query_about
 
         manifest = self._as(CompleteManifest)
-        return query_about(self._objects, manifest, sources, {"strict": True} | settings)
+        row_for_each = {"strict": True, "repeated_ids": "number"}
+        return query_about(self._objects, manifest, sources, row_for_each | settings)

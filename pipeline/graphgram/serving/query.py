@@ -18,10 +18,10 @@ from graphgram.learn.neighbors.nearest import DEFAULT_K
 from graphgram.model.sources import input_paths, known_labels, recorded_reading
 from graphgram.model.workers import check_compute, workers_for
 from graphgram.modes import MODES
-from graphgram.readers import Reject
+from graphgram.readers import Reject, SourceSettings
 from graphgram.readers.edgeless import comparable_contents
-from graphgram.readers.given import open_given
-from graphgram.readers.in_memory import as_paths, describe_left_out
+from graphgram.readers.given import as_one_input, open_given
+from graphgram.readers.in_memory import describe_left_out
 from graphgram.readers.molecules import MOLECULE, parse_smiles, require_rdkit
 from graphgram.readers.recorded import check_contents, format_warnings, open_as_recorded
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
@@ -134,9 +134,13 @@ def query_about(
 
     Afterwards its `warnings` also describe the records that were left out.
     """
-    given = sources[0] if len(sources) == 1 else as_paths(sources)
-    if isinstance(given, Graphs):
-        source_settings = {}  # Nothing is left to read.
+    given = as_one_input(sources)
+    if isinstance(given, Graphs):  # Nothing is left to read, but edge data can still be dropped.
+        source_settings = {
+            key: value
+            for key, value in source_settings.items()
+            if key not in SourceSettings.model_fields or value is False
+        }
     with (
         open_given(given, source_settings, partial(known_labels, objects, manifest)) as source,
         reject_list() as rejects,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
+from math import isnan
 from os import PathLike
 from typing import Any
 
@@ -21,7 +23,7 @@ from graphgram.readers.objects.properties import (
     Property,
     as_classes,
 )
-from graphgram.readers.objects.pyg import from_pyg, keys_of_dataset
+from graphgram.readers.objects.pyg import from_pyg, keys_of_dataset, settled_keys
 from graphgram.support.arrays import Ints, owners, spans
 
 _ACCEPTED = (
@@ -68,6 +70,8 @@ class Converter:
             graphs = self._convert(group, keys)
             if first is None:
                 first = graphs
+                if _library_of(group[0]) == "PyG":
+                    keys = settled_keys(keys, first)
                 if size and self._known_labels is None:
                     labels = graphs.node_labels
                     self._known_labels = np.unique([] if labels is None else labels)
@@ -95,7 +99,7 @@ class Converter:
         given_ids = self._ids.of_next(items, library, count)
         classes = as_classes(self._classes.of_next(items, library, count))
         usual_ids = map(positional_id, positions) if joined is None else joined.ids
-        ids = [b if a is None else str(a) for a, b in zip(given_ids, usual_ids, strict=True)]
+        ids = [b if _is_missing(a) else str(a) for a, b in zip(given_ids, usual_ids, strict=True)]
 
         if joined is None:
             graphs = self._from_objects(items, ids, library, keys)
@@ -112,13 +116,12 @@ class Converter:
         if library == "networkx":
             return from_networkx(items, ids, keys, self._directed, self._known_labels)
         if library == "GraKeL":
-            converted = list(map(as_networkx, items, ids))
             # In GraKeL a node's name is never its label.
-            return from_networkx(converted, ids, keys, None, np.empty(0, np.int64))
+            return from_networkx(as_networkx(items, ids), ids, keys, None, np.empty(0, np.int64))
         if library == "PyG":
             return from_pyg(items, ids, keys, self._directed)
         if library == "RDKit":
-            return from_rdkit(items, ids)
+            return from_rdkit(items, ids, self._count - len(items))
         return from_matrices(items, ids, keys.edge_weights is None, self._directed)
 
     def _library_of_all(self, items: list[Any]) -> str:
@@ -145,11 +148,16 @@ def is_plain_iterable(items: Any) -> bool:
         hasattr(items, name) for name in ("to_data_list", "in_batches", "num_node_labels")
     )
     is_sequence = isinstance(items, Iterable) and not isinstance(items, Graphs | Mapping | bytes)
-    return is_sequence and not is_special and not _is_one_graph(items)
+    return is_sequence and not is_special and not is_one_graph(items)
 
 
-def _is_one_graph(item: Any) -> bool:
-    is_matrix = issparse(item) or getattr(item, "ndim", 0) == 2
+def _is_missing(name: Any) -> bool:
+    return name is None or (isinstance(name, float) and isnan(name))
+
+
+def is_one_graph(item: Any) -> bool:
+    holds_objects = isinstance(item, np.ndarray) and item.dtype == object
+    is_matrix = issparse(item) or (getattr(item, "ndim", 0) == 2 and not holds_objects)
     return is_matrix or _library_of(item) in ("networkx", "PyG", "RDKit")
 
 
@@ -173,14 +181,17 @@ def _objects(items: Any, size: int | None) -> Iterable[Any]:
         return items.to_data_list()
     if hasattr(items, "in_batches"):  # These are a store's graphs.
         return items.in_batches()
-    if _is_one_graph(items):
+    if is_one_graph(items):
         raise InputError(
             f"Expected a sequence of graphs, but got one {type(items).__name__}. Put it in a list."
         )
     is_sequence = isinstance(items, Iterable) or hasattr(items, "__getitem__")
     if not is_sequence or isinstance(items, str | bytes | PathLike | Mapping):
         raise InputError(f"Expected a sequence of graphs, but got {items!r:.80}. Give {_ACCEPTED}.")
-    return items
+    # A PyG DataLoader yields batches.
+    return chain.from_iterable(
+        item.to_data_list() if hasattr(item, "to_data_list") else [item] for item in items
+    )
 
 
 def _library_of(item: Any) -> str:

@@ -1,6 +1,6 @@
 """GraKeL's input as networkx graphs: its `Graph`, or a list of edges and two kinds of labels."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ def is_grakel(item: Any) -> bool:
     """A nested list of numbers is an adjacency matrix, and one that starts with a graph is this."""
     if hasattr(item, "get_graph_object"):
         return True
-    if not isinstance(item, list | tuple) or not 1 <= len(item) <= 3:
+    is_row = isinstance(item, np.ndarray) and item.dtype == object and item.ndim == 1
+    if not (is_row or isinstance(item, list | tuple)) or not 1 <= len(item) <= 3:
         return False
     first = item[0]
     if isinstance(first, list | tuple):
@@ -22,23 +23,43 @@ def is_grakel(item: Any) -> bool:
     return isinstance(first, Mapping | Set) or issparse(first) or getattr(first, "ndim", 0) == 2
 
 
-def as_networkx(item: Any, name: str) -> Any:
+def as_networkx(items: Sequence[Any], ids: Sequence[str]) -> list[Any]:
+    """GraKeL keeps labels and attributes in one place. Those that are vectors are attributes."""
+    parts = list(map(_parts, items))
+    tuples = (
+        value
+        for _, labels, _ in parts
+        if isinstance(labels, Mapping)
+        for value in labels.values()
+        if isinstance(value, tuple)
+    )
+    has_real_tuples = any(map(_has_reals, tuples))
+    return [_graph(*part, name, has_real_tuples) for part, name in zip(parts, ids, strict=True)]
+
+
+def _parts(item: Any) -> list[Any]:
+    """Return the structure, the nodes' labels and the edges' labels."""
+    if not hasattr(item, "get_graph_object"):
+        return [*item, None, None][:3]
+    labels = [item.get_labels(kind, purpose="any", return_none=True) for kind in ("vertex", "edge")]
+    return [item.get_graph_object(), *labels]
+
+
+def _graph(
+    structure: Any, node_labels: Any, edge_labels: Any, name: str, tuples_are_vectors: bool
+) -> Any:
     """As in GraKeL, an edge that is listed one way only is directed."""
     import networkx as nx
 
-    if hasattr(item, "get_graph_object"):
-        kinds = ("vertex", "edge")
-        labels = [item.get_labels(kind, purpose="any", return_none=True) for kind in kinds]
-        item = [item.get_graph_object(), *labels]
-    structure, node_labels, edge_labels = [*item, None, None][:3]
     edge_labels = {} if edge_labels is None else edge_labels
     graph = nx.DiGraph()
     try:
         graph.add_nodes_from(_nodes(structure))
-        graph.add_nodes_from((node, _data(value)) for node, value in (node_labels or {}).items())
+        for node, value in (node_labels or {}).items():
+            graph.add_node(node, **_data(value, tuples_are_vectors))
         graph.add_weighted_edges_from(_arcs(structure))
         for (u, v), value in edge_labels.items():
-            data = _data(value)
+            data = _data(value, isinstance(value, tuple) and _has_reals(value))
             if "attributes" in data:
                 warn_unused("The edges' vectors", "edge_labels=KEY, on networkx graphs")
                 break
@@ -91,8 +112,12 @@ def _arcs(structure: Any) -> Iterator[tuple[Any, Any, float]]:
                 yield u, v, float(value)
 
 
-def _data(value: Any) -> dict[str, Any]:
-    """GraKeL keeps labels and attributes in one place. Those that are vectors are attributes."""
-    has_fractions = isinstance(value, tuple) and any(isinstance(x, float) and x % 1 for x in value)
-    is_vector = has_fractions or isinstance(value, list | np.ndarray)
+def _has_reals(values: tuple[Any, ...]) -> bool:
+    return any(isinstance(value, float | np.floating) for value in values)
+
+
+def _data(value: Any, tuples_are_vectors: bool) -> dict[str, Any]:
+    is_vector = (
+        tuples_are_vectors if isinstance(value, tuple) else isinstance(value, list | np.ndarray)
+    )
     return {"attributes" if is_vector else "label": value}

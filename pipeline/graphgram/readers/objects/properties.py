@@ -1,6 +1,6 @@
 """The id and the class that each object carries, or that a caller gives for it."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any
 
@@ -26,6 +26,12 @@ class Property:
         self._usual_keys = usual_keys
         self._values: Iterator[object] | None = None
         self._taken = 0
+        self._key_was_found = False
+        if isinstance(given, Mapping) or hasattr(given, "columns"):
+            raise InputError(
+                f"{name}: got a {type(given).__name__}. Give one list or column, with a value for "
+                "each graph, in their order."
+            )
         if isinstance(given, Iterable) and not isinstance(given, str):
             self._values = iter(given)
         elif not isinstance(given, str | None):
@@ -47,15 +53,16 @@ class Property:
         values = [_own_value(item, library, key) for item in items]
         if library == "PyG" and _describes_nodes(items, key):
             values = [None] * count
-        if self._given is not None and all(value is None for value in values):
-            raise InputError(
-                f"{self._name}: no graph has a value of its own under the key '{key}'. Name "
-                "another key, or give a sequence."
-            )
+        self._key_was_found |= any(value is not None for value in values)
         return values
 
     def finish(self) -> None:
-        """Refuse values that are left over."""
+        """Refuse a key that no graph had, or values that are left over."""
+        if isinstance(self._given, str) and not self._key_was_found:
+            raise InputError(
+                f"{self._name}: no graph has a value of its own under the key '{self._given}'. "
+                "Name another key, or give a sequence."
+            )
         if self._values is not None and list(islice(self._values, 1)):
             self._refuse_count(len(self._given) if isinstance(self._given, Sized) else None)
 
@@ -79,7 +86,7 @@ def _own_value(item: Any, library: str, key: str) -> Any:
     if library == "networkx":
         return _plain(item.graph.get(key))
     if library == "RDKit":
-        return item.GetProp(key) if item.HasProp(key) else None
+        return item.GetProp(key) or None if item.HasProp(key) else None
     return _plain(item[key]) if library == "PyG" and key in item else None
 
 
@@ -91,8 +98,12 @@ def _describes_nodes(items: Sequence[Any], key: str) -> bool:
 
 
 def _plain(value: Any) -> Any:
-    """Return an array or a tensor as its one value, or as a flat list."""
-    if not hasattr(value, "tolist"):
+    """Return a library's value as Python's: None if missing, and an array as a value or a list."""
+    if hasattr(value, "as_py"):
+        return value.as_py()
+    if type(value).__name__ in ("NAType", "NaTType"):  # These are pandas' missing values.
+        return None
+    if not hasattr(value, "tolist") or isinstance(value, np.datetime64 | np.timedelta64):
         return value
     values = to_numpy(value).ravel().tolist()
     return values[0] if len(values) == 1 else values

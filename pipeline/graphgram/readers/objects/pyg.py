@@ -36,6 +36,14 @@ def keys_of_dataset(dataset: Any) -> FeatureKeys:
     )
 
 
+def settled_keys(keys: FeatureKeys, first: Graphs) -> FeatureKeys:
+    """Return keys by which `x` stays real after a first batch, even where it looks like labels."""
+    if keys.node_attributes is not None or first.node_attributes is None:
+        return keys
+    has_no_labels = first.node_labels is None
+    return keys._replace(node_attributes="x", node_labels=() if has_no_labels else keys.node_labels)
+
+
 def from_pyg(
     items: Sequence[Any], ids: Sequence[str], keys: FeatureKeys, directed: bool | None
 ) -> Graphs:
