@@ -34,7 +34,7 @@ def as_networkx(items: Sequence[Any], ids: Sequence[str]) -> list[Any]:
         if isinstance(value, tuple)
     )
     has_real_tuples = any(map(_has_reals, tuples))
-    return [_graph(*part, name, has_real_tuples) for part, name in zip(parts, ids, strict=True)]
+    return [_graph(part, name, has_real_tuples) for part, name in zip(parts, ids, strict=True)]
 
 
 def _parts(item: Any) -> list[Any]:
@@ -45,12 +45,11 @@ def _parts(item: Any) -> list[Any]:
     return [item.get_graph_object(), *labels]
 
 
-def _graph(
-    structure: Any, node_labels: Any, edge_labels: Any, name: str, tuples_are_vectors: bool
-) -> Any:
+def _graph(parts: list[Any], name: str, tuples_are_vectors: bool) -> Any:
     """As in GraKeL, an edge that is listed one way only is directed."""
     import networkx as nx
 
+    structure, node_labels, edge_labels = parts
     edge_labels = {} if edge_labels is None else edge_labels
     graph = nx.DiGraph()
     try:
