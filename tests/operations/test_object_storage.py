@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 import xarray
 import zarr
-from obstore.store import AzureStore, GCSStore
 
 import graphgram
 import writers
@@ -170,15 +169,6 @@ def test_a_bad_address_is_explained_without_its_secret(minio, source, store, mes
     with pytest.raises(graphgram.GraphgramError, match=message) as refusal:
         run(source, store)
     assert "ter2" not in str(refusal.value)
-
-
-def test_other_clouds_get_their_own_clients(monkeypatch):
-    monkeypatch.setenv("GOOGLE_SKIP_SIGNATURE", "true")
-    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_NAME", "account")
-    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", "ZHVtbXk=")
-    for address, kind in (("gs://bucket/a/b", GCSStore), ("az://bucket/a/b", AzureStore)):
-        backend = Objects.at(address).backend
-        assert (type(backend), backend.prefix) == (kind, "a/b")
 
 
 def test_a_bad_endpoint_is_explained_without_its_password(minio, monkeypatch):

@@ -14,6 +14,7 @@ from obstore.exceptions import BaseError, GenericError
 from obstore.store import AzureStore, GCSStore, S3Store
 
 from graphgram.errors import GraphgramError, InputError
+from graphgram.support.google_credentials import credential_options
 
 PATIENCE = 45.0  # A request is tried again for this many seconds.
 WEB_SCHEMES = ("https", "http")  # A source may be on the web, though a store may not.
@@ -25,6 +26,15 @@ _VARIABLE_PREFIXES = {"s3": "AWS_", "gs": "GOOGLE_", "az": "AZURE_"}
 _URL = re.compile(r"(\w+)://([^/]*)/*(.*?)/*", re.DOTALL)
 _URL_WITH_CREDENTIALS = re.compile(r"\w+://(?:[^/]*@|[^/]*:.*@|.*\?[\w-]+=)")
 _ENDPOINT = re.compile(r"https?://[^/\s]+\S*")
+_ENDPOINT_VARIABLES = {
+    "AWS_ENDPOINT",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_ENDPOINT_URL_STS",
+    "AZURE_ENDPOINT",
+    "AZURE_STORAGE_ENDPOINT",
+    "GOOGLE_BASE_URL",
+}
 _SECRET_NAME = re.compile("KEY|SECRET|TOKEN|PASSWORD|SAS|CONNECTION")
 _XML_ERROR = re.compile(r"<Code>(.*?)</Code>.*?<Message>(.*?)(?:\n|</Message>)", re.DOTALL)
 _BROKEN_RESPONSE = re.compile(
@@ -168,8 +178,7 @@ def _without_secrets(text: str) -> str:
 def _connect(url: Url, environment: tuple[tuple[str, str], ...]) -> Backend:
     """Open a backend. `environment` is part of the cache's key, so new credentials take effect."""
     for name, value in environment:
-        names_endpoint = "_ENDPOINT" in name and "USE_" not in name
-        if names_endpoint and not _ENDPOINT.fullmatch(value):
+        if name in _ENDPOINT_VARIABLES and not _ENDPOINT.fullmatch(value):
             raise InputError(
                 f"{name} is not an address. It should read http://HOST:PORT or https://HOST."
             )
@@ -191,5 +200,7 @@ def _connect(url: Url, environment: tuple[tuple[str, str], ...]) -> Backend:
             "allow_http": any(value.startswith("http://") for _, value in environment),
         },
     }
+    if url.scheme == "gs":
+        options |= credential_options()
     backend_type = {"s3": S3Store, "gs": GCSStore, "az": AzureStore}[url.scheme]
     return backend_type(url.bucket, **options)
