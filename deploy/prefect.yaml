@@ -1,6 +1,7 @@
 # With a worker running on the pool `graphgram`, and the four GRAPHGRAM_ variables below set:
 #   prefect --no-prompt deploy --all --prefect-file deploy/prefect.yaml
 # The flows let one run at a time at a store, so an append that meets the full run waits for it.
+# Set no concurrency_limit: Prefect ends a healthy run whose slot it cannot renew.
 name: graphgram
 
 # The flows are installed with graphgram, so there is no code to fetch.
@@ -15,7 +16,6 @@ deployments:
     work_pool: {name: graphgram}
     schedules:
       - {cron: "0 4 * * 0", timezone: UTC}
-    concurrency_limit: {limit: 1, collision_strategy: CANCEL_NEW}
     enforce_parameter_schema: true
     parameters:
       sources: ["{{ $GRAPHGRAM_SOURCES }}"]
@@ -28,7 +28,6 @@ deployments:
     work_pool: {name: graphgram}
     schedules:
       - {cron: "0 2 * * *", timezone: UTC}
-    concurrency_limit: {limit: 1, collision_strategy: CANCEL_NEW}
     enforce_parameter_schema: true
     parameters:
       sources: ["{{ $GRAPHGRAM_NEW_SOURCES }}"]

@@ -12,6 +12,8 @@ from prefect.client.orchestration import get_client
 from prefect.client.schemas.actions import ArtifactCreate
 from prefect.client.schemas.objects import FlowRun
 
+from graphgram_flows.reporting import verbatim
+
 # The webhook's address comes from the environment, since it is usually a secret.
 WEBHOOK = "GRAPHGRAM_ALERT_URL"
 _TIMEOUT_SECONDS = 20
@@ -33,6 +35,9 @@ def alert(flow: Any, flow_run: FlowRun, state: State) -> None:
     with get_client(sync_client=True) as client:  # A crash is reported from outside the run.
         client.create_artifact(
             ArtifactCreate(
-                key="graphgram-failure", type="markdown", data=text, flow_run_id=flow_run.id
+                key="graphgram-failure",
+                type="markdown",
+                data=verbatim(text),
+                flow_run_id=flow_run.id,
             )
         )

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from prefect import State, flow, task
-from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.settings import get_current_settings
 
 from graphgram.config import Config, load_config
 from graphgram.errors import InputError, StoreBusyError, StoreError
@@ -22,8 +22,9 @@ from graphgram.serving.collection import Collection
 from graphgram.serving.query import Question, answer_to_file
 from graphgram.support.progress import listening
 from graphgram_flows.alerts import alert
-from graphgram_flows.reporting import ProgressBar, forwarded_logs, markdown
-from graphgram_flows.turns import turn_at
+from graphgram_flows.reporting import ProgressBar, forwarded_logs, publish
+from graphgram_flows.turns import in_turn
+from graphgram_flows.watchdog import watch_temporary_server
 
 _RETRY_DELAYS = [2.0, 10.0]
 _Result = TypeVar("_Result")
@@ -56,10 +57,10 @@ def run(
         >>> summary["complete"]
         True
     """
-    with forwarded_logs(), keeping_copies():
+    with _in_a_flow():
         settings = _load_settings(sources, store, config, overrides)
-        with _stages_as_tasks(settings) as perform:
-            run_pipeline(settings, perform)
+        with _stages_as_tasks() as perform:
+            in_turn(settings.store_uri, partial(run_pipeline, settings, perform))
     return _publish_summary(settings)
 
 
@@ -80,7 +81,7 @@ def append(
         config: A YAML file of settings.
         overrides: Settings by dotted key, as a mapping or as KEY=VALUE strings.
         refit: Whether to learn everything again, keeping the cluster numbers.
-        allow_empty: Whether a folder, prefix or pattern may have no file, as on a quiet night.
+        allow_empty: Whether the sources may have no file or no record, as on a quiet night.
 
     Returns:
         The store's summary, with this append's counts under `appended`.
@@ -90,10 +91,11 @@ def append(
         >>> summary = append("incoming/*.smi", "out", allow_empty=True)
         >>> counts = summary["appended"]
     """
-    with forwarded_logs(), keeping_copies():
+    with _in_a_flow():
         settings = _load_settings(sources, store, config, overrides, needs_source=not refit)
-        with _stages_as_tasks(settings) as perform:
-            appended = append_graphs(settings, refit, allow_empty, perform)
+        with _stages_as_tasks() as perform:
+            work = partial(append_graphs, settings, refit, allow_empty, perform)
+            appended = in_turn(settings.store_uri, work)
     return _publish_summary(settings) | {"appended": appended.model_dump()}
 
 
@@ -124,7 +126,7 @@ def assign(
         >>> assign("new.smi", "out", out="clusters.csv")["out"]
         'clusters.csv'
     """
-    with forwarded_logs(), keeping_copies():
+    with _in_a_flow():
         return _answer("assign", _load_settings(sources, store, config, overrides), out)
 
 
@@ -154,8 +156,16 @@ def neighbors(
         >>> neighbors("new.smi", "out", overrides={"neighbors.k": 5}, out="nearest.csv")["out"]
         'nearest.csv'
     """
-    with forwarded_logs(), keeping_copies():
+    with _in_a_flow():
         return _answer("neighbors", _load_settings(sources, store, config, overrides), out)
+
+
+@contextmanager
+def _in_a_flow() -> Iterator[None]:
+    if not get_current_settings().api.url:
+        watch_temporary_server()
+    with forwarded_logs(), keeping_copies():
+        yield
 
 
 def _load_settings(
@@ -172,9 +182,8 @@ def _load_settings(
 def _publish_summary(settings: Config) -> dict[str, Any]:
     """Show the store's summary as an artifact of the flow run, and return it."""
     summary = Collection(settings.store_uri).summary()
-    create_markdown_artifact(
-        markdown(summary), key="graphgram-result", description="Weights and clusters"
-    )
+    if summary["complete"]:  # The next run may have begun.
+        publish(summary)
     return summary
 
 
@@ -183,15 +192,15 @@ def _answer(question: Question, settings: Config, out: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _stages_as_tasks(settings: Config) -> Iterator[Perform]:
-    """Wait for a turn at the store, and yield a function that runs a stage as a task."""
+def _stages_as_tasks() -> Iterator[Perform]:
+    """Yield a function that runs a stage as a task, and show the progress."""
     bar = ProgressBar()
 
     def perform(stage: str, work: Callable[[], _Result]) -> _Result:
         bar.begin(stage)
         return _as_task(stage, work)
 
-    with turn_at(settings.store_uri), listening(bar.note):
+    with listening(bar.note):
         yield perform
     bar.finish()
 

@@ -1,13 +1,18 @@
 """What a run shows in Prefect: its log, its progress and its result."""
 
 import logging
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from httpx import HTTPError
-from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.artifacts import (
+    create_markdown_artifact,
+    create_progress_artifact,
+    update_progress_artifact,
+)
 from prefect.logging.handlers import APILogHandler
 
 from graphgram.errors import GraphgramError
@@ -62,11 +67,26 @@ def forwarded_logs() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def markdown(summary: dict[str, Any]) -> str:
-    """Return a store's warnings, weights, cluster sizes and scores as Markdown."""
+def publish(summary: dict[str, Any]) -> None:
+    """Show a store's summary as an artifact of the flow run."""
+    with suppress(HTTPError):  # The work is done, even if the server does not hear of it.
+        create_markdown_artifact(
+            _markdown(summary), key="graphgram-result", description="Weights and clusters"
+        )
+
+
+def verbatim(text: str) -> str:
+    """Return Markdown that shows the text as it is, whatever names of files or graphs it holds."""
+    fence = "```" + max(re.findall("`+", text), key=len, default="")
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _markdown(summary: dict[str, Any]) -> str:
+    """Return a store's warnings, weights, cluster sizes and scores."""
     counts = f"{summary['graphs']:,} graphs, {summary['rejected']:,} rejected"
-    lines = [f"`{summary['store']}`: {counts}, recipe `{summary['recipe']}`.", ""]
-    lines += [f"> **Warning:** {warning}\n" for warning in summary["warnings"]]
+    facts = [f"{summary['store']}: {counts}, recipe {summary['recipe']}."]
+    facts += [f"Warning: {warning}" for warning in summary["warnings"]]
+    lines = [verbatim("\n\n".join(facts)), ""]
     weights = {name: f"{weight:.3f}" for name, weight in summary["weights"].items()}
     lines += _table("Kernel", "Weight", weights)
     sizes = dict(enumerate(summary["cluster_sizes"][:_MOST_CLUSTERS]))

@@ -11,6 +11,7 @@ from prefect.settings import (
 
 from graphgram.errors import GraphgramError
 from graphgram_flows import pipeline
+from graphgram_flows.watchdog import watch_temporary_server
 
 
 def api_url() -> str | None:
@@ -23,6 +24,8 @@ def run_flow(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
     with temporary_settings({PREFECT_SERVER_EPHEMERAL_ENABLED: True}):
         if api_url():
             _check_api()
+        else:
+            watch_temporary_server()  # The server starts before the flow does.
         return dict(getattr(pipeline, name)(**parameters))
 
 

@@ -1,39 +1,49 @@
-"""One deployed run at a time for each store.
+"""One deployed run at a time for each store. The others wait for their turn.
 
-The others wait for their turn, where the store's lease would have failed them.
+The store's own lease decides. A concurrency limit in Prefect would not do: its slot is lost when
+the server restarts, and a failure to renew it ends a healthy run.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import logging
+import time
+from collections.abc import Callable
+from typing import TypeVar
 
-from prefect.client.orchestration import get_client
-from prefect.concurrency.sync import concurrency
-from prefect.exceptions import ObjectAlreadyExists, PrefectHTTPStatusError
 from prefect.runtime import deployment
 
+from graphgram.errors import StoreBusyError
+from graphgram.store import lease
 from graphgram.store.objects import Objects
-from graphgram.support.hashing import digest
+
+log = logging.getLogger("graphgram")
+
+_MOST_HOURS = 24
+_Result = TypeVar("_Result")
 
 
-def limit_name(store: str) -> str:
-    """Return the name of the store's concurrency limit in Prefect."""
-    return f"graphgram-store-{digest(str(Objects.at(store).root))[:16]}"
-
-
-@contextmanager
-def turn_at(store: str) -> Iterator[None]:
-    """Wait until no other deployed run has the store, and keep it for this one.
+def in_turn(store: str, work: Callable[[], _Result]) -> _Result:
+    """Do some work that takes the store, as soon as no other run has it.
 
     A run that was started by hand does not wait, because its caller is there to be told.
     """
     if deployment.id is None:
-        yield
-        return
-    with get_client(sync_client=True) as client:
+        return work()
+    deadline = time.monotonic() + 3600 * _MOST_HOURS
+    while True:
         try:
-            client.upsert_global_concurrency_limit_by_name(limit_name(store), limit=1)
-        except (ObjectAlreadyExists, PrefectHTTPStatusError):
-            # Another run may have just created the limit. If not, this fails too.
-            client.read_global_concurrency_limit_by_name(limit_name(store))
-    with concurrency(limit_name(store), strict=True):
-        yield
+            return work()
+        except lease.StoreInUseError:
+            log.info("waiting for the run that has %s", store)
+        _wait_until_free(Objects.at(store), deadline)
+
+
+def _wait_until_free(store: Objects, deadline: float) -> None:
+    while time.monotonic() < deadline:
+        time.sleep(lease.SECONDS_BETWEEN_BEATS)
+        is_running, _ = lease.status(store)
+        if not is_running:
+            return
+    raise StoreBusyError(
+        f"{store.root} has been in use by other runs for {_MOST_HOURS} hours, so this one has "
+        "stopped waiting. 'graphgram inspect' shows which run has it."
+    )

@@ -9,20 +9,32 @@ import subprocess
 import sys
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 from threading import Thread
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
+from uuid import uuid4
 
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from markdown_it import MarkdownIt
 
 import graphgram
 from builders import write_named
 from graphgram.store.manifest import STAGES
-from running import QUICK, all_gone, cli, flags, is_incomplete, kill_midway, run, wait_until
-from services import ROOT, Server, execute, free_port, program
+from running import (
+    QUICK,
+    all_gone,
+    append,
+    cli,
+    everything,
+    flags,
+    is_incomplete,
+    kill_midway,
+    run,
+    wait_until,
+)
+from services import ROOT, Server, execute, free_port, need_root, program
 
 pytestmark = pytest.mark.slow
 
@@ -98,23 +110,12 @@ class Prefect:
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    server = Prefect(tmp_path_factory.mktemp("prefect"))
-    command = [
-        Path(sys.executable).with_name("prefect"),
-        "server",
-        "start",
-        "--analytics-off",
-        "--no-ui",
-    ]
-    command += ["--host", "127.0.0.1", "--port", str(server.port)]
-    with subprocess.Popen(
-        command, env=server.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        try:
-            wait_until(server.is_up)
-            yield server
-        finally:
-            process.terminate()
+    server = Prefect(home := tmp_path_factory.mktemp("prefect"))
+    command = [program("prefect"), "server", "start", "--analytics-off", "--no-ui"]
+    command += ["--host", "127.0.0.1", "--port", server.port]
+    with Server(home / "server", *command, env=server.env) as server.process:
+        wait_until(server.is_up)
+        yield server
 
 
 def test_a_configured_api_runs_the_flow_with_a_task_per_stage_and_an_artifact(
@@ -265,10 +266,54 @@ def test_the_deployments_fire_from_their_schedules_take_turns_and_raise_the_alar
     )
     assert message in webhook[1][0]["text"]
     assert "graphgram-failure" in [artifact["key"] for artifact in server.find("artifacts")]
-    limits = server.find("v2/concurrency_limits")
-    assert [limit["limit"] for limit in limits if limit["name"].startswith("graphgram-store-")] == [
-        1
-    ]
+    assert server.find("v2/concurrency_limits") == []
+
+
+def test_deployed_runs_outlast_a_restart_of_the_server(server, graphs, source, out, tmp_path):
+    """One run is at work when the server dies, and another comes to wait for its turn."""
+    old = write_named(tmp_path / "old.parquet", graphs[:30])
+    script = """
+import json, pathlib, sys, time, graphgram_flows
+from graphgram.store.tiles import TiledMatrix
+write = TiledMatrix.write
+def held_up(*arguments):
+    pathlib.Path("at-work").touch()
+    while not pathlib.Path("go-on").exists():
+        time.sleep(0.1)
+    write(*arguments)
+TiledMatrix.write = held_up
+getattr(graphgram_flows, sys.argv[1])(*sys.argv[2:4], overrides=json.loads(sys.argv[4]))
+"""
+    env = server.env | {"PREFECT__RUNTIME__DEPLOYMENT__ID": str(uuid4())}
+
+    def start(flow, graphs):
+        command = [sys.executable, "-c", script, flow, graphs, out, json.dumps(QUICK)]
+        return Server(tmp_path / flow, *command, env=env, ready="waiting for the run that has")
+
+    with start("run", old) as first:
+        wait_until((first.folder / "at-work").exists)
+        server.process.kill()
+        server.process.start()
+        wait_until(server.is_up)
+        with start("append", source) as second:
+            wait_until(lambda: any(second.ready in log["message"] for log in server.find("logs")))
+            for flow in (first, second):
+                (flow.folder / "go-on").touch()
+            assert [flow.process.wait(120) for flow in (first, second)] == [0, 0], second.log
+    run(old, tmp_path / "clean")
+    assert everything(graphgram.open(out)) == everything(append(source, tmp_path / "clean"))
+    latest = server.find("flow_runs", sort="START_TIME_DESC")[:2]
+    assert [flow_run["state_type"] for flow_run in latest] == ["COMPLETED"] * 2
+
+
+def test_a_name_stays_text_in_an_artifact(server, source, tmp_path):
+    out = tmp_path / "a```![b](c)"
+    cli("run", source, "--store", out, *flags(QUICK), env=server.env)
+    cli("append", tmp_path / "![absent](d)", "--store", out, env=server.env)
+    texts = [found["data"] for found in server.find("artifacts") if "![" in str(found["data"])]
+    assert len(texts) == 2
+    for text in texts:
+        assert "<img" not in MarkdownIt().render(text)
 
 
 def test_a_flow_that_is_told_to_stop_frees_the_store_and_leaves_no_process(server, source, out):
@@ -310,4 +355,27 @@ def test_with_no_api_a_temporary_server_comes_and_goes(source, out, tmp_path):
         "run", source, "--store", out, *settings, env=os.environ | {"PREFECT_HOME": str(tmp_path)}
     )
     assert "Stopping temporary server on http://127.0.0.1" in ran.stderr
+    assert graphgram.open(out).complete
+
+
+def test_a_temporary_server_does_not_outlive_a_kill(source, out, tmp_path):
+    command = [program("graphgram"), "run", source, "--store", out, "--set=orchestrator=prefect"]
+    with Server(tmp_path, *command, env={"PREFECT_HOME": str(tmp_path)}) as driver:
+        wait_until(out.exists)
+        children = psutil.Process(driver.process.pid).children()
+        assert any("uvicorn" in child.cmdline() for child in children)
+        driver.process.kill()
+        wait_until(lambda: all_gone(children), seconds=30)
+
+
+@pytest.mark.parametrize("with_api", [False, True])
+def test_a_home_that_cannot_be_read_is_no_obstacle(server, source, out, tmp_path, with_api):
+    need_root()
+    (home := tmp_path / "home").mkdir(mode=0)
+    env = os.environ | {"HOME": str(home)} | ({"PREFECT_API_URL": server.url} if with_api else {})
+    env.pop("PREFECT_HOME", None)
+    as_any_user = [program("setpriv"), "--bounding-set=-dac_override,-dac_read_search"]
+    execute(
+        *as_any_user, program("graphgram"), "run", source, "--store", out, *flags(QUICK), env=env
+    )
     assert graphgram.open(out).complete

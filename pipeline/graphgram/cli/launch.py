@@ -84,7 +84,7 @@ def _prefect_api_is_configured() -> bool:
     if os.environ.get("PREFECT_API_URL"):
         return True
     # Prefect takes seconds to import, so it is asked only if a file of its own might name an API.
-    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
+    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect"))
     profiles = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml"))
     clues = {
         profiles: b"API_URL",
@@ -92,8 +92,15 @@ def _prefect_api_is_configured() -> bool:
         Path("prefect.toml"): b"url",
         Path("pyproject.toml"): b"[tool.prefect",
     }
-    if not any(file.is_file() and clue in file.read_bytes() for file, clue in clues.items()):
+    if not any(_holds(file, clue) for file, clue in clues.items()):
         return False
     from graphgram_flows.server import api_url
 
     return api_url() is not None
+
+
+def _holds(file: Path, text: bytes) -> bool:
+    try:
+        return text in file.expanduser().read_bytes()
+    except (OSError, RuntimeError):  # A service account may have no home, or one it cannot read.
+        return False

@@ -26,6 +26,10 @@ SECONDS_UNTIL_DEAD = 60.0
 _HEARTBEAT = b'{"process"'  # How every heartbeat starts.
 
 
+class StoreInUseError(StoreBusyError):
+    """The store could not be taken, so nothing has been done to it."""
+
+
 class Holder(BaseModel):
     process: int
     host: str
@@ -114,9 +118,9 @@ class Lease:
             raise self._busy()
         return seen
 
-    def _busy(self) -> StoreBusyError:
+    def _busy(self) -> StoreInUseError:
         other = Holder.of(self._lock.look()) or "just starting or ending"
-        return StoreBusyError(
+        return StoreInUseError(
             f"{self._objects.root} is in use by a live run ({other}). "
             "Wait for it to end, or use another store."
         )
