@@ -83,7 +83,7 @@ def append(
     ] = None,
     allow_empty: Annotated[
         bool,
-        typer.Option("--allow-empty", help="Do not fail if a folder or a pattern has no file."),
+        typer.Option("--allow-empty", help="Do not fail if there is no file, or no record in any."),
     ] = False,
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphgram.errors import InputError, name_some
 from graphgram.readers.edge_tables import EdgeTables
-from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
+from graphgram.readers.errors import EmptyFileError, UnmetSettingError, UnrecognisedError
 from graphgram.readers.files import File
 from graphgram.readers.gin import GinText
 from graphgram.readers.graph6 import Graph6Text
@@ -81,13 +81,27 @@ class Discovery(NamedTuple):
 
     sources: list[Source]
     unread: list[File]  # These are in no known format, or lie beside a whole dataset.
+    empty: Sequence[EmptyFileError] = ()
 
 
 def discover(listing: Listing, settings: SourceSettings) -> Discovery:
-    """Return the sources in the order of the files.
+    """Return the sources in the order of the files, leaving out the files that have no record."""
+    empty: list[EmptyFileError] = []
+    while True:
+        try:
+            return _discover(listing, settings)._replace(empty=empty)
+        except EmptyFileError as error:
+            empty.append(error)
+            others = [file for file in listing.files if str(file) != error.file]
+            if len(others) == len(listing.files):  # It lies in an archive or a workbook.
+                raise InputError(str(error)) from None
+        if all(_DOCUMENTATION.fullmatch(file.name) for file in others):
+            return Discovery([], [], empty)
+        listing = listing._replace(files=others)
 
-    In a folder that has other sources, a tar or a workbook is likely to be a copy of those.
-    """
+
+def _discover(listing: Listing, settings: SourceSettings) -> Discovery:
+    """In a folder that has other sources, a tar or a workbook is likely to be a copy of those."""
     has_containers = any(f.member is None and f.suffix in _CONTAINERS for f in listing.files)
     if has_containers:
         with suppress(UnrecognisedError):
@@ -159,12 +173,24 @@ def _absolute(file: File) -> File:
     return file._replace(path=file.path.absolute())
 
 
+def _is_blank(file: File) -> bool:
+    return file.suffix not in _UNSUPPORTED and "".join(file.head().split()) in ("", "[]")
+
+
+def _blank_file(file: File) -> EmptyFileError:
+    return EmptyFileError(
+        f"{file}: the file is empty, so there are no molecules or graphs in it. "
+        "Check how it was made.",
+        str(file),
+    )
+
+
 def _unrecognised_folder(
     listing: Listing, files: list[File], settings: SourceSettings
 ) -> InputError:
     if not files:
         return InputError(f"{listing.folder}: there is no file of graphs in it. Check the path.")
-    if len(files) == 1:
+    if len(files) == 1 or all(map(_is_blank, files)):
         return _unrecognised_file(files[0], settings)
     if settings.format == "auto":
         problem = "in no format that graphgram reads"
@@ -184,11 +210,8 @@ def _unrecognised_file(file: File, settings: SourceSettings) -> InputError:
             f"{file}: it holds no adjacency matrices. Give a .npy file of the shape (graphs, "
             "nodes, nodes)."
         )
-    if not file.head().strip():
-        return InputError(
-            f"{file}: the file is empty, so there are no molecules or graphs in it. "
-            "Check how it was made."
-        )
+    if _is_blank(file):
+        return _blank_file(file)
     if settings.format != "auto":
         return UnrecognisedError(
             f"{file}: this is no part of a dataset in the format '{settings.format}'. "
@@ -207,7 +230,7 @@ def _unrecognised_file(file: File, settings: SourceSettings) -> InputError:
         # Opening it as a table of SMILES says best what is missing.
         try:
             SmilesTable(file, settings)
-        except UnmetSettingError as error:
+        except (EmptyFileError, UnmetSettingError) as error:
             return error
         except InputError as error:
             return UnrecognisedError(str(error))

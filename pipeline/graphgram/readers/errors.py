@@ -14,3 +14,11 @@ class UnmetSettingError(InputError):
 
 class UnrecognisedError(InputError):
     """Files are in no known format, or do not make up a whole source."""
+
+
+class EmptyFileError(InputError):
+    """The file that is called `file` has no record, though it may have a header."""
+
+    def __init__(self, message: str, file: str = "") -> None:
+        super().__init__(message)
+        self.file = file

@@ -24,7 +24,7 @@ from typing import Any, NamedTuple, Self
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Contents
 from graphgram.readers.edgeless import comparable_contents
-from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
+from graphgram.readers.errors import EmptyFileError, UnmetSettingError, UnrecognisedError
 from graphgram.readers.files import File
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Source
@@ -97,6 +97,8 @@ def open_as_recorded(
     request = _request_for(settings, reading, is_query, executor)
     try:
         sources = request.open()
+    except EmptyFileError:
+        raise
     except InputError as error:
         sources, request = _open_without_unmet_settings(request, error)
 

@@ -35,6 +35,7 @@ class Sources:
     unread: tuple[File, ...]
     settings: SourceSettings
     qualified: bool = False  # Whether the ids of graph files start with their folder's name.
+    empty: tuple[str, ...] = ()  # The names of the files that have no record.
     keeps_structures: bool = True  # False reads molecules as plain graphs.
     keeps_edge_data: bool = True  # False drops weights and directions.
     # What the survey of each source returned. It is empty until then.
@@ -84,12 +85,15 @@ class Sources:
 
     @property
     def warnings(self) -> list[str]:
-        if not self.unread:
-            return []
-        names = name_some(map(str, self.unread))
-        return [
-            f"Not read: {names}. Give a file by its path to read it, or to learn why it cannot be."
-        ]
+        warnings = []
+        if self.unread:
+            warnings.append(
+                f"Not read: {name_some(map(str, self.unread))}. Give a file by its path to read "
+                "it, or to learn why it cannot be."
+            )
+        if self.empty:
+            warnings.append(f"There is no record in {name_some(self.empty)}.")
+        return warnings
 
     @property
     def cautions(self) -> list[str]:
@@ -191,6 +195,9 @@ def find_sources(settings: SourceSettings, qualified: bool | None = None) -> Sou
     discoveries = [discover(listing, settings) for listing in listings]
     sources = tuple(source for discovery in discoveries for source in discovery.sources)
     unread = tuple(file for discovery in discoveries for file in discovery.unread)
+    empty = [error for discovery in discoveries for error in discovery.empty]
+    if not sources:
+        raise empty[0]
     for key in settings.given():
         if not any(key in source.settings_used for source in sources):
             raise UnmetSettingError(
@@ -205,7 +212,7 @@ def find_sources(settings: SourceSettings, qualified: bool | None = None) -> Sou
         for folder in folders:
             folder.qualify_ids()
     _check_all_differ(sources)
-    return Sources(sources, unread, settings, qualified)
+    return Sources(sources, unread, settings, qualified, tuple(error.file for error in empty))
 
 
 def _check_all_differ(sources: tuple[Source, ...]) -> None:

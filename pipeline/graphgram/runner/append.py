@@ -12,6 +12,7 @@ from graphgram.model.sources import recorded_reading
 from graphgram.model.workers import check_compute
 from graphgram.planning.preparation import Prepared, prepare
 from graphgram.readers import Sources, SourceSettings
+from graphgram.readers.errors import EmptyFileError
 from graphgram.readers.listing import list_sources
 from graphgram.readers.recorded import open_as_recorded
 from graphgram.runner import decisions
@@ -110,9 +111,15 @@ def _open_sources(context: Context, stored: CompleteManifest, allow_empty: bool)
     if not paths:
         return Sources((), (), settings)
     reading = recorded_reading(context.objects, stored)
-    sources, warnings = open_as_recorded(
-        settings, reading, is_query=False, executor=context.executor
-    )
+    try:
+        sources, warnings = open_as_recorded(
+            settings, reading, is_query=False, executor=context.executor
+        )
+    except EmptyFileError as error:
+        if not allow_empty:
+            raise
+        log.info("there is no record in %s", error.file)
+        return Sources((), (), settings.model_copy(update={"paths": ()}))
     for warning in warnings:
         log.warning(warning)
     return sources
