@@ -1,11 +1,8 @@
 """Schedulers and workers that are processes of their own."""
 
-import json
 import os
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from pathlib import Path
 
 import pytest
 from distributed import Client, get_task_stream
@@ -15,7 +12,7 @@ from builders import write_named
 from graphgram.store import features
 from graphgram.store.objects import Objects
 from running import COMMAND, QUICK, everything, flags, kill_midway, run, tiles, wait_until
-from services import ROOT, Cluster, Minio, Server, execute, free_port, need_root, network, program
+from services import ROOT, Cluster, Minio, execute, network
 
 pytestmark = pytest.mark.slow
 
@@ -114,89 +111,3 @@ def test_a_worker_fetches_a_shard_far_less_often_than_once_a_tile(
     monkeypatch.setattr(features, "_read_for_tiles", lru_cache(20)(counted))
     assert tiles(run(source, out, settings)) == (820, 0)
     assert len(fetched) < 820 / 5
-
-
-@pytest.fixture
-def slurm(tmp_path):
-    """One node. Yields the environment in which SLURM's commands reach it."""
-    need_root()
-    host, munge = socket.gethostname().partition(".")[0], tmp_path / "munge.socket"
-    (tmp_path / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-    (tmp_path / "slurm.conf").write_text(f"""
-        ClusterName=test
-        SlurmctldHost={host}(127.0.0.1)
-        SlurmctldPort={free_port()}
-        SlurmdPort={free_port()}
-        CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-        AuthInfo=socket={munge}
-        StateSaveLocation={tmp_path}/state
-        SlurmdSpoolDir={tmp_path}/spool
-        SlurmctldPidFile={tmp_path}/controller.pid
-        SlurmdPidFile={tmp_path}/node.pid
-        ProctrackType=proctrack/linuxproc
-        TaskPlugin=task/none
-        SelectType=select/cons_tres
-        SelectTypeParameters=CR_CPU
-        SchedulerParameters=batch_sched_delay=0
-        SlurmdParameters=config_overrides
-        ReturnToService=2
-        NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000
-        PartitionName=all Nodes=ALL Default=YES
-    """)
-    (key := tmp_path / "munge.key").write_bytes(os.urandom(64))
-    env = {"SLURM_CONF": str(tmp_path / "slurm.conf")}
-    files = [
-        f"--key-file={key}",
-        f"--socket={munge}",
-        f"--pid-file={tmp_path}/munge.pid",
-        f"--seed-file={tmp_path}/seed",
-    ]
-    with Server(tmp_path / "munge", program("munged"), "--foreground", "--force", *files):
-        wait_until(munge.exists)
-        with (
-            Server(tmp_path / "controller", program("slurmctld"), "-D", env=env),
-            Server(tmp_path / "node", program("slurmd"), "-D", env=env),
-        ):
-            env = (
-                os.environ
-                | env
-                | {"PATH": f"{Path(program('graphgram')).parent}:{os.environ['PATH']}"}
-            )
-            wait_until(lambda: "idle" in execute("sinfo", env=env))
-            try:
-                yield env
-            finally:
-                execute("scancel", "--partition=all", env=env)
-
-
-def test_the_sbatch_example_runs_on_workers_that_it_submits(slurm, source, clean, out, tmp_path):
-    env = slurm | {"INTERFACE": "lo", "JOBS": "2", "CORES": "1"}
-    arguments = ["run", source, "--store", out, *flags(QUICK)]
-    execute(
-        "sbatch",
-        "--output=driver.log",
-        ROOT / "deploy/graphgram.sbatch",
-        *arguments,
-        env=env,
-        cwd=tmp_path,
-    )
-    wait_until(lambda: not execute("squeue", "--noheader", env=env), seconds=200)
-    log = [
-        line for line in (tmp_path / "driver.log").read_text().splitlines() if line.startswith("{")
-    ]
-    assert "submitting 2 SLURM jobs" in [json.loads(line)["message"] for line in log]
-    assert everything(graphgram.open(out)) == clean
-    assert any(
-        "Registered to" in path.read_text() for path in tmp_path.glob("graphgram-slurm/*.err")
-    )
-
-    with pytest.raises(
-        AssertionError, match=r"error: compute\.slurm: the job was refused.*partition"
-    ):
-        execute(
-            *COMMAND,
-            *arguments,
-            *flags({"compute.slurm": {"interface": "lo", "queue": "absent"}}),
-            env=env,
-            cwd=tmp_path,
-        )

@@ -1,7 +1,8 @@
 """Faults in a run on a real cluster and S3 server. Each must end in the clean run's result.
 
 GRAPHGRAM_KILLS is how often the driver is killed: 20 in `make faults`. Damaged tiles are in
-test_integrity.py, and sequences of commands and crashes in test_crash_sequences.py.
+test_integrity.py, sequences of commands and crashes in test_crash_sequences.py, a walltime in
+test_slurm.py, and a restart of Prefect in test_prefect.py.
 """
 
 import json
@@ -17,11 +18,15 @@ import psutil
 import pytest
 
 import graphgram
+from builders import random_graphs, write_named
+from graphgram.modes.low_rank import partition
 from graphgram.store.manifest import STAGES
 from graphgram.store.objects import Objects
 from graphgram.support import remote
+from graphgram.support.progress import listening
 from running import (
     COMMAND,
+    MODES,
     QUICK,
     cli,
     everything,
@@ -129,6 +134,33 @@ def test_workers_are_killed_and_then_the_scheduler(minio, source, clean, tmp_pat
     assert message.startswith("Lost the Dask scheduler")
     assert graphgram.open(store).summary()["heartbeat"] is None
     assert everything(run(source, store, SETTINGS)) == clean
+
+
+TINY_CELLS = (
+    "from graphgram.modes.low_rank import partition; "
+    "vars(partition).update(CELL_SIZE=8, _MOST_CELLS_IN_REGION=8, _MOST_PARTS=4)"
+)
+
+
+def test_workers_leave_and_join_during_the_partitioned_search(minio, tmp_path, monkeypatch):
+    for name, value in {"CELL_SIZE": 8, "_MOST_CELLS_IN_REGION": 8, "_MOST_PARTS": 4}.items():
+        monkeypatch.setattr(partition, name, value)
+    source = write_named(tmp_path / "many.parquet", random_graphs(3, count=500))
+    settings = MODES["lowrank"] | {"kernels": ["minmax"], "gram.tile": 256}
+    steps = []
+
+    def replace_the_worker(what, done, total):
+        """The only worker dies as each of the first two steps gives its first result."""
+        if what.startswith("neighbors: graphs") and what not in steps and len(steps) < 2:
+            steps.append(what)
+            kill_midway(cluster.workers[-1].process, lambda: done < total, group=True)
+            cluster.add_worker("--preload", TINY_CELLS)
+
+    with Cluster(tmp_path, minio.client) as cluster, listening(replace_the_worker):
+        cluster.add_worker("--preload", TINY_CELLS)
+        store = run(source, minio.place(), settings | cluster.wait().settings)
+    assert len(steps) == 2
+    assert everything(store) == everything(run(source, tmp_path / "clean", settings))
 
 
 def test_the_storage_is_down_for_ten_seconds(minio, cluster, source, clean):

@@ -37,6 +37,7 @@ def test_there_is_a_worker_for_each_core_or_each_visible_gpu(two_cards, monkeypa
     assert devices.gpus_for_workers("cpu") == []
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
     assert devices.gpus_for_workers("cuda") == ["0", "1"]
+    monkeypatch.setattr("graphgram.compute.settings.usable_memory", lambda: 10**12)
     for cores, workers in ((64, 64), (1, 2)):
         monkeypatch.setattr("graphgram.compute.settings.usable_cores", lambda cores=cores: cores)
         assert ComputeSettings().local_workers() == workers

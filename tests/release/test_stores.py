@@ -64,7 +64,7 @@ def repeatable(values):
     embedding = values["tables"]["embedding"]
     coordinates = np.array(embedding["embedding"])
     embedding = embedding | {"embedding": (coordinates @ coordinates.T).tolist()}
-    last_run = without(values["summary"]["last_run"], "started", "seconds", "versions")
+    last_run = without(values["summary"]["last_run"], "started", "seconds", "usage", "versions")
     return values | {
         "tables": values["tables"] | {"embedding": embedding},
         "summary": values["summary"] | {"last_run": last_run},

@@ -10,13 +10,13 @@ from graphgram.compute.executor import lent_client
 from graphgram.config import Config
 from graphgram.errors import InputError
 
-_OTHER_WORKERS = {"workers", "memory", "scheduler", "slurm", "tls"}
+_OTHER_WORKERS = {"workers", "memory", "dashboard", "scheduler", "slurm", "tls"}
 
 
 @contextmanager
 def working_on(client: Any, config: Config) -> Iterator[dict[str, Any]]:
     """Yield the settings to add to `compute`, so that the work goes to the right client."""
-    named = sorted(key for key in _OTHER_WORKERS if getattr(config.compute, key) is not None)
+    named = sorted(_OTHER_WORKERS & config.compute.model_dump(exclude_defaults=True).keys())
     if client is None and not named:
         client = _active_client()
     if client is None:

@@ -17,6 +17,7 @@ from graphgram.compute.settings import ComputeSettings
 from graphgram.errors import GraphgramError, InputError
 from graphgram.kernels.devices import gpus_for_workers
 from graphgram.support.executors import Executor, Item, Result, never
+from graphgram.support.usage import Usage, measuring, note_task
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -33,6 +34,12 @@ lent_client = ContextVar["Client | None"]("lent_client", default=None)
 class _Capacity(NamedTuple):
     threads: int
     gpus: int
+
+
+class _Finished(NamedTuple):
+    result: Any
+    usage: Usage
+    seconds: float
 
 
 class DaskExecutor(Executor):
@@ -102,9 +109,9 @@ class DaskExecutor(Executor):
             return
         waiting = chain([first], waiting)
         needs_gpu = False
-        in_flight: dict[Future[Result], int] = {}  # Positions, in order of submission.
-        arrivals: SimpleQueue[Future[Result]] = SimpleQueue()  # Dask's thread fills this.
-        finished: dict[Future[Result], None] = {}  # A set, in order of arrival.
+        in_flight: dict[Future[_Finished], int] = {}  # Positions, in order of submission.
+        arrivals: SimpleQueue[Future[_Finished]] = SimpleQueue()  # Dask's thread fills this.
+        finished: dict[Future[_Finished], None] = {}  # A set, in order of arrival.
         try:
             while True:
                 window = _TASKS_PER_THREAD * self._await_workers(needs_gpu).threads
@@ -121,7 +128,9 @@ class DaskExecutor(Executor):
                 future = next(iter(candidates))
                 if future in finished:
                     del finished[future]
-                    yield in_flight.pop(future), self._result(future)
+                    result, usage, seconds = self._result(future)
+                    note_task(usage, seconds)
+                    yield in_flight.pop(future), result
                 else:
                     # The wait is short, so that workers which come or go are noticed.
                     with suppress(Empty):
@@ -133,12 +142,12 @@ class DaskExecutor(Executor):
 
     def _submit(
         self, function: Callable[[Item], Result], item: Item, use_gpu: bool
-    ) -> "Future[Result]":
+    ) -> "Future[_Finished]":
         call = _SealedCall(function, item, self._admission, use_gpu)
         with self._explaining_lost_scheduler():
             return self._client.submit(call, pure=False, resources={GPU: 1} if use_gpu else None)
 
-    def _result(self, future: "Future[Result]") -> Result:
+    def _result(self, future: "Future[_Finished]") -> _Finished:
         from distributed import KilledWorker
 
         try:
@@ -225,9 +234,12 @@ class _SealedCall:
         # Dask names the task after this. A `partial` keeps the named function in `func`.
         self.__name__ = getattr(function, "func", function).__name__.strip("_")
 
-    def __call__(self) -> Any:
+    def __call__(self) -> _Finished:
         if self.admission:
             self.admission.examine_here()
         if self.use_gpu:
             require_gpu()
-        return self.function(self.item)
+        started = time.perf_counter()
+        with measuring() as usage:
+            result = self.function(self.item)
+        return _Finished(result, usage, time.perf_counter() - started)

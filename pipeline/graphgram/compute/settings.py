@@ -7,8 +7,12 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 
 from graphgram.kernels.base import Device
 from graphgram.kernels.devices import gpus_for_workers
-from graphgram.support.machine import usable_cores
+from graphgram.support.machine import usable_cores, usable_memory
 from graphgram.support.settings import Bytes, Settings
+
+# These are the bytes that a run on a million molecules needs, with some to spare.
+_DRIVER_MEMORY = 1_000_000_000
+_WORKER_MEMORY = 1_250_000_000
 
 
 class TlsSettings(Settings):
@@ -50,6 +54,8 @@ class ComputeSettings(Settings):
     slurm: SlurmSettings | None = None
     wait: PositiveFloat | None = None
     device: Device = "auto"
+    dashboard: bool = False
+    dashboard_port: Annotated[int, Field(gt=0, lt=1 << 16)] | None = None
 
     @model_validator(mode="after")
     def _one_cluster(self) -> Self:
@@ -62,6 +68,11 @@ class ComputeSettings(Settings):
                 "'tls' is for a 'scheduler' whose address starts with tls://. "
                 "Give one, or remove it."
             )
+        if self.dashboard and (self.scheduler or (self.workers == 0 and not self.slurm)):
+            raise ValueError(
+                "'dashboard' is for workers that graphgram starts. A 'scheduler' serves its own, "
+                "and with no workers there is none. Remove it."
+            )
         return self
 
     @property
@@ -72,16 +83,18 @@ class ComputeSettings(Settings):
     def local_workers(self, operations: float = inf) -> int:
         """Return how many workers to start on this machine: one for each core, or for each GPU.
 
-        A job of few `operations` does not wait for the driver to count the GPUs.
+        There are fewer if memory is short. A job of few `operations` does not wait for the driver
+        to count the GPUs.
         """
         if self.workers is not None:
             return self.workers
-        return max(usable_cores(), len(gpus_for_workers(self.device, operations)))
+        fitting = (usable_memory() - _DRIVER_MEMORY) // int(self.memory or _WORKER_MEMORY)
+        return max(1, min(usable_cores(), fitting), len(gpus_for_workers(self.device, operations)))
 
     @property
     def on_demand(self) -> bool:
         """Whether local workers start only once there is enough to do."""
-        return self.workers is None and self.memory is None and not self.is_remote
+        return self.workers is None and not (self.memory or self.is_remote or self.dashboard)
 
     @property
     def seconds_to_wait(self) -> float:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -18,6 +17,7 @@ from graphgram.store.cells import Directory, read_cell, read_directory
 from graphgram.store.objects import Objects
 from graphgram.store.records import Layer
 from graphgram.support.arrays import Floats, Ints, by_group, spans
+from graphgram.support.usage import measured_threads
 
 # A stored graph also hears from the graphs that found it, so any other visits more cells.
 QUERY_PROBES_FACTOR = 2
@@ -138,7 +138,7 @@ class Cells:
 
 def _ahead(read: Callable[[int], Members], cells: list[int]) -> Iterator[Members]:
     """Read the cells in order, a few ahead on other threads."""
-    with ThreadPoolExecutor(_CELLS_READ_AHEAD) as readers:
+    with measured_threads(_CELLS_READ_AHEAD) as readers:
         reads = deque(readers.submit(read, cell) for cell in cells[:_CELLS_READ_AHEAD])
         for cell in cells[_CELLS_READ_AHEAD:]:
             reads.append(readers.submit(read, cell))

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from importlib.util import find_spec
 from uuid import uuid4
 
 from graphgram.compute.admission import Admission
 from graphgram.compute.executor import DaskExecutor
 from graphgram.compute.settings import ComputeSettings
-from graphgram.errors import StoreError
+from graphgram.errors import InputError, StoreError
 from graphgram.kernels.devices import check_device
 from graphgram.store import manifest_file
 from graphgram.store.objects import SCRATCH, Objects
@@ -18,7 +19,9 @@ SECONDS_NOT_WORTH_A_CLUSTER = 2.0
 
 
 def check_compute(compute: ComputeSettings) -> None:
-    """Refuse a device that this machine lacks, unless the work will run on a remote cluster."""
+    """Refuse what this machine lacks. A remote cluster's devices are examined later."""
+    if compute.dashboard and find_spec("bokeh") is None:
+        raise InputError("compute.dashboard needs bokeh. Install graphgram's 'dashboard' extra.")
     if not compute.is_remote:
         check_device(compute.device)
 
@@ -48,4 +51,5 @@ def _check_reach(objects: Objects, marker: str, writing: bool) -> None:
     if not objects.has(marker):
         raise StoreError(f"It does not find {objects.root / marker}.")
     if writing:
-        objects.put(marker, b"")
+        # Each worker has a file of its own, as GCS allows one write a second to an object.
+        objects.put(f"{marker}-{uuid4().hex}", b"")

@@ -22,6 +22,7 @@ from graphgram.report.explorer import LEADING, Explorer, compact_json
 from graphgram.report.gallery import Gallery
 from graphgram.report.sampling import MOST_KERNELS, ReportSample
 from graphgram.report.summary import summarise
+from graphgram.report.usage_table import usage_table
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import LOCATIONS
@@ -116,6 +117,7 @@ def _templates() -> Environment:
         "short": figures.shortened,
         "colour": figures.colour_of,
         "settings": terminal.describe_settings,
+        "usage_table": usage_table,
         "input_lines": terminal.describe_input,
     }
     return environment

@@ -7,6 +7,7 @@ from rich.filesize import decimal
 from graphgram.errors import name_some
 from graphgram.graphs import Contents
 from graphgram.readers.repeats import NUMBERED_NOTE
+from graphgram.report.usage_table import usage_lines
 from graphgram.store.records import MOST_CLASSES_COUNTED
 from graphgram.store.tiles import COMBINED
 
@@ -33,6 +34,7 @@ def store_rows(summary: dict[str, Any], /) -> Rows:
         *_section("kernels", _kernel_table(summary)),
         *_section("embedded", _describe_embeddings(summary)),
         *_outcome_rows(summary),
+        *_section("usage", usage_lines(summary["last_run"])),
         *_warning_rows(summary["warnings"]),
     ]
 

@@ -22,6 +22,7 @@ from graphgram.store.records import LastRun, StoredFile
 from graphgram.store.results import REPORT
 from graphgram.support.executors import CheckedExecutor, Executor
 from graphgram.support.progress import describe, listening
+from graphgram.support.usage import Usage, measuring
 
 log = logging.getLogger(__name__)
 
@@ -83,10 +84,11 @@ class Runner:
         def attempt() -> Result:
             self.announce(stage)
             started = time.perf_counter()
-            outcome = work()
+            with measuring() as usage:
+                outcome = work()
             seconds = round(time.perf_counter() - started, 3)
-            self._finish(stage, outcome, seconds)
-            fields = {"stage": stage, "seconds": seconds}
+            self._finish(stage, outcome, seconds, usage)
+            fields = {"stage": stage, "seconds": seconds, **usage.model_dump()}
             log.info("%s: %s (%.1f s)", stage, outcome.summary, seconds, extra={"fields": fields})
             for warning in outcome.warnings:
                 log.warning(warning)
@@ -142,13 +144,15 @@ class Runner:
         journal.finish_pending(self._store)
         self.manifest, _ = manifest_file.load_either(self._store)
 
-    def _finish(self, stage: str, outcome: Outcome[Any], seconds: float) -> None:
-        for path in partial_parts(
-            self._store
-        ):  # A worker that dies leaves one, and the run goes on.
+    def _finish(self, stage: str, outcome: Outcome[Any], seconds: float, usage: Usage) -> None:
+        # A worker that dies leaves one, and the run goes on.
+        for path in partial_parts(self._store):
             path.unlink(missing_ok=True)
-        timings = {"seconds": self._last_run.seconds | {stage: seconds}}
-        self._last_run = self._last_run.model_copy(update=timings | dict(outcome.counts))
+        measured = {
+            "seconds": self._last_run.seconds | {stage: seconds},
+            "usage": self._last_run.usage | {stage: usage},
+        }
+        self._last_run = self._last_run.model_copy(update=measured | dict(outcome.counts))
         finished = [name for name in STAGES if name == stage or name in self.manifest.finished]
         ended = {"repairing": False, "provisional": False} if stage == STAGES[-1] else {}
         self.record(**outcome.parts, **ended, finished=finished, last_run=self._last_run)

@@ -5,7 +5,7 @@ strip's features come from pieces of shards. A panel is a run of strips, taken a
 """
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from itertools import product
 from math import inf
@@ -25,6 +25,7 @@ from graphgram.store.records import Dataset, Plan
 from graphgram.store.tiles import TiledMatrix, batches_of_tiles
 from graphgram.support.arrays import Array, spans
 from graphgram.support.progress import track
+from graphgram.support.usage import measured_threads
 
 _STRIPS_PER_PANEL = 16
 _TILES_PER_GPU_TASK = 8  # A GPU finishes a tile in less time than it takes to hand one out.
@@ -140,7 +141,7 @@ def _compute_tiles(device: Device, task: _Task) -> int:
     objects, side = task.targets[0].objects, task.targets[0].tile
     rows = read_features(objects, task.kernel.key, task.rows)
     writes: list[Future[None]] = []
-    with ThreadPoolExecutor(1) as writer:
+    with measured_threads(1) as writer:
         for j, pieces, members in task.columns:
             columns = rows if task.i == j else read_features(objects, task.kernel.key, pieces)
             corner = (task.i * side, j * side)

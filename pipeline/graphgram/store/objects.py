@@ -22,6 +22,7 @@ from graphgram.errors import GraphgramError, InputError, StoreError
 from graphgram.support import remote
 from graphgram.support.arrays import spans
 from graphgram.support.remote import Url, retried
+from graphgram.support.usage import note_bytes
 
 SCRATCH = "scratch"
 _PATHS_PER_REQUEST = 1000
@@ -103,7 +104,9 @@ class Objects:
         if isinstance(self.root, Path) and not self.committed.has(path):
             return None  # The path may lead through a file, which obstore takes for an error.
         with self.explained("read", path), suppress(FileNotFoundError):
-            return retried(lambda: self.backend.get(path).bytes().to_bytes())
+            data = retried(lambda: self.backend.get(path).bytes().to_bytes())
+            note_bytes(read=len(data))
+            return data
         return None
 
     def has(self, path: str) -> bool:
@@ -135,6 +138,7 @@ class Objects:
         )
         with self._writing("write", path):
             self.backend.put(path, data, use_multipart=not in_one_piece, max_concurrency=2)
+        note_bytes(written=len(data) if isinstance(data, bytes) else data.seek(0, os.SEEK_END))
 
     def put_if_changed(self, path: str, data: bytes) -> None:
         if self.find(path) != data:

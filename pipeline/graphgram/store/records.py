@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from graphgram.graphs import Contents, EdgeCounts
 from graphgram.support.hashing import digest
+from graphgram.support.usage import Usage
 
 MOST_CLASSES_COUNTED = 10_000
 LOCATIONS = ("path", "ids", "train")
@@ -361,6 +362,7 @@ class LastRun(BaseModel, frozen=True):
     started: str
     versions: dict[str, str]
     seconds: dict[str, float] = {}
+    usage: dict[str, Usage] = {}
     tiles_computed: int = 0
     tiles_reused: int = 0
     appended: Appended | None = None
