@@ -7,7 +7,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 DEMO_STORE ?= demo.graphgram
 
-.PHONY: install demo picture test quick faults lint bench
+.PHONY: install demo picture test quick faults lowest newest lint bench
 
 install: $(INSTALLED)
 
@@ -36,8 +36,24 @@ quick: install
 	$(PYTEST) -q -m 'not slow'
 
 faults: install
-	GRAPHGRAM_KILLS=20 $(BIN)/pytest tests/operations/test_faults.py tests/operations/test_integrity.py
+	GRAPHGRAM_KILLS=20 $(BIN)/pytest tests/operations/test_faults.py tests/operations/test_integrity.py \
+		tests/operations/test_slurm.py tests/pipeline/test_prefect.py
 	GRAPHGRAM_CRASHES=1000 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/operations/test_crash_sequences.py
+
+# The quick tests, with every dependency at the lowest version that pyproject.toml allows.
+lowest: install
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct --no-deps \
+		--extra chem --extra dashboard --extra gcs --extra slurm pyproject.toml > .venv-lowest/floors.txt
+	$(BIN)/uv pip install --quiet --python .venv-lowest --constraints .venv-lowest/floors.txt $(TORCH) --editable '.[dev]'
+	$(subst $(BIN),.venv-lowest/bin,$(PYTEST)) -q -m 'not slow'
+
+# The quick tests, on the newest Python that conda-forge offers.
+NEWEST_PYTHON ?= python
+newest: install
+	micromamba create --yes --quiet --prefix $(CURDIR)/.venv-newest --channel conda-forge '$(NEWEST_PYTHON)'
+	$(BIN)/uv pip install --quiet --python .venv-newest/bin/python $(TORCH) --editable '.[dev]'
+	$(subst $(BIN),.venv-newest/bin,$(PYTEST)) -q -m 'not slow'
 
 lint: install
 	$(BIN)/ruff check .

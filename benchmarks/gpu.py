@@ -1,7 +1,7 @@
-"""Check the MMD tile on a GPU: its values against float64, and its speed beside batched torch.
+"""Check the GPU's values against float64 or the CPU, and time them. Fails if a target is missed.
 
-Fails if a target is missed. It runs from a bare checkout, with only torch, Triton, numba, NumPy,
-SciPy, scikit-learn and pyarrow. With `--interpret` it needs no GPU, and only checks the values,
+It takes exact MMD, then tiles of embeddings and histograms, and then the search of each low-rank
+store whose path is given. With `--interpret` it needs no GPU, and only checks exact MMD's values,
 in Triton's interpreter.
 """
 
@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 INTERPRET = "--interpret" in sys.argv
@@ -134,8 +135,12 @@ def main() -> bool:
     fused.try_out(DEVICE)
     gpu.fused_kernel_works = lambda device: True  # A fallback must not pass for the kernel.
     missed = check_values()
-    if not INTERPRET:
-        missed |= check_speed()
+    if INTERPRET:
+        return missed
+    missed |= check_speed()
+    missed |= import_module("gpu_tiles").main()
+    if stores := sys.argv[1:]:
+        missed |= import_module("gpu_search").main(stores)
     return missed
 
 

@@ -1,7 +1,7 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile --target cpu -t graphgram .
 #   docker build -f deploy/Dockerfile --target cuda -t graphgram-cuda .
-FROM python:3.11-slim AS base
+FROM python:3.11.13-slim-bookworm AS base
 # The worker's allocator settings keep freed tiles, which makes reading one several times quicker.
 ENV DO_NOT_TRACK=1 \
     PREFECT_SERVER_ANALYTICS_ENABLED=false \
@@ -16,7 +16,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 graphgram
 COPY . /opt/graphgram
-RUN pip install --no-cache-dir "/opt/graphgram[chem]"
+RUN pip install --no-cache-dir "/opt/graphgram[chem,gcs]"
 WORKDIR /home/graphgram
 ENTRYPOINT ["tini", "--"]
 CMD ["graphgram", "--help"]

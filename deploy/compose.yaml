@@ -1,36 +1,32 @@
-# One machine: MinIO, a Dask scheduler and workers, and Prefect. docs/deploying.md has the steps.
-# Only MinIO and Prefect are published, on loopback, and neither has a default password.
+# One machine: an S3 server, a Dask scheduler and workers, and Prefect. docs/deploying.md has the steps.
+# Only S3 and Prefect are published, on loopback, and neither has a default password.
 name: graphgram
 
 x-graphgram: &graphgram
-  image: graphgram
+  image: graphgram:local
+  pull_policy: build
   build: {context: .., dockerfile: deploy/Dockerfile, target: cpu}
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
 x-storage: &storage
-  AWS_ENDPOINT_URL: http://minio:9000
+  AWS_ENDPOINT_URL: http://s3:9000
   AWS_REGION: us-east-1
-  AWS_ACCESS_KEY_ID: ${MINIO_USER:?choose a user name for MinIO}
-  AWS_SECRET_ACCESS_KEY: ${MINIO_PASSWORD:?choose a password for MinIO}
-
-x-minio: &minio
-  image: ${MINIO_IMAGE:-minio/minio}
-  environment:
-    MINIO_ROOT_USER: ${MINIO_USER:?choose a user name for MinIO}
-    MINIO_ROOT_PASSWORD: ${MINIO_PASSWORD:?choose a password for MinIO}
-    MINIO_UPDATE: "off"
-    MINIO_BROWSER: "off"
-    MINIO_CALLHOME_ENABLE: "off"
+  AWS_ACCESS_KEY_ID: ${S3_USER:-${MINIO_USER:?choose a user name for the S3 server, as S3_USER}}
+  AWS_SECRET_ACCESS_KEY: ${S3_PASSWORD:-${MINIO_PASSWORD:?choose a password, as S3_PASSWORD}}
 
 services:
-  minio:
-    <<: *minio
-    entrypoint: [sh, -c, "mkdir -p /data/graphgram && exec minio server /data"]
+  s3:
+    image: ${S3_IMAGE:-chrislusf/seaweedfs:4.18}
+    entrypoint: [sh, /s3-server, /data]
+    environment: *storage
+    configs:
+      - {source: s3-server, target: /s3-server}
     restart: unless-stopped
+    security_opt: ["no-new-privileges:true"]
     ports: ["127.0.0.1:9000:9000"]
-    volumes: ["objects:/data"]
+    volumes: ["s3:/data"]
 
   scheduler:
     <<: *graphgram
@@ -40,7 +36,7 @@ services:
     <<: *graphgram
     command: [dask, worker, "tcp://scheduler:8786", --nthreads=1, --memory-limit=2GB, --no-dashboard]
     environment: *storage
-    depends_on: [minio, scheduler]
+    depends_on: [s3, scheduler]
     deploy:
       replicas: ${WORKERS:-2}
       resources:
@@ -78,10 +74,12 @@ services:
       worker: {condition: service_started}
 
 configs:
+  s3-server:
+    file: s3-server
   graphgram:
     content: |
       compute: {scheduler: "tcp://scheduler:8786", memory: 2GB}
 
 volumes:
-  objects:
+  s3:
   prefect:

@@ -1,15 +1,18 @@
-"""The chart against a real API server, and the Compose file against Compose. Nothing is run."""
+"""The chart against a real API server, the Compose file against Compose, and its S3 server."""
 
 import json
 import os
+import re
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
 
 from graphgram.config import Config
 from running import wait_until
-from services import ROOT, Server, execute, free_port, program
+from services import ROOT, SECRET, Server, execute, free_port, network, program
 
 pytestmark = pytest.mark.slow
 
@@ -115,11 +118,49 @@ def test_the_compose_file_is_valid_with_no_default_password_and_no_open_port():
         "config",
         "--format=json",
     ]
-    logins = {"MINIO_USER": "someone", "MINIO_PASSWORD": "something", "PREFECT_LOGIN": "a:b"}
+    logins = {"S3_USER": "someone", "S3_PASSWORD": "something", "PREFECT_LOGIN": "a:b"}
     for missing in logins:
         with pytest.raises(AssertionError, match=missing):
             execute(*command, env=os.environ | logins | {missing: ""})
     services = json.loads(execute(*command, env=os.environ | logins))["services"]
+    former = {name.replace("S3", "MINIO"): value for name, value in logins.items()}
+    assert json.loads(execute(*command, env=os.environ | former))["services"] == services
+    pulled = [service["image"] for service in services.values() if "build" not in service]
+    pulled += re.findall(r"FROM (\S+:\S+)", (ROOT / "deploy/Dockerfile").read_text())
+    assert [bool(re.search(r":\d+\.\d\d", image)) for image in pulled] == [True, True]
     assert [
         port["host_ip"] for service in services.values() for port in service.get("ports", [])
     ] == ["127.0.0.1"] * 2
+
+
+_ON_SEAWEEDFS = """
+import sys
+from graphgram.store.locks import Lock
+from graphgram.store.objects import Objects
+from running import everything, run
+
+assert everything(run(sys.argv[1], "s3://graphgram/store")) == everything(run(*sys.argv[1:]))
+first, second = (Lock.of(Objects.at("s3://graphgram/other")) for _ in range(2))
+for _ in ("absent", "let go"):
+    seen = first.look()
+    assert first.claim(seen, b"first") and not second.claim(seen, b"second")
+    first.release()
+"""
+
+
+def test_composes_s3_server_holds_a_store_and_asks_for_the_password(source, out, tmp_path):
+    env = os.environ | {
+        "AWS_ENDPOINT_URL": "http://10.77.0.1:9000",
+        "AWS_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "someone",
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "PATH": f"{Path(program('weed')).parent}:{os.environ['PATH']}",
+    }
+    with network(1) as (place,):
+        command = [*place["within"], ROOT / "deploy/s3-server", tmp_path / "s3"]
+        with Server(tmp_path / "s3", *command, env=env, ready="The bucket is ready.") as server:
+            server.wait()
+            client = [*place["within"], sys.executable, "-c", _ON_SEAWEEDFS, source, out]
+            execute(*client, env=env, cwd=ROOT / "tests")
+            with pytest.raises(AssertionError, match="403 Forbidden"):
+                execute(*client, env=env | {"AWS_SECRET_ACCESS_KEY": "wrong"}, cwd=ROOT / "tests")
