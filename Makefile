@@ -43,7 +43,7 @@ faults: install
 # The quick tests, with every dependency at the lowest version that pyproject.toml allows.
 lowest: install
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
-	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct --no-deps \
+	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct \
 		--extra chem --extra dashboard --extra gcs --extra slurm pyproject.toml > .venv-lowest/floors.txt
 	$(BIN)/uv pip install --quiet --python .venv-lowest --constraints .venv-lowest/floors.txt $(TORCH) --editable '.[dev]'
 	$(subst $(BIN),.venv-lowest/bin,$(PYTEST)) -q -m 'not slow'

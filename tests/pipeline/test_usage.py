@@ -12,7 +12,7 @@ import pytest
 import graphgram
 from graphgram.compute.settings import ComputeSettings
 from graphgram.model.workers import workers_for
-from graphgram.report.terminal import store_rows
+from graphgram.report.terminal import usage_rows
 from graphgram.store.objects import Objects
 from graphgram.support.usage import measuring
 from running import run
@@ -44,7 +44,7 @@ def test_each_stage_records_what_it_took(source, out, workers):
     assert (gram["worker_peak_memory"] > 50e6) == (gram["worker_seconds"] > 0) == bool(workers)
     assert gram["worker_seconds"] < last_run["seconds"]["gram"]
     assert any(
-        re.fullmatch(r"gram +[\d.]+ .B .* kB", text) for _, text in store_rows(store.summary())
+        re.fullmatch(r"gram +[\d.]+ .B .* kB", text) for _, text in usage_rows(store.summary())
     )
     assert "<th>stage</th>" in (out / "report.html").read_text()
 

@@ -26,6 +26,10 @@ def inspect(
     graph: Annotated[
         str | None, typer.Option(metavar="ID", help="Show one graph's cluster and neighbours.")
     ] = None,
+    usage: Annotated[
+        bool,
+        typer.Option("--usage", help="Show each stage's peak memory, worker time and bytes."),
+    ] = False,
     check: Annotated[
         bool,
         typer.Option(
@@ -44,8 +48,8 @@ def inspect(
     from graphgram.report import terminal
     from graphgram.serving.collection import Collection
 
-    if kernel is not None and graph is not None:
-        raise InputError("--kernel and --graph each show one thing. Give only one of them.")
+    if sum([kernel is not None, graph is not None, usage]) > 1:
+        raise InputError("--kernel, --graph and --usage each show one thing. Give only one.")
     collection = Collection(store)
     summary = collection.summary()
     if kernel is not None:
@@ -56,7 +60,7 @@ def inspect(
         rows = terminal.graph_rows(description)
     else:
         description = summary
-        rows = terminal.store_rows(description)
+        rows = terminal.usage_rows(summary) if usage else terminal.store_rows(summary)
     if as_json:
         print(json.dumps(description, indent=2))
     else:

@@ -7,7 +7,7 @@ from rich.filesize import decimal
 from graphgram.errors import name_some
 from graphgram.graphs import Contents
 from graphgram.readers.repeats import NUMBERED_NOTE
-from graphgram.report.usage_table import usage_lines
+from graphgram.report.usage_table import usage_in_brief, usage_lines
 from graphgram.store.records import MOST_CLASSES_COUNTED
 from graphgram.store.tiles import COMBINED
 
@@ -34,7 +34,7 @@ def store_rows(summary: dict[str, Any], /) -> Rows:
         *_section("kernels", _kernel_table(summary)),
         *_section("embedded", _describe_embeddings(summary)),
         *_outcome_rows(summary),
-        *_section("usage", usage_lines(summary["last_run"])),
+        *_section("usage", usage_in_brief(summary["last_run"])),
         *_warning_rows(summary["warnings"]),
     ]
 
@@ -51,6 +51,12 @@ def result_rows(summary: dict[str, Any]) -> Rows:
         *_section("weights", _truncated(lines, _MOST_KERNELS)),
         *_outcome_rows(summary),
     ]
+
+
+def usage_rows(summary: dict[str, Any], /) -> Rows:
+    """Return what `inspect --usage` shows."""
+    lines = usage_lines(summary["last_run"])
+    return _section("usage", lines or ["none was recorded; the next run or append records it"])
 
 
 def kernel_rows(kernel: dict[str, Any], /) -> Rows:

@@ -31,3 +31,16 @@ def usage_lines(last_run: dict[str, Any] | None) -> list[str]:
         "  ".join([stage.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
         for stage, *cells in table
     ]
+
+
+def usage_in_brief(last_run: dict[str, Any] | None) -> list[str]:
+    """Return one line for all the stages together, or none if the store has no such record."""
+    if not (last_run and last_run["usage"]):
+        return []
+    stages = last_run["usage"].values()
+    peak = max(max(usage["peak_memory"], usage["worker_peak_memory"]) for usage in stages)
+    read, written = (sum(usage[key] for usage in stages) for key in ("bytes_read", "bytes_written"))
+    return [
+        f"at most {decimal(peak)} a process, {decimal(read)} read, {decimal(written)} written "
+        "(--usage gives each stage)"
+    ]

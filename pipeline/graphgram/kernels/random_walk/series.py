@@ -34,7 +34,7 @@ class WalkSeries(CosineKernel):
         worst = int(squares.argmax())
         squared_radius = squares[worst]
         if self.lambda_ * squared_radius > limit:
-            problem = "need millions of terms, or overflow,"
+            problem = "overflow or need millions of terms"
             remedy = (
                 f"Lower lambda from {self.lambda_:g} to under {0.995 * limit / squared_radius:.3g}"
             )
