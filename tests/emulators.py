@@ -107,6 +107,7 @@ class Gcs(Loopback):
 
     def __init__(self, folder):
         self.objects, self.generation, self.pause, self.throttled = {}, 0, 0.0, 0
+        self.tokens_to_fail = 1  # Every user of this meets a passing fault.
         super().__init__()
         (folder / "token").write_text("federated-token")
         credentials = {
@@ -126,6 +127,9 @@ class Gcs(Loopback):
 
     def answer(self, method, path, query, headers, body):
         if path == "/token":
+            self.tokens_to_fail -= 1
+            if self.tokens_to_fail >= 0:
+                return 503, {}, b""
             if b"subject_token=federated-token" not in body:
                 return 400, {}, b'{"error": "invalid_grant"}'
             return 200, {}, b'{"access_token": "access", "expires_in": 3600}'

@@ -108,7 +108,8 @@ def test_a_job_of_several_workers_is_replaced_when_it_ends(slurm, source, out, t
     settings = {"gram.tile": 4}
     jobs = {"compute.slurm": {"interface": "lo", "jobs": 1, "cores": cores}, "compute.wait": 120}
     command = [*COMMAND, "run", source, "--store", out, *flags(QUICK | settings | jobs)]
-    options = {"env": slurm, "cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
+    env = slurm | {"SQUEUE_STATES": "RUNNING"}
+    options = {"env": env, "cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
     with psutil.Popen(command, **options) as driver:
         try:
             wait_until(lambda: any(out.glob("receipts/*/*/*")))

@@ -2,6 +2,7 @@
 
 import gzip
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -19,6 +20,7 @@ EMPTY = {
     "nothing.csv": b"",
     "nothing.smi": b"\n",
     "nothing.sdf": b"",
+    "again.sdf": b"",
     "nothing.jsonl": b"",
     "nothing.json": b"[ ]\n",
 }
@@ -30,6 +32,9 @@ def incoming(tmp_path):
     for name, content in EMPTY.items():
         (folder / name).write_bytes(content)
     pq.write_table(pa.table({"smiles": pa.array([], pa.string())}), folder / "nothing.parquet")
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["smiles", "id"])
+    workbook.save(folder / "header.xlsx")
     return folder
 
 
@@ -46,6 +51,10 @@ def test_allow_empty_accepts_them_alone_and_together(incoming, out, tmp_path):
         assert added(source, allow_empty=True) == 0
     with pytest.raises(graphgram.InputError, match=r"header\.csv: there are no molecules"):
         added(incoming / "header.csv")
+    for broken in ("Xx1ccccc1,foo", r"smiles,id\nCCO,x", "name,note\naspirin,\ntea,ok,extra"):
+        (incoming / "new.csv").write_text(broken)
+        with pytest.raises(graphgram.InputError, match=r"new\.csv"):
+            added(incoming, allow_empty=True)
     (incoming / "new.csv").write_text("smiles,id\nCCCCCCCCCBr,new\n")
     assert added(incoming, allow_empty=True) == 1
 

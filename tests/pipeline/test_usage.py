@@ -2,6 +2,7 @@
 
 import logging
 import re
+import socket
 import time
 from urllib.request import urlopen
 
@@ -64,6 +65,13 @@ def test_the_dashboard_is_on_loopback_at_the_address_in_the_log(out, caplog):
 def test_there_is_no_dashboard_without_a_cluster_of_our_own(source, out):
     with pytest.raises(graphgram.InputError, match="with no workers there is none"):
         run(source, out, {"compute.dashboard": True})
+
+
+def test_a_port_that_is_taken_is_refused(source, out):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        compute = {"workers": 1, "dashboard": True, "dashboard_port": taken.getsockname()[1]}
+        with pytest.raises(graphgram.InputError, match="dashboard_port: Address already in use"):
+            run(source, out, {"compute": compute})
 
 
 @pytest.mark.parametrize(

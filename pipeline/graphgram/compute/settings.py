@@ -68,6 +68,8 @@ class ComputeSettings(Settings):
                 "'tls' is for a 'scheduler' whose address starts with tls://. "
                 "Give one, or remove it."
             )
+        if self.dashboard_port and not self.dashboard:
+            raise ValueError("'dashboard_port' does nothing alone. Set 'dashboard' to true.")
         if self.dashboard and (self.scheduler or (self.workers == 0 and not self.slurm)):
             raise ValueError(
                 "'dashboard' is for workers that graphgram starts. A 'scheduler' serves its own, "

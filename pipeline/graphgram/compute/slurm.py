@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -70,7 +70,8 @@ def start_slurm(slurm: SlurmSettings, settings: ComputeSettings, resources: Exit
         silence_logs=SILENT,
     )
     resources.enter_context(cluster)
-    _check_job_is_accepted(cluster.job_script())
+    if reason := _refusal_of(cluster.job_script()):
+        raise InputError(f"compute.slurm: the job was refused ({reason}). Check the settings.")
     cluster.scale(jobs=slurm.jobs)
     stop = threading.Event()
     keeper = threading.Thread(target=_keep_jobs, args=[cluster, slurm, stop], daemon=True)
@@ -93,12 +94,10 @@ def _check_slurm_is_usable(slurm: SlurmSettings) -> None:
         raise InputError(f"compute.slurm.interface: there is no '{slurm.interface}'. {suggestion}")
 
 
-def _check_job_is_accepted(script: str) -> None:
-    """Ask SLURM beforehand, since dask-jobqueue would only submit a refused job again and again."""
+def _refusal_of(script: str) -> str | None:
+    """Return why SLURM would refuse a job, which dask-jobqueue does not pass on."""
     trial = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, text=True)
-    if trial.returncode:
-        reason = " ".join(trial.stderr.split())
-        raise InputError(f"compute.slurm: the job was refused ({reason}). Check the settings.")
+    return " ".join(trial.stderr.split()) or "no reason given" if trial.returncode else None
 
 
 def _keep_jobs(cluster: Any, slurm: SlurmSettings, stop: threading.Event) -> None:
@@ -115,20 +114,25 @@ def _keep_jobs(cluster: Any, slurm: SlurmSettings, stop: threading.Event) -> Non
         pause = min(1.5 * pause, _LONGEST_PAUSE)
         ended = _ended_jobs(dict(cluster.workers))
         for job in ended.values():
-            log.info("SLURM job %s has ended, and is replaced; see %s", job.job_id, slurm.folder)
-        try:
+            if job.job_id:  # Otherwise it was never accepted.
+                log.info(
+                    "SLURM job %s has ended, and is replaced; see %s", job.job_id, slurm.folder
+                )
+            elif reason := _refusal_of(cluster.job_script()):
+                log.warning(f"SLURM refuses a job ({reason}). It will be submitted again.")
+        with suppress(OSError, RuntimeError):  # The next round tries again.
             cluster.sync(cluster.scale_down, list(ended))
             cluster.scale(jobs=slurm.jobs)
-        except (OSError, RuntimeError):
-            log.warning("SLURM did not take a job. It will be submitted again.")
 
 
 def _ended_jobs(jobs: dict[str, Any]) -> dict[str, Any]:
     """Return the jobs that have left the queue, or none if SLURM does not answer."""
     command = ["squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%i"]
+    # A user's SQUEUE_STATES and the like would hide jobs that are still there.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
         queued = subprocess.run(
-            command, capture_output=True, text=True, check=True, timeout=_LONGEST_PAUSE
+            command, env=env, capture_output=True, text=True, check=True, timeout=_LONGEST_PAUSE
         ).stdout.split()
     except (OSError, subprocess.SubprocessError):
         return {}

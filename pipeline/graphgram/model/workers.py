@@ -1,5 +1,7 @@
 """Starting or joining the workers that serve a store."""
 
+import os
+import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -22,6 +24,13 @@ def check_compute(compute: ComputeSettings) -> None:
     """Refuse what this machine lacks. A remote cluster's devices are examined later."""
     if compute.dashboard and find_spec("bokeh") is None:
         raise InputError("compute.dashboard needs bokeh. Install graphgram's 'dashboard' extra.")
+    if compute.dashboard_port:
+        try:
+            socket.create_server(("127.0.0.1", compute.dashboard_port)).close()
+        except OSError as error:
+            raise InputError(
+                f"compute.dashboard_port: {os.strerror(error.errno or 0)}. Choose another port."
+            ) from None
     if not compute.is_remote:
         check_device(compute.device)
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from graphgram.errors import InputError, name_some
 from graphgram.readers.edge_tables import EdgeTables
-from graphgram.readers.errors import EmptyFileError, UnmetSettingError, UnrecognisedError
+from graphgram.readers.empty import has_no_record
+from graphgram.readers.errors import UnmetSettingError, UnrecognisedError
 from graphgram.readers.files import File
 from graphgram.readers.gin import GinText
 from graphgram.readers.graph6 import Graph6Text
@@ -81,27 +82,14 @@ class Discovery(NamedTuple):
 
     sources: list[Source]
     unread: list[File]  # These are in no known format, or lie beside a whole dataset.
-    empty: Sequence[EmptyFileError] = ()
+    empty: Sequence[File] = ()
 
 
 def discover(listing: Listing, settings: SourceSettings) -> Discovery:
-    """Return the sources in the order of the files, leaving out the files that have no record."""
-    empty: list[EmptyFileError] = []
-    while True:
-        try:
-            return _discover(listing, settings)._replace(empty=empty)
-        except EmptyFileError as error:
-            empty.append(error)
-            others = [file for file in listing.files if str(file) != error.file]
-            if len(others) == len(listing.files):  # It lies in an archive or a workbook.
-                raise InputError(str(error)) from None
-        if all(_DOCUMENTATION.fullmatch(file.name) for file in others):
-            return Discovery([], [], empty)
-        listing = listing._replace(files=others)
+    """Return the sources in the order of the files.
 
-
-def _discover(listing: Listing, settings: SourceSettings) -> Discovery:
-    """In a folder that has other sources, a tar or a workbook is likely to be a copy of those."""
+    In a folder that has other sources, a tar or a workbook is likely to be a copy of those.
+    """
     has_containers = any(f.member is None and f.suffix in _CONTAINERS for f in listing.files)
     if has_containers:
         with suppress(UnrecognisedError):
@@ -114,6 +102,14 @@ def _offer_to_each_format(listing: Listing, settings: SourceSettings) -> Discove
     left = list(dict.fromkeys(listing.files))
     if len(listing.files) > 1:
         left = [file for file in left if not _DOCUMENTATION.fullmatch(file.name)]
+    # The files of a dataset belong together, and one of them may well be empty.
+    is_dataset = any(
+        kind.recognises(file, settings) for kind in (TUDataset, OgbDataset) for file in left
+    )
+    empty = [] if is_dataset else [file for file in left if has_no_record(file, settings)]
+    left = _without(left, empty)
+    if empty and not left:
+        return Discovery([], [], empty)
 
     sources: list[Source] = []
     for kind in FORMATS:
@@ -145,7 +141,12 @@ def _offer_to_each_format(listing: Listing, settings: SourceSettings) -> Discove
         raise _unrecognised_folder(listing, left, settings)
     places = {file: place for place, file in enumerate(listing.files)}
     sources.sort(key=lambda source: min(places.get(file, len(places)) for file in source.files))
-    return Discovery(sources, left)
+    return Discovery(sources, left, empty)
+
+
+def _without(files: list[File], others: list[File]) -> list[File]:
+    unwanted = set(others)
+    return [file for file in files if file not in unwanted]
 
 
 def _only_dataset(listing: Listing, datasets: list[Source], others: list[File]) -> Discovery:
@@ -173,24 +174,12 @@ def _absolute(file: File) -> File:
     return file._replace(path=file.path.absolute())
 
 
-def _is_blank(file: File) -> bool:
-    return file.suffix not in _UNSUPPORTED and "".join(file.head().split()) in ("", "[]")
-
-
-def _blank_file(file: File) -> EmptyFileError:
-    return EmptyFileError(
-        f"{file}: the file is empty, so there are no molecules or graphs in it. "
-        "Check how it was made.",
-        str(file),
-    )
-
-
 def _unrecognised_folder(
     listing: Listing, files: list[File], settings: SourceSettings
 ) -> InputError:
     if not files:
         return InputError(f"{listing.folder}: there is no file of graphs in it. Check the path.")
-    if len(files) == 1 or all(map(_is_blank, files)):
+    if len(files) == 1:
         return _unrecognised_file(files[0], settings)
     if settings.format == "auto":
         problem = "in no format that graphgram reads"
@@ -210,8 +199,11 @@ def _unrecognised_file(file: File, settings: SourceSettings) -> InputError:
             f"{file}: it holds no adjacency matrices. Give a .npy file of the shape (graphs, "
             "nodes, nodes)."
         )
-    if _is_blank(file):
-        return _blank_file(file)
+    if not file.head().strip():
+        return InputError(
+            f"{file}: the file is empty, so there are no molecules or graphs in it. "
+            "Check how it was made."
+        )
     if settings.format != "auto":
         return UnrecognisedError(
             f"{file}: this is no part of a dataset in the format '{settings.format}'. "
@@ -230,7 +222,7 @@ def _unrecognised_file(file: File, settings: SourceSettings) -> InputError:
         # Opening it as a table of SMILES says best what is missing.
         try:
             SmilesTable(file, settings)
-        except (EmptyFileError, UnmetSettingError) as error:
+        except UnmetSettingError as error:
             return error
         except InputError as error:
             return UnrecognisedError(str(error))

@@ -17,8 +17,4 @@ class UnrecognisedError(InputError):
 
 
 class EmptyFileError(InputError):
-    """The file that is called `file` has no record, though it may have a header."""
-
-    def __init__(self, message: str, file: str = "") -> None:
-        super().__init__(message)
-        self.file = file
+    """None of the files has a record, though they may have headers."""

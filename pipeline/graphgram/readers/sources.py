@@ -11,6 +11,7 @@ from graphgram.graphs import Contents, without_edge_data, without_structures
 from graphgram.readers import limits
 from graphgram.readers.batches import Batch, RejectPolicy, rebatch, settle_repeats
 from graphgram.readers.discovery import discover
+from graphgram.readers.empty import refusal
 from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.graph_files import GraphFiles
@@ -35,7 +36,7 @@ class Sources:
     unread: tuple[File, ...]
     settings: SourceSettings
     qualified: bool = False  # Whether the ids of graph files start with their folder's name.
-    empty: tuple[str, ...] = ()  # The names of the files that have no record.
+    empty: tuple[File, ...] = ()  # These files have no record.
     keeps_structures: bool = True  # False reads molecules as plain graphs.
     keeps_edge_data: bool = True  # False drops weights and directions.
     # What the survey of each source returned. It is empty until then.
@@ -92,7 +93,7 @@ class Sources:
                 "it, or to learn why it cannot be."
             )
         if self.empty:
-            warnings.append(f"There is no record in {name_some(self.empty)}.")
+            warnings.append(f"There is no record in {name_some(map(str, self.empty))}.")
         return warnings
 
     @property
@@ -195,9 +196,9 @@ def find_sources(settings: SourceSettings, qualified: bool | None = None) -> Sou
     discoveries = [discover(listing, settings) for listing in listings]
     sources = tuple(source for discovery in discoveries for source in discovery.sources)
     unread = tuple(file for discovery in discoveries for file in discovery.unread)
-    empty = [error for discovery in discoveries for error in discovery.empty]
+    empty = tuple(file for discovery in discoveries for file in discovery.empty)
     if not sources:
-        raise empty[0]
+        raise refusal(empty[0])
     for key in settings.given():
         if not any(key in source.settings_used for source in sources):
             raise UnmetSettingError(
@@ -212,7 +213,7 @@ def find_sources(settings: SourceSettings, qualified: bool | None = None) -> Sou
         for folder in folders:
             folder.qualify_ids()
     _check_all_differ(sources)
-    return Sources(sources, unread, settings, qualified, tuple(error.file for error in empty))
+    return Sources(sources, unread, settings, qualified, empty)
 
 
 def _check_all_differ(sources: tuple[Source, ...]) -> None:

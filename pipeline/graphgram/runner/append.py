@@ -115,10 +115,10 @@ def _open_sources(context: Context, stored: CompleteManifest, allow_empty: bool)
         sources, warnings = open_as_recorded(
             settings, reading, is_query=False, executor=context.executor
         )
-    except EmptyFileError as error:
+    except EmptyFileError:
         if not allow_empty:
             raise
-        log.info("there is no record in %s", error.file)
+        log.info("there is no record in %s", name_some(paths))
         return Sources((), (), settings.model_copy(update={"paths": ()}))
     for warning in warnings:
         log.warning(warning)

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from graphgram.errors import InputError
+from graphgram.errors import GraphgramError, InputError
 
 _READ_BY_OBSTORE = ("service_account", "authorized_user")
 _OTHER_CREDENTIALS = (
@@ -34,20 +34,41 @@ def credential_options() -> dict[str, Any]:
         )
     import google.auth
     from google.auth.credentials import with_scopes_if_required
-    from google.auth.exceptions import GoogleAuthError
+    from google.auth.exceptions import GoogleAuthError, TransportError
     from obstore.auth.google import GoogleCredentialProvider
 
     logging.getLogger("google.auth._default").setLevel(logging.ERROR)  # It warns of no project.
     try:
         # Given scopes, `default` would also ask Google for the project, which is not needed.
         credentials, _ = google.auth.default()
-        provider = GoogleCredentialProvider(with_scopes_if_required(credentials, _SCOPES))
+        scoped = with_scopes_if_required(credentials, _SCOPES)
+        provider = GoogleCredentialProvider(scoped, request=_patient_request())
         provider()  # A refusal is explained better here than in the midst of a request.
+    except TransportError as error:
+        raise GraphgramError(
+            f"{file}: the service that gives tokens for these credentials does not answer "
+            f"({type(error.__cause__).__name__}). Check the network, then try again."
+        ) from None
     except (GoogleAuthError, OSError, ValueError) as error:
         raise InputError(
             f"{file}: Google gives no token for these credentials ({error.args[0]}). Check them."
         ) from None
     return {"credential_provider": provider, "service_account_key": _UNUSED_KEY}
+
+
+def _patient_request() -> Any:
+    """Return google-auth's transport, which now tries again for about as long as obstore does."""
+    from google.auth.transport.requests import Request
+    from requests import Session
+    from requests.adapters import HTTPAdapter
+    from urllib3 import Retry
+
+    busy = (429, 500, 502, 503, 504)
+    retry = Retry(8, backoff_factor=0.2, status_forcelist=busy, allowed_methods=None)
+    session = Session()
+    for scheme in ("https://", "http://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    return Request(session)
 
 
 def _credentials_file() -> str | None:

@@ -12,7 +12,6 @@ import numpy as np
 from graphgram.errors import InputError
 from graphgram.readers import limits
 from graphgram.readers.choosing import Conventions
-from graphgram.readers.errors import EmptyFileError
 from graphgram.readers.files import File
 from graphgram.readers.graph_rows.json_lines import json_records, row_of, unwrapped
 from graphgram.readers.records import BadRecord, Record, in_groups
@@ -38,8 +37,6 @@ class _GraphRows(SurveyedSource):
         super().__init__(file, settings)
         given = [key for key in settings.edge_weights or () if not key.isdecimal()]
         self._weight_keys = (*given, *_WEIGHT_KEYS)
-        if not file.head().strip():
-            raise EmptyFileError(f"{file}: the file is empty. Check how it was made.", str(file))
         if not any("edge_index" in row for _, row in self._rows("")):
             raise InputError(
                 f"{file}: none of its records has an 'edge_index'. Give each graph a line or "

@@ -6,7 +6,6 @@ from itertools import islice
 from statistics import mode
 
 from graphgram.errors import InputError
-from graphgram.readers.errors import EmptyFileError
 from graphgram.readers.files import File
 from graphgram.readers.molecules import is_inchi, is_smiles
 from graphgram.readers.tables import parquet
@@ -50,11 +49,9 @@ class TableHead:
         self.names = [name.strip() for name in header.cells] if header else []
         self.body = [row for row in rows if row.line > self.header_line]
         if not self.body:
-            problem = (
+            raise InputError(
                 f"{file}: there are no molecules in it. Give a table with a SMILES in each row."
             )
-            is_all = parquet.is_parquet(file) or len(lines) < _SAMPLE_LINES
-            raise EmptyFileError(problem, self.file) if is_all else InputError(problem)
         self.width = len(self.names) or max(len(row.cells) for row in self.body)
 
     def smiles_columns(self, rows: list[Row], width: int) -> list[int]:
