@@ -46,7 +46,7 @@ lowest: install
 	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct \
 		--extra chem --extra dashboard --extra gcs --extra slurm pyproject.toml > .venv-lowest/floors.txt
 	$(BIN)/uv pip install --quiet --python .venv-lowest --constraints .venv-lowest/floors.txt $(TORCH) --editable '.[dev]'
-	$(subst $(BIN),.venv-lowest/bin,$(PYTEST)) -q -m 'not slow'
+	$(subst $(BIN),.venv-lowest/bin,$(PYTEST)) -q -m 'not slow' -W ignore::DeprecationWarning
 
 # The quick tests, on the newest Python that conda-forge offers.
 NEWEST_PYTHON ?= python
