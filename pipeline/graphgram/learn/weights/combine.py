@@ -18,6 +18,7 @@ from graphgram.kernels.base import Device
 from graphgram.kernels.devices import gpu_if_any
 from graphgram.learn.clustering.clusters import ClusterSettings
 from graphgram.learn.weights import baselines, equal_variance, screen
+from graphgram.learn.weights.estimated import Estimated
 from graphgram.learn.weights.simplex import Objective, minimise, projected_adam
 from graphgram.learn.weights.starts import Start, starting_weights
 from graphgram.learn.weights.umklg_loss import Strip, loss_and_gradient, strips_of
@@ -28,6 +29,8 @@ from graphgram.support.executors import IN_PROCESS, Executor
 from graphgram.support.settings import Settings
 
 DEFAULT_SAMPLE = 2048
+_FEWEST_TO_ESTIMATE = 1024  # On a smaller sample, exact steps are quick enough.
+_ROWS_FOR_EACH_USED = 64
 
 Method = Literal["umkl-g", "average", "umkl", "sparse-umkl"]
 
@@ -244,12 +247,17 @@ def _objective_in_memory(
     strips: list[Strip] = [list(strip) for strip in strips_of(matrices)]
     kernels = list(samples.values())
     gpu = gpu_if_any(device, settings.steps * kernels[0].size)
-    if not gpu:
-        return _objective_over(strips, settings.power, threads)
+    if gpu:
+        from graphgram.learn.weights import umklg_gpu  # This imports torch.
 
-    from graphgram.learn.weights import umklg_gpu  # This imports torch.
+        return umklg_gpu.DeviceLoss(kernels, settings.power, gpu)
 
-    return umklg_gpu.DeviceLoss(kernels, settings.power, gpu)
+    exact = _objective_over(strips, settings.power, threads)
+    if settings.optimizer != "published" or len(kernels[0]) < _FEWEST_TO_ESTIMATE:
+        return exact
+    count = len(kernels[0]) // _ROWS_FOR_EACH_USED  # The sample is in a random order.
+    few_rows = np.stack([kernel[:count] for kernel in kernels])
+    return Estimated(exact, _objective_over([[few_rows]], settings.power, IN_PROCESS))
 
 
 def _optimise_umklg(

@@ -25,7 +25,7 @@ _STANDARD_ERRORS = 6
 def distance_scale(sample: Floats) -> float | None:
     """Return the median squared distance between graphs that differ, or None if none do."""
     diagonal = sample.diagonal()
-    distances = squared_distances(sample, diagonal, diagonal)
+    distances = squared_distances(sample, diagonal, diagonal)[np.tri(len(sample), dtype=bool)]
     positive = distances[distances > _ROUNDING * np.abs(diagonal).max()]
     return float(np.median(positive)) if positive.size else None
 
