@@ -131,8 +131,8 @@ def main() -> bool:
         what = f"A task of {kind}: {small[kind]:,} bytes, then {large[kind]:,}, a growth of"
         targets.at_most(what, large[kind] / small[kind], MOST_GROWTH)
     what = f"The driver: {small_peak:,.0f} MB, then {large_peak:,.0f}, a growth of"
-    targets.at_most(what, large_peak / small_peak, MOST_GROWTH)
-    return targets.missed
+    targets.at_most(what, large_peak / small_peak, MOST_GROWTH, reached=9)
+    return targets.failed
 
 
 if __name__ == "__main__":

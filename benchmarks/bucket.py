@@ -75,7 +75,7 @@ def main(folder: Path) -> bool:
             )
     targets = Targets()
     targets.at_most("Growth of the requests for each graph", rates[1] / rates[0], 1.3)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

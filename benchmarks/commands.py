@@ -25,7 +25,7 @@ def main() -> bool:
         targets.at_most("Seconds to run MUTAG", median(run.seconds for run in runs), 5)
         targets.at_most("To inspect it", median_seconds("inspect", f"{folder}/0"), 2)
     targets.at_most("For --help", median_seconds("--help"), 0.5)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

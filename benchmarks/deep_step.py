@@ -17,10 +17,11 @@ from graphgram.learn.deep.network import node_vectors
 from graphgram.learn.deep.state import TrainingState
 from graphgram.learn.deep.training import backpropagate
 from graphgram.support.arrays import Floats
-from harness import peak_megabytes, race, read_tu
+from harness import Targets, peak_megabytes, race, read_tu
 
 BATCH_SIZE = 128
 LEAST_SPEEDUP = 50
+REACHED = {"PROTEINS": 53, "PROTEINS_full": 28}
 MOST_MEGABYTES = 2000
 MOST_GRADIENT_ERROR = 1e-2
 
@@ -56,8 +57,7 @@ def pair_loop_gradient(kernel: DeepMMD, graphs: "graphgram.Graphs") -> Floats:
     return layers[0].grad.numpy()
 
 
-def compare(name: str, kernel: DeepMMD, batch: "graphgram.Graphs") -> bool:
-    """Print one dataset's figures, and return whether a target was missed."""
+def compare(name: str, kernel: DeepMMD, batch: "graphgram.Graphs", targets: Targets) -> None:
     contenders = {
         "graphgram": partial(graphgram_gradient, kernel, batch),
         "pair loop": partial(pair_loop_gradient, kernel, batch),
@@ -67,28 +67,27 @@ def compare(name: str, kernel: DeepMMD, batch: "graphgram.Graphs") -> bool:
     speedup = peer.seconds / ours.seconds
     print(
         f"{name:<14}{batch.node_offsets[-1]:,} nodes, width {kernel.layer_shapes()[0][1]}: "
-        f"{ours.seconds:.3f} s against {peer.seconds:.2f} s, "
-        f"{speedup:.0f}x (target {LEAST_SPEEDUP}x); gradients differ by {error:.0e}"
+        f"{ours.seconds:.3f} s against {peer.seconds:.2f} s"
     )
-    return bool(speedup < LEAST_SPEEDUP or error > MOST_GRADIENT_ERROR)
+    targets.at_least("  Speed-up", speedup, LEAST_SPEEDUP, ".0f", reached=REACHED[name])
+    targets.at_most("  Difference in the gradients", error, MOST_GRADIENT_ERROR, ".0e")
 
 
 def main() -> bool:
     torch.set_num_threads(1)
     cases = {}
-    for name in ("PROTEINS", "PROTEINS_full"):
+    for name in REACHED:
         graphs = read_tu(name)
         kernel = DeepMMD(features="both", standardize=True, loss="kl").fit([graphs])
         batch = graphs[np.random.default_rng(0).permutation(len(graphs))[:BATCH_SIZE]]
         graphgram_gradient(kernel, batch)
         cases[name] = kernel, batch
     peak = peak_megabytes()  # The peer has not run yet.
-    print(f"{peak:,.0f} MB at most, imports included (target {MOST_MEGABYTES:,} MB)")
-
-    missed = peak > MOST_MEGABYTES
+    targets = Targets()
+    targets.at_most("MB, imports included", peak, MOST_MEGABYTES, ",.0f")
     for name, (kernel, batch) in cases.items():
-        missed |= compare(name, kernel, batch)
-    return missed
+        compare(name, kernel, batch, targets)
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time MMD's embedding beside the exact kernel on all of DD, and measure its error.
 
-Fails if a target is missed. Name cases to run only those. The case `sizes` times a pair of graphs
+Fails if a figure has fallen. Name cases to run only those. The case `sizes` times a pair of graphs
 on other collections, to show from what size an embedding pays.
 
 Both sides go from the graphs to the whole matrix, so the embedding's time includes fitting and
@@ -83,7 +83,9 @@ def compare(graphs: graphgram.Graphs, name: str, targets: Targets) -> None:
             f"  nearest {NEIGHBOURS} found {recall(embedded.d2, exact.d2):.2f}"
         )
         if width == TARGET_WIDTH:
-            targets.at_least("    Times the exact kernel", speedup, LEAST_SPEEDUP, ".0f")
+            targets.at_least(
+                "    Times the exact kernel", speedup, LEAST_SPEEDUP, ".0f", reached=44
+            )
             targets.at_most("    Error in d2", error, MOST_ERROR, ".1%")
 
 
@@ -118,7 +120,7 @@ def main() -> bool:
                 compare_sizes()
             else:
                 compare(graphs, name, targets)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ def main() -> bool:
                 seconds = process.submit(timed_run, source, store, case.settings | compute).result()
             print(f"{name}, {device}: {seconds:.1f} s", flush=True)
         compare_stores(*stores.values(), case.most_difference, targets)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def main(stores: list[str]) -> bool:
     targets = Targets()
     for store in stores:
         check_search(Path(store), targets)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def main() -> bool:
         targets.at_least("  Speed-up", cpu.seconds / gpu.seconds, 1, ".1f")
         difference = np.abs(cpu.result - gpu.result).max()
         targets.at_most("  Difference", difference, MOST_DIFFERENCE, ".1e")
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ def main() -> bool:
     targets = Targets()
     for name in sys.argv[1:] or CASES:
         compare(name, CASES[name], targets)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def main(folder: Path) -> bool:
     seconds, busy = time_stage(dataset("tu/DD.zip"), workers=2)
     idle_share = 1 - min(busy) / seconds
     targets.at_most(f"DD in {seconds:.1f} s: the idler worker's idle share", idle_share, 0.1, ".1%")
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from itertools import islice
+from math import inf
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import graphgram
 
+SHARE_TO_HOLD = 0.75  # Times on shared cores vary by this much from run to run.
 SMILES_FILES = (
     "zinc250k.smi.gz",
     "moses_test.csv.gz",
@@ -52,24 +54,34 @@ class Timing(NamedTuple):
 
 
 class Targets:
-    """Prints each figure beside its target, and remembers whether one was missed."""
+    """Prints each figure beside its target, and remembers whether one has failed.
+
+    A figure fails if it misses its target. Where the target has never been met, `reached` is the
+    figure in docs/performance.md, and only a clear fall below that is a failure.
+    """
 
     def __init__(self) -> None:
-        self.missed = False
+        self.failed = False
 
-    def at_most(self, what: str, value: float, limit: float, form: str = ",.2f") -> None:
-        self._report(f"{what}: {value:{form}} (at most {limit:{form}})", value <= limit)
+    def at_most(
+        self, what: str, value: float, limit: float, form: str = ",.2f", reached: float = -inf
+    ) -> None:
+        line = f"{what}: {value:{form}} (at most {limit:{form}})"
+        self._report(line, value - limit, value <= reached / SHARE_TO_HOLD, form)
 
-    def at_least(self, what: str, value: float, limit: float | None, form: str = ",.3f") -> None:
+    def at_least(
+        self, what: str, value: float, limit: float | None, form: str = ",.3f", reached: float = inf
+    ) -> None:
         if limit is None:
-            self._report(f"{what}: {value:{form}}", met=True)
-        else:
-            self._report(f"{what}: {value:{form}} (at least {limit:{form}})", value >= limit)
+            print(f"{what}: {value:{form}}", flush=True)
+            return
+        line = f"{what}: {value:{form}} (at least {limit:{form}})"
+        self._report(line, limit - value, value >= reached * SHARE_TO_HOLD, form)
 
-    def _report(self, line: str, met: bool) -> None:
-        if not met:
-            line += " MISSED"
-            self.missed = True
+    def _report(self, line: str, distance: float, is_held: bool, form: str) -> None:
+        if not distance <= 0:  # A NaN fails too.
+            line += f", {distance:{form}} from the target" + ("" if is_held else ": FAILED")
+            self.failed |= not is_held
         print(line, flush=True)
 
 

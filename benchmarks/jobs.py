@@ -126,7 +126,7 @@ def main(folder: Path) -> bool:
         check_split(store, smiles, prints, targets)
         describe_novelty(store, prints)
     check_threshold(source, smiles, folder, targets)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

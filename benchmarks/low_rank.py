@@ -110,7 +110,7 @@ def main(folder: Path) -> bool:
     for mode in ("lowrank", "exact"):
         what = f"Stored graphs that assign puts in their cluster, {mode}"
         targets.at_least(what, share_assigned_back(source, folder / mode), 0.99, ".2%")
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

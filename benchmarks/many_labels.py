@@ -17,7 +17,7 @@ def main() -> bool:
         run = run_command("run", dataset("tu/DBLP_v1.zip"), "--store", store, settings=SETTINGS)
     targets = Targets()
     targets.at_most(f"{run.seconds:.0f} s. GB over all processes", run.total_megabytes / 1000, 4)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

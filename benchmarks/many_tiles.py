@@ -75,7 +75,7 @@ def main() -> bool:
     targets = Targets()
     targets.at_most("Growth of the driver's memory", memory_growth, MOST_GROWTH)
     targets.at_most("Growth of the scheduler's tasks", task_growth, MOST_GROWTH)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def main(store: Path) -> bool:
     passes = json.loads((store / "manifest.json").read_text())["clustering"]["passes"]
     targets.at_most("Passes of spectral clustering", passes, 30, ".0f")
     compare_plan(plan, run, store, targets)
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def main() -> None:
     verdicts.print_tables(scores)
     targets = Targets()
     verdicts.judge(scores, targets)
-    sys.exit(int(targets.missed))
+    sys.exit(int(targets.failed))
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -55,7 +55,7 @@ def main(folder: Path) -> bool:
         repeated = len(before | after) - in_all + SETTINGS["compute.workers"]
         what = f"The {stage}, killed after {len(before):,} of {in_all:,} parts, repeats at most"
         targets.at_most(what, repeated / in_all, 0.1, ".1%")
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def main() -> bool:
     targets.at_least("Times scikit-learn", speedup, 3, ".1f")
     cut_ratio = cuts["graphgram"] / cuts["scikit-learn"]
     targets.at_most("Cut against scikit-learn's", cut_ratio, 1.001, ".5f")
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":

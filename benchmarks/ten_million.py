@@ -54,7 +54,7 @@ def main(folder: Path) -> bool:
     targets.at_most("Time against a million", many.run.seconds / million.run.seconds, 13)
     targets.at_least("Recall", many.recall, 0.95)
     targets.at_least("NMI with the families, against that at 10,000", many.nmi, round(few.nmi, 3))
-    return targets.missed
+    return targets.failed
 
 
 if __name__ == "__main__":
