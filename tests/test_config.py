@@ -5,6 +5,7 @@ import pytest
 from graphgram import InputError
 from graphgram.config import load_config
 from graphgram.config.recipes import Profile
+from graphgram.errors import suggest
 from graphgram.graphs import Contents
 from graphgram.kernels.registry import expand
 
@@ -122,3 +123,8 @@ def test_a_bad_override_is_refused(tmp_path, override, message):
 )
 def test_the_example_configs_are_valid(example):
     assert names(load_config(["graphs.zip"], None, str(example)))
+
+
+def test_a_key_is_suggested_only_if_it_is_close():
+    assert suggest("tiel", ["tile", "mode"]) == "Did you mean 'tile'?"
+    assert suggest("directed", ["max_rejected", "paths"]) == "Choose from: max_rejected, paths."

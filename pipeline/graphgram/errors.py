@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_LEAST_LIKENESS = 0.72  # One slip in a word of four letters passes this.
+
 
 class GraphgramError(Exception):
     """The base of every error that graphgram explains to its user.
@@ -106,7 +108,7 @@ class GraphgramWarning(UserWarning):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the nearest of `choices`, or lists them when none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    near = get_close_matches(word.casefold(), by_folded, n=1)
+    near = get_close_matches(word.casefold(), by_folded, n=1, cutoff=_LEAST_LIKENESS)
     if near:
         return f"Did you mean '{by_folded[near[0]]}'?"
     if len(by_folded) == 1:
