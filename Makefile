@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+FOR_DEMO := .venv/.installed-for-demo
 # Pinned here alone: given a range, pip may choose a CUDA build of several GB.
 TORCH ?= torch==2.13.0
 # A file's tests share its servers, so they stay in one process.
@@ -11,20 +12,29 @@ DEMO_STORE ?= demo.graphgram
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+# pip would compile on one core. Some packages ship files that do not compile, which does no harm.
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' .venv/lib pipeline flows || true
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile $(TORCH)
 	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
-	@# pip would compile on one core. Some packages ship files that do not compile.
-	-$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' .venv/lib pipeline flows
-	touch $@
+	@$(COMPILE)
+	@touch $@ $(FOR_DEMO)
 
-demo: install
+$(FOR_DEMO): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --editable '.[chem]'
+	@$(COMPILE)
+	@touch $@
+
+demo: $(FOR_DEMO)
 	PREFECT_HOME=$${PREFECT_HOME:-$(CURDIR)/.prefect} $(BIN)/graphgram run \
 		"$$($(BIN)/python -c 'from rdkit import RDConfig; print(RDConfig.RDDataDir)')/NCI/first_5K.smi" \
 		--config configs/demo.yaml --store $(DEMO_STORE)
 
-picture: demo
+picture: install demo
 	chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --window-size=1240,1900 \
 		--virtual-time-budget=10000 --screenshot=docs/report.png $(DEMO_STORE)/report.html
 	$(BIN)/python -c 'from PIL import Image; Image.open("docs/report.png").quantize(method=Image.Quantize.FASTOCTREE).save("docs/report.png", optimize=True)'
@@ -61,8 +71,8 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Every one runs, even after another has missed its target.
+# Every one runs, even after another has failed.
 bench: install
-	status=0; for name in mmd embedding spectral gram_stage commands deep_step many_labels ingest classical grakel_kinds low_rank out_of_core many_tiles panel jobs billion resuming bucket million ten_million; do \
+	status=0; for name in mmd embedding weights release spectral gram_stage commands deep_step many_labels ingest classical grakel_kinds low_rank out_of_core many_tiles panel jobs billion resuming bucket million ten_million; do \
 		$(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status

@@ -1,3 +1,2 @@
-# `make demo`: the default kernels on the NCI molecules that ship with RDKit.
-cluster: {k: 8}
+# `make demo`: the default settings, on the NCI molecules that ship with RDKit.
 orchestrator: prefect # With no Prefect API configured, a temporary server is started.
