@@ -40,7 +40,7 @@ picture: install demo
 	$(BIN)/python -c 'from PIL import Image; Image.open("docs/report.png").quantize(method=Image.Quantize.FASTOCTREE).save("docs/report.png", optimize=True)'
 
 test: install
-	$(PYTEST)
+	$(PYTEST) -m 'not campaign'
 
 quick: install
 	$(PYTEST) -q -m 'not slow'

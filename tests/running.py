@@ -57,7 +57,6 @@ EVERY_WAY = MODES | {
     for mode in ("exact", "lowrank")
 }
 COMMAND = [sys.executable, "-m", "graphgram"]
-IS_CAMPAIGN = "GRAPHGRAM_KILLS" in os.environ  # `make faults` sets this.
 
 
 def run(source, store, settings=None):

@@ -142,6 +142,7 @@ TINY_CELLS = (
 )
 
 
+@pytest.mark.campaign
 def test_workers_leave_and_join_during_the_partitioned_search(minio, tmp_path, monkeypatch):
     for name, value in {"CELL_SIZE": 8, "_MOST_CELLS_IN_REGION": 8, "_MOST_PARTS": 4}.items():
         monkeypatch.setattr(partition, name, value)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import graphgram
-from running import COMMAND, IS_CAMPAIGN, QUICK, everything, flags, is_incomplete, run, wait_until
+from running import COMMAND, QUICK, everything, flags, is_incomplete, run, wait_until
 from services import ROOT, Server, execute, free_port, need_root, program
 
 pytestmark = pytest.mark.slow
@@ -40,7 +40,7 @@ def slurm(tmp_path):
         SchedulerParameters=batch_sched_delay=0
         SlurmdParameters=config_overrides
         ReturnToService=2
-        NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000
+        NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000
         PartitionName=all Nodes=ALL Default=YES
     """)
     (key := tmp_path / "munge.key").write_bytes(os.urandom(64))
@@ -102,11 +102,10 @@ def test_the_sbatch_example_runs_on_workers_that_it_submits(slurm, source, clean
         )
 
 
-def test_a_job_of_several_workers_is_replaced_when_it_ends(slurm, source, out, tmp_path):
-    """SLURM takes a minute to enforce a walltime, so outside the campaign the job is cancelled."""
-    cores = 4 if IS_CAMPAIGN else 2
+@pytest.mark.campaign
+def test_a_job_of_several_workers_is_replaced_at_its_walltime(slurm, source, out, tmp_path):
     settings = {"gram.tile": 4}
-    jobs = {"compute.slurm": {"interface": "lo", "jobs": 1, "cores": cores}, "compute.wait": 120}
+    jobs = {"compute.slurm": {"interface": "lo", "jobs": 1, "cores": 4}, "compute.wait": 120}
     command = [*COMMAND, "run", source, "--store", out, *flags(QUICK | settings | jobs)]
     env = slurm | {"SQUEUE_STATES": "RUNNING"}
     options = {"env": env, "cwd": tmp_path, "stderr": subprocess.PIPE, "text": True}
@@ -116,8 +115,7 @@ def test_a_job_of_several_workers_is_replaced_when_it_ends(slurm, source, out, t
             driver.suspend()  # Otherwise the run would end before its job.
             assert is_incomplete(out)
             job = execute("squeue", "--noheader", "--format=%i", env=slurm).strip()
-            at_walltime = ["scontrol", "update", f"JobId={job}", "TimeLimit=1"]
-            execute(*at_walltime if IS_CAMPAIGN else ["scancel", job], env=slurm)
+            execute("scontrol", "update", f"JobId={job}", "TimeLimit=1", env=slurm)
             wait_until(lambda: not execute("squeue", "--noheader", env=slurm), seconds=200)
             driver.resume()
             _, log = driver.communicate(timeout=200)
@@ -126,6 +124,5 @@ def test_a_job_of_several_workers_is_replaced_when_it_ends(slurm, source, out, t
                 driver.kill()
     assert driver.returncode == 0, log
     assert f"SLURM job {job} has ended, and is replaced" in log
-    state = "TIMEOUT" if IS_CAMPAIGN else "CANCELLED"
-    assert f"JobState={state}" in execute("scontrol", "show", "job", job, env=slurm)
+    assert "JobState=TIMEOUT" in execute("scontrol", "show", "job", job, env=slurm)
     assert everything(graphgram.open(out)) == everything(run(source, tmp_path / "local", settings))

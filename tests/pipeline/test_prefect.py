@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 from urllib.error import HTTPError, URLError
@@ -269,6 +270,7 @@ def test_the_deployments_fire_from_their_schedules_take_turns_and_raise_the_alar
     assert server.find("v2/concurrency_limits") == []
 
 
+@pytest.mark.campaign
 def test_deployed_runs_outlast_a_restart_of_the_server(server, graphs, source, out, tmp_path):
     """One run is at work when the server dies, and another comes to wait for its turn."""
     old = write_named(tmp_path / "old.parquet", graphs[:30])
@@ -284,6 +286,7 @@ def held_up(*arguments):
 TiledMatrix.write = held_up
 getattr(graphgram_flows, sys.argv[1])(*sys.argv[2:4], overrides=json.loads(sys.argv[4]))
 """
+    began = datetime.now(UTC).isoformat()
     env = server.env | {"PREFECT__RUNTIME__DEPLOYMENT__ID": str(uuid4())}
 
     def start(flow, graphs):
@@ -302,8 +305,8 @@ getattr(graphgram_flows, sys.argv[1])(*sys.argv[2:4], overrides=json.loads(sys.a
             assert [flow.process.wait(120) for flow in (first, second)] == [0, 0], second.log
     run(old, tmp_path / "clean")
     assert everything(graphgram.open(out)) == everything(append(source, tmp_path / "clean"))
-    latest = server.find("flow_runs", sort="START_TIME_DESC")[:2]
-    assert [flow_run["state_type"] for flow_run in latest] == ["COMPLETED"] * 2
+    runs = server.find("flow_runs", flow_runs={"start_time": {"after_": began}})
+    assert [one["state_type"] for one in runs if not one["auto_scheduled"]] == ["COMPLETED"] * 2
 
 
 def test_a_name_stays_text_in_an_artifact(server, source, tmp_path):
@@ -358,6 +361,7 @@ def test_with_no_api_a_temporary_server_comes_and_goes(source, out, tmp_path):
     assert graphgram.open(out).complete
 
 
+@pytest.mark.campaign
 def test_a_temporary_server_does_not_outlive_a_kill(source, out, tmp_path):
     command = [program("graphgram"), "run", source, "--store", out, "--set=orchestrator=prefect"]
     with Server(tmp_path, *command, env={"PREFECT_HOME": str(tmp_path)}) as driver:

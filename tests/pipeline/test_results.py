@@ -180,10 +180,12 @@ def test_every_graph_kernel_tiles_on_workers_as_it_computes_in_memory(graphs, so
     ]
     for_other_input = ("precomputed", "vectors", "ecfp", "torsions", "atom-pairs")
     by_kind = {each._kind: each() for each in estimators if each._kind not in for_other_input}
-    by_kind["deep-mmd"].epochs = 3
-    kernels = [{"kind": kind, "epochs": 3} if kind == "deep-mmd" else kind for kind in by_kind]
+    trained = ("deep-mmd", "infograph", "graphcl")
+    for kind in trained:
+        by_kind[kind].epochs = 3
+    kernels = [{"kind": kind, "epochs": 3} if kind in trained else kind for kind in by_kind]
     store = run(source, out, {"kernels": kernels, "source.shard_size": 7, "compute.workers": 2})
-    assert len(store.kernel_names) == 13
+    assert len(store.kernel_names) == 21
     for kind, estimator in by_kind.items():
         np.testing.assert_allclose(
             store.kernel(kind), estimator.fit_transform(graphs), atol=1e-6, err_msg=kind
