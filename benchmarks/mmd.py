@@ -23,7 +23,7 @@ from harness import Targets, race, read_tu, read_zinc
 from mmd_peers import BANDWIDTHS, batched_torch, in_float64, keops, pair_loop, points_of, tuned_loop
 from synthetic import random_graphs
 
-BLOCKS = (8, 16, 32)  # Graphs to a block. Batched torch is credited with its best.
+BLOCKS = (8, 16, 32, 64)  # Graphs to a block. Batched torch is credited with its best.
 GRAPHS_FOR_LOOPS = 150
 GRAPHS_IN_FLOAT64 = 40
 
@@ -37,7 +37,7 @@ class Case:
     reached: dict[str, float] = field(default_factory=dict)
 
 
-ATTRIBUTE_TARGETS = {"batched torch": 8, "pair loop": 300, "ceiling": 0.6}
+ATTRIBUTE_TARGETS = {"batched torch": 10, "pair loop": 300, "ceiling": 0.6}
 CASES = {
     "bzr": Case(
         partial(read_tu, "BZR"),
@@ -51,10 +51,16 @@ CASES = {
         ATTRIBUTE_TARGETS,
         reached={"batched torch": 7.2, "pair loop": 184, "ceiling": 0.62},
     ),
+    "aids": Case(
+        partial(read_tu, "AIDS"),
+        {"features": "attributes"},
+        ATTRIBUTE_TARGETS,
+        graphs_for_batches=1000,
+    ),
     "zinc": Case(
         partial(read_zinc, 8192),
         {"features": "labels"},
-        {"batched torch": 40},
+        {"batched torch": 60},
         graphs_for_batches=768,
         reached={"batched torch": 34},
     ),
@@ -99,10 +105,10 @@ def make_peers(
 def compare_with_ceiling(
     case: Case, rate: float, points: Floats, bandwidths: tuple[float, ...], targets: Targets
 ) -> None:
-    peak = ceiling.multiplications_per_second()
-    full_cost, cost_without_underflow = ceiling.multiplications_per_pair(points, bandwidths)
+    peak = ceiling.operations_per_second()
+    full_cost, cost_without_underflow = ceiling.operations_per_pair(points, bandwidths)
     most_pairs = peak / full_cost
-    print(f"  {peak / 1e9:.1f} G multiplications a second allow {most_pairs / 1e6:,.0f} M pairs")
+    print(f"  {peak / 1e9:.1f} G operations a second allow {most_pairs / 1e6:,.0f} M pairs")
     least_share = case.targets.get("ceiling")
     targets.at_least(
         "  Share of that ceiling",

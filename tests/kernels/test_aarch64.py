@@ -11,14 +11,14 @@ from services import ROOT, execute
 
 _WRITE_IR = """
 import pathlib, sys, graphgram, builders
-from graphgram.kernels.mmd import cpu, gradients, repeats, waves
+from graphgram.kernels.mmd import cpu, direct, gradients, repeats, waves
 graphs = builders.random_graphs(3)
 for choice in (True, False):
     repeats.is_quicker = lambda *_: choice
     graphgram.MMDKernel().fit_transform(graphs)
 graphgram.MMDKernel(embedding=256).fit_transform(graphs)
 graphgram.DeepMMDKernel(epochs=1).fit(graphs)
-for module in (cpu, gradients, repeats, waves):
+for module in (cpu, direct, gradients, repeats, waves):
     for name, function in vars(module).items():
         for signature in getattr(function, "signatures", ()):
             path = pathlib.Path(sys.argv[1], f"{module.__name__.split('.')[-1]}.{name}.ll")
@@ -42,4 +42,4 @@ def test_every_module_with_vector_code_compiles_to_neon(tmp_path):
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         if re.search(r"fm(la|ul)\s+v\d+\.(4s|2d)", machine.emit_assembly(module)):
             with_neon.add(path.name.partition(".")[0])
-    assert with_neon == {"cpu", "gradients", "repeats", "waves"}
+    assert with_neon == {"cpu", "direct", "gradients", "repeats", "waves"}

@@ -11,7 +11,7 @@ import torch
 import graphgram
 import oracles
 from builders import make_graphs, random_graphs, renumbered
-from graphgram.kernels.mmd import gpu, repeats
+from graphgram.kernels.mmd import bounds, cpu, direct, gpu, repeats
 from graphgram.kernels.mmd.kernel import MMD
 from services import ROOT, execute
 
@@ -96,7 +96,7 @@ def test_the_largest_protein_matches_float64(data):
 
 @pytest.mark.parametrize("reduce", ["max", "mean"])
 def test_the_repeated_vector_shortcut_changes_no_bit(mutag, reduce, monkeypatch):
-    monkeypatch.setattr(repeats, "_HALFWAY_BYTES", 1)
+    monkeypatch.setattr(repeats, "_MOST_BYTES", 1)
     # A long unlabelled path overflows the 32-bit sums unless they are emptied in time.
     path = make_graphs([(700, [(n, n + 1) for n in range(699)]), (300, [])])
     for graphs in (mutag, path):
@@ -106,6 +106,58 @@ def test_the_repeated_vector_shortcut_changes_no_bit(mutag, reduce, monkeypatch)
             routes.append(d2(graphs, reduce=reduce))
         np.testing.assert_array_equal(*routes)
     np.testing.assert_allclose(routes[0], oracles.mmd_d2(path, reduce=reduce), atol=1e-6)
+
+
+def test_sums_past_32_bits_over_a_graph_of_many_equal_nodes():
+    graphs = make_graphs([(70_000, []), (3, [(0, 1)])], node_labels=[0] * 70_001 + [1, 1])
+    few = make_graphs([(1, []), (3, [(0, 1)])], node_labels=[0, 0, 1, 1])
+    kernel = MMD().fit([graphs])
+    own = kernel.encode(few)["own"]  # The same, and far quicker to compute.
+    features = kernel.node_vectors(graphs).append_column("own", own)
+    found = kernel.squared_distances(features, features)
+    np.testing.assert_allclose(found, oracles.mmd_d2(few), atol=1e-6)
+
+
+def scattered_graphs(offset):
+    """Return tight clouds of 1 to 300 nodes, with a few copies and a few far from the rest."""
+    rng = np.random.default_rng(0)
+    sizes = [*rng.integers(1, 12, 196), 140, 300]
+    clouds = [rng.normal(size=3) * 0.3 + rng.normal(size=(size, 3)) * 0.2 for size in sizes]
+    clouds[3] = np.repeat(rng.normal(size=(40, 3)), 2, axis=0) + 9
+    clouds[5] = rng.normal(size=(80, 3)) - 9
+    clouds += clouds[:2]
+    shapes = [(len(cloud), []) for cloud in clouds]
+    return make_graphs(shapes, node_attributes=offset + np.vstack(clouds))
+
+
+@pytest.mark.parametrize("offset", [0, 1e4, 1e9])
+@pytest.mark.parametrize("reduce", ["max", "mean"])
+def test_skipping_far_nodes_and_wide_bandwidths_changes_no_bit(offset, reduce, monkeypatch):
+    graphs = scattered_graphs(offset)
+    kernel = MMD(reduce=reduce).fit([graphs])
+    features = kernel.encode(graphs)
+    sides = [(features, features), (features, features[1:]), (features, features[195:])]
+    monkeypatch.setattr(direct, "_FEWEST_ROWS_TO_SORT", 0)
+    monkeypatch.setattr(cpu, "_MOST_IN_DOUBT", 0.5)
+    quick = [kernel.squared_distances(*pair) for pair in sides]
+    monkeypatch.setattr(direct, "_FEWEST_ROWS_TO_SORT", np.inf)
+    monkeypatch.setattr(bounds, "MOST_FEATURES", 0)
+    plain = kernel.squared_distances(features, features)
+    for found, first in zip(quick, (0, 1, 195), strict=True):
+        np.testing.assert_array_equal(found, plain[:, first:])
+    some = [0, 3, 5, 7, 196, 197, 198]
+    expected = oracles.mmd_d2(graphs[some], "attributes", reduce=reduce)
+    np.testing.assert_allclose(plain[np.ix_(some, some)], expected, atol=1e-5)
+
+
+def test_bounds_leave_a_wide_bandwidth_to_the_few_pairs_where_it_may_win(monkeypatch):
+    graphs = scattered_graphs(0)
+    narrow = d2(graphs, bandwidths=[0.01, 0.1, 1, 10])
+    monkeypatch.setattr(cpu, "_MOST_IN_DOUBT", 0.05)
+    monkeypatch.setattr(direct, "sum_gaussians", route := Mock(wraps=direct.sum_gaussians))
+    whole = d2(graphs)
+    assert whole[3, 5] > narrow[3, 5] + 0.1
+    assert len(route.call_args.args[3]) < 5
 
 
 def test_the_shortcut_is_taken_for_labels_and_not_for_attributes(mutag, monkeypatch):

@@ -9,9 +9,10 @@ A graph is a cloud of node vectors. The modules here share these terms:
   `reduce: mean` needs only one, which holds the mean over the bandwidths.
 
 Start at `kernel`, which gets the node vectors from `vectors`. On the CPU, `cpu` compares them,
-directly or through `repeats`, with the inner loops in `gaussians`. On a GPU, `gpu` compares them,
-with torch or through `fused`, which launches `triton_kernel`. `gpu_similarities` turns d2 into
-similarities there, and compares embeddings too.
+by one of two routes, `direct` and `repeats`, which share `runs` and the inner loops in `gaussians`.
+`bounds` spares them the widest bandwidths. On a GPU, `gpu` compares them, with torch or through
+`fused`, which launches `triton_kernel`. `gpu_similarities` turns d2 into similarities there, and
+compares embeddings too.
 
 With an `embedding`, a graph is one vector instead. `embedding` makes and compares those, with the
 directions from `frequencies` and the inner loop in `waves`. `structure` derives node features from

@@ -3,216 +3,173 @@
 The package's docstring defines m_h, d2 and a plane.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from graphgram.kernels.mmd import repeats
-from graphgram.kernels.mmd.gaussians import (
-    MOST_TERMS,
-    ONE,
-    UNDERFLOW,
-    Panel,
-    fill_distances,
-    fill_panel,
-    gaussian,
-    rates_of,
-)
-from graphgram.kernels.mmd.vectors import Clouds, Vectors, unpack
-from graphgram.kernels.simd import (
-    LANES,
-    ROWS,
-    aligned_zeros,
-    cast,
-    load,
-    load_rows,
-    store,
-    sum_rows,
-    total,
-)
-from graphgram.support.arrays import Floats, Ints, cut_runs, offsets_of, to_lists
-from graphgram.support.interruption import short_spans
+from graphgram.kernels.mmd import bounds, direct, repeats
+from graphgram.kernels.mmd.gaussians import ONE, rates_of
+from graphgram.kernels.mmd.runs import Runs, by_graph
+from graphgram.kernels.mmd.vectors import Clouds, unpack
+from graphgram.kernels.simd import LANES, cast, if_above, load, store
+from graphgram.support.arrays import Floats, Ints, to_lists
 from graphgram.support.jit import jit
 
+Pairs = tuple[Ints, Ints]  # The graphs of `a`, and the graph of `b` that each is paired with.
+
 _DOUBLES_PER_CACHE_LINE = 8
-_ENTRIES_PER_STEP = 16
+_FEWEST_PAIRS_TO_BOUND = 1 << 15
+_PROBE_SIDE = 24
+_MOST_IN_DOUBT = 0.01  # A pair of graphs costs far more on its own than in its block.
 
 
-class _Workspace(NamedTuple):
-    """The scratch space of the compiled loops, which allocate nothing."""
+class _Block:
+    """The pairs of a graph from `a` and one from `b`, and the quicker of two routes that agree."""
 
-    rates: Floats
-    panel: Panel
-    totals: Floats  # Planes x lanes. They are whole numbers below 2^53, so their sums are exact.
-    lane_masks: Floats  # A row for each graph in the panel, with 1 in the lanes of its nodes.
+    def __init__(self, a: Clouds, b: Clouds, planes: int) -> None:
+        self.a, self.b = a, b
+        self.sizes = np.diff(a.offsets), np.diff(b.offsets)
+        of_a = repeats.Repeats.of(a)
+        self._repeats = of_a, of_a if a is b else repeats.Repeats.of(b)
+        self._by_repeats = repeats.is_quicker(*self._repeats, planes)
 
-    @classmethod
-    def of(cls, in_panel: Vectors, bandwidths: Floats, planes: int) -> "_Workspace":
-        return cls(
-            rates=rates_of(bandwidths),
-            panel=Panel.for_vectors(in_panel),
-            totals=aligned_zeros(planes),
-            lane_masks=aligned_zeros(LANES),
-        )
-
-
-def cross_means(a: Clouds, b: Clouds, bandwidths: Floats, planes: int) -> Floats:
-    """Return m_h for each pair of graphs, as planes x graphs of `a` x graphs of `b`."""
-    repeats_a = repeats.Repeats.of(a)
-    repeats_b = repeats_a if a is b else repeats.Repeats.of(b)
-    if repeats.is_quicker(repeats_a, repeats_b, planes):
-        lower_only = False
+    def sums(self, bandwidths: Floats, planes: int) -> Iterator[tuple[slice, Floats]]:
+        """Yield the sums of Gaussians for a few graphs of `b` at a time, as `by_graph` does."""
         rates = rates_of(bandwidths)
-        sums = repeats.sum_gaussians(a.vectors, repeats_a, b.vectors, repeats_b, rates, planes)
-        sums = np.ascontiguousarray(sums)
+        runs = Runs.of(self.b.offsets, rates, planes)
+        if self._by_repeats:
+            return by_graph(runs, repeats.sum_gaussians(*self._repeats, runs, rates, planes))
+        return by_graph(runs, direct.sum_gaussians(self.a, self.b, runs, rates, planes))
+
+    def every_d2(self, own_a: Floats, own_b: Floats, bandwidths: Floats) -> Floats:
+        """Return d2 for every pair, or if `a is b` for those in the lower triangle."""
+        unit = _unit(bandwidths, len(own_a))
+        # Padding lets the last graphs of `b` fill a row of lanes.
+        shares_a, shares_b = 1 / self.sizes[0], np.pad(1 / self.sizes[1], (0, LANES))
+        own_b = np.pad(own_b, ((0, 0), (0, LANES)))
+        d2 = np.empty((len(self.sizes[0]), len(self.sizes[1])))
+        for graphs, sums in self.sums(bandwidths, len(own_a)):
+            lanes = slice(graphs.start, graphs.start + LANES)
+            _reduce_to_d2(sums, unit, shares_a, shares_b[lanes], own_a, own_b[:, lanes].copy())
+            d2[:, graphs] = sums[0, :, : graphs.stop - graphs.start]
+        return d2
+
+
+def squared_distances(
+    a: Clouds, b: Clouds, own_a: Floats, own_b: Floats, bandwidths: Floats
+) -> Floats:
+    """Return d2 for each pair of graphs, given their own means as planes x graphs."""
+    if len(b.offsets) < min(len(a.offsets), LANES):  # Most of b's only group would be empty.
+        return squared_distances(b, a, own_b, own_a, bandwidths).T.copy()
+    block = _Block(a, b, len(own_a))
+    is_large = own_a.shape[1] * own_b.shape[1] >= _FEWEST_PAIRS_TO_BOUND
+    features = a.vectors.dense.shape[1] + a.vectors.label_count
+    if len(own_a) > 1 and is_large and features <= bounds.MOST_FEATURES:
+        d2 = _d2_with_bounds(block, own_a, own_b, bandwidths)
     else:
-        lower_only = a is b
-        work = _Workspace.of(a.vectors, bandwidths, planes)
-        sums = np.zeros((planes, len(a.offsets) - 1, len(b.offsets) - 1))
-        sides = a.vectors, a.offsets, b.vectors, b.offsets
-        firsts = np.arange(0, a.offsets[-1], LANES)
-        steps_per_panel = LANES * b.offsets[-1] * _steps_per_pair(b.vectors)
-        for some in short_spans(np.arange(len(firsts) + 1) * steps_per_panel):
-            _sum_block(*sides, firsts[some], lower_only, work, sums)
-    row_divisors = _sum_of_ones(bandwidths, planes) * np.diff(a.offsets)
-    _divide_and_mirror(sums, row_divisors, np.diff(b.offsets).astype(float), lower_only)
-    return sums
+        d2 = block.every_d2(own_a, own_b, bandwidths)
+    if a is b:
+        _mirror(d2)
+    return d2
 
 
-def paired_means(a: Clouds, b: Clouds, bandwidths: Floats, planes: int) -> Floats:
-    """Return m_h of each graph of `a` with the one in the same place of `b`, as planes x graphs."""
-    work = _Workspace.of(b.vectors, bandwidths, planes)
-    sums = np.zeros((planes, len(a.offsets) - 1))
-    panels, graph_of_panel = cut_runs(b.offsets, LANES)
-    steps = LANES * np.diff(a.offsets)[graph_of_panel] * _steps_per_pair(a.vectors)
-    for some in short_spans(offsets_of(steps)):
-        bounds = panels[some.start : some.stop + 1]
-        _sum_paired(a.vectors, a.offsets, b.vectors, bounds, graph_of_panel[some], work, sums)
-    sums /= np.diff(a.offsets) * np.diff(b.offsets) * _sum_of_ones(bandwidths, planes)
-    return sums
+def _d2_with_bounds(block: _Block, own_a: Floats, own_b: Floats, bandwidths: Floats) -> Floats:
+    """Return what `every_d2` does, computing the wide bandwidths only where they may matter."""
+    distances = bounds.mean_squared_distances(block.a, block.b)
+    count = _narrow_count(block, distances, own_a, own_b, bandwidths)
+    d2 = block.every_d2(own_a[:count], own_b[:count], bandwidths[:count])
+    if count < len(bandwidths):
+        wide = own_a[count:], own_b[count:], bandwidths[count:]
+        doubtful = bounds.may_exceed(d2, distances, *wide)
+        if block.a is block.b:
+            doubtful = np.tril(doubtful)
+        pairs = np.divmod(np.flatnonzero(doubtful), d2.shape[1])
+        d2[pairs] = np.maximum(d2[pairs], discrepancies(block.a, block.b, pairs, *wide).max(axis=0))
+    return d2
+
+
+def _narrow_count(
+    block: _Block, distances: Floats, own_a: Floats, own_b: Floats, bandwidths: Floats
+) -> int:
+    """Return how many bandwidths every pair needs, as a grid of sample pairs shows."""
+    # The two sides' samples are staggered, since a graph with itself is always in doubt.
+    steps = np.arange(_PROBE_SIDE) / _PROBE_SIDE
+    rows = (steps * len(distances)).astype(int)
+    columns = ((steps + 0.5 / _PROBE_SIDE) * distances.shape[1]).astype(int)
+    pairs = rows.repeat(_PROBE_SIDE), np.tile(columns, _PROBE_SIDE)
+    by_plane = discrepancies(block.a, block.b, pairs, own_a, own_b, bandwidths)
+    sample = distances[pairs].reshape(_PROBE_SIDE, -1)
+    for count in range(1, len(bandwidths)):
+        d2 = by_plane[:count].max(axis=0).reshape(sample.shape)
+        own = own_a[count:].take(rows, axis=1), own_b[count:].take(columns, axis=1)
+        doubtful = bounds.may_exceed(d2, sample, *own, bandwidths[count:])
+        if doubtful.mean() <= _MOST_IN_DOUBT:
+            return count
+    return len(bandwidths)
+
+
+def discrepancies(
+    a: Clouds, b: Clouds, pairs: Pairs, own_a: Floats, own_b: Floats, bandwidths: Floats
+) -> Floats:
+    """Return each plane's discrepancy for some pairs of graphs, as planes x pairs."""
+    cross = _paired_means(a, b, pairs, bandwidths, len(own_a))
+    return own_a[:, pairs[0]] + own_b[:, pairs[1]] - 2 * cross
+
+
+def cross_means(clouds: Clouds, bandwidths: Floats, planes: int) -> Floats:
+    """Return m_h for each pair of some graphs, as planes x graphs x graphs."""
+    block = _Block(clouds, clouds, planes)
+    to_means = _unit(bandwidths, planes) / np.outer(*block.sizes)
+    sums = np.empty((planes, *to_means.shape))
+    for graphs, some in block.sums(bandwidths, planes):
+        sums[:, :, graphs] = some[:, :, : graphs.stop - graphs.start]
+    for plane in sums:
+        _mirror(plane)
+    return sums * to_means
 
 
 def with_own_means(vectors: pa.Table, bandwidths: Floats, planes: int) -> pa.Table:
     """Complete the features, by adding to the node vectors each graph's m_h with itself."""
-    own = paired_means(*unpack(vectors, vectors), bandwidths, planes)
+    each = np.arange(len(vectors))
+    own = _paired_means(*unpack(vectors, vectors), (each, each), bandwidths, planes)
     offsets = np.arange(len(vectors) + 1) * planes
     return vectors.append_column("own", to_lists(offsets, own.T.ravel()))
 
 
-def _steps_per_pair(vectors: Vectors) -> int:
-    """Return roughly what a pair of nodes costs, for `short_spans`."""
-    entries = vectors.dense.shape[1] + len(vectors.shares) // len(vectors.dense)
-    return 1 + entries // _ENTRIES_PER_STEP
+def _paired_means(a: Clouds, b: Clouds, pairs: Pairs, bandwidths: Floats, planes: int) -> Floats:
+    """Return m_h for some pairs of graphs, as planes x pairs. It rounds as `_reduce_to_d2` does."""
+    shares = (1 / np.diff(a.offsets)[pairs[0]]) * (1 / np.diff(b.offsets)[pairs[1]])
+    sums = direct.sum_pairs(a, b, *pairs, rates_of(bandwidths), planes)
+    return sums * (shares * _unit(bandwidths, planes))
 
 
-def _sum_of_ones(bandwidths: Floats, planes: int) -> float:
-    """Return what a pair of equal nodes adds to one plane, in fixed point."""
-    return float(ONE * len(bandwidths) // planes)
-
-
-@jit()
-def discrepancies(cross: Floats, own_a: Floats, own_b: Floats) -> Floats:
-    """Return d2 for each pair of graphs, which is the largest over the planes."""
-    d2 = np.zeros((own_a.shape[1], own_b.shape[1]))
-    for row in range(len(d2)):
-        for plane in range(len(cross)):
-            for column in range(d2.shape[1]):
-                value = (own_a[plane, row] + own_b[plane, column]) - 2 * cross[plane, row, column]
-                d2[row, column] = value if value > d2[row, column] else d2[row, column]
-    return d2
+def _unit(bandwidths: Floats, planes: int) -> float:
+    """Return one over what a pair of equal nodes adds to a plane in fixed point."""
+    return 1 / (ONE * len(bandwidths) // planes)
 
 
 @jit(allocates=False)
-def _divide_and_mirror(sums: Floats, by_row: Floats, by_column: Floats, mirror: bool) -> None:
-    """Turn sums into means in place. With `mirror`, copy each lower triangle to the upper one."""
-    for plane in sums:
-        for row in range(len(plane)):
-            for column in range(len(by_column)):
-                plane[row, column] /= by_row[row] * by_column[column]
-        if mirror:
-            # A strip of columns is read a cache line at a time.
-            for first in range(0, len(plane), _DOUBLES_PER_CACHE_LINE):
-                for row in range(first, len(plane)):
-                    for column in range(first, min(first + _DOUBLES_PER_CACHE_LINE, row)):
-                        plane[column, row] = plane[row, column]
-
-
-@jit(allocates=False)
-def _sum_block(
-    a: Vectors,
-    a_offsets: Ints,
-    b: Vectors,
-    b_offsets: Ints,
-    firsts: Ints,
-    lower_only: bool,
-    work: _Workspace,
-    out: Floats,
+def _reduce_to_d2(
+    sums: Floats, unit: float, shares_a: Floats, shares_b: Floats, own_a: Floats, own_b: Floats
 ) -> None:
-    """Add the Gaussians between some panels of `a` and every graph of `b` to `out`.
+    """Overwrite the first plane of `sums` with d2, which is the largest over the planes.
 
-    The nodes of `a` fill one panel after another regardless of their graphs, so that small graphs
-    waste no lanes. Masks then sort the lanes' totals into those graphs. `firsts` has each panel's
-    first node.
+    A share is one over a graph's number of nodes.
     """
-    low = high = 0  # The panel holds nodes of a's graphs from low up to, but not including, high.
-    for first in firsts:
-        last = min(first + LANES, len(a.dense))
-        fill_panel(work.panel, a, first, last - first)
-        while a_offsets[low + 1] <= first:
-            low += 1
-        while a_offsets[high] < last:
-            high += 1
-        for row in range(low, high):
-            for lane in range(LANES):
-                is_member = a_offsets[row] <= first + lane < a_offsets[row + 1]
-                work.lane_masks[row - low, lane] = is_member
-        column_count = high if lower_only else len(b_offsets) - 1
-        for column in range(column_count):
-            _sum_against_panel(b, b_offsets[column], b_offsets[column + 1], work)
-            for plane in range(len(out)):
-                for row in range(low, high):
-                    masked = load(work.totals, plane) * load(work.lane_masks, row - low)
-                    out[plane, row, column] += total(masked)
+    for row, share in enumerate(shares_a):
+        to_mean = load(shares_b, 0) * share * unit
+        d2 = cast(0, np.float64)
+        for plane in range(len(sums)):
+            cross = load(sums[plane], row) * to_mean
+            d2 = if_above(load(own_b, plane) + own_a[plane, row] - 2 * cross, d2, d2)
+        store(sums[0], row, d2)
 
 
 @jit(allocates=False)
-def _sum_paired(
-    a: Vectors,
-    a_offsets: Ints,
-    b: Vectors,
-    bounds: Ints,
-    graph_of_panel: Ints,
-    work: _Workspace,
-    out: Floats,
-) -> None:
-    """Add the Gaussians between some panels of `b` and the same graphs of `a` to `out`."""
-    for panel, graph in enumerate(graph_of_panel):
-        count = bounds[panel + 1] - bounds[panel]
-        fill_panel(work.panel, b, bounds[panel], count)
-        _sum_against_panel(a, a_offsets[graph], a_offsets[graph + 1], work)
-        for plane in range(len(out)):
-            for lane in range(count):
-                out[plane, graph] += work.totals[plane, lane]
-
-
-@jit(allocates=False, inline=True)
-def _sum_against_panel(vectors: Vectors, start: int, stop: int, work: _Workspace) -> None:
-    """Set `work.totals` to each lane's sum of Gaussians with the vectors from `start` to `stop`.
-
-    Up to MOST_TERMS vectors at a time are summed in int32. A bandwidth is skipped if even the
-    nearest pair's Gaussian would be 0.
-    """
-    for plane in range(len(work.totals)):
-        store(work.totals, plane, cast(0, np.float64))
-    for first in range(start, stop, MOST_TERMS):
-        last = min(first + MOST_TERMS, stop)
-        nearest = fill_distances(vectors, first, last, work.panel)
-        for index, rate in enumerate(work.rates):
-            if nearest * rate < UNDERFLOW:
-                part = cast(0, np.int32)
-                for row in range(0, last - first, ROWS):
-                    distances = load_rows(work.panel.distances, row)
-                    part = part + sum_rows(gaussian(distances, rate))
-                plane = min(index, len(work.totals) - 1)
-                store(work.totals, plane, load(work.totals, plane) + cast(part, np.float64))
+def _mirror(matrix: Floats) -> None:
+    """Copy the lower triangle to the upper one, reading a cache line of columns at a time."""
+    for first in range(0, len(matrix), _DOUBLES_PER_CACHE_LINE):
+        for row in range(first, len(matrix)):
+            for column in range(first, min(first + _DOUBLES_PER_CACHE_LINE, row)):
+                matrix[column, row] = matrix[row, column]

@@ -14,32 +14,28 @@ import numpy as np
 from graphgram.kernels.mmd.vectors import Vectors
 from graphgram.kernels.simd import (
     LANES,
-    ROWS,
     aligned_zeros,
-    all_above,
     cast,
+    do_not_unroll,
     fraction,
     if_above,
     load,
-    minimum,
     shift_down,
     smallest,
     store,
-    wide_registers,
 )
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.jit import jit
 
 ONE = 1 << 24  # This is 1.0 in fixed point.
 MOST_TERMS = 127  # An int32 can sum this many Gaussians.
+MOST_ROWS = 128  # The distances of this many rows stay in the L1 cache.
 UNDERFLOW = 25.0  # Once rate * distance reaches this, the Gaussian is 0 in fixed point.
 
 # This polynomial is a minimax fit to 2^f on [0, 1]. It is exact at both ends, and its relative
 # error is 1e-7.
 _SERIES = (1.0, 0.6931517388, 0.2401592713, 0.0558186763, 0.0089909947, 0.0018793188)
 _C0, _C1, _C2, _C3, _C4, _C5 = (ONE * term for term in _SERIES)
-
-_FourRows = tuple[int, int, int, int]
 
 
 class Panel(NamedTuple):
@@ -52,6 +48,7 @@ class Panel(NamedTuple):
     rounded: Floats
     error_floors: Floats
     distances: Floats  # `fill_distances` puts its results here.
+    nearest: Floats  # The least of each row of `distances`.
 
     @classmethod
     def for_vectors(cls, vectors: Vectors) -> "Panel":
@@ -64,7 +61,8 @@ class Panel(NamedTuple):
             sparse_norms=np.zeros(LANES),
             rounded=aligned_zeros(vectors.rounded.shape[1], dtype=np.float32),
             error_floors=aligned_zeros(dtype=np.float32),
-            distances=aligned_zeros(MOST_TERMS + ROWS, dtype=np.float32),
+            distances=aligned_zeros(MOST_ROWS, dtype=np.float32),
+            nearest=np.zeros(MOST_ROWS, np.float32),
         )
 
 
@@ -73,9 +71,14 @@ def rates_of(bandwidths: Floats) -> Floats:
     return (np.log2(np.e) / bandwidths).astype(np.float32)
 
 
+def longest_run(rates: Floats, planes: int) -> int:
+    """Return the most rows whose Gaussians can be summed in one plane of int32."""
+    return MOST_TERMS * planes // len(rates)
+
+
 @jit(allocates=False)
-def fill_panel(panel: Panel, vectors: Vectors, first: int, count: int) -> None:
-    """Put `count` vectors in the panel, from `first` on.
+def fill_panel(panel: Panel, vectors: Vectors, nodes: Ints) -> None:
+    """Put the vectors of up to LANES nodes in the panel.
 
     Spare lanes repeat the last vector, and their results are ignored.
     """
@@ -83,7 +86,7 @@ def fill_panel(panel: Panel, vectors: Vectors, first: int, count: int) -> None:
         panel.sparse_rows[column] = 0
     used = 0
     for lane in range(LANES):
-        row = first + min(lane, count - 1)
+        row = nodes[min(lane, len(nodes) - 1)]
         for feature in range(vectors.dense.shape[1]):
             panel.dense[feature, lane] = vectors.dense[row, feature]
         for feature in range(vectors.rounded.shape[1]):
@@ -103,40 +106,21 @@ def fill_panel(panel: Panel, vectors: Vectors, first: int, count: int) -> None:
 
 
 @jit(allocates=False, inline=True)
-def fill_distances(vectors: Vectors, start: int, stop: int, panel: Panel) -> float:
-    """Fill `panel.distances` for the rows from `start` to `stop`, and return the least distance.
-
-    The distances are squared. A few rows of infinity follow them, whose Gaussians are 0, so that
-    callers can read ROWS rows at a time.
-    """
-    nearest = cast(np.inf, np.float32)
-    last = stop - 1
-    for first in range(start, stop, ROWS):
-        # w, x, y and z are the distances from these four rows. Past the end, the last repeats.
-        rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
-        if vectors.rounded.shape[1]:
-            # float32 is tried first, and is kept unless some pair is too near for it.
-            w, x, y, z = _dense_distances(vectors.rounded, rows, panel.rounded)
-            floors = vectors.error_floors
-            row_floor = max(floors[first], floors[rows[1]], floors[rows[2]], floors[rows[3]])
-            least = minimum(minimum(w, x), minimum(y, z))
-            if not all_above(least, load(panel.error_floors, 0) + row_floor):
-                w, x, y, z = _redo_near_pairs(vectors, rows, panel, (w, x, y, z))
-        else:
-            w, x, y, z = _dense_distances(vectors.dense, rows, panel.dense)
-        if vectors.label_count:
-            w = w + _sparse_distances(vectors, first, panel)
-            x = x + _sparse_distances(vectors, rows[1], panel)
-            y = y + _sparse_distances(vectors, rows[2], panel)
-            z = z + _sparse_distances(vectors, rows[3], panel)
-        store(panel.distances, first - start, w)
-        store(panel.distances, first - start + 1, x)
-        store(panel.distances, first - start + 2, y)
-        store(panel.distances, first - start + 3, z)
-        nearest = minimum(nearest, minimum(minimum(w, x), minimum(y, z)))
-    for spare in range(stop - start, stop - start + ROWS - 1):
-        store(panel.distances, spare, cast(np.inf, np.float32))
-    return smallest(nearest)
+def fill_distances(vectors: Vectors, start: int, stop: int, panel: Panel) -> None:
+    """Fill the panel's `distances`, which are squared, and `nearest` for up to MOST_ROWS rows."""
+    if vectors.rounded.shape[1]:
+        _fill_dense(vectors.rounded[start:stop], panel.rounded, panel.distances)
+        _fill_nearest(stop - start, panel)
+        _redo_near_pairs(vectors, start, stop, panel)
+        if not vectors.label_count:
+            return
+    else:
+        _fill_dense(vectors.dense[start:stop], panel.dense, panel.distances)
+    if vectors.label_count:
+        for row in range(stop - start):
+            sparse = _sparse_distances(vectors, start + row, panel)
+            store(panel.distances, row, load(panel.distances, row) + sparse)
+    _fill_nearest(stop - start, panel)
 
 
 @jit(allocates=False, inline=True)
@@ -150,38 +134,24 @@ def gaussian(distances: Any, rate: float) -> Any:
     return shift_down(_C0 + f * (_C1 + f * (_C2 + f * (_C3 + f * (_C4 + f * _C5)))), exponents)
 
 
-@jit(allocates=False, inline=True)
-def _dense_distances(points: Floats, rows: _FourRows, columns: Floats) -> Any:
-    """Return the squared distances from four rows of `points` to every lane of `columns`.
+@jit(allocates=False)
+def _fill_dense(points: Floats, columns: Floats, distances: Floats) -> None:
+    """Fill `distances` with those from each of `points` to every lane of `columns`.
 
-    The four rows share each load. Attributes can be huge beside their differences, so they are
-    subtracted directly and not expanded into dot products.
+    Attributes can be huge beside their differences, so they are subtracted directly and not
+    expanded into dot products. Two rows share each load, and an odd last row is done twice.
     """
-    # Unsigned indices spare numba its check for negative ones.
-    w = points[np.uint64(rows[0])]
-    x = points[np.uint64(rows[1])]
-    y = points[np.uint64(rows[2])]
-    z = points[np.uint64(rows[3])]
-    to_w = to_x = to_y = to_z = cast(0, points.dtype)
-    for feature in range(len(w)):
-        column = load(columns, feature)
-        to_w = _plus_square(to_w, column - w[feature])
-        to_x = _plus_square(to_x, column - x[feature])
-        if wide_registers():
-            to_y = _plus_square(to_y, column - y[feature])
-            to_z = _plus_square(to_z, column - z[feature])
-    if not wide_registers():
-        # Four sums at once would not fit in these registers, so two wait for a second pass.
-        for feature in range(len(w)):
+    for row in range(0, len(points), 2):
+        # Unsigned indices spare numba its check for negative ones.
+        x, y = points[np.uint64(row)], points[np.uint64(min(row + 1, len(points) - 1))]
+        to_x = to_y = cast(0, points.dtype)
+        for feature in range(len(x)):
+            do_not_unroll()
             column = load(columns, feature)
+            to_x = _plus_square(to_x, column - x[feature])
             to_y = _plus_square(to_y, column - y[feature])
-            to_z = _plus_square(to_z, column - z[feature])
-    return (
-        cast(to_w, np.float32),
-        cast(to_x, np.float32),
-        cast(to_y, np.float32),
-        cast(to_z, np.float32),
-    )
+        store(distances, row, cast(to_x, np.float32))
+        store(distances, row + 1, cast(to_y, np.float32))
 
 
 @jit(allocates=False, inline=True)
@@ -190,19 +160,29 @@ def _plus_square(total: Any, difference: Any) -> Any:
 
 
 @jit(allocates=False, inline=True)
-def _redo_near_pairs(vectors: Vectors, rows: _FourRows, panel: Panel, rough: Any) -> Any:
-    """Replace those of the `rough` float32 distances that are too small to trust by float64's.
+def _fill_nearest(count: int, panel: Panel) -> None:
+    for row in range(count):
+        panel.nearest[row] = smallest(load(panel.distances, row))
+
+
+@jit(allocates=False, inline=True)
+def _redo_near_pairs(vectors: Vectors, start: int, stop: int, panel: Panel) -> None:
+    """Replace those float32 distances that are too small to trust by float64's.
 
     Each pair of nodes decides this for itself, so that no value depends on its block.
     """
-    exact = _dense_distances(vectors.dense, rows, panel.dense)
     floors = load(panel.error_floors, 0)
-    return (
-        if_above(rough[0], floors + vectors.error_floors[rows[0]], exact[0]),
-        if_above(rough[1], floors + vectors.error_floors[rows[1]], exact[1]),
-        if_above(rough[2], floors + vectors.error_floors[rows[2]], exact[2]),
-        if_above(rough[3], floors + vectors.error_floors[rows[3]], exact[3]),
-    )
+    highest = np.float32(0)
+    for floor in panel.error_floors:
+        highest = max(highest, floor)
+    for row, floor in enumerate(vectors.error_floors[start:stop]):
+        if not panel.nearest[np.uint64(row)] > highest + floor:
+            exact = cast(0, np.float64)
+            for feature, value in enumerate(vectors.dense[start + row]):
+                exact = _plus_square(exact, load(panel.dense, feature) - value)
+            mended = if_above(load(panel.distances, row), floors + floor, cast(exact, np.float32))
+            store(panel.distances, row, mended)
+            panel.nearest[row] = smallest(mended)
 
 
 @jit(allocates=False, inline=True)

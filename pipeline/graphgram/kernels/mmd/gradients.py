@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphgram.kernels.mmd.gaussians import (
-    MOST_TERMS,
+    MOST_ROWS,
     ONE,
     UNDERFLOW,
     Panel,
@@ -36,6 +36,7 @@ class _GradientWorkspace(NamedTuple):
     """What the compiled loops read, and their scratch space."""
 
     offsets: Ints
+    nodes: Ints  # 0, 1, 2 and so on.
     graph_of: Ints
     strengths: Floats
     rates: Floats
@@ -58,6 +59,7 @@ def node_gradients(clouds: Clouds, bandwidths: Floats, strengths: Floats) -> Flo
     side = _PANELS_PER_BLOCK * LANES
     work = _GradientWorkspace(
         offsets=clouds.offsets,
+        nodes=np.arange(len(centred)),
         graph_of=owners(clouds.offsets),
         strengths=strengths / strongest,
         rates=rates_of(bandwidths),
@@ -101,10 +103,10 @@ def _fill_block(
     """Fill `work.springs`, taking a panel of columns and one graph's rows at a time."""
     for first in range(left, right, LANES):
         count = min(LANES, right - first)
-        fill_panel(work.panel, vectors, first, count)
+        fill_panel(work.panel, vectors, work.nodes[first : first + count])
         start = top
         while start < bottom:
-            stop = min(start + MOST_TERMS, work.offsets[work.graph_of[start] + 1], bottom)
+            stop = min(start + MOST_ROWS, work.offsets[work.graph_of[start] + 1], bottom)
             place = (start - top) * _PANELS_PER_BLOCK + (first - left) // LANES
             _fill_rows(vectors, start, stop, work.graph_of[first : first + count], place, work)
             start = stop
@@ -119,7 +121,10 @@ def _fill_rows(
     `place` is where the first row's springs go, counted in runs of LANES. Under `reduce: max` a
     pair of graphs has a strength at only one bandwidth, so most bandwidths are skipped.
     """
-    nearest = fill_distances(vectors, start, stop, work.panel)
+    fill_distances(vectors, start, stop, work.panel)
+    nearest = np.inf
+    for distance in work.panel.nearest[: stop - start]:
+        nearest = min(nearest, distance)
     graph = work.graph_of[start]
     is_unwritten = True
     for index, rate in enumerate(work.rates):

@@ -253,8 +253,9 @@ class MMD(NodeFeatureKernel, EdgeAwareKernel):
         if self.embedding:
             d2 = self.embedded_in(self.embedding).paired_squared_distances(a, b)
         else:
-            cross = cpu.paired_means(*unpack(a, b), self.absolute_bandwidths, self.planes)
-            d2 = ((self._own_means(a) + self._own_means(b)) - 2 * cross).max(axis=0)
+            pairs = np.arange(len(a)), np.arange(len(b))
+            own = (self._own_means(a), self._own_means(b))
+            d2 = cpu.discrepancies(*unpack(a, b), pairs, *own, self.absolute_bandwidths).max(axis=0)
         return self._similarities(_snap_to_zero(d2))
 
     def _squared_distances_on_cpu(self, a: pa.Table, b: pa.Table) -> Floats:
@@ -272,8 +273,8 @@ class MMD(NodeFeatureKernel, EdgeAwareKernel):
 
             d2 = gpu.squared_distances(a, b, bandwidths, self.planes, torch_device)
         else:
-            cross = cpu.cross_means(*unpack(a, b), bandwidths, self.planes)
-            d2 = cpu.discrepancies(cross, self._own_means(a), self._own_means(b))
+            own = self._own_means(a), self._own_means(b)
+            d2 = cpu.squared_distances(*unpack(a, b), *own, bandwidths)
         return _snap_to_zero(d2)
 
     @property

@@ -1,25 +1,13 @@
-"""Comparing lanes, and reducing them to one number."""
+"""Comparing lanes, and reducing them to one number or to a bit each."""
 
-from functools import reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from graphgram.kernels.simd.lanes import LANES, Lanes, as_lanes, call_llvm, shuffle
-
-
-@intrinsic
-def minimum(_: Any, lanes: Any, ceiling: Any) -> Any:
-    """Return the smaller of each lane and `ceiling`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = values[0]
-        limit = as_lanes(context, builder, values[1], ceiling, lanes)
-        return builder.select(builder.fcmp_ordered("<", vector, limit), vector, limit)
-
-    return lanes(lanes, ceiling), emit
+from graphgram.kernels.simd.lanes import LANES, as_lanes, call_llvm
 
 
 @intrinsic
@@ -34,53 +22,37 @@ def if_above(_: Any, lanes: Any, floor: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
-def all_above(_: Any, lanes: Any, floor: Any) -> Any:
-    """Return whether every lane exceeds `floor`, which no NaN does."""
+def bits_below(_: Any, lanes: Any, limit: Any) -> Any:
+    """Return an integer with a bit set for each lane that is below `limit`, lane 0's the lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        limit = as_lanes(context, builder, values[1], floor, lanes)
-        above = builder.fcmp_ordered(">", values[0], limit)
-        # Read as one integer with a bit for each lane, all true is -1.
-        mask_type = ir.IntType(LANES)
-        return builder.icmp_signed("==", builder.bitcast(above, mask_type), mask_type(-1))
+        limits = as_lanes(context, builder, values[1], limit, lanes)
+        below = builder.fcmp_ordered("<", values[0], limits)
+        return builder.zext(builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64))
 
-    return types.boolean(lanes, floor), emit
+    return types.int64(lanes, limit), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Return the position of the lowest bit that is set. There must be one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return bits(bits), emit
 
 
 @intrinsic
 def smallest(_: Any, lanes: Any) -> Any:
-    """Return the least of the lanes, which must hold no NaN."""
+    """Return the least of some float32 lanes, or any negative one. A NaN may or may not count.
+
+    The lanes are compared as integers, which is quicker and keeps the order of positive floats.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = f"llvm.vector.reduce.fmin.v{LANES}f{lanes.dtype.bitwidth}"
-        return call_llvm(builder, name, values[0].type.element, values, fastmath=("nnan", "nsz"))
+        bits = builder.bitcast(values[0], ir.VectorType(cgutils.int32_t, LANES))
+        least = call_llvm(builder, f"llvm.vector.reduce.smin.v{LANES}i32", cgutils.int32_t, [bits])
+        return builder.bitcast(least, ir.FloatType())
 
-    return lanes.dtype(lanes), emit
-
-
-@intrinsic
-def total(_: Any, lanes: Any) -> Any:
-    """Return the sum of lanes of floats, added in any order."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        number_type = values[0].type.element
-        name = f"llvm.vector.reduce.fadd.v{LANES}f{lanes.dtype.bitwidth}"
-        arguments = [number_type(-0.0), values[0]]
-        return call_llvm(builder, name, number_type, arguments, fastmath=("reassoc", "nsz"))
-
-    return lanes.dtype(lanes), emit
-
-
-@intrinsic
-def sum_rows(_: Any, rows: Any) -> Any:
-    """Add up, lane by lane, the rows of an integer value as wide as one from `load_rows`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wide = values[0]
-        each_row = (
-            shuffle(builder, wide, wide, range(start, start + LANES))
-            for start in range(0, rows.count, LANES)
-        )
-        return reduce(builder.add, each_row)
-
-    return Lanes(rows.dtype)(rows), emit
+    return types.float32(lanes), emit

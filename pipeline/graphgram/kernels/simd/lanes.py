@@ -9,8 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 32  # A value usually holds this many numbers, which take several registers.
-ROWS = 4  # `load_rows` joins this many such values into one.
+LANES = 32  # A value holds this many numbers, which take several registers.
 
 
 class Lanes(types.Type):
@@ -54,16 +53,16 @@ def floor(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def wide_registers(_: Any) -> Any:
-    """Return whether the target is AVX-512, whose registers hold four times as much as AVX2's.
+def do_not_unroll(_: Any) -> Any:
+    """Keep the enclosing loop as it is. Unrolled, a loop that fills the registers would spill.
 
-    The result is a constant, so a branch on it costs nothing.
+    LLVM does not unroll a loop that holds assembly code, even if that code is empty.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.bool_t(has_avx512(context))
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
 
-    return types.boolean(), emit
+    return types.none(), emit
 
 
 def has_avx512(context: Any) -> bool:
@@ -105,7 +104,7 @@ def call_llvm(
 
 
 def _define_operator(
-    operation: Callable[[Any, Any], Any], integer_instruction: str, float_instruction: str
+    operation: Callable[[Any, Any], Any], integer_instruction: str, float_instruction: str = ""
 ) -> None:
     """Make a binary operator work where either operand is `Lanes`."""
 
@@ -134,3 +133,4 @@ def _define_operator(
 _define_operator(operator.add, "add", "fadd")
 _define_operator(operator.sub, "sub", "fsub")
 _define_operator(operator.mul, "mul", "fmul")
+_define_operator(operator.rshift, "lshr")

@@ -14,14 +14,17 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
-from graphgram.kernels.simd.lanes import LANES, ROWS, Lanes, call_llvm, shuffle
+from graphgram.kernels.simd.lanes import LANES, Lanes, call_llvm, shuffle
 from graphgram.support.arrays import Array
 
 _CACHE_LINE = 64
 # These arguments of llvm.prefetch mean: for reading, into every level of the cache, and as data.
 _PREFETCH_OPTIONS = (0, 3, 1)
-# These shuffles interleave the first halves of two vectors of 8, and their second halves.
-_INTERLEAVINGS = ((0, 8, 1, 9, 2, 10, 3, 11), (4, 12, 5, 13, 6, 14, 7, 15))
+# These pairs of shuffles interleave two vectors of 8 by ones, by twos and by fours. The first two
+# pairs keep every number within its half of the register, which makes them quick.
+_BY_ONES = ((0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15))
+_BY_TWOS = ((0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 15))
+_BY_FOURS = ((0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15))
 
 
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
@@ -42,24 +45,6 @@ def load(_: Any, array: Any, row: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=1)
 
     return Lanes(array.dtype)(array, types.intp), emit
-
-
-@intrinsic
-def load_rows(_: Any, array: Any, row: Any) -> Any:
-    """Return ROWS consecutive rows as one value.
-
-    The rows' instructions then take turns, which hides how long a chain of them takes.
-    """
-    if array.layout != "C":
-        return None
-    lanes = Lanes(array.dtype, ROWS * LANES)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, array, *values)
-        wide_address = builder.bitcast(address, context.get_value_type(lanes).as_pointer())
-        return builder.load(wide_address, align=1)
-
-    return lanes(array, types.intp), emit
 
 
 @intrinsic
@@ -118,14 +103,14 @@ def transpose(_: Any, square: Any, target: Any, first: Any) -> Any:
 
 
 def _transposed_block(builder: Any, rows: list[Any]) -> list[Any]:
-    """Emit the transpose of 8 x 8 numbers, by interleaving the upper and lower rows three times."""
-    for _ in range(3):
-        rows = [
-            shuffle(builder, upper, lower, positions)
-            for upper, lower in zip(rows[:4], rows[4:], strict=True)
-            for positions in _INTERLEAVINGS
-        ]
-    return rows
+    """Emit the transpose of 8 x 8 numbers, by interleaving pairs of rows three times."""
+
+    def interleaved(rows: list[Any], gap: int, shuffles: Any) -> list[Any]:
+        uppers = [row for row in range(8) if not row & gap]
+        return [shuffle(builder, rows[r], rows[r + gap], each) for r in uppers for each in shuffles]
+
+    rows = interleaved(interleaved(interleaved(rows, 1, _BY_ONES), 2, _BY_TWOS), 4, _BY_FOURS)
+    return rows[::2] + rows[1::2]
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:

@@ -47,7 +47,7 @@ class _CompiledBackend:
 
         There is a plane for each bandwidth, or one plane with the mean over the bandwidths.
         """
-        return torch.tensor(cpu.cross_means(self._clouds, self._clouds, self.bandwidths, planes))
+        return torch.tensor(cpu.cross_means(self._clouds, self.bandwidths, planes))
 
     def pull(self, strengths: Tensor) -> Tensor:
         """Return for each node x the sum, over nodes y, of strength * Gaussian * (y - x).
