@@ -19,7 +19,7 @@ SOURCES = {
     "The demo's molecules": Path(RDConfig.RDDataDir, "NCI/first_5K.smi"),
     "NCI1": dataset("tu/NCI1.zip"),
 }
-REACHED = {"The demo's molecules": 0.85, "NCI1": 1.0}
+REACHED = {"The demo's molecules": 0.5, "NCI1": 0.6}
 
 
 def seconds_by_source(folder: Path) -> dict[str, float]:

@@ -175,7 +175,7 @@ def test_small_work_stays_on_the_cpu(monkeypatch):
 
 def test_a_small_run_never_asks_for_a_gpu(tmp_path, monkeypatch):
     monkeypatch.setattr(devices, "_gpu_obstacle", lambda: pytest.fail("That loads torch."))
-    monkeypatch.setattr("graphgram.model.workers.SECONDS_NOT_WORTH_A_CLUSTER", 1e9)
+    monkeypatch.setattr("graphgram.model.workers._SECONDS_TO_START", 1e9)
     source = tmp_path / "few.smi"
     source.write_text("\n".join("C" * size + "O" for size in range(1, 20)))
     assert len(run(source, tmp_path / "store", {"compute.workers": None}).clusters) == 19

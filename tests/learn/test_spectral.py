@@ -55,6 +55,19 @@ def test_the_solver_restarts_on_a_slowly_falling_spectrum():
     np.testing.assert_allclose(found.values, spectrum[:3], atol=1e-10)
 
 
+@pytest.mark.parametrize(("largest", "most_passes"), [(1, 12), (0.501, 200), (0.3, 200)])
+def test_the_filter_finds_repeated_eigenvalues_on_either_side_of_its_cutoff(largest, most_passes):
+    spectrum = np.concatenate([[largest] * 3, np.linspace(largest - 0.01, -1, 1000)])
+    found = eigensolver.filtered_eigenpairs(
+        lambda block: spectrum[:, None] * block, np.ones(1003), 8, 1e-4, np.random.default_rng(0)
+    )
+    assert found.converged
+    assert found.passes <= most_passes
+    np.testing.assert_allclose(found.values, spectrum[:8], atol=1e-5)
+    residuals = (spectrum[:, None] - found.values) * found.vectors
+    assert np.linalg.norm(residuals, axis=0).max() <= 1e-4
+
+
 def test_a_solver_that_runs_out_of_passes_says_so(monkeypatch):
     monkeypatch.setattr(eigensolver, "MOST_PASSES", 1)
     assert "had not settled" in clustered(blobs([60, 60])[0], 2).warnings[0]

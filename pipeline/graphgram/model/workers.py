@@ -16,8 +16,14 @@ from graphgram.kernels.devices import check_device
 from graphgram.store import manifest_file
 from graphgram.store.objects import SCRATCH, Objects
 from graphgram.support.executors import IN_PROCESS, Executor, LocalFirst
+from graphgram.support.machine import usable_cores
 
-SECONDS_NOT_WORTH_A_CLUSTER = 2.0
+_SECONDS_TO_START = 4.0  # Local workers take about so long to load the libraries and to stop.
+
+
+def seconds_not_worth_a_cluster() -> float:
+    """Return how much work it takes for a worker on each core to make up for their start."""
+    return _SECONDS_TO_START / (1 - 1 / max(usable_cores(), 2))
 
 
 def check_compute(compute: ComputeSettings) -> None:
@@ -41,7 +47,7 @@ def workers_for(objects: Objects, compute: ComputeSettings, writing: bool) -> It
     if not compute.is_remote:
         executor = IN_PROCESS if compute.workers == 0 else DaskExecutor(compute)
         if compute.on_demand:
-            executor = LocalFirst(executor, SECONDS_NOT_WORTH_A_CLUSTER)
+            executor = LocalFirst(executor, seconds_not_worth_a_cluster())
         with closing(executor):
             yield executor
         return

@@ -7,7 +7,7 @@ from graphgram.config import Config
 from graphgram.errors import GraphgramError
 from graphgram.kernels.registry import expand
 from graphgram.model.recipe import built_with
-from graphgram.model.workers import SECONDS_NOT_WORTH_A_CLUSTER, check_compute
+from graphgram.model.workers import check_compute, seconds_not_worth_a_cluster
 from graphgram.modes.cost import Cost
 from graphgram.modes.rates import SECONDS_PER_FILE, Rates
 from graphgram.planning.rates import measure_rates
@@ -120,7 +120,7 @@ def _seconds(cost: Cost, found: Survey, rates: Rates) -> dict[str, float]:
         seconds[stage] += on_one_core / cores
 
     start = _SECONDS_TO_START
-    is_brief = cores * sum(seconds.values()) < SECONDS_NOT_WORTH_A_CLUSTER
+    is_brief = cores * sum(seconds.values()) < seconds_not_worth_a_cluster()
     if cost.local_workers and not (config.compute.on_demand and is_brief):
         start += _SECONDS_TO_START_WORKERS
     return {"start": start, **seconds}

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.sparse import csgraph
-from scipy.spatial.distance import cdist
 
 from graphgram.graphs import Graphs
 from graphgram.report.figures import STYLE_COUNT, colour_of
 from graphgram.support.arrays import Floats, Ints
+from graphgram.support.jit import jit
 
 MOST_NODES = 150
 WIDTH = 200
@@ -19,6 +20,8 @@ _MARGIN = 10
 _MOST_EDGES = 1000
 _LAYOUT_STEPS = 60
 _SKETCH_LIMITS = (50, 150, 15)  # These are the nodes, the edges and the steps of the layout.
+# This parts nodes that have the same neighbours.
+_JITTER = np.random.default_rng(0).normal(scale=0.05, size=(MOST_NODES, 2))
 
 Sketch = dict[str, Any]
 
@@ -65,40 +68,69 @@ def _lay_out(
     graph: Graphs, styles: Mapping[int, int], most_nodes: int, most_edges: int, steps: int
 ) -> tuple[Floats, Ints, list[int]]:
     """Return the points of the nodes that are drawn, the edges among them, and their styles."""
-    adjacency = graph.adjacency()
-    nodes = np.arange(adjacency.shape[0])
+    nodes, edges = np.arange(graph.node_counts[0]), graph.edges
     if len(nodes) > most_nodes:
+        adjacency = graph.adjacency()
         hub = int(adjacency.sum(axis=1).argmax())
         hops_from_hub = csgraph.shortest_path(adjacency, unweighted=True, indices=hub)
         nodes = np.argsort(hops_from_hub, kind="stable")[:most_nodes]
-        adjacency = adjacency[nodes][:, nodes]
-    points = _place_nodes(csgraph.shortest_path(adjacency, unweighted=True), steps)
-    edges = np.argwhere(np.triu(adjacency.toarray()))
+        edges = np.argwhere(np.triu(adjacency[nodes][:, nodes].toarray()))
+    points = _place_nodes(len(nodes), edges.astype(np.int64), steps)
     node_styles = [0] * len(nodes)
     if graph.node_labels is not None:
         node_styles = [styles[label] for label in graph.node_labels[nodes].tolist()]
     return fit_to_canvas(points), edges[:: 1 + len(edges) // most_edges], node_styles
 
 
-def _place_nodes(hops: Floats, steps: int) -> Floats:
-    """Return points whose distances resemble `hops`, with their long axis horizontal.
+def _place_nodes(count: int, edges: Ints, steps: int) -> Floats:
+    """Return points whose distances resemble the hops between them, with the long axis horizontal.
 
     This is stress majorisation, started from classical scaling (Gansner et al. 2004).
     """
-    connected = np.isfinite(hops)
-    hops = np.where(connected, hops, hops[connected].max() + 1)
+    hops = _hops(count, edges)
+    hops = np.minimum(hops, hops[hops < count].max() + 1)  # Components are drawn side by side.
     squares = hops**2 - (hops**2).mean(axis=0)
-    values, vectors = np.linalg.eigh((squares.mean(axis=1, keepdims=True) - squares) / 2)
-    # The jitter parts nodes that have the same neighbours.
-    points = np.random.default_rng(0).normal(scale=0.05, size=(len(hops), 2))
-    points += vectors[:, :-3:-1] * np.sqrt(np.abs(values[:-3:-1]))
+    products = (squares.mean(axis=1, keepdims=True) - squares) / 2
+    values, vectors = eigh(products, subset_by_index=(max(count - 2, 0), count - 1))
+    points = _JITTER[:count] + vectors[:, ::-1] * np.sqrt(np.abs(values[::-1]))
 
     weights = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
-    inverse_laplacian = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, hermitian=True)
+    # The constant makes the Laplacian invertible, and changes nothing as the pulls sum to zero.
+    inverse_laplacian = np.linalg.inv(np.diag(weights.sum(axis=1)) - weights + 1)
     for _ in range(steps):
-        pulls = weights * hops / np.maximum(cdist(points, points), 1e-9)
-        points = inverse_laplacian @ (pulls.sum(axis=1, keepdims=True) * points - pulls @ points)
+        points = inverse_laplacian @ _pulls(points, hops)
     return points
+
+
+@jit()
+def _hops(count: int, edges: Ints) -> Floats:
+    """Return the distances by Floyd and Warshall's method, with `count` where there is no path."""
+    hops = np.full((count, count), float(count))
+    for node in range(count):
+        hops[node, node] = 0
+    for edge in edges:
+        hops[edge[0], edge[1]] = hops[edge[1], edge[0]] = 1
+    for via in range(count):
+        for row in hops:
+            to_via = row[via]
+            for other in range(count):
+                row[other] = min(row[other], to_via + hops[via, other])
+    return hops
+
+
+@jit()
+def _pulls(points: Floats, hops: Floats) -> Floats:
+    """Return for each point the sum of its directions from the others, each over their hops."""
+    pulls = np.zeros_like(points)
+    for one in range(len(points)):
+        for other in range(one):
+            x, y = points[one, 0] - points[other, 0], points[one, 1] - points[other, 1]
+            scale = 1 / (hops[one, other] * max((x * x + y * y) ** 0.5, 1e-9))
+            pulls[one, 0] += scale * x
+            pulls[one, 1] += scale * y
+            pulls[other, 0] -= scale * x
+            pulls[other, 1] -= scale * y
+    return pulls
 
 
 def fit_to_canvas(points: Floats) -> Floats:

@@ -10,7 +10,6 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from graphgram.kernels.mmd.gaussians import (
     MOST_ROWS,
@@ -112,6 +111,8 @@ def _in_spatial_order(vectors: Vectors, graph_of_node: Ints, row_count: int) -> 
     """Return the nodes in an order that keeps near ones together, if that is worth its cost."""
     if row_count < _FEWEST_ROWS_TO_SORT or not vectors.dense.shape[1]:
         return np.arange(len(vectors.dense))
+    from scipy.spatial import KDTree
+
     tree = KDTree(vectors.dense, leafsize=LANES // 2, balanced_tree=False)
     order: Ints = tree.indices
     return order[np.argsort(graph_of_node[order] // _GRAPHS_TO_MIX, kind="stable")]

@@ -14,6 +14,8 @@ from graphgram.support.arrays import Floats
 MOST_PASSES = 200
 _SPARE_VECTORS = 14
 _BLOCKS_HELD = 8
+_FILTER_DEGREE = 7
+_FILTER_CUTOFF = 0.5  # A neighbour graph's leading eigenvalues are usually well above this.
 
 
 class Eigenpairs(NamedTuple):
@@ -58,6 +60,41 @@ def leading_eigenpairs(
             kept = rotation[:, : _BLOCKS_HELD * width // 2]
             basis = basis @ kept
             images = images @ kept
+
+
+def filtered_eigenpairs(
+    multiply: Callable[[Floats], Floats],
+    guess: Floats,
+    count: int,
+    tolerance: float,
+    rng: np.random.Generator,
+) -> Eigenpairs:
+    """Do the same for an operator whose products are cheap and whose eigenvalues lie in [-1, 1].
+
+    Here the arithmetic is what costs, so each pass applies a Chebyshev polynomial of the operator.
+    That has the same eigenvectors, and spreads the eigenvalues above a cutoff far apart.
+    """
+
+    def stretched(block: Floats) -> Floats:  # It maps the eigenvalues up to the cutoff to [-1, 1].
+        return (2 * multiply(block) + (1 - _FILTER_CUTOFF) * block) / (1 + _FILTER_CUTOFF)
+
+    def polynomial(block: Floats) -> Floats:
+        previous, current = block, stretched(block)
+        for _ in range(_FILTER_DEGREE - 1):
+            previous, current = current, 2 * stretched(current) - previous
+        return current
+
+    def tolerances(values: Floats) -> Floats:
+        return np.where(values > 1, tolerance / 2 * values, np.inf)
+
+    found = leading_eigenpairs(polynomial, guess, count, tolerances, rng)
+    images = multiply(found.vectors)
+    values = np.vecdot(images, found.vectors, axis=0)
+    errors = np.linalg.norm(images - found.vectors * values, axis=0)
+    if values.min() > _FILTER_CUTOFF and errors.max() <= tolerance:
+        order = np.argsort(-values, kind="stable")  # Rounding may have swapped equal ones.
+        return found._replace(values=values[order], vectors=found.vectors[:, order])
+    return leading_eigenpairs(multiply, guess, count, lambda _: np.full(count, tolerance), rng)
 
 
 def _new_directions(vectors: Floats, basis: Floats) -> Floats:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from graphgram.learn.clustering import kmeans
-from graphgram.learn.clustering.eigensolver import leading_eigenpairs
+from graphgram.learn.clustering.eigensolver import filtered_eigenpairs
 from graphgram.learn.clustering.neighbor_graph import (
     UNIFORM_SHARE,
     NeighborGraph,
@@ -164,8 +164,7 @@ def _eigenpairs(graph: NeighborGraph, count: int, seed: int) -> tuple[Floats, Fl
 
     # A block method finds each copy of a repeated eigenvalue, as separate groups have. ARPACK
     # can miss some.
-    rng = np.random.default_rng(seed)
-    pairs = leading_eigenpairs(
-        multiply, root_degrees, count, lambda values: np.full(len(values), _TOLERANCE), rng
+    pairs = filtered_eigenpairs(
+        multiply, root_degrees, count, _TOLERANCE, np.random.default_rng(seed)
     )
     return pairs.values, with_fixed_signs(pairs.vectors)

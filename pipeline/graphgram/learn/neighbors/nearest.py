@@ -55,13 +55,10 @@ class NeighborLists(NamedTuple):
 
         With `names`, a graph is listed by its entry there, and not by its position.
         """
-        owners, columns = np.nonzero(block >= self._thresholds(block))
-        if own is not None:
-            is_another = own[owners] != columns + first_column
-            owners = owners[is_another]
-            columns = columns[is_another]
-        others = columns + first_column
-        self.offer(owners, others if names is None else names[others], block[owners, columns])
+        others = np.arange(first_column, first_column + block.shape[1])
+        if names is not None:
+            others, own = names[others], None if own is None else names[own]
+        self.offer_all(np.arange(len(block)), others, block, own)
 
     def offer_all(self, owners: Ints, others: Ints, block: Floats, own: Ints | None = None) -> None:
         """Consider all the `others` for each owner's list. The block is owners x others.
@@ -89,16 +86,6 @@ class NeighborLists(NamedTuple):
     def novelty(self) -> Floats:
         """How far each graph's best similarity falls short of 1."""
         return np.maximum(1 - self.similarities[:, 0], 0)
-
-    def _thresholds(self, block: Floats) -> Floats:
-        """Return, for each row of the block, what an entry must reach to stand a chance."""
-        last_in_list = self.similarities[:, -1:]
-        # Only a row's k + 1 best entries can matter, one of which may be the owner's own.
-        surplus = block.shape[1] - (self.rows.shape[1] + 1)
-        lists_have_room = np.isinf(last_in_list).any()
-        if surplus > 0 and lists_have_room:
-            return np.partition(block, surplus, axis=1)[:, surplus : surplus + 1]
-        return last_in_list
 
 
 @jit(allocates=False)
