@@ -23,10 +23,11 @@ import numpy as np  # noqa: E402
 import pyarrow as pa  # noqa: E402
 import torch  # noqa: E402
 
-from graphgram.graphs import Graphs, concatenate  # noqa: E402
+from graphgram.graphs import Graphs  # noqa: E402
 from graphgram.kernels.mmd import cpu, fused, gpu  # noqa: E402
 from graphgram.kernels.mmd.resident import resident  # noqa: E402
 from graphgram.kernels.mmd.vectors import propagate  # noqa: E402
+from graphgram.packing import concatenate  # noqa: E402
 from graphgram.support.arrays import Floats, Ints  # noqa: E402
 from mmd_peers import BANDWIDTHS, batched_torch, in_float64, points_of  # noqa: E402
 from synthetic import random_graphs  # noqa: E402

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import graphgram
-from graphgram.graphs import concatenate
+from graphgram.packing import concatenate
 from graphgram.readers import SourceSettings, open_sources
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs

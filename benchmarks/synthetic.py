@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from graphgram.graphs import Graphs, pack
+from graphgram.graphs import Graphs
+from graphgram.packing import pack
 
 
 def random_graphs(

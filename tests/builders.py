@@ -8,8 +8,9 @@ import numpy as np
 from rdkit import Chem
 
 import graphgram
-from graphgram.graphs import edge_data, pack
+from graphgram.graphs import edge_data
 from graphgram.kernels.registry import kernel_class
+from graphgram.packing import pack
 from graphgram.store.objects import Objects
 from graphgram.store.shards import write_graphs
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphgram.errors import InputError
-from graphgram.graphs import concatenate, pack
+from graphgram.packing import concatenate, pack
 from graphgram.support.arrays import from_lists, offsets_of, owners, spans, take_runs, to_lists
 from graphgram.support.hashing import label_code
 

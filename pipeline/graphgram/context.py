@@ -8,7 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from graphgram.config import Config
-from graphgram.graphs import Graphs, joined_digests
+from graphgram.graphs import Graphs
+from graphgram.identities import joined_digests
 from graphgram.kernels.registry import NamedKernel
 from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.matrix import KernelMatrix

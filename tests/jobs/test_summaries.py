@@ -10,10 +10,10 @@ from scipy.stats import false_discovery_control, fisher_exact, iqr
 from sklearn.kernel_ridge import KernelRidge
 
 from builders import bare, make_graphs, random_graphs, renumbered, to_networkx, write_named
-from graphgram.graphs import concatenate
 from graphgram.learn.evaluation import regression
 from graphgram.learn.evaluation.enrichment import enrichment
 from graphgram.learn.isomorphism import isomorphic_groups
+from graphgram.packing import concatenate
 from running import column, run
 
 

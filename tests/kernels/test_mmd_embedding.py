@@ -14,10 +14,10 @@ import graphgram
 import oracles
 from builders import make_graphs, of_distinct_shapes, random_graphs, wheel
 from graphgram.estimators.threads import threads_for
-from graphgram.graphs import concatenate
 from graphgram.kernels.mmd import frequencies, repeats
 from graphgram.kernels.mmd.embedding import Embedding
 from graphgram.kernels.mmd.kernel import MMD
+from graphgram.packing import concatenate
 from graphgram.support import interruption
 
 BANDWIDTHS = [0.5, 2, 8]

@@ -9,7 +9,7 @@ import pytest
 import graphgram
 from builders import random_graphs, wheel, write_named
 from graphgram.config import load_config
-from graphgram.graphs import concatenate
+from graphgram.packing import concatenate
 from graphgram.planning.forecast import forecast
 from graphgram.report.terminal import kernel_rows, store_rows
 from running import MODES, QUICK, append, flags, run, tiles

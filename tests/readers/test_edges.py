@@ -14,7 +14,8 @@ from scipy.sparse import csr_matrix
 import graphgram
 from builders import bare, make_graphs, weighted_graphs, write_named
 from graphgram import GraphgramWarning, InputError, as_graphs, read_graphs
-from graphgram.graphs import concatenate, identities
+from graphgram.identities import identities
+from graphgram.packing import concatenate
 
 with warnings.catch_warnings(action="ignore"):
     from torch_geometric.data import Data

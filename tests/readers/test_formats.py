@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 import writers
 from builders import random_graphs
 from graphgram import GraphgramWarning, InputError, read_graphs
-from graphgram.graphs import concatenate
+from graphgram.packing import concatenate
 from graphgram.readers import SourceSettings, open_sources
 
 # These formats give the nodes labels or attributes, but not both.

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 from graphgram import GraphgramWarning, InputError, WeisfeilerLehmanKernel, read_graphs
-from graphgram.graphs import identities
+from graphgram.identities import identities
 from graphgram.readers import summaries
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphgram.errors import GraphgramWarning, InputError
-from graphgram.graphs import concatenate
+from graphgram.packing import concatenate
 from graphgram.readers import SourceSettings, numbers, open_sources, read_graphs
 from graphgram.support.hashing import label_code
 

@@ -17,7 +17,8 @@ from graphgram.estimators.fitted import FittedKernel, warn_of_unused_edges
 from graphgram.estimators.matrices import as_kernel_matrix, as_similarities
 from graphgram.estimators.parameters import cluster_settings, seed_of
 from graphgram.estimators.threads import threads_for
-from graphgram.graphs import Graphs, detail_digests, joined_digests
+from graphgram.graphs import Graphs
+from graphgram.identities import detail_digests, joined_digests
 from graphgram.kernels.registry import NamedKernel, expand, structural_members
 from graphgram.kernels.trainable import Trainable
 from graphgram.learn.clustering import spectral

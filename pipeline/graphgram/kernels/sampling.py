@@ -5,7 +5,9 @@ from hashlib import shake_128
 
 import numpy as np
 
-from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, has_edge_data, identities
+from graphgram.graphs import DIGEST_BYTES, Graphs, has_edge_data
+from graphgram.identities import identities
+from graphgram.packing import concatenate
 from graphgram.support.arrays import Array
 
 _MOST_NODES_AND_EDGES = 4_000_000

@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphgram.context import Combined, Context, Factor, Shuffled, Stack
-from graphgram.graphs import concatenate
 from graphgram.learn.clustering import factor_clusters
 from graphgram.learn.clustering.clusters import Placement, first_distinct
 from graphgram.learn.weights.combined_kernel import CombinedKernel
@@ -21,6 +20,7 @@ from graphgram.matrix import KernelMatrix, nystrom
 from graphgram.model import parts
 from graphgram.model.features import StoredFeatures, encoded_shard
 from graphgram.modes.base import Clusters
+from graphgram.packing import concatenate
 from graphgram.store.arrays import stored_factor
 from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import Objects

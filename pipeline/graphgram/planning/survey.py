@@ -9,7 +9,8 @@ import numpy as np
 
 from graphgram.config.recipes import Profile
 from graphgram.errors import InputError
-from graphgram.graphs import Graphs, concatenate, without_structures
+from graphgram.graphs import Graphs, without_structures
+from graphgram.packing import concatenate
 from graphgram.readers import Sources
 from graphgram.readers.batches import RejectPolicy
 from graphgram.readers.parts import Job, Part

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graphgram.errors import RejectLimitError
-from graphgram.graphs import Graphs, concatenate, identities
+from graphgram.graphs import Graphs
+from graphgram.identities import identities
+from graphgram.packing import concatenate
 from graphgram.readers.parts import Part, Reject
 from graphgram.readers.repeats import REPEATED_ID, RepeatedIds
 from graphgram.readers.settings import SourceSettings

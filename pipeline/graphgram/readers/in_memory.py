@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram.errors import GraphgramWarning, InputError, name_some
-from graphgram.graphs import Graphs, concatenate
+from graphgram.graphs import Graphs
+from graphgram.packing import concatenate
 from graphgram.readers.parts import Reject
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.sources import open_sources

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphgram.errors import InputError
-from graphgram.graphs import Contents, pack
+from graphgram.graphs import Contents
+from graphgram.packing import pack
 from graphgram.readers import limits
 from graphgram.readers.parts import Job, Part, Reject
 from graphgram.support.arrays import Array, Floats, Ints

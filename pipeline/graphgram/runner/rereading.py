@@ -8,15 +8,11 @@ import numpy as np
 
 from graphgram.context import Context
 from graphgram.errors import InputError, StoreError, name_some
-from graphgram.graphs import (
-    Graphs,
-    concatenate,
-    detail_digests,
-    without_edge_data,
-    without_structures,
-)
+from graphgram.graphs import Graphs, without_edge_data, without_structures
+from graphgram.identities import detail_digests
 from graphgram.model.removal import RemovedRecords
 from graphgram.model.sources import recorded_reading, reopen_input
+from graphgram.packing import concatenate
 from graphgram.readers import Batch, Reject
 from graphgram.readers.recorded import RecordedReading
 from graphgram.store import results

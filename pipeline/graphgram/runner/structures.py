@@ -8,9 +8,10 @@ import numpy as np
 from graphgram.config import Config
 from graphgram.context import Context
 from graphgram.errors import InputError, name_some
-from graphgram.graphs import Graphs, concatenate
+from graphgram.graphs import Graphs
 from graphgram.kernels.registry import expand
 from graphgram.model.recipe import profile_of
+from graphgram.packing import concatenate
 from graphgram.readers import Batch, Sources
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.molecules import NOTES_WITHOUT_STRUCTURES

@@ -13,11 +13,12 @@ import pyarrow as pa
 
 from graphgram.config import Config
 from graphgram.errors import InputError, name_some
-from graphgram.graphs import Graphs, concatenate
+from graphgram.graphs import Graphs
 from graphgram.learn.neighbors.nearest import DEFAULT_K
 from graphgram.model.sources import input_paths, known_labels, recorded_reading
 from graphgram.model.workers import check_compute, workers_for
 from graphgram.modes import MODES
+from graphgram.packing import concatenate
 from graphgram.readers import Reject, SourceSettings
 from graphgram.readers.edgeless import comparable_contents
 from graphgram.readers.given import as_one_input, open_given

@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphgram.graphs import DIGEST_BYTES, Graphs, concatenate, detail_digests, has_edge_data
+from graphgram.graphs import DIGEST_BYTES, Graphs, has_edge_data
+from graphgram.identities import detail_digests
+from graphgram.packing import concatenate
 from graphgram.store.objects import Objects
 from graphgram.store.records import MOST_CLASSES_COUNTED, Shard
 from graphgram.store.tables import read_table, write_table

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from graphgram.errors import GraphgramWarning, InputError
-from graphgram.graphs import Graphs, pack
+from graphgram.graphs import Graphs
+from graphgram.packing import pack
 from graphgram.support.arrays import Array
 from graphgram.support.edges import LARGEST_WEIGHT
 

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.sparse import issparse
 
 from graphgram.errors import InputError
-from graphgram.graphs import Graphs, concatenate, edge_data, has_edge_data
+from graphgram.graphs import Graphs, edge_data, has_edge_data
+from graphgram.packing import concatenate
 from graphgram.readers.objects.adjacency import from_matrices
 from graphgram.readers.objects.common import FeatureKeys, positional_id
 from graphgram.readers.objects.grakel import as_networkx, is_grakel

@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from graphgram.graphs import Contents, pack
+from graphgram.graphs import Contents
+from graphgram.packing import pack
 from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
 from graphgram.readers.numbers import NumberRows, count_columns, open_optional_rows, open_rows
