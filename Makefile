@@ -8,7 +8,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 DEMO_STORE ?= demo.graphgram
 
-.PHONY: install demo picture test quick faults lowest newest lint bench
+.PHONY: install demo picture reference test quick faults lowest newest lint bench
 
 install: $(INSTALLED)
 
@@ -38,6 +38,9 @@ picture: install demo
 	chromium --headless --no-sandbox --disable-background-networking --hide-scrollbars --window-size=1240,1900 \
 		--virtual-time-budget=10000 --screenshot=docs/report.png $(DEMO_STORE)/report.html
 	$(BIN)/python -c 'from PIL import Image; Image.open("docs/report.png").quantize(method=Image.Quantize.FASTOCTREE).save("docs/report.png", optimize=True)'
+
+reference: install
+	$(BIN)/python docs/write_reference.py
 
 test: install
 	$(PYTEST) -m 'not campaign'

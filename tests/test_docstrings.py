@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import re
+import runpy
 import shutil
 
 import pytest
@@ -13,6 +14,7 @@ from graphgram.runner import run_pipeline
 from graphgram.serving.factor import FactorRows
 from graphgram.serving.stored_graphs import StoredGraphs
 from graphgram.serving.stored_kernel import StoredKernel
+from services import ROOT
 
 NEED_TORCH = {"DeepMMDKernel", "GraphCLKernel", "InfoGraphKernel"}
 # Users never call these constructors.
@@ -130,3 +132,10 @@ def test_the_examples_run(documented, tmp_path, monkeypatch, request):
     failed, attempted = runner.run(examples, out=report.append)
     assert attempted
     assert not failed, "".join(report)
+
+
+def test_the_reference_is_what_the_docstrings_give():
+    written = (ROOT / "docs/reference.md").read_text()
+    expected = runpy.run_path(str(ROOT / "docs/write_reference.py"))["page"]()
+    assert written == expected, "Run `make reference`."
+    assert set(PUBLIC) == set(re.findall(r"^### (\w+)$", written, flags=re.M))

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 import graphgram
 from builders import write_named
-from graphgram.estimators.clustering import as_graphs
+from graphgram import as_graphs
 from graphgram.modes.exact.mode import Exact
 from graphgram.modes.low_rank.mode import LowRankMode
 from graphgram.report.terminal import result_rows

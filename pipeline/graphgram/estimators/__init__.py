@@ -1,7 +1,8 @@
 """scikit-learn estimators over the pipeline's own kernels and learning code."""
 
-from graphgram.estimators.clustering import GraphClustering, SpectralClustering
+from graphgram.estimators.clustering import SpectralClustering
 from graphgram.estimators.combination import UMKL, UMKLG, AverageMKL, SparseUMKL
+from graphgram.estimators.graph_clustering import GraphClustering
 from graphgram.estimators.kernel_features import KernelFeatures
 from graphgram.estimators.kernels.contrastive import GraphCLKernel, InfoGraphKernel
 from graphgram.estimators.kernels.core import CoreKernel

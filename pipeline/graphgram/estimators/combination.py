@@ -51,7 +51,7 @@ class _Combiner(BaseEstimator):  # type: ignore[misc]
         X : array of shape (M, N, N), or a sequence or mapping of N x N matrices
             The Gram matrices of the same graphs under M kernels. A mapping names them.
         y : ignored
-            No labels are used.
+            No classes are used.
 
         Returns
         -------
@@ -185,7 +185,7 @@ class _Combiner(BaseEstimator):  # type: ignore[misc]
 
 @with_constructor
 class UMKLG(_Combiner):
-    """Weights for a stack of kernels, learned without labels by UMKL-G.
+    """Weights for a stack of kernels, learned without known classes by UMKL-G.
 
     UMKL-G (Sun and Kok 2025) looks for weights under which each row of the combined kernel is close
     to a sharpened copy of itself. A stack is an M x N x N array, a sequence of N x N matrices, or a
@@ -398,7 +398,7 @@ class UMKL(_Combiner):
         X : array of shape (M, N, N), or a sequence or mapping of N x N matrices
             The Gram matrices of the same graphs under M kernels. A mapping names them.
         y : ignored
-            No labels are used.
+            No classes are used.
         vectors : array of shape (N, d), or Graphs, optional
             A vector for each graph. `Graphs` stand for their mean propagated node features, which
             the pipeline uses. By default, a graph's vector is its point in the feature space of
