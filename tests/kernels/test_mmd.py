@@ -1,6 +1,8 @@
 import json
 import os
 import sys
+import threading
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -13,6 +15,8 @@ import oracles
 from builders import make_graphs, random_graphs, renumbered
 from graphgram.kernels.mmd import bounds, cpu, direct, gpu, repeats
 from graphgram.kernels.mmd.kernel import MMD
+from graphgram.kernels.mmd.vectors import dense_clouds
+from graphgram.support.interruption import cancel_on
 from services import ROOT, execute
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -116,6 +120,38 @@ def test_sums_past_32_bits_over_a_graph_of_many_equal_nodes():
     features = kernel.node_vectors(graphs).append_column("own", own)
     found = kernel.squared_distances(features, features)
     np.testing.assert_allclose(found, oracles.mmd_d2(few), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_graph_that_spans_over_a_thousand_groups_overflows_nothing():
+    clouds = dense_clouds(np.array([0, 40, 40_040]), np.zeros((40_040, 1)))
+    np.testing.assert_allclose(cpu.cross_means(clouds, np.ones(127), planes=1), 1)
+
+
+@pytest.mark.parametrize("shortcut", [True, False])
+def test_either_route_stops_in_a_cancelled_thread(shortcut, monkeypatch):
+    graphs = random_graphs(0)
+    kernel = MMD().fit([graphs])
+    features = kernel.encode(graphs)
+    monkeypatch.setattr(repeats, "is_quicker", lambda *_: shortcut)
+    cancelled = threading.Event()
+    cancelled.set()
+    with ThreadPoolExecutor(1, initializer=cancel_on, initargs=(cancelled,)) as pool:
+        error = pool.submit(kernel.squared_distances, features, features).exception()
+    assert isinstance(error, CancelledError)
+
+
+def test_the_bounds_distances_are_rounded_up_for_large_graphs_far_from_the_origin():
+    for value in np.random.default_rng(0).uniform(1e9, 2e9, 20):
+        clouds = dense_clouds(np.array([0, 99_999]), np.full((99_999, 1), value))
+        assert bounds.mean_squared_distances(clouds, clouds) >= 0
+
+
+def test_nodes_with_hundreds_of_attributes_are_not_sorted(monkeypatch):
+    monkeypatch.setattr(direct, "_FEWEST_ROWS_TO_SORT", 0)
+    monkeypatch.setattr("scipy.spatial.KDTree", tree := Mock())
+    assert_matches_float64(random_graphs(0, attributes=300), features="attributes")
+    assert not tree.called
 
 
 def scattered_graphs(offset):

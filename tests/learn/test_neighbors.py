@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from graphgram.learn.clustering.clusters import match_numbers
+from graphgram.learn.clustering.neighbor_graph import NeighborGraph
+from graphgram.learn.clustering.partition import spectrum_of
 from graphgram.learn.neighbors import cells
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.support.arrays import spans
@@ -52,3 +55,17 @@ def test_the_nearest_centres_are_those_of_a_full_sort():
 def test_matched_numbers_with_more_or_fewer_clusters():
     assert match_numbers(np.array([1, 1, 0, 0, 2, 2]), np.array([0, 0, 1, 1])).tolist() == [1, 0, 2]
     assert match_numbers(np.array([0, 0, 0, 1]), np.array([2, 2, 1, 0])).tolist() == [2, 0]
+
+
+def test_lists_of_no_length_touch_no_memory_beside_them():
+    rows, similarities = np.full((3, 2), -1, np.int32), np.full((3, 2), -np.inf, np.float32)
+    NeighborLists(rows[:, 1:1], similarities[:, 1:1]).offer_block(np.ones((3, 4)), 0)
+    assert (rows == -1).all()
+
+
+@pytest.mark.parametrize("count", [2, 5, 11])
+def test_a_clique_has_as_many_eigenpairs_as_are_asked_for(count):
+    for size in range(15, 35):
+        weights = csr_array(1 - np.eye(size, dtype=np.float32))
+        vectors = spectrum_of(NeighborGraph(weights, np.ones(size, int)), count, seed=0).vectors
+        np.testing.assert_allclose(vectors.T @ vectors, np.eye(count), atol=1e-6)

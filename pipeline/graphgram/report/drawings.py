@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.sparse import csgraph
 
 from graphgram.graphs import Graphs
+from graphgram.learn.clustering.eigensolver import dense_eigenpairs
 from graphgram.report.figures import STYLE_COUNT, colour_of
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.jit import jit
@@ -91,8 +91,8 @@ def _place_nodes(count: int, edges: Ints, steps: int) -> Floats:
     hops = np.minimum(hops, hops[hops < count].max() + 1)  # Components are drawn side by side.
     squares = hops**2 - (hops**2).mean(axis=0)
     products = (squares.mean(axis=1, keepdims=True) - squares) / 2
-    values, vectors = eigh(products, subset_by_index=(max(count - 2, 0), count - 1))
-    points = _JITTER[:count] + vectors[:, ::-1] * np.sqrt(np.abs(values[::-1]))
+    values, vectors = dense_eigenpairs(products, min(count, 2))
+    points = _JITTER[:count] + vectors * np.sqrt(np.abs(values))
 
     weights = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
     # The constant makes the Laplacian invertible, and changes nothing as the pulls sum to zero.

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from graphgram.learn.clustering.eigensolver import dense_eigenpairs
+from graphgram.matrix.views import squared_distances
 from graphgram.support.arrays import Floats, with_fixed_signs
 
 _PERPLEXITY = 20
@@ -25,15 +27,11 @@ def project(similarities: Floats) -> Floats:
         init=1e-4 * start / start.std(),
         angle=0.8,
     )
-    return np.asarray(
-        tsne.fit_transform(np.sqrt(np.maximum(own[:, None] + own - 2 * similarities, 0)))
-    )
+    return np.asarray(tsne.fit_transform(np.sqrt(squared_distances(similarities, own, own))))
 
 
 def _principal_components(similarities: Floats) -> Floats:
-    from scipy.linalg import eigh
-
     centred = similarities - similarities.mean(axis=0)
     centred -= centred.mean(axis=1, keepdims=True)
-    values, vectors = eigh(centred, subset_by_index=[len(centred) - 2, len(centred) - 1])
-    return with_fixed_signs(vectors[:, ::-1]) * np.sqrt(np.maximum(values[::-1], 0))
+    values, vectors = dense_eigenpairs(centred, 2)
+    return with_fixed_signs(vectors) * np.sqrt(np.maximum(values, 0))

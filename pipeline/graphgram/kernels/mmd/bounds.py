@@ -15,6 +15,7 @@ from graphgram.support.jit import jit
 MOST_FEATURES = 512  # With more, the graphs' mean vectors are too costly to hold and multiply.
 _MARGIN = 1e-5  # This exceeds the error of any computed d2.
 _CANCELLATION = 1e-12  # This exceeds the relative rounding error of a float64 dot product.
+_ERROR_PER_NODE = 1e-15  # The means add to that error, since equal terms all round the same way.
 
 
 def mean_squared_distances(a: Clouds, b: Clouds) -> Floats:
@@ -52,4 +53,4 @@ def _moments(clouds: Clouds) -> tuple[Floats, Floats]:
     average = csr_array((np.repeat(1 / sizes, sizes), np.arange(nodes), clouds.offsets))
     means = np.hstack([average @ vectors.dense, (average @ shares).toarray()])
     squares = np.square(vectors.dense).sum(axis=1) + (shares * shares).sum(axis=1)
-    return means, average @ squares * (1 + _CANCELLATION)
+    return means, average @ squares * (1 + _CANCELLATION + _ERROR_PER_NODE * sizes)

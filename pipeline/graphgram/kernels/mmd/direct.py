@@ -37,10 +37,11 @@ from graphgram.support.interruption import short_spans
 from graphgram.support.jit import jit
 
 _ENTRIES_PER_STEP = 16
-_GRAPHS_TO_MIX = (
-    128  # The sums of so many graphs stay in the L2 cache while their nodes take turns.
-)
+# The sums of so many graphs stay in the L2 cache while their nodes take turns.
+_GRAPHS_TO_MIX = 128
 _FEWEST_ROWS_TO_SORT = 2048  # Against fewer, sorting a node takes longer than it saves.
+# With one-hot attributes the tree's cost is quadratic in their number, and Ctrl-C cannot stop it.
+_MOST_FEATURES_TO_SORT = 128
 
 
 class _Scratch(NamedTuple):
@@ -109,7 +110,7 @@ def sum_pairs(
 
 def _in_spatial_order(vectors: Vectors, graph_of_node: Ints, row_count: int) -> Ints:
     """Return the nodes in an order that keeps near ones together, if that is worth its cost."""
-    if row_count < _FEWEST_ROWS_TO_SORT or not vectors.dense.shape[1]:
+    if row_count < _FEWEST_ROWS_TO_SORT or not 0 < vectors.dense.shape[1] <= _MOST_FEATURES_TO_SORT:
         return np.arange(len(vectors.dense))
     from scipy.spatial import KDTree
 

@@ -28,7 +28,8 @@ from graphgram.kernels.simd import (
     store,
     transpose,
 )
-from graphgram.support.arrays import Array, Floats, Ints, spans
+from graphgram.support.arrays import Array, Floats, Ints
+from graphgram.support.interruption import short_spans
 from graphgram.support.jit import jit
 
 _MOST_BYTES = 128 << 20  # Neither the table nor the halfway sums may take more.
@@ -90,9 +91,10 @@ def sum_gaussians(
     out = aligned_zeros(planes, len(a.clouds.offsets) - 1)
     for part in runs.split(groups_per_part * LANES):
         _fill_halfway(a, b, part, rates, halfway)
-        for group, sums in zip(part.split(), halfway, strict=False):
-            first = group.graphs[0] if a is b else 0
-            _sum_graphs(sums, a.vector_of_node, a.clouds.offsets, first, out)
+        for group in _interruptible(ceil(len(part.graphs) / LANES), planes * len(a.vector_of_node)):
+            first = part.graphs[group * LANES] if a is b else 0
+            out[:, :first] = 0  # `by_graph` would keep doubling old sums, until they overflowed.
+            _sum_graphs(halfway[group], a.vector_of_node, a.clouds.offsets, first, out)
             yield out
 
 
@@ -105,10 +107,18 @@ def _fill_halfway(a: Repeats, b: Repeats, runs: Runs, rates: Floats, halfway: In
     panel = Panel.for_vectors(a.clouds.vectors)
     table = aligned_zeros(halfway.shape[1], len(examples), dtype=np.int32)
     square = aligned_zeros(LANES, dtype=np.int32)
-    for some in spans(len(a.examples), LANES):
-        fill_panel(panel, a.clouds.vectors, a.examples[some])
+    steps_per_panel = LANES * len(examples) + len(table) * len(rows)
+    for number in _interruptible(ceil(len(a.examples) / LANES), steps_per_panel):
+        start = number * LANES
+        fill_panel(panel, a.clouds.vectors, a.examples[start : start + LANES])
         _fill_table(vectors, panel, rates, table)
-        _sum_runs(table, rows, offsets, square, halfway, some.start)
+        _sum_runs(table, rows, offsets, square, halfway, start)
+
+
+def _interruptible(count: int, steps_each: int) -> Iterator[int]:
+    """Count up to `count`, and let Ctrl-C stop that in any thread."""
+    for span in short_spans(np.arange(count + 1) * steps_each):
+        yield from range(span.start, span.stop)
 
 
 @jit(allocates=False)

@@ -2,12 +2,15 @@
 
 Passes cost far more than arithmetic, so this is block Lanczos with wide blocks, full
 reorthogonalisation and thick restarts. LOBPCG forgets its basis, and ARPACK has one vector a pass.
+A sparse operator is filtered first, and a small matrix is left to LAPACK.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import LinAlgError, eigh
 
 from graphgram.support.arrays import Floats
 
@@ -95,6 +98,21 @@ def filtered_eigenpairs(
         order = np.argsort(-values, kind="stable")  # Rounding may have swapped equal ones.
         return found._replace(values=values[order], vectors=found.vectors[:, order])
     return leading_eigenpairs(multiply, guess, count, lambda _: np.full(count, tolerance), rng)
+
+
+def dense_eigenpairs(matrix: Floats, count: int, driver: str = "evr") -> tuple[Floats, Floats]:
+    """Return the `count` largest eigenvalues of a matrix, from the largest down, and their vectors.
+
+    Asking LAPACK for a few is quicker. But if they are among many equal ones, as a star's or a
+    clique's are, it may fail or silently return too few.
+    """
+    size = len(matrix)
+    with suppress(LinAlgError):
+        values, vectors = eigh(matrix, subset_by_index=(size - count, size - 1), driver=driver)
+        if len(values) == count:
+            return values[::-1], vectors[:, ::-1]
+    values, vectors = eigh(matrix, driver="evd")
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 def _new_directions(vectors: Floats, basis: Floats) -> Floats:

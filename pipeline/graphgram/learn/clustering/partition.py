@@ -4,12 +4,11 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from graphgram.learn.clustering import kmeans
-from graphgram.learn.clustering.eigensolver import filtered_eigenpairs
+from graphgram.learn.clustering.eigensolver import dense_eigenpairs, filtered_eigenpairs
 from graphgram.learn.clustering.neighbor_graph import (
     UNIFORM_SHARE,
     NeighborGraph,
@@ -156,8 +155,8 @@ def _eigenpairs(graph: NeighborGraph, count: int, seed: int) -> tuple[Floats, Fl
     if size <= max(_MOST_NODES_DENSE, _LEAST_NODES_PER_VECTOR * count):
         dense = affinity.toarray()
         dense += np.outer(uniform, uniform)
-        values, vectors = eigh(dense, subset_by_index=(size - count, size - 1), driver="evx")
-        return values[::-1], with_fixed_signs(vectors[:, ::-1])
+        values, vectors = dense_eigenpairs(dense, count, driver="evx")
+        return values, with_fixed_signs(vectors)
 
     def multiply(block: Floats) -> Floats:
         return affinity @ block + np.outer(uniform, uniform @ block)

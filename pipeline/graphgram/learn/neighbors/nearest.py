@@ -65,6 +65,8 @@ class NeighborLists(NamedTuple):
 
         `own` gives, for every list, a graph that it leaves out.
         """
+        if not self.rows.size:  # The compiled loop reads each list's last place.
+            return
         left_out = np.full(len(owners), NOBODY) if own is None else own[owners]
         _insert_block(
             np.array(owners, np.int32),
