@@ -37,7 +37,11 @@ def _options(
     ] = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Gram matrices, learned kernel weights and clusters for large graph collections."""
+    """Find the clusters in a collection of graphs or molecules, and each one's nearest neighbours.
+
+    Start with 'graphgram run FILE'. It writes its results to a folder called a store, which the
+    other commands use. 'graphgram COMMAND --help' explains a command.
+    """
 
 
 def main() -> None:

@@ -21,21 +21,24 @@ def inspect(
     store: options.StoreArgument,
     kernel: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Show everything that is known of this kernel."),
+        typer.Option(metavar="NAME", help="Show one kernel's settings, weight and values."),
     ] = None,
     graph: Annotated[
         str | None, typer.Option(metavar="ID", help="Show one graph's cluster and neighbours.")
     ] = None,
     usage: Annotated[
         bool,
-        typer.Option("--usage", help="Show each stage's peak memory, worker time and bytes."),
+        typer.Option(
+            "--usage",
+            help="Show each stage's peak memory, worker time, and bytes read and written.",
+        ),
     ] = False,
     check: Annotated[
         bool,
         typer.Option(
             "--check",
-            help="Also exit with 4 if an append is at work on a complete store, and with 3 if "
-            "one has died.",
+            help="Check for unfinished work on a complete store too. Exit with 4 if an append is "
+            "running, and with 3 if one has died.",
         ),
     ] = False,
     as_json: options.Json = False,
@@ -43,7 +46,7 @@ def inspect(
 ) -> None:
     """Summarise a store, or one of its kernels or graphs.
 
-    If the store is incomplete, the exit code is 4 while a run is at work on it, and otherwise 3.
+    If the store is incomplete, the exit code is 4 while a run is writing to it, and otherwise 3.
     """
     from graphgram.report import terminal
     from graphgram.serving.collection import Collection
@@ -83,7 +86,10 @@ def report(
     ] = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Write one HTML file that shows the result, and needs no network."""
+    """Write a report of the results as one HTML file.
+
+    The file opens without a network.
+    """
     from graphgram.serving.collection import Collection
 
     print(Collection(store).report(out))
@@ -124,20 +130,21 @@ def export(
         str | None,
         typer.Option(
             metavar="FILE",
-            help="File of the ids of the graphs to write, one to a line. By default all graphs "
-            "are written.",
+            help="A text file with the ids of the graphs to write, one per line. By default all "
+            "graphs are written.",
         ),
     ] = None,
     columns: Annotated[
         str | None,
         typer.Option(
             metavar="FILE",
-            help="File of ids for the matrix's columns. By default they are the rows' ids.",
+            help="A text file with the ids for a kernel's columns. By default they are the same "
+            "as for its rows.",
         ),
     ] = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Write a table of results, or a kernel, for another program."""
+    """Write a table of results, or a kernel's matrix, to a file."""
     from graphgram.serving.collection import Collection
     from graphgram.serving.export.kernels import ids_beside, read_ids
 
@@ -158,7 +165,10 @@ def export(
 def evaluate(
     store: options.StoreArgument,
     seeds: Annotated[
-        int, typer.Option(metavar="N", help="How many times to cluster each kernel.")
+        int,
+        typer.Option(
+            metavar="N", help="How many times to cluster each kernel, each with another seed."
+        ),
     ] = 5,
     repeats: Annotated[
         int,
@@ -174,10 +184,10 @@ def evaluate(
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Score the kernels against the graphs' classes, or their real-valued target.
+    """Score the kernels against the graphs' known classes.
 
-    Each way to combine the kernels is scored too, beside simple baselines. The store is not
-    changed.
+    A real-valued target is scored by regression instead. Each way to combine the kernels is scored
+    too, and so are simple baselines. The store is not changed.
     """
     from graphgram.cli.evaluation import format_evaluation
     from graphgram.serving.collection import Collection

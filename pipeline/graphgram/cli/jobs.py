@@ -33,7 +33,7 @@ def pick(
         list[str] | None,
         typer.Option(
             metavar="SOURCE",
-            help="Also keep away from the graphs in this file or store. Repeat the option for "
+            help="Also avoid graphs similar to those in this file or store. Repeat the option for "
             "several.",
         ),
     ] = None,
@@ -61,18 +61,22 @@ def split(
     out: options.Out,
     test: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="The share of the graphs to test on. By default, 0.2."),
+        typer.Option(metavar="SHARE", help="The test set's share of the graphs. By default, 0.2."),
     ] = None,
     folds: Annotated[
-        int | None, typer.Option(metavar="K", help="Make this many folds, and no test set.")
+        int | None,
+        typer.Option(
+            metavar="K", help="Make this many cross-validation folds instead of a test set."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed gives another split.")] = 0,
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Split the graphs for machine learning, keeping similar ones together.
+    """Split the graphs into training and test sets, or folds.
 
-    It prints how similar the held-out graphs still are to the others.
+    Similar graphs are kept on the same side. It prints how similar the held-out graphs still are
+    to the others.
     """
     from graphgram.serving.export.choice import check_table_output
     from graphgram.serving.jobs import split as job
@@ -102,7 +106,11 @@ def compare(
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Compare two clusterings of the same graphs, or find what two collections lack."""
+    """Compare two clusterings, or two collections.
+
+    For the graphs that both sides have, it shows which clusters split or merged. It also counts
+    the graphs that only one side has.
+    """
     from graphgram.serving.jobs import compare as job
 
     first = job.Side.named(store)

@@ -18,15 +18,16 @@ app = typer.Typer()
 def verify(
     store: options.StoreArgument,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Compute the bad files again, and no others.")
+        bool, typer.Option("--repair", help="Rebuild the files that are missing or damaged.")
     ] = False,
     config: options.Config = None,
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Check every file against the manifest and its checksum.
+    """Check a store for missing or damaged files.
 
-    The exit code is 3 if a file is bad or the store is incomplete.
+    Every file is checked against its checksum. The exit code is 3 if a file is bad or the store is
+    incomplete.
     """
     from graphgram.config import load_config
     from graphgram.runner import repair_store, verify_store
@@ -62,9 +63,10 @@ def restore(
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Bring back the collection that the last run replaced, with the same clusters.
+    """Bring back the collection that a run replaced.
 
-    The present collection is kept in its place, so a second restore undoes the first.
+    It comes back with the same clusters. The present collection is kept, so a second restore
+    undoes the first.
     """
     from graphgram.config import load_config
     from graphgram.runner import restore_previous
@@ -77,13 +79,14 @@ def restore(
 def gc(
     store: options.StoreArgument,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Count the files, and remove none.")
+        bool, typer.Option("--dry-run", help="Count the files without removing them.")
     ] = False,
     log_format: options.LogFormat = "text",
 ) -> None:
     """Remove the files that the store no longer needs.
 
-    They include any collection that a run replaced. Work that can be resumed stays.
+    They include any collection that a run replaced, which can then no longer be restored. Work
+    that can be resumed stays.
     """
     from rich.filesize import decimal
 

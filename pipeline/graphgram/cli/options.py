@@ -22,7 +22,7 @@ LogFormat = Annotated[
         metavar="text|json",
         envvar="GRAPHGRAM_LOG_FORMAT",
         callback=_choose_log_format,
-        help="Write the log on standard error as lines of text, or as one JSON object to a line.",
+        help="Write the log on standard error as lines of text, or as one JSON object per line.",
     ),
 ]
 
@@ -31,8 +31,8 @@ Sources = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SOURCE]...",
-        help="The graphs to read: files, folders, zips, glob patterns, or tu:NAME for a TU "
-        "dataset.",
+        help="The graphs to read: files, folders, zips, glob patterns, or tu:NAME to "
+        "download a dataset from TUDataset.",
     ),
 ]
 NewStore = Annotated[
@@ -40,8 +40,8 @@ NewStore = Annotated[
     typer.Option(
         "--store",
         metavar="URI",
-        help="The folder or address to write the results to. By default it is the first "
-        "source's name, ending in .graphgram.",
+        help="The folder or address to write the results to. By default it is a folder named "
+        "after the first source, ending in .graphgram.",
     ),
 ]
 Store = Annotated[

@@ -27,9 +27,12 @@ def run(
     ] = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Go from files to clusters. Repeating the command resumes it.
+    """Cluster graphs or molecules, and find their neighbours.
 
-    A store holds one collection, so other sources replace its graphs. To add to them, use append.
+    The results are written to a store. If the run is interrupted, repeat the command to resume it.
+
+    A store holds one collection, so a run on other sources replaces its graphs. To add to them,
+    use 'append'.
     """
     from graphgram.cli.launch import launch_run
     from graphgram.runner.replacement import asking
@@ -50,9 +53,10 @@ def plan(
     as_json: options.Json = False,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Estimate a run's mode, disk, memory and time from a sample.
+    """Estimate the time, memory and disk that a run would need.
 
-    The exit code is 2 if the run would not fit.
+    It works from a sample of the graphs, and writes nothing. It also says whether the run would
+    store exact matrices or a low-rank approximation. The exit code is 2 if the run would not fit.
     """
     from graphgram.cli.forecast import format_forecast
     from graphgram.config import load_config
@@ -74,8 +78,8 @@ def append(
         bool,
         typer.Option(
             "--refit",
-            help="Learn the weights, clusters and all else again from every graph. The "
-            "clusters keep their numbers.",
+            help="Learn the kernels, weights and clusters again from all the graphs. As many "
+            "graphs as possible keep their cluster number.",
         ),
     ] = False,
     clusters: Annotated[
@@ -83,15 +87,17 @@ def append(
     ] = None,
     allow_empty: Annotated[
         bool,
-        typer.Option("--allow-empty", help="Do not fail if there is no file, or no record in any."),
+        typer.Option(
+            "--allow-empty", help="Do not fail if there are no files, or only empty ones."
+        ),
     ] = False,
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
     """Add graphs to a store.
 
-    Either all are added or, if the command fails, none. Those that the store already has are left
-    out.
+    Graphs that the store already has under the same id are skipped. If the command fails, none
+    are added.
     """
     from graphgram.cli.launch import launch_append
 
@@ -107,7 +113,7 @@ def remove(
     ids: Annotated[
         str,
         typer.Option(
-            metavar="FILE", help="File of the ids of the graphs to remove, one to a line."
+            metavar="FILE", help="A text file with the ids of the graphs to remove, one per line."
         ),
     ],
     config: options.Config = None,
@@ -116,8 +122,8 @@ def remove(
 ) -> None:
     """Remove graphs from a store. The others keep their clusters.
 
-    Either all are removed or, if the command fails, none. After 'gc', no file holds them.
-    Of the settings, only 'compute' and 'report' apply.
+    If the command fails, none are removed. Run 'gc' afterwards to erase them from the store's
+    files. Only the 'compute' and 'report' settings apply.
     """
     from graphgram.config import load_config
     from graphgram.runner import remove_graphs
@@ -138,9 +144,9 @@ def assign(
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Give other graphs their clusters, without changing the store.
+    """Find the cluster to which each new graph belongs.
 
-    Graphs that are unlike any stored one are flagged as novel.
+    Graphs that are unlike any stored one are flagged as novel. The store is not changed.
     """
     from graphgram.cli.launch import launch_query
 
@@ -167,11 +173,15 @@ def neighbors(
     smiles: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="TEXT", help="Ask about this molecule. Repeat the option for several."
+            metavar="TEXT",
+            help="Search with this molecule instead of a file. Repeat the option for several.",
         ),
     ] = None,
     join: Annotated[
-        bool, typer.Option("--join", help="Add each neighbour's structure and other columns.")
+        bool,
+        typer.Option(
+            "--join", help="Add each neighbour's SMILES, and its other columns from the input."
+        ),
     ] = False,
     k: Annotated[
         int | None,
@@ -187,7 +197,10 @@ def neighbors(
     overrides: options.Overrides = None,
     log_format: options.LogFormat = "text",
 ) -> None:
-    """Find the stored graphs nearest to other graphs. The store is not changed."""
+    """Find the stored graphs most similar to each given graph.
+
+    The store is not changed.
+    """
     from graphgram.cli.launch import launch_query
     from graphgram.config import load_config
     from graphgram.serving import query
