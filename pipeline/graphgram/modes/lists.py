@@ -47,7 +47,10 @@ class Entries(NamedTuple):
 
 
 def list_length(config: Config, graphs: int) -> int:
-    """Return how many neighbours a search finds. One for the clustering still measures recall."""
+    """Return how many neighbours a search finds.
+
+    With `neighbors.k: 0` the clustering may still search, and needs a list to measure its recall.
+    """
     return min(max(1, config.neighbors.k), graphs - 1)
 
 

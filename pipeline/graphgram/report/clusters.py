@@ -87,7 +87,7 @@ class Clusters:
         return pairs >> 32, pairs % (1 << 32), counts
 
     def statistics(self) -> pa.Table:
-        """Return all that takes no look at the graphs. The most notable clusters come first."""
+        """Return the columns that need no look at the graphs, with the most notable rows first."""
         representatives = read_table(self.objects, self.manifest.clustering.representatives)
         firsts = representatives.filter(pc.field("rank") == 1)
         firsts = firsts.filter(np.isin(firsts["cluster"], self.of_graph))

@@ -1,7 +1,6 @@
 """What the report's table of clusters and its maps show: the clusters, and some of their graphs."""
 
 import json
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,7 @@ from graphgram.report.clusters import Clusters
 from graphgram.report.drawings import rank_node_labels, sketch_graph
 from graphgram.report.figures import shortened
 from graphgram.report.lookup import positions_of
-from graphgram.report.molecules import sketch_molecule
-from graphgram.store.records import Dataset
+from graphgram.report.molecules import are_molecules, sketch_molecule
 from graphgram.store.shards import read_column_at, read_graphs_at
 from graphgram.support.arrays import Ints
 
@@ -47,23 +45,11 @@ class Explorer(NamedTuple):
         sketched = np.concatenate([firsts[:_REPRESENTATIVES_SKETCHED], mapped])
         on_map = dict(zip(mapped.tolist(), clusters.at(mapped).tolist(), strict=True))
 
-        lists = []
-        for place, cluster in enumerate(table["cluster"].to_pylist()):
-            most = (
-                _MOST_MEMBERS
-                if place < LEADING
-                else min(_MOST_MEMBERS, _MEMBERS_LISTED // len(table))
-            )
-            drawn = (
-                [graph for graph, own in on_map.items() if own == cluster]
-                if place < LEADING
-                else []
-            )
-            members = [int(firsts[place]), *drawn, *clusters.members(cluster, most).tolist()]
-            lists.append(list(dict.fromkeys(members))[: max(1, most)])
+        numbers = table["cluster"].to_pylist()
+        lists = _members_to_list(clusters, numbers, firsts, on_map)
         cluster_of = on_map | {
             graph: cluster
-            for cluster, members in zip(table["cluster"].to_pylist(), lists, strict=True)
+            for cluster, members in zip(numbers, lists, strict=True)
             for graph in members
         }
         described = _describe(clusters, cluster_of, sketched)
@@ -86,13 +72,26 @@ def compact_json(value: Any, **options: Any) -> str:
     return json.dumps(value, separators=(",", ":"), **options)
 
 
-def are_molecules(dataset: Dataset) -> bool:
-    is_chemical = dataset.has_structures or set(dataset.formats) <= {"smiles", "sdf"}
-    return is_chemical and find_spec("rdkit") is not None
+def _members_to_list(
+    clusters: Clusters, numbers: list[int], representatives: Ints, on_map: dict[int, int]
+) -> list[list[int]]:
+    """Return some members of each cluster, starting with its representative.
+
+    A leading cluster lists more, and prefers those on the map, since they have sketches.
+    """
+    lists = []
+    for place, cluster in enumerate(numbers):
+        if place < LEADING:
+            most, drawn = _MOST_MEMBERS, [graph for graph, own in on_map.items() if own == cluster]
+        else:
+            most, drawn = min(_MOST_MEMBERS, _MEMBERS_LISTED // len(numbers)), []
+        members = [int(representatives[place]), *drawn, *clusters.members(cluster, most).tolist()]
+        lists.append(list(dict.fromkeys(members))[: max(1, most)])
+    return lists
 
 
 def _with_traits(clusters: Clusters, table: pa.Table) -> pa.Table:
-    """Looking at the graphs is slow, so only the first clusters get their traits."""
+    """Add traits to only the first clusters, since looking at the graphs is slow."""
     dataset = clusters.manifest.dataset
     affordable = min(_MEMBERS_FOR_TRAITS, 1 + 2 * _NODES_SKETCHED * dataset.graphs // dataset.nodes)
     most = int(np.clip(affordable // LEADING, 1, _MOST_MEMBERS))
@@ -105,6 +104,7 @@ def _with_traits(clusters: Clusters, table: pa.Table) -> pa.Table:
 def _describe(
     clusters: Clusters, cluster_of: dict[int, int], sketched: Ints
 ) -> dict[int, list[Any]]:
+    """Return the entries of `Explorer.graphs` for the graphs in `cluster_of`."""
     objects, dataset = clusters.objects, clusters.manifest.dataset
     positions = np.array(list(cluster_of))
     ids, classes = (read_column_at(objects, dataset.shards, positions, n) for n in ("id", "class"))

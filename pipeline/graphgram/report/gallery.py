@@ -7,9 +7,8 @@ import pyarrow.compute as pc
 
 from graphgram.graphs import Graphs
 from graphgram.report.drawings import MOST_NODES, draw_graph, rank_node_labels
-from graphgram.report.explorer import are_molecules
 from graphgram.report.lookup import positions_of
-from graphgram.report.molecules import draw_molecule
+from graphgram.report.molecules import are_molecules, draw_molecule
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.shards import read_graphs_at

@@ -4,11 +4,13 @@ Format 1 kept only elements and bonds, so there charges and the hydrogens of rin
 """
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 from itertools import combinations, islice
 from typing import Any
 
 from graphgram.graphs import Graphs
 from graphgram.report.drawings import HEIGHT, MOST_NODES, WIDTH, Sketch, fit_to_canvas
+from graphgram.store.records import Dataset
 
 _MOST_GUESSES = 64
 _CARBON = 6
@@ -25,6 +27,12 @@ _CHARGES: dict[tuple[int, float], int] = {
     (16, 3): 1,
 }
 _ANIONS = ((_OXYGEN, 1), (_NITROGEN, 2))
+
+
+def are_molecules(dataset: Dataset) -> bool:
+    """Tell whether the graphs can be drawn as molecules, which takes RDKit."""
+    is_chemical = dataset.has_structures or set(dataset.formats) <= {"smiles", "sdf"}
+    return is_chemical and find_spec("rdkit") is not None
 
 
 def draw_molecule(graph: Graphs) -> str:

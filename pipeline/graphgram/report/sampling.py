@@ -103,7 +103,10 @@ def _draw(clusters: Clusters, strip_count: int) -> Ints:
 
 
 def _favouring(shuffled: Ints, cluster_of: Ints, leading: list[int]) -> Ints:
-    """A plain sample would have too few graphs of a small cluster to show it as a group."""
+    """Choose the graphs for the map, starting with some from each of the `leading` clusters.
+
+    A plain sample would have too few graphs of a small cluster to show it as a group.
+    """
     favoured = [shuffled[cluster_of == cluster][:_MAPPED_OF_LEADING] for cluster in leading]
     drawn = np.concatenate([*favoured, shuffled])
     _, firsts = np.unique(drawn, return_index=True)

@@ -60,7 +60,8 @@ def squared_distances(
     a: Clouds, b: Clouds, own_a: Floats, own_b: Floats, bandwidths: Floats
 ) -> Floats:
     """Return d2 for each pair of graphs, given their own means as planes x graphs."""
-    if len(b.offsets) < min(len(a.offsets), LANES):  # Most of b's only group would be empty.
+    # The graphs of `b` fill the lanes, so with few of them it is quicker to swap the sides.
+    if len(b.offsets) < min(len(a.offsets), LANES):
         return squared_distances(b, a, own_b, own_a, bandwidths).T.copy()
     block = _Block(a, b, len(own_a))
     is_large = own_a.shape[1] * own_b.shape[1] >= _FEWEST_PAIRS_TO_BOUND

@@ -72,10 +72,11 @@ def filtered_eigenpairs(
     tolerance: float,
     rng: np.random.Generator,
 ) -> Eigenpairs:
-    """Do the same for an operator whose products are cheap and whose eigenvalues lie in [-1, 1].
+    """Return the leading eigenpairs of a cheap operator whose eigenvalues lie in [-1, 1].
 
     Here the arithmetic is what costs, so each pass applies a Chebyshev polynomial of the operator.
-    That has the same eigenvectors, and spreads the eigenvalues above a cutoff far apart.
+    That has the same eigenvectors, and spreads the eigenvalues above a cutoff far apart. If any
+    that is wanted lies below the cutoff, the work is done again without the polynomial.
     """
 
     def stretched(block: Floats) -> Floats:  # It maps the eigenvalues up to the cutoff to [-1, 1].
@@ -92,7 +93,7 @@ def filtered_eigenpairs(
 
     found = leading_eigenpairs(polynomial, guess, count, tolerances, rng)
     images = multiply(found.vectors)
-    values = np.vecdot(images, found.vectors, axis=0)
+    values = np.vecdot(images.T, found.vectors.T)
     errors = np.linalg.norm(images - found.vectors * values, axis=0)
     if values.min() > _FILTER_CUTOFF and errors.max() <= tolerance:
         order = np.argsort(-values, kind="stable")  # Rounding may have swapped equal ones.

@@ -17,6 +17,7 @@ from graphgram.learn.clustering.neighbor_graph import (
 )
 from graphgram.learn.clustering.partition import Spectrum
 from graphgram.matrix import Dense
+from graphgram.matrix.views import squared_distances
 from graphgram.support.arrays import Floats, Ints, offsets_of
 
 # Few links show small groups, and many hold long ones together.
@@ -48,7 +49,7 @@ def find_groups(
     `similarities` is the kernel matrix of some distinct graphs, which occur `copies` times each.
     """
     diagonal = similarities.diagonal()
-    distances = np.sqrt(np.maximum(diagonal[:, None] + diagonal - 2 * similarities, 0))
+    distances = np.sqrt(squared_distances(similarities, diagonal, diagonal))
     graphs = list(_graphs_of(similarities, copies))
     groupings, widest = [], np.zeros(len(copies) + 1)
     for graph in graphs:

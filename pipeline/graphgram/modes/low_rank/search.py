@@ -187,7 +187,10 @@ class _Search:
         self._sample.offer(np.searchsorted(positions, owners), others, similarities)
 
     def _probes_for_later_graphs(self) -> int:
-        """A query follows no neighbours, so it may need more cells than the search visited."""
+        """Return how many cells a later graph must visit to reach the recall.
+
+        It follows no neighbours' neighbours, so it may need more cells than the search visited.
+        """
         if self._earlier:
             return 0
         slots, truth = self._round.slots, self._truth
@@ -241,7 +244,7 @@ def _count(lines: Lines) -> int:
 
 
 def _more_probes(probes: int, recall: float) -> int:
-    """The share that is missed falls about in proportion to the probes."""
+    """Return the next round's probes. The share that is missed goes about as one over them."""
     factor = np.clip(1.15 * (1 - recall) / (1 - RECALL_AIMED_AT), 1.5, 4)
     wanted = ceil(probes * factor)
     return min(wanted, MOST_PROBES) if probes < MOST_PROBES else wanted
