@@ -3,8 +3,8 @@
 `open_sources` lists the files (`listing`) and opens each with the `Source` of its format
 (`discovery.FORMATS`). Where the columns could mean anything, it surveys them first (`surveyed`). A
 source splits into jobs, which parse records into parts on any worker (`records`). The parts are
-checked and cut into batches of one size (`batches`). Sources for an existing
-store are opened by `recorded`.
+checked and cut into batches of one size (`batches`). Sources for an existing store are opened by
+`recorded`, and objects in memory are converted by `objects`.
 """
 
 from graphgram.readers.batches import Batch

@@ -168,7 +168,7 @@ class Column:
         return not set(words.split()).isdisjoint(self._words)
 
     def weight_rank(self) -> int | None:
-        """Return how likely it is to hold the edges' weights, from 0 down, or None if it cannot."""
+        """Rank it as the edges' weights, where 0 is the likeliest. None means it cannot be."""
         amounts = AMOUNT_WORDS.split()
         is_p_value = _P_VALUE.search(" ".join(self._words))  # The stronger the link, the smaller.
         if not self.is_numeric or self.is_vector or self.is_category_by_name or is_p_value:
@@ -201,7 +201,7 @@ def guess_node_columns(
 def guess_node_matrix(
     columns: Sequence[Column], has_labels: bool
 ) -> tuple[list[Column], list[Column]]:
-    """Return the same for the columns of a matrix, which are of one kind."""
+    """Return a matrix's columns of labels and of attributes. One of the two lists is empty."""
     if has_labels or any(column.is_real for column in columns):
         return [], [column for column in columns if column.is_numeric]
     return list(columns), []

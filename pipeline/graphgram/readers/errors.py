@@ -1,4 +1,4 @@
-"""Errors that tell `recorded.py` which setting a source could not be opened with."""
+"""The failures to open a source that a caller tells apart, so as to try something else."""
 
 from graphgram.errors import InputError
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple, TextIO
 
 from graphgram.errors import InputError
-from graphgram.readers import archives, fetched, limits
+from graphgram.readers import archives, buckets, fetched, limits
 from graphgram.readers.streams import decompressed, explained
 from graphgram.support.text import encoding_of
 
@@ -187,7 +187,7 @@ def _encoding_of(file: File, version: tuple[int, ...]) -> str:
 def _file_beside(path: Path, name: str, levels_up: int) -> Path | None:
     folder = path.absolute().parent.parent if levels_up else path.parent
     wanted = folder / name
-    fetched.fetch_if_there(wanted)
+    buckets.fetch_if_there(wanted)
     with explained(str(wanted)):
         return wanted if wanted.is_file() else None
 

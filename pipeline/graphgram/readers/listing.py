@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from graphgram.errors import InputError, NoMatchError, suggest
-from graphgram.readers import archives, download, fetched
+from graphgram.readers import archives, buckets, download, fetched
 from graphgram.readers.files import File
 from graphgram.readers.streams import explained
 from graphgram.support.remote import Url, is_on_the_web
@@ -65,7 +65,7 @@ def _paths(name: str) -> list[Path]:
         return [download.web_file(name)]
     url = Url.parse(name)
     if url:
-        copy = fetched.fetch(url)
+        copy = buckets.fetch(url)
         return [copy] if copy.exists() else _matches(str(copy), name)
     path = Path(name).expanduser() if name.startswith("~/") else Path(name)
     with explained(name):

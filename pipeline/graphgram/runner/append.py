@@ -9,7 +9,6 @@ from graphgram.context import Context, Ingested
 from graphgram.errors import InputError, NoMatchError, name_some
 from graphgram.model.recipe import given_settings, recorded_config
 from graphgram.model.sources import recorded_reading
-from graphgram.model.workers import check_compute
 from graphgram.planning.preparation import Prepared, prepare
 from graphgram.readers import Sources, SourceSettings
 from graphgram.readers.errors import EmptyFileError
@@ -17,11 +16,10 @@ from graphgram.readers.listing import list_sources
 from graphgram.readers.recorded import open_as_recorded
 from graphgram.runner import decisions
 from graphgram.runner.publishing import publish
-from graphgram.runner.runner import Outcome, Perform, Runner, directly, hold
+from graphgram.runner.runner import Outcome, Perform, Runner, directly, existing_store, hold
 from graphgram.runner.sequence import run_stages
 from graphgram.runner.structures import missing_structures_warnings
 from graphgram.stages import ingest
-from graphgram.store import journal
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Appended
@@ -37,10 +35,7 @@ def check_append(config: Config) -> Objects:
         raise InputError(
             "There is no store to append to. Name it with --store, or set 'store' in the config."
         )
-    check_compute(config.compute)
-    store = Objects.at(config.store)
-    journal.read(store)  # Taking the lease would create a store where there is none.
-    return store
+    return existing_store(config)
 
 
 def append_graphs(

@@ -71,6 +71,11 @@ def must_refit(manifest: Manifest, config: Config, origin: str) -> bool:
     stored = manifest.dataset
     if stored is None or stored.origin != origin or not stored.is_edited:
         return False
+    return changes_clusters(manifest, config)
+
+
+def changes_clusters(manifest: Manifest, config: Config) -> bool:
+    """Tell whether the settings differ from the store's in more than the lists of neighbours."""
     return bool(set(changed_settings(manifest, config)) - {"neighbors"})
 
 

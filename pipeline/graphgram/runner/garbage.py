@@ -19,7 +19,7 @@ class Collected(NamedTuple):
 
 
 def collect_garbage(store: Objects, dry_run: bool) -> Collected:
-    """The user's own files are spared, and so is all work that can be resumed but parsed parts."""
+    """Spare the user's own files, and all work that can be resumed except an ingest's parts."""
     journal.read(store)  # Taking the lease would create a store where there is none.
     with hold(store, ComputeSettings(workers=0), clean_up=False) as runner:
         objects, manifest = runner.objects, runner.manifest

@@ -1,8 +1,6 @@
 """Removing graphs: what was learned is kept, and the change is staged and committed at the end."""
 
-import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,28 +9,24 @@ import pyarrow as pa
 
 from graphgram.config import Config
 from graphgram.context import Combined, Context, Ingested
-from graphgram.errors import InputError, StoreError, name_some
-from graphgram.model.removal import Removal, RemovedRecords
-from graphgram.model.workers import check_compute
+from graphgram.errors import InputError
+from graphgram.model.removal import Removal
 from graphgram.modes.base import Mode
 from graphgram.planning.preparation import Prepared, prepare
 from graphgram.report.lookup import positions_of
 from graphgram.runner.completion import own_config
 from graphgram.runner.publishing import publish
-from graphgram.runner.runner import Outcome, hold
+from graphgram.runner.runner import Outcome, existing_store, hold
 from graphgram.runner.sequence import build_combined
 from graphgram.stages import cluster, combine, gram, ingest, neighbors
 from graphgram.stages.ingest.removing import without_ids
-from graphgram.store import backups, journal
+from graphgram.store import backups
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
-from graphgram.store.records import Dataset, KeptClustering, Network, Part
+from graphgram.store.records import KeptClustering, Network, Part
 from graphgram.store.results import REPORT
-from graphgram.store.shards import find_positions, read_column
 from graphgram.store.tables import read_file
 from graphgram.support.hashing import digest
-
-log = logging.getLogger(__name__)
 
 
 def remove_graphs(given: Config, ids: Sequence[str]) -> int:
@@ -41,10 +35,7 @@ def remove_graphs(given: Config, ids: Sequence[str]) -> int:
         raise InputError(
             "There is no store to remove from. Name it with --store, or set 'store' in the config."
         )
-    check_compute(given.compute)
-    store = Objects.at(given.store)
-    journal.read(store)  # Taking the lease would create a store where there is none.
-    with hold(store, given.compute) as runner:
+    with hold(existing_store(given), given.compute) as runner:
         stored = CompleteManifest.of(runner.objects, runner.manifest)
         backups.recover(runner.objects, stored.irreplaceable_files())
         for file in stored.irreplaceable_files():
@@ -65,35 +56,13 @@ def remove_graphs(given: Config, ids: Sequence[str]) -> int:
     return len(removal)
 
 
-def warn_of_returning(
-    store: Objects, before: Dataset | None, staged: Objects, after: Dataset
-) -> None:
-    """Warn if the collection that is about to take another's place has ids that were removed."""
-    if before is None or not before.removed:
-        return
-    with suppress(StoreError):  # A damaged collection can still be replaced.
-        removed = RemovedRecords(store, before)
-        ids = (
-            name for part in read_column(staged, after.shards, "id") for name in part.to_pylist()
-        )
-        returning = [name for name in ids if removed.has(0, name)]
-        appended_again = find_positions(store, before.shards, returning)
-        returning = [name for name in returning if name not in appended_again]
-        if returning:
-            log.warning(
-                f"This brings back {len(returning):,} of the graphs that were removed from "
-                f"{store.root}: {name_some(returning)}. If they are not wanted, remove them again."
-            )
-
-
 def _find(objects: Objects, stored: CompleteManifest, ids: Sequence[str]) -> Removal:
     if not ids:
         raise InputError("The list of ids is empty. Give at least one.")
     distinct = list(dict.fromkeys(ids))
     positions = np.sort(positions_of(objects, stored, distinct))
     dataset = stored.dataset
-    fitted = dataset.graphs - dataset.since_fit
-    if fitted - np.count_nonzero(positions < fitted) < 2:
+    if dataset.fitted - np.count_nonzero(positions < dataset.fitted) < 2:
         remedy = "Remove fewer"
         if dataset.since_fit:
             remedy += ", or first take in the appended graphs with 'graphgram append --refit'"

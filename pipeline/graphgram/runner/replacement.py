@@ -3,21 +3,22 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 import numpy as np
 import pyarrow.compute as pc
 
 from graphgram.context import Ingested
-from graphgram.errors import InputError, name_some
+from graphgram.errors import InputError, StoreError, name_some
+from graphgram.model.removal import RemovedRecords
 from graphgram.readers.values import GENERATED_ID
 from graphgram.store import previous
 from graphgram.store.journal import Staged
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset
-from graphgram.store.shards import Catalogue
+from graphgram.store.shards import Catalogue, find_positions, read_column
 from graphgram.store.tables import is_intact
 from graphgram.support.arrays import Array
 
@@ -92,6 +93,27 @@ def confirm(store: Objects, before: Manifest, after: Manifest, new: Ingested, lo
             f"{store.root} is left as it was. To add graphs to it, use 'graphgram append'. "
             "To keep both collections, name another store with --store."
         )
+
+
+def warn_of_returning(
+    store: Objects, before: Dataset | None, staged: Objects, after: Dataset
+) -> None:
+    """Warn if the collection that is about to take another's place has ids that were removed."""
+    if before is None or not before.removed:
+        return
+    with suppress(StoreError):  # A damaged collection can still be replaced.
+        removed = RemovedRecords(store, before)
+        ids = (
+            name for part in read_column(staged, after.shards, "id") for name in part.to_pylist()
+        )
+        returning = [name for name in ids if removed.has(0, name)]
+        appended_again = find_positions(store, before.shards, returning)
+        returning = [name for name in returning if name not in appended_again]
+        if returning:
+            log.warning(
+                f"This brings back {len(returning):,} of the graphs that were removed from "
+                f"{store.root}: {name_some(returning)}. If they are not wanted, remove them again."
+            )
 
 
 def _warn_of_older_collection(

@@ -2,14 +2,12 @@
 
 from graphgram.config import Config
 from graphgram.errors import InputError
-from graphgram.model.workers import check_compute
 from graphgram.runner.completion import complete_store
 from graphgram.runner.publishing import publish
-from graphgram.runner.remove import warn_of_returning
-from graphgram.runner.runner import hold
-from graphgram.store import journal, previous
+from graphgram.runner.replacement import warn_of_returning
+from graphgram.runner.runner import existing_store, hold
+from graphgram.store import previous
 from graphgram.store.manifest import IngestedManifest
-from graphgram.store.objects import Objects
 from graphgram.support.hashing import digest
 
 
@@ -19,9 +17,7 @@ def restore_previous(config: Config) -> None:
     The graphs, the model and the results come back as they were, and the features and tiles are
     computed again. A collection whose first run never finished comes back unfinished.
     """
-    check_compute(config.compute)
-    store = Objects.at(config.store_uri)
-    journal.read(store)  # Taking the lease would create a store where there is none.
+    store = existing_store(config)
     with hold(store, config.compute) as runner:
         present = runner.manifest
         if present.previous is None or present.dataset is None:

@@ -17,7 +17,6 @@ from graphgram.readers import Sources, find_sources
 from graphgram.runner import decisions, replacement, structures
 from graphgram.runner.decisions import Fit, Keep
 from graphgram.runner.publishing import publish
-from graphgram.runner.remove import warn_of_returning
 from graphgram.runner.runner import Outcome, Perform, Runner, directly, hold
 from graphgram.runner.sequence import run_stages
 from graphgram.stages import ingest
@@ -165,7 +164,7 @@ def _read_collection(runner: Runner, config: Config, sources: Sources) -> Prepar
                 context, graphs, before, unchecked=shards, keep_grid=False, in_place=True
             )
             # Nothing else can refuse the run now, so this is the time to warn and to ask.
-            warn_of_returning(store, before.dataset, runner.objects, graphs.dataset)
+            replacement.warn_of_returning(store, before.dataset, runner.objects, graphs.dataset)
             replacement.confirm(store, before, cleared, graphs, loss)
             parts = _ingest_parts(cleared, config, graphs.dataset) | {"finished": ["ingest"]}
             runner.record(**dict(cleared) | parts)

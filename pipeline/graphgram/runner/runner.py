@@ -13,7 +13,7 @@ from graphgram.compute.settings import ComputeSettings
 from graphgram.config import Config
 from graphgram.context import Context
 from graphgram.errors import GraphgramError, InputError
-from graphgram.model.workers import workers_for
+from graphgram.model.workers import check_compute, workers_for
 from graphgram.store import backups, journal, lease, manifest_file, parsed
 from graphgram.store.leftovers import partial_parts, partial_writes
 from graphgram.store.manifest import STAGES, Manifest
@@ -145,7 +145,7 @@ class Runner:
         self.manifest, _ = manifest_file.load_either(self._store)
 
     def _finish(self, stage: str, outcome: Outcome[Any], seconds: float, usage: Usage) -> None:
-        # A worker that dies leaves one, and the run goes on.
+        # A worker that died may have left half a part, though the run went on without it.
         for path in partial_parts(self._store):
             path.unlink(missing_ok=True)
         measured = {
@@ -156,6 +156,14 @@ class Runner:
         finished = [name for name in STAGES if name == stage or name in self.manifest.finished]
         ended = {"repairing": False, "provisional": False} if stage == STAGES[-1] else {}
         self.record(**outcome.parts, **ended, finished=finished, last_run=self._last_run)
+
+
+def existing_store(config: Config) -> Objects:
+    """Return the store, or raise if there is none. `hold` would create one."""
+    check_compute(config.compute)
+    store = Objects.at(config.store_uri)
+    journal.read(store)
+    return store
 
 
 @contextmanager

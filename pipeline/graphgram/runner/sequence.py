@@ -1,4 +1,4 @@
-"""The stages after `ingest`, which a run, an append, a repair and a restore all go through.
+"""The stages after `ingest`, which every operation that computes results goes through.
 
 Each function here takes one stage through the same steps: decide what it must do, mark it as
 unfinished if its files are about to change, call it, and hand its result to the runner.
@@ -73,7 +73,7 @@ def _keep_clustering(runner: Runner, config: Config) -> None:
     manifest = runner.manifest
     if not (manifest.clustering and manifest.complete):
         return
-    if set(decisions.changed_settings(manifest, config)) - {"neighbors"}:
+    if decisions.changes_clusters(manifest, config):
         kernels = list(manifest.combination.weights) if manifest.combination else []
         runner.record(kept=kept.keep(runner.objects, manifest.kept, manifest.clustering, kernels))
 

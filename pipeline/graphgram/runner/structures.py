@@ -29,7 +29,7 @@ _IDS_AT_ONCE = 1 << 17
 def lacks_structures(objects: Objects, config: Config, stored: Dataset, sources: Sources) -> bool:
     """Tell whether the run's kernels need structures that the sources have and the shards lack."""
     # If only some shards lack them, plain graphs were appended, and reading again would not help.
-    if any(shard.structures for shard in stored.shards) or not sources.has_structures:
+    if stored.has_some_structures or not sources.has_structures:
         return False
     contents = stored.contents.with_structures(True)
     kernels = expand(config.stack(profile_of(objects, stored.shards, contents)))
@@ -39,7 +39,7 @@ def lacks_structures(objects: Objects, config: Config, stored: Dataset, sources:
 def missing_structures_warnings(dataset: Dataset, config: Config, counts: Appended) -> list[str]:
     """Say what an append or a refit could not do, if the store's molecules have no structures."""
     were_molecules = not set(dataset.notes).isdisjoint(NOTES_WITHOUT_STRUCTURES.values())
-    if not were_molecules or any(shard.structures for shard in dataset.shards):
+    if not were_molecules or dataset.has_some_structures:
         return []
     effects = []
     if counts.known or counts.conflicts:

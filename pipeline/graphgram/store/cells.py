@@ -16,7 +16,13 @@ import pyarrow.parquet as pq
 
 from graphgram.store.objects import Objects
 from graphgram.store.records import Layer, StoredFile
-from graphgram.store.tables import is_intact, read_arrays, read_file, write_arrays, write_file
+from graphgram.store.tables import (
+    is_intact,
+    open_parquet,
+    read_arrays,
+    write_arrays,
+    write_file,
+)
 from graphgram.support.arrays import Array, Floats, Ints
 
 FOLDER = "cells"
@@ -56,8 +62,7 @@ def write_cell(
 
 def read_cell(objects: Objects, file: StoredFile, without: str | None = None) -> pa.Table:
     """Read a cell, leaving out the column named `without`."""
-    # Arrow must use no threads: if one lets go of Python's bytes during exit, the process aborts.
-    opened = pq.ParquetFile(pa.BufferReader(read_file(objects, file)), pre_buffer=False)
+    opened = open_parquet(objects, file)
     names = [name for name in opened.schema_arrow.names if name != without]
     return opened.read(names if without else None, use_threads=False)
 
@@ -81,8 +86,7 @@ def files_of(objects: Objects, layer: Layer) -> Iterator[StoredFile]:
 
 def is_whole(objects: Objects, layer: Layer) -> bool:
     """Tell whether every file of the layer is there. Only `verify` reads them all."""
-    folder = f"{FOLDER}/{layer.key}"
-    stored = {f"{folder}/{name}" for name, size in objects.list(folder) if size}
+    stored = {path for path, size in objects.files_below(f"{FOLDER}/{layer.key}") if size}
     files = list(files_of(objects, layer))
     return len(files) > 1 and all(file.path in stored for file in files)
 

@@ -57,8 +57,8 @@ class StoredFactor(LowRank):
     def clear_unfinished(self) -> list[int]:
         """Delete whatever is stale or half written, and return the strips that are still to do."""
         spec = self.spec
-        chunks = self._sizes_below(spec.chunks)
-        receipts = self._sizes_below(spec.receipts)
+        chunks = dict(self.objects.files_below(spec.chunks))
+        receipts = dict(self.objects.files_below(spec.receipts))
         unfinished = []
         for strip in range(len(self.blocks)):
             chunk, receipt = f"{spec.chunks}/{strip}/0", self._receipt(strip)
@@ -83,9 +83,6 @@ class StoredFactor(LowRank):
 
     def _shared(self, vectors: Array) -> AbstractContextManager[Callable[[], Array]]:
         return shared(self.objects, vectors)
-
-    def _sizes_below(self, folder: str) -> dict[str, int]:
-        return {f"{folder}/{path}": size for path, size in self.objects.list(folder)}
 
     def _receipt(self, strip: int) -> str:
         return f"{self.spec.receipts}/{strip}.{digest(self.spec.key, self._block(strip))}"

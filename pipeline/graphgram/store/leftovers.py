@@ -56,7 +56,7 @@ def partial_writes(objects: Objects) -> Iterator[Path]:
 
 
 def partial_parts(objects: Objects) -> Iterator[Path]:
-    """Find those among the parts of the tables, which pyarrow would read as further parts."""
+    """Find killed writes among the tables' parts, which pyarrow would read as further parts."""
     if isinstance(objects.root, Path):
         for table in results.TABLES:
             yield from (objects.root / table).glob("*#[0-9]")
@@ -85,17 +85,19 @@ def unreferenced(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, in
         del settled_by["train"]  # The replaced collection's networks are still in that folder.
     for stage in manifest.finished:
         for folder in settled_by.get(stage, []):
-            yield from (entry for entry in _below(objects, folder) if entry[0] not in named)
+            files = objects.files_below(folder)
+            yield from ((path, size) for path, size in files if path not in named)
     if "combine" in manifest.finished:
         yield from _unplanned_chunks(objects, manifest)
 
     spared = {str(manifest.previous.generation)} if manifest.previous else set()
     for generation in objects.folders(previous.FOLDER) - spared:
-        yield from _below(objects, f"{previous.FOLDER}/{generation}")
+        yield from objects.files_below(f"{previous.FOLDER}/{generation}")
     for key in journal.replacements(objects):
-        yield from _below(objects, f"{journal.FOLDER}/{key}")
+        yield from objects.files_below(f"{journal.FOLDER}/{key}")
     if "ingest" not in manifest.finished:
-        yield from _below(objects, parsed.FOLDER)  # Otherwise they went with the rest of scratch.
+        # After a finished ingest, these were yielded above with the rest of scratch.
+        yield from objects.files_below(parsed.FOLDER)
 
 
 def _unplanned_chunks(objects: Objects, manifest: Manifest) -> Iterator[tuple[str, int]]:
@@ -103,11 +105,8 @@ def _unplanned_chunks(objects: Objects, manifest: Manifest) -> Iterator[tuple[st
     planned = {*DIMENSIONS, *(array.spec.name for array in arrays)}
     for folder in (GROUP, RECEIPTS):
         for name in objects.folders(folder) - planned:
-            yield from _below(objects, f"{folder}/{name}")
+            yield from objects.files_below(f"{folder}/{name}")
     for array in arrays:
         for folder in (array.spec.chunks, array.spec.receipts):
-            yield from (entry for entry in _below(objects, folder) if not array.refers_to(entry[0]))
-
-
-def _below(objects: Objects, folder: str) -> Iterator[tuple[str, int]]:
-    return ((f"{folder}/{path}", size) for path, size in objects.list(folder))
+            files = objects.files_below(folder)
+            yield from ((path, size) for path, size in files if not array.refers_to(path))

@@ -151,6 +151,10 @@ class Objects:
                 for entry in page:
                     yield entry["path"][len(prefix) + 1 :], entry["size"]
 
+    def files_below(self, prefix: str) -> Iterator[tuple[str, int]]:
+        """Yield what `list` does, with each path given from the store's root."""
+        return ((f"{prefix}/{path}", size) for path, size in self.list(prefix))
+
     def folders(self, prefix: str) -> set[str]:
         with self.explained("list", prefix):
             paths = self.backend.list_with_delimiter(prefix)["common_prefixes"]
@@ -174,7 +178,7 @@ class Objects:
             if isinstance(self.root, Path):
                 shutil.rmtree(self.root / prefix)
                 return
-            paths = (f"{prefix}/{path}" for path, _ in self.list(prefix))
+            paths = (path for path, _ in self.files_below(prefix))
             while page := [*islice(paths, _PATHS_PER_REQUEST)]:
                 self.before_write()
                 self.backend.delete(page)

@@ -76,7 +76,7 @@ def part_spans(graphs: int) -> list[slice]:
 
 
 def plan_parts(objects: Objects, table: str, ranges: Sequence[slice]) -> list[PlannedPart]:
-    """Return a part for each range of the graphs, and delete the table's files that are none."""
+    """Return a part for each range of the graphs, and delete the table's other files."""
     if len(ranges) == 1:
         if not objects.has(table):
             objects.delete_all(table)
@@ -84,7 +84,7 @@ def plan_parts(objects: Objects, table: str, ranges: Sequence[slice]) -> list[Pl
     planned = [PlannedPart(f"{table}/part-{n:05}.parquet", rows) for n, rows in enumerate(ranges)]
     if objects.has(table):
         objects.delete(table)
-    stored = {f"{table}/{name}" for name, _ in objects.list(table)}
+    stored = {path for path, _ in objects.files_below(table)}
     for path in stored - {part.path for part in planned}:
         objects.delete(path)
     return planned

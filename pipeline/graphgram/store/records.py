@@ -117,6 +117,11 @@ class Dataset(BaseModel, frozen=True):
         return all(shard.structures for shard in self.shards)
 
     @property
+    def has_some_structures(self) -> bool:
+        """Whether any structure is stored. Plain graphs may have been appended to molecules."""
+        return any(shard.structures for shard in self.shards)
+
+    @property
     def frozen(self) -> bool:
         """Whether what was learned is kept, although graphs have come or gone since."""
         return self.since_fit > 0 or self.removed_from_fit > 0
@@ -127,9 +132,14 @@ class Dataset(BaseModel, frozen=True):
         return self.appended > 0 or self.removed > 0
 
     @property
+    def fitted(self) -> int:
+        """How many graphs, at the start, were there when everything was last learned."""
+        return self.graphs - self.since_fit
+
+    @property
     def learned_on(self) -> int:
         """The number of graphs that there were when everything was last learned."""
-        return self.graphs - self.since_fit + self.removed_from_fit
+        return self.fitted + self.removed_from_fit
 
     @property
     def reject_lists(self) -> list[StoredFile]:

@@ -41,11 +41,6 @@ class Catalogue(NamedTuple):
     details: Array  # These come from `detail_digests`, and are empty where none is stored.
 
     @classmethod
-    def of(cls, graphs: Graphs) -> "Catalogue":
-        ids = pa.array(graphs.ids, pa.large_string())
-        return cls(ids, graphs.digests(), detail_digests(graphs))
-
-    @classmethod
     def of_table(cls, table: pa.Table) -> "Catalogue":
         digests = _as_digests(table["digest"])
         details = np.zeros_like(digests)
@@ -306,9 +301,7 @@ def locate(shards: Sequence[Shard], positions: Ints) -> Iterator[tuple[Shard, In
 
 def shards_between(shards: Sequence[Shard], rows: slice) -> Sequence[Shard]:
     """Return the shards that hold a range of the graphs."""
-    offsets = offsets_of([shard.graphs for shard in shards])
-    first, last = np.searchsorted(offsets, [rows.start, rows.stop - 1], side="right") - 1
-    return shards[first : last + 1]
+    return ShardIndex.of(shards).within(rows).shards
 
 
 def read_column(objects: Objects, shards: Sequence[Shard], name: str) -> Iterator[pa.Array]:

@@ -69,8 +69,8 @@ def _distribute(files: Interim, key: str, width: int, task: tuple[int, Lines]) -
 def _batches(files: Interim) -> Iterator[Lines]:
     paths: list[str] = []
     waiting = 0
-    for name, size in sorted(files.objects.list(files.folder)):
-        paths.append(f"{files.folder}/{name}")
+    for path, size in sorted(files.objects.files_below(files.folder)):
+        paths.append(path)
         waiting += size
         if waiting >= _BYTES_PER_TASK:
             yield partial(_read_files, files.objects, paths)

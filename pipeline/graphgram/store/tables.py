@@ -61,14 +61,14 @@ def write_table(
 
 
 def read_table(objects: Objects, file: StoredFile, columns: list[str] | None = None) -> pa.Table:
-    return _open(objects, file).read(columns, use_threads=False)
+    return open_parquet(objects, file).read(columns, use_threads=False)
 
 
 def read_parts(
     objects: Objects, file: StoredFile, columns: list[str] | None = None
 ) -> Iterator[pa.Table]:
     """Read a table a row group at a time."""
-    opened = _open(objects, file)
+    opened = open_parquet(objects, file)
     if not opened.num_row_groups:
         return iter([opened.read(columns, use_threads=False)])
     return (
@@ -111,7 +111,7 @@ def is_intact(objects: Objects, file: StoredFile) -> bool:
     return find_intact(objects, file) is not None
 
 
-def _open(objects: Objects, file: StoredFile) -> pq.ParquetFile:
+def open_parquet(objects: Objects, file: StoredFile) -> pq.ParquetFile:
     """Open a table, which must then be read without threads.
 
     If one of Arrow's threads lets go of Python's bytes during exit, the process aborts.

@@ -31,7 +31,7 @@ def listed_classes(files: Sequence[File]) -> tuple[dict[str, str | None], list[F
 
 
 def classes_in_folders(files: Sequence[File]) -> tuple[dict[str, str | None], list[File]]:
-    """Return the same from a labels.txt in each folder, if it has a line for each of the files."""
+    """Return what `listed_classes` does, from each folder's labels.txt if it covers every file."""
     classes: dict[str, str | None] = {}
     lists: list[File] = []
     for members in _by_folder(files).values():

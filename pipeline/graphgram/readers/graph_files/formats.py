@@ -15,7 +15,7 @@ from graphgram.readers.graph_files.gml import GML_START, parse_gml
 from graphgram.readers.graph_files.json_formats import parse_json
 from graphgram.readers.graph_files.source import FileParser, GraphFiles
 from graphgram.readers.graph_files.xml_formats import parse_gexf, parse_graphml, parse_gxl
-from graphgram.readers.settings import SourceSettings
+from graphgram.readers.settings import FEATURE_SETTINGS, SourceSettings
 from graphgram.readers.values import fold_name
 
 _NAMED_BY_LABEL = Conventions(sorts_columns=True, label_is_name=True)
@@ -93,7 +93,7 @@ class EdgeListFiles(GraphFiles):
 
     format = "edgelist"
     description = "edge lists"
-    settings_used = ("node_column", "source_column", "target_column", *GraphFiles.settings_used[2:])
+    settings_used = ("node_column", "source_column", "target_column", *FEATURE_SETTINGS)
     conventions = _NAMED_BY_LABEL
     declares_direction = False
 

@@ -14,6 +14,7 @@ from graphgram.readers.cells import DIRECTIONS
 from graphgram.readers.graph_files.elements import Element, FileGraph, check_depth
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
+_HYPEREDGE = "it has a hyperedge, which a simple graph cannot"
 
 
 class _Tag(ElementTree.Element):
@@ -50,7 +51,7 @@ def parse_graphml(text: str, file: str) -> list[FileGraph]:
             for edge in tag.iter("edge")
         ]
         if tag.find(".//hyperedge") is not None:
-            graph.flaw = "it has a hyperedge, which a simple graph cannot"
+            graph.flaw = _HYPEREDGE
         graphs.append(graph)
     return graphs
 
@@ -66,7 +67,7 @@ def parse_gxl(text: str, file: str) -> list[FileGraph]:
             for edge in tag.iter("edge")
         ]
         if tag.find(".//rel") is not None:
-            graph.flaw = "it has a hyperedge, which a simple graph cannot"
+            graph.flaw = _HYPEREDGE
         graphs.append(graph)
     return graphs
 

@@ -13,7 +13,7 @@ from graphgram.errors import InputError
 from graphgram.readers import limits
 from graphgram.readers.choosing import Conventions
 from graphgram.readers.files import File
-from graphgram.readers.graph_rows.json_lines import json_records, row_of, unwrapped
+from graphgram.readers.graph_rows.json_lines import json_records, row_of, sound_rows, unwrapped
 from graphgram.readers.records import BadRecord, Record, in_groups
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import OtherCells
@@ -55,9 +55,7 @@ class _GraphRows(SurveyedSource):
             yield OtherCells(record.line, self.layout.id_of(record, row), cells)
 
     def _rows(self, digest: str) -> Iterator[tuple[Record, dict[str, Any]]]:
-        for record in self._records(digest):
-            with suppress(BadRecord):
-                yield record, row_of(record)
+        return sound_rows(self._records(digest))
 
     def _find_id(self, keys: Sequence[str]) -> str | None:
         usual = next((key for key in ("id", "graph_id") if key in keys), None)

@@ -1,7 +1,8 @@
 """A file with a JSON object on each line."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from graphgram.readers import limits
@@ -35,6 +36,13 @@ def row_of(record: Record) -> dict[str, Any]:
     if not isinstance(row, dict):
         raise BadRecord("the line is no JSON object")
     return row
+
+
+def sound_rows(records: Iterable[Record]) -> Iterator[tuple[Record, dict[str, Any]]]:
+    """Yield each record with its dict, and skip those that will be rejected for having none."""
+    for record in records:
+        with suppress(BadRecord):
+            yield record, row_of(record)
 
 
 def unwrapped(value: Any) -> Any:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from graphgram.errors import suggest
 from graphgram.readers.errors import UnmetSettingError
 from graphgram.readers.files import File
-from graphgram.readers.graph_rows.json_lines import json_records, row_of, unwrapped
+from graphgram.readers.graph_rows.json_lines import json_records, row_of, sound_rows, unwrapped
 from graphgram.readers.molecules import MOLECULE, MOLECULE_NOTE, require_rdkit
 from graphgram.readers.parts import Job, Part
 from graphgram.readers.records import BadRecord, Record, in_groups
@@ -60,9 +59,7 @@ class SmilesLines(Source):
             yield OtherCells(record.line, as_text(row.get(id_key)) if id_key else record.id, cells)
 
     def _rows(self, digest: str) -> Iterator[tuple[Record, dict[str, Any]]]:
-        for record in json_records(self.files[0], digest):
-            with suppress(BadRecord):
-                yield record, row_of(record)
+        return sound_rows(json_records(self.files[0], digest))
 
     def _find_key(self, setting: str, wanted: str) -> str:
         keys: dict[str, str] = {}

@@ -16,7 +16,7 @@ from graphgram.readers.parts import Job, Part, Reject
 from graphgram.readers.settings import SourceSettings
 from graphgram.readers.source import Source
 from graphgram.readers.tu.files import TUFiles, WeightColumn, find_files, stem_of
-from graphgram.readers.tu.shards import edges_by_shard, node_offsets_of
+from graphgram.readers.tu.shards import LABEL, LINE, WEIGHT, edges_by_shard, node_offsets_of
 from graphgram.readers.values import class_name, record_id
 from graphgram.support.arrays import Ints, offsets_of
 
@@ -143,6 +143,7 @@ class _ShardRows:
         classes = None
         if self.classes:
             classes = list(map(class_name, self.classes.values[kept].tolist()))
+        has_weights = self.edges.shape[1] > WEIGHT
         graphs, dropped = pack(
             [self._id(graph) for graph in np.flatnonzero(kept)],
             node_counts[kept],
@@ -150,9 +151,9 @@ class _ShardRows:
             ends[edges],
             node_labels=self.labels.as_labels()[nodes] if self.labels else None,
             node_attributes=self.attributes.values[nodes] if self.attributes else None,
-            edge_labels=self.edges[edges, 2] if self.files.edge_labels else None,
+            edge_labels=self.edges[edges, LABEL] if self.files.edge_labels else None,
             classes=classes,
-            edge_weights=self.edges[edges, 4].view(float) if self.edges.shape[1] > 4 else None,
+            edge_weights=self.edges[edges, WEIGHT].view(float) if has_weights else None,
             directed=self.directed,
         )
         first_lines = self.indicator.lines[node_offsets[:-1][kept]].tolist()
@@ -163,7 +164,7 @@ class _ShardRows:
         """Return the graph of each edge, and its ends numbered from 0 within that graph."""
         graphs = node_graphs[self.edges[:, 0] - self.nodes.start]
         ends = self.edges[:, :2] - (self.nodes.start + node_offsets)[graphs, None]
-        NumberRows(self.files.edges, self.edges, self.edges[:, 3]).refuse(
+        NumberRows(self.files.edges, self.edges, self.edges[:, LINE]).refuse(
             (ends[:, 1] < 0) | (ends[:, 1] >= np.diff(node_offsets)[graphs]),
             "the edge {0}, {1} joins nodes of two graphs. "
             "Remove it, or correct the graph indicator.",

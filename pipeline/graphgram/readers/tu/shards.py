@@ -17,6 +17,9 @@ from graphgram.readers.tu.files import TUFiles, WeightColumn
 from graphgram.support.arrays import Ints
 from graphgram.support.edges import LARGEST_WEIGHT
 
+# The columns of a row of edges that follow its two ends. WEIGHT, if present, has a float's bits.
+LABEL, LINE, WEIGHT = 2, 3, 4
+
 # Each number that the indicator skips is a graph with no nodes, so a typo could make billions.
 _MOST_GRAPHS_PER_NODE = 100
 
@@ -74,7 +77,7 @@ def edges_by_shard(
             np.add.at(counts, graphs, np.int32(1))
             problem = limits.size_problem(nodes=0, edges=int(counts[graphs].max()))
             if problem:
-                line = edges[counts[graphs].argmax(), 3]
+                line = edges[counts[graphs].argmax(), LINE]
                 raise InputError(f"{files.edges}, line {line}: {problem}")
             shards = graphs // size
             order = np.argsort(shards, kind="stable")
@@ -85,7 +88,7 @@ def edges_by_shard(
         for shard in range(math.ceil(len(counts) / size)):
             path = Path(folder, str(shard))
             content = path.read_bytes() if path.exists() else b""
-            yield np.frombuffer(content, np.int64).reshape(-1, 5 if weights else 4)
+            yield np.frombuffer(content, np.int64).reshape(-1, WEIGHT + 1 if weights else WEIGHT)
 
 
 def _read_edges(files: TUFiles, weights: WeightColumn | None, nodes: int) -> Iterator[Ints]:

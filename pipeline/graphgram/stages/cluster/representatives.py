@@ -34,7 +34,7 @@ def choose(
 ) -> Representatives:
     """Choose among the graphs that the model was learned on, going through a part at a time."""
     objects, dataset = context.objects, combined.dataset
-    fitted = dataset.graphs - dataset.since_fit
+    fitted = dataset.fitted
     sizes = cluster_sizes(clusters[:fitted])
     groups = clusters
     if dataset.since_fit:  # Later graphs get a group of their own, and add to no cluster's sums.

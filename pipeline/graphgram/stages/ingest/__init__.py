@@ -59,7 +59,7 @@ def extend(context: Context, stored: Ingested, sources: Sources, given: dict[str
     """Add the graphs that the collection lacks. `given` has the settings that opened `sources`."""
     if not sources.sources:
         return Extended(stored, Appended(), [])
-    if not any(shard.structures for shard in stored.dataset.shards):
+    if not stored.dataset.has_some_structures:
         sources = replace(sources, keeps_structures=False)
     sources = replace(sources, keeps_edge_data=stored.dataset.keeps_edge_data)
     sieve = Sieve(context.objects, stored.dataset)

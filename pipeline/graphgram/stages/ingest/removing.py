@@ -25,7 +25,7 @@ def without(context: Context, stored: Dataset, removal: Removal) -> Dataset:
     """Write the changed files, and return the collection of the graphs that remain."""
     objects = context.objects
     remaining, lost = _cut_shards(context, stored, removal)
-    from_fit = np.count_nonzero(removal.positions < stored.graphs - stored.since_fit)
+    from_fit = np.count_nonzero(removal.positions < stored.fitted)
     appended = np.count_nonzero(removal.positions >= stored.graphs - stored.appended)
     rejects, rejected = without_ids(objects, stored.rejects, "id", removal)
     quoted = [f"'{name}'" for name in removal.ids.to_pylist()]
@@ -33,11 +33,12 @@ def without(context: Context, stored: Dataset, removal: Removal) -> Dataset:
     def not_quoting_ids(messages: list[str]) -> list[str]:
         return [text for text in messages if not any(name in text for name in quoted)]
 
+    classes = len(shards.distinct_classes(objects, remaining)) if stored.classes else 0
     changes: dict[str, Any] = {name: getattr(stored, name) - count for name, count in lost.items()}
     changes |= {
         "key": digest(stored.key, "without", removal.positions.tolist()),
         "shards": remaining,
-        "classes": len(shards.distinct_classes(objects, remaining)) if stored.classes else 0,
+        "classes": min(classes, MOST_CLASSES_COUNTED),
         "appended": stored.appended - int(appended),
         "since_fit": stored.since_fit - int(len(removal) - from_fit),
         "removed": stored.removed + len(removal),
@@ -49,7 +50,6 @@ def without(context: Context, stored: Dataset, removal: Removal) -> Dataset:
         "notes": not_quoting_ids(stored.notes),
         "cautions": not_quoting_ids(stored.cautions),
     }
-    changes["classes"] = min(changes["classes"], MOST_CLASSES_COUNTED)
     dataset = stored.model_copy(update=changes)
     return dataset.model_copy(update={"twins": describe_twins(objects, dataset)})
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any, NamedTuple
 
 from graphgram.context import Context, Ingested
@@ -87,9 +88,8 @@ class _Tally:
         self.notes = sources.notes + (repeated.notes if repeated else [])
 
         first, size = shards.next_number(self.shards), sources.settings.shard_size
-        with track(
-            "ingest: shards", -(-sum(len(piece.rows) for piece in pieces) // size)
-        ) as advance:
+        graphs = sum(len(piece.rows) for piece in pieces)
+        with track("ingest: shards", ceil(graphs / size)) as advance:
             for written in write_shards(context.objects, parts, pieces, first, size, executor):
                 self.shards.append(written.shard)
                 self.totals.update(written.totals)
