@@ -18,8 +18,9 @@ from graphgram.errors import InputError, StoreBusyError, StoreError
 from graphgram.readers.fetched import keeping_copies
 from graphgram.runner import append_graphs, run_pipeline
 from graphgram.runner.runner import Perform
+from graphgram.serving.answers import answer_to_file
 from graphgram.serving.collection import Collection
-from graphgram.serving.query import Question, answer_to_file
+from graphgram.serving.query import Question
 from graphgram.support.progress import listening
 from graphgram_flows.alerts import alert
 from graphgram_flows.reporting import ProgressBar, forwarded_logs, publish

@@ -184,7 +184,7 @@ def test_a_small_run_never_asks_for_a_gpu(tmp_path, monkeypatch):
 def test_a_fused_kernel_that_cannot_run_gives_way_to_torch(monkeypatch, caplog):
     monkeypatch.setattr(fused, "try_out", lambda device: 1 / 0)
     assert not gpu.fused_kernel_works.__wrapped__("cuda")
-    assert "torch path is used" in caplog.text
+    assert "torch code is used" in caplog.text
 
 
 @pytest.mark.usefixtures("pretended_gpu")

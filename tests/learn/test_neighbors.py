@@ -39,7 +39,7 @@ def test_blocks_of_any_rows_and_columns_give_the_same_lists(seed, k):
 def test_cells_hold_each_point_once_and_stay_small_among_copies(copies):
     rows = np.random.default_rng(0).normal(size=(500, 6))
     rows[:copies] = rows[0]
-    divided = cells.divide(cells.as_points(rows), 20, seed=0)
+    divided = cells.divide(cells.as_cell_points(rows), 20, seed=0)
     np.testing.assert_array_equal(np.sort(np.concatenate(divided)), np.arange(500))
     assert max(map(len, divided)) <= 40
 

@@ -92,7 +92,7 @@ def test_the_order_of_the_graphs_does_not_matter():
 def test_disconnected_groups_become_the_clusters(k):
     found = clustered(block_diag(*(blobs([size])[0] for size in (30, 20, 10))), k)
     np.testing.assert_array_equal(found.clusters, np.repeat([0, 1, 2], [30, 20, 10]))
-    assert "disconnected: 3 groups" in found.warnings[0]
+    assert "3 disconnected groups" in found.warnings[0]
 
 
 def test_with_more_groups_than_clusters_the_large_ones_stay_whole_and_apart():
@@ -100,7 +100,7 @@ def test_with_more_groups_than_clusters_the_large_ones_stay_whole_and_apart():
     found = clustered(block_diag(*(blobs([size])[0] for size in sizes)), 2)
     assert all(len(set(group)) == 1 for group in np.split(found.clusters, np.cumsum(sizes)[:-1]))
     assert found.clusters[0] != found.clusters[60]
-    assert "disconnected into more than 2 groups" in found.warnings[0]
+    assert "more than 2 disconnected groups" in found.warnings[0]
 
 
 @pytest.mark.parametrize("similarity", [0, 1e-30])

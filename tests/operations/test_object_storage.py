@@ -16,7 +16,7 @@ import writers
 from builders import write_named, write_tu
 from graphgram.config import load_config
 from graphgram.runner import append_graphs
-from graphgram.serving.query import answer_to_file
+from graphgram.serving.answers import answer_to_file
 from graphgram.store import journal, lease
 from graphgram.store.objects import Objects
 from graphgram.support.remote import Url

@@ -10,7 +10,7 @@ import pytest
 import graphgram
 from builders import random_graphs, write_named
 from graphgram.config import load_config
-from graphgram.serving.query import answer_to_file
+from graphgram.serving.answers import answer_to_file
 from graphgram.stages.ingest import rejects as reject_lists
 from running import append, cli, column, run, snapshot, true_combined
 

@@ -32,6 +32,28 @@ def test_graphs_with_the_names_of_paperwork_are_read(save):
     )
 
 
+def test_only_a_store_is_taken_for_one(save):
+    paths = ["deeds/a.gml", "deeds/lease/b.gml", "loans/c.gml", "out/d.gml"]
+    folder = save(dict.fromkeys(paths, NODE) | {"out/lease": "", "out/manifest.json": "{}"})
+    assert len(read_graphs(folder)) == 3
+    (folder / "out/backups").mkdir()
+    (folder / "out/manifest.json").rename(folder / "out/backups/manifest.json")
+    assert len(read_graphs(folder)) == 3
+
+
+@pytest.mark.parametrize("pattern", ["a_{}.csv", "a_{}.CSV", "A_{}.CSV"])
+def test_a_table_of_nodes_is_found_in_any_case(save, pattern):
+    case = str.upper if pattern.isupper() else str.lower
+    folder = save(
+        {
+            pattern.format(case("edges")): "Source,Target\nx,y\n",
+            pattern.format(case("nodes")): "Id\nx\ny\nalone\n",
+        }
+    )
+    graphs = read_graphs(folder)
+    assert (graphs.ids.tolist(), graphs.node_counts.tolist()) == ([pattern[0]], [3])
+
+
 def test_files_beside_a_dataset_are_named(save, tmp_path):
     write_tu(tmp_path / "DS/raw", random_graphs(0))
     with pytest.warns(GraphgramWarning, match=r"Not read: [^,]*mine\.smi\."):

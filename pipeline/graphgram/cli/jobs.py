@@ -131,7 +131,7 @@ def compare(
 
 def _open(store: str) -> tuple["Objects", "CompleteManifest"]:
     from graphgram.config import Config
-    from graphgram.serving.query import open_store
+    from graphgram.serving.answers import open_store
 
     return open_store(Config(store=store))
 

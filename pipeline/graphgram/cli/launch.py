@@ -6,7 +6,7 @@ from typing import Any
 
 from graphgram.config import Config, load_config
 from graphgram.runner import append_graphs, check_append, check_run, run_pipeline
-from graphgram.serving import query
+from graphgram.serving import answers, query
 
 
 def launch_run(
@@ -61,11 +61,11 @@ def launch_query(
     """Write the answers about other graphs to `out`, and return some counts."""
     config = load_config(sources, store, config_file, overrides)
     if _wants_prefect(config):
-        query.check_query(config, out)
+        answers.check_query(config, out)
         return _through_prefect(
             question, sources=sources, store=store, config=config_file, overrides=overrides, out=out
         )
-    return query.answer_to_file(question, config, out)
+    return answers.answer_to_file(question, config, out)
 
 
 def _wants_prefect(config: Config) -> bool:

@@ -203,7 +203,7 @@ def neighbors(
     """
     from graphgram.cli.launch import launch_query
     from graphgram.config import load_config
-    from graphgram.serving import query
+    from graphgram.serving import answers, query
 
     overrides = _with_option(overrides, "neighbors.k", k)
     if smiles and sources:
@@ -211,10 +211,10 @@ def neighbors(
     settings = load_config(sources or [], store, config, overrides, needs_source=not smiles)
     graphs = query.from_smiles(smiles) if smiles else None
     if out is None:
-        show_table(query.find_neighbors(settings, graphs, join), leave_out=["row"])
+        show_table(answers.find_neighbors(settings, graphs, join), leave_out=["row"])
         return
     if smiles or join:
-        counts = query.answer_to_file("neighbors", settings, out, graphs, join)
+        counts = answers.answer_to_file("neighbors", settings, out, graphs, join)
     else:
         counts = launch_query("neighbors", sources or [], store, config, overrides, out)
     print(

@@ -69,8 +69,8 @@ def _log_others(reports: list[_Report]) -> None:
         workers = f"{count} workers" if count > 1 else "1 worker"
         if report.has_gpu:
             log.warning(
-                "%s on %s can see a GPU without offering it, and may take its memory. To prevent "
-                "that, start CPU workers with %s set to nothing.",
+                "%s on %s can see a GPU without offering it as a Dask resource, and may take its "
+                "memory. To prevent that, start CPU workers with %s set to an empty string.",
                 workers,
                 report.host,
                 VISIBLE_GPUS,

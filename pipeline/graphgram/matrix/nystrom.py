@@ -65,12 +65,13 @@ def warnings_of(
             f"The low-rank approximation has an error of {error:.1%} that more landmarks will "
             f"hardly lower: the combined kernel is not semidefinite, with {negative:.1%} of its "
             "norm in negative eigenvalues. Use semidefinite kernels, as mmd is with "
-            "'reduce: mean', or exact matrices."
+            "'reduce: mean', or set gram.mode to exact."
         )
     elif error > LARGE_ERROR and is_clustered:
         warnings.append(
-            f"The low-rank approximation has a large error, {error:.1%} on held-out entries. "
-            "Raise gram.landmarks, or use broader kernels."
+            f"The low-rank approximation has a large error, {error:.1%} on a sample of the "
+            "similarities. Raise gram.landmarks, the number of graphs that it is built from, or "
+            "use kernels under which more graphs are similar."
         )
     if error_since_fit is not None and error_since_fit > max(LARGE_ERROR, 2 * error):
         warnings.append(

@@ -153,7 +153,7 @@ def place_by_factor(
 
 def _landmarks(context: Context, stack: Stack) -> Shuffled:
     """Graphs that came since the fit take no part, so that the choice can be made again."""
-    fitted = stack.dataset.graphs - stack.dataset.since_fit
+    fitted = stack.dataset.fitted
     positions, digests = stack.graphs.sample(context, among=fitted)
     identities = stack.identities(positions, digests)
     chosen = first_distinct(np.arange(len(positions)), identities, context.config.gram.landmarks)

@@ -108,11 +108,8 @@ def _files_below(path: Path, encoding: str | None) -> Iterator[File]:
             raise error
 
     for folder, subfolders, names in os.walk(path, onerror=refuse):
-        # A store that an earlier run wrote here is no part of the input.
         subfolders[:] = [
-            name
-            for name in subfolders
-            if not _is_hidden(name) and not Path(folder, name, "lease").exists()
+            name for name in subfolders if not (_is_hidden(name) or _is_store(Path(folder, name)))
         ]
         for file in (Path(folder, name) for name in names if not _is_hidden(name)):
             if file.is_file() and file.suffix.lower() == ".zip":
@@ -130,6 +127,14 @@ def with_archives_opened(listing: Listing) -> Listing:
         else:
             files += _files_of(file.path, file.encoding) if file.member is None else [file]
     return listing._replace(files=files)
+
+
+def _is_store(folder: Path) -> bool:
+    """Tell whether a run wrote this folder, which is then no part of the input."""
+    if not (folder / "lease").is_file():
+        return False
+    # A store that has lost its manifest still has a copy, one folder down.
+    return (folder / "manifest.json").exists() or any(folder.glob("*/manifest.json"))
 
 
 def _is_hidden(name: str) -> bool:

@@ -211,7 +211,10 @@ def _left_out_warnings(
     if not keys or set(sources.formats) == {"shards"}:  # Shards have their ids and classes.
         return []
     listed = " and ".join(f"source.{key} ({request.inherited[key]})" for key in keys)
-    return [f"{name} is read without the store's {listed}, which it does not suit."]
+    return [
+        f"{name} is read without the store's {listed}, which it does not suit. So its ids, classes "
+        "or labels may differ from the store's. To name its own columns, use --set."
+    ]
 
 
 def format_warnings(

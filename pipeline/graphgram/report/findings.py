@@ -57,8 +57,9 @@ def _unused_edge_data(dataset: Dataset, plan: Plan) -> list[str]:
 
 def _coarse_embeddings(plan: Plan) -> list[str]:
     return [
-        f"Kernel '{name}' is coarse: its embedding is off by {error:.0%} in d2, on a sample. "
-        "Raise its 'embedding': four times the width halves the error."
+        f"Kernel '{name}' is coarse: on a sample, its embedding is off by {error:.0%} in the "
+        "squared distances between graphs. Raise its 'embedding': four times the width halves "
+        "the error."
         for name, error in plan.embedding_errors.items()
         if error > _LARGE_EMBEDDING_ERROR
     ]
@@ -102,6 +103,6 @@ def _giant_cluster(clustering: ClusterResult) -> list[str]:
         else "Ask for more clusters"
     )
     return [
-        f"One giant cluster holds {share:.1%} of the graphs, so the others may be only odd ones. "
-        f"{remedy}, or try other kernels."
+        f"One giant cluster holds {share:.1%} of the graphs, so the other clusters may hold only a "
+        f"few unusual ones. {remedy}, or try other kernels."
     ]

@@ -136,7 +136,7 @@ def _settings(given: Config, asked: Config, stored: CompleteManifest, refit: boo
     if given.gram.mode not in ("auto", plan.mode) or given.gram.tile not in ("auto", plan.tile):
         log.warning(
             f"A store keeps its mode ({plan.mode}) and tile size ({plan.tile}). "
-            "Only a run changes them."
+            "Only a run changes them, so gram.mode and gram.tile are ignored here."
         )
     wanted = asked.with_recipe(recorded.recipe)
     gram = wanted.gram.model_copy(update=recorded.gram.model_dump(include={"mode", "tile"}))

@@ -83,4 +83,4 @@ class ClassicMember:
 def _learned_on(dataset: Dataset) -> list[Shard]:
     """Return the shards that were there at the last fit. An append always starts a new shard."""
     ends = np.cumsum([shard.graphs for shard in dataset.shards])
-    return dataset.shards[: np.count_nonzero(ends <= dataset.graphs - dataset.since_fit)]
+    return dataset.shards[: np.count_nonzero(ends <= dataset.fitted)]

@@ -43,9 +43,7 @@ class Factor(NamedTuple):
         # Graphs that came since the fit take no part, so an append leaves the coordinates alone.
         dataset, config = manifest.dataset, recorded_config(manifest)
         identities = Catalogue.read(objects, dataset.shards).identities
-        shuffled = shuffle_by_content(
-            identities[: dataset.graphs - dataset.since_fit or None], config.seed
-        )
+        shuffled = shuffle_by_content(identities[: dataset.fitted or None], config.seed)
         landmarks = features.at(first_distinct(shuffled, identities, config.gram.landmarks))
         projection = nystrom.landmark_projection(kernel.compare(landmarks, landmarks)).matrix
         computed = _ComputedFactor(features, landmarks, projection)

@@ -11,7 +11,7 @@ from graphgram.graphs import Graphs
 from graphgram.kernels.base import Device
 from graphgram.kernels.fingerprints.base import Fingerprint
 from graphgram.learn.clustering.clusters import Placement
-from graphgram.learn.neighbors.cells import as_points
+from graphgram.learn.neighbors.cells import as_cell_points
 from graphgram.learn.neighbors.nearest import NOBODY, NeighborLists
 from graphgram.learn.neighbors.novelty import LEAST_SIMILARITY_OF_ANALOGUES, limit_at
 from graphgram.learn.weights.combined_kernel import Encoded
@@ -52,7 +52,7 @@ class FrozenModel:
         encoded = self.features.kernel.encode_new(graphs)
         nearest = NeighborLists.empty(len(graphs), min(k, self.features.size))
         if self.layers and self.approximation:
-            points = as_points(self._factor_rows(encoded, self.approximation))
+            points = as_cell_points(self._factor_rows(encoded, self.approximation))
             self._search(self.layers, encoded, points, nearest)
         else:
             deque(self._scan(encoded, nearest), maxlen=0)
@@ -89,7 +89,7 @@ class FrozenModel:
 
         def blocks() -> Iterator[tuple[Ints, Ints, Floats]]:
             if self.approximation:
-                points = as_points(self._factor_rows(encoded, self.approximation))
+                points = as_cell_points(self._factor_rows(encoded, self.approximation))
                 probes = max(model.probes, QUERY_PROBES_FACTOR * (self.search.probes or 0))
                 for cells in self.layers:
                     for visitors, members, block, _ in cells.visit(encoded, points, probes):
@@ -111,7 +111,7 @@ class FrozenModel:
                 return NeighborModel(objects, model).first().place(self._scan(encoded, nearest))
             return parts.read_dense_model(objects, model[0]).place(self._scan(encoded, nearest))
         factor_rows = self._factor_rows(encoded, self.approximation)
-        points = as_points(factor_rows)
+        points = as_cell_points(factor_rows)
         if not by_neighbors:
             if self.layers:
                 self._search(self.layers, encoded, points, nearest)

@@ -1,13 +1,11 @@
 """Putting a question about other graphs to a store, which stays as it is."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -15,7 +13,7 @@ from graphgram.config import Config
 from graphgram.errors import InputError, name_some
 from graphgram.graphs import Graphs
 from graphgram.learn.neighbors.nearest import DEFAULT_K
-from graphgram.model.sources import input_paths, known_labels, recorded_reading
+from graphgram.model.sources import known_labels, recorded_reading
 from graphgram.model.workers import check_compute, workers_for
 from graphgram.modes import MODES
 from graphgram.packing import concatenate
@@ -27,18 +25,13 @@ from graphgram.readers.molecules import MOLECULE, parse_smiles, require_rdkit
 from graphgram.readers.recorded import check_contents, format_warnings, open_as_recorded
 from graphgram.readers.records import BadRecord, ParsedGraph, Record, assemble
 from graphgram.serving.frozen_model import FrozenModel
-from graphgram.serving.output import check_output, remove, write_tables
 from graphgram.serving.structures import with_smiles
 from graphgram.stages.ingest.rejects import RejectList, reject_list
-from graphgram.store import journal
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.results import describe_rejects, rejects_table
 from graphgram.support.executors import IN_PROCESS, Executor
 from graphgram.support.progress import track
-from graphgram.support.remote import Url
-
-log = logging.getLogger(__name__)
 
 Question = Literal["assign", "neighbors"]
 
@@ -192,85 +185,3 @@ def with_neighbors_columns(
         # The input's own SMILES would repeat the neighbour's, and look like the query's.
         is_repeated = {"smiles", "neighbor_smiles"} <= set(table.column_names)
         yield table.drop_columns("smiles") if is_repeated else table
-
-
-class FileQuery(NamedTuple):
-    """The store that a query asks, and where it writes."""
-
-    objects: Objects
-    manifest: CompleteManifest
-    answers_file: Path | Url
-    rejects_file: Path | Url
-
-
-def open_store(config: Config) -> tuple[Objects, CompleteManifest]:
-    if not config.store:
-        raise InputError(
-            "There is no store to ask. Name it with --store, or set 'store' in the config."
-        )
-    objects, manifest = journal.read(Objects.at(config.store))
-    return objects, CompleteManifest.of(objects, manifest)
-
-
-def check_query(config: Config, out: str) -> FileQuery:
-    """Fail on whatever can be found wrong without reading the sources."""
-    objects, manifest = open_store(config)
-    sources = [*config.source.paths, *input_paths(manifest.dataset.inputs)]
-    stem, _, suffix = out.rpartition(".")
-    suffix = "csv" if suffix.lower() == "sdf" else suffix
-    return FileQuery(
-        objects,
-        manifest,
-        answers_file=check_output(out, sources, objects.root),
-        rejects_file=check_output(f"{stem}.rejects.{suffix}", config.source.paths, objects.root),
-    )
-
-
-def answer_to_file(
-    question: Question, config: Config, out: str, graphs: Graphs | None = None, join: bool = False
-) -> dict[str, Any]:
-    """Write the answers to `out`, and return some counts.
-
-    The records that give no graph are listed in a file beside `out`.
-    """
-    objects, manifest, answers_file, rejects_file = check_query(config, out)
-    counts = {"novel": 0} if question == "assign" else {}
-
-    def counted_answers(query: Query) -> Iterator[pa.Table]:
-        for table in query.answers(question):
-            if question == "assign":
-                counts["novel"] += int(table["novel"].to_numpy().sum())
-            yield table
-
-    with reject_list() as rejects:
-        query = Query(objects, manifest, config, rejects, graphs)
-        answers = counted_answers(query)
-        if join:
-            typed = out.lower().endswith(".parquet")
-            answers = with_neighbors_columns(objects, manifest, answers, typed)
-        write_tables(answers_file, answers)
-        warnings = list(query.warnings)
-        remove(rejects_file)  # An earlier query may have left one.
-        if rejects:
-            write_tables(rejects_file, rejects)
-            warnings.append(f"{describe_rejects(rejects)} All are in {rejects_file}.")
-    for warning in warnings:
-        log.warning(warning)
-    return {
-        "out": out,
-        "graphs": query.answered,
-        **counts,
-        "rejected": len(rejects),
-        "warnings": warnings,
-    }
-
-
-def find_neighbors(config: Config, graphs: Graphs | None, join: bool) -> Iterator[pa.Table]:
-    """Yield the neighbours of some graphs, or else of `config.source`, and log any warnings."""
-    objects, manifest = open_store(config)
-    with reject_list() as rejects:
-        query = Query(objects, manifest, config, rejects, graphs)
-        answers = query.answers("neighbors")
-        yield from with_neighbors_columns(objects, manifest, answers, False) if join else answers
-        for warning in filter(None, [*query.warnings, describe_rejects(rejects)]):
-            log.warning(warning)

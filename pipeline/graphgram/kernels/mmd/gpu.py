@@ -86,7 +86,9 @@ def fused_kernel_works(device: str) -> bool:
         if out_of_memory(error):
             raise
         log.warning(
-            "The fused MMD kernel cannot run here (%s), so the slower torch path is used.", error
+            "The fused MMD kernel cannot run here (%s), so slower torch code is used on the GPU. "
+            "It needs Triton 3.5 or later and a C compiler.",
+            error,
         )
         return False
     return True

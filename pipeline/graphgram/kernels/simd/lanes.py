@@ -13,12 +13,11 @@ LANES = 32  # A value holds this many numbers, which take several registers.
 
 
 class Lanes(types.Type):
-    """Numba's type for a vector of `count` numbers."""
+    """Numba's type for a vector of LANES numbers."""
 
-    def __init__(self, dtype: Any, count: int = LANES) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        self.count = count
-        super().__init__(f"Lanes({dtype}, {count})")
+        super().__init__(f"Lanes({dtype})")
 
 
 @register_model(Lanes)
@@ -27,13 +26,13 @@ class _LanesModel(models.PrimitiveModel):
 
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         number_type = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(number_type, lanes.count))
+        super().__init__(manager, lanes, ir.VectorType(number_type, LANES))
 
 
 @intrinsic
 def cast(_: Any, value: Any, number: Any) -> Any:
     """Convert to lanes of another type, such as `np.int32`. A scalar fills every lane."""
-    target = Lanes(number.dtype, getattr(value, "count", LANES))
+    target = Lanes(number.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return as_lanes(context, builder, values[0], value, target)
@@ -46,7 +45,7 @@ def floor(_: Any, lanes: Any) -> Any:
     """Round each lane down, in float32 or float64."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        name = f"llvm.floor.v{lanes.count}f{lanes.dtype.bitwidth}"
+        name = f"llvm.floor.v{LANES}f{lanes.dtype.bitwidth}"
         return call_llvm(builder, name, values[0].type, values)
 
     return lanes(lanes), emit
@@ -76,7 +75,7 @@ def as_lanes(context: Any, builder: Any, value: Any, source: Any, target: Lanes)
     if not isinstance(source, Lanes):
         number = context.cast(builder, value, source, target.dtype)
         in_first_lane = builder.insert_element(vector_type(None), number, cgutils.int32_t(0))
-        return shuffle(builder, in_first_lane, in_first_lane, [0] * target.count)
+        return shuffle(builder, in_first_lane, in_first_lane, [0] * LANES)
     if source == target:
         return value
     if isinstance(source.dtype, types.Integer):

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from graphgram.kernels.simd.lanes import Lanes, as_lanes, call_llvm, has_avx512, shuffle
+from graphgram.kernels.simd.lanes import LANES, Lanes, as_lanes, call_llvm, has_avx512, shuffle
 
 # These are the codes by which AVX-512 instructions are told how to round.
 _ROUND_DOWN = 9
@@ -37,7 +37,7 @@ def fraction(_: Any, exponents: Any) -> Any:
 @intrinsic
 def shift_down(_: Any, lanes: Any, exponents: Any) -> Any:
     """Return the whole part of lanes * 2^floor(exponents) as int32, for lanes from 0 to 2^31."""
-    result = Lanes(types.int32, lanes.count)
+    result = Lanes(types.int32)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         integers = context.get_value_type(result)
@@ -58,7 +58,7 @@ def _halvings(context: Any, builder: Any, exponents: Any, lanes: Lanes) -> tuple
     halvings = builder.fneg(exponents)
     most = as_lanes(context, builder, ir.FloatType()(31), types.float32, lanes)
     halvings = builder.select(builder.fcmp_ordered("<", halvings, most), halvings, most)
-    rounded_up = call_llvm(builder, f"llvm.ceil.v{lanes.count}f32", halvings.type, [halvings])
+    rounded_up = call_llvm(builder, f"llvm.ceil.v{LANES}f32", halvings.type, [halvings])
     return rounded_up, halvings
 
 
@@ -68,7 +68,7 @@ def _avx512(builder: Any, instruction: str, operands: Any, *constants: Any) -> A
     every_lane = ir.IntType(_FLOATS_PER_REGISTER)(-1)
     rounding = cgutils.int32_t(_USUAL_ROUNDING)
     parts = []
-    for start in range(0, operands[0].type.count, _FLOATS_PER_REGISTER):
+    for start in range(0, LANES, _FLOATS_PER_REGISTER):
         positions = range(start, start + _FLOATS_PER_REGISTER)
         registers = [shuffle(builder, operand, operand, positions) for operand in operands]
         # The instruction wants values for the lanes that its mask leaves out, though none is.

@@ -75,7 +75,7 @@ def divide(linkage: Linkage, exact: KernelMatrix, settings: ClusterSettings, see
     nodes = len(linkage.firsts)
     if not nodes:
         warning = "No graph is similar to any other, so all are in one cluster."
-        return _one_cluster(nodes, [f"{warning} Try a broader kernel."])
+        return _one_cluster(nodes, [f"{warning} Try a kernel with fewer rounds, or a lower gamma."])
     if settings.k == 1:
         return _one_cluster(nodes, [])
     if nodes == 1 or linkage.are_equally_similar(exact, settings):
@@ -100,9 +100,9 @@ def _with_given_k(linkage: Linkage, exact: KernelMatrix, k: int, seed: int) -> D
         components = graph.components().max() + 1
         if components > k:
             warnings.append(
-                f"The affinity is disconnected into {components:,} groups with no similarity "
+                f"The graphs fall into {components:,} disconnected groups with no similarity "
                 "between them, so some clusters hold unrelated groups. Ask for more clusters, or "
-                "use a broader kernel."
+                "use a kernel under which more graphs are similar."
             )
     spectrum = partition.spectrum_of(graph, k + 1, seed)
 

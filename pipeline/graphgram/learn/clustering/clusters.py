@@ -93,7 +93,10 @@ class ClusterSettings(Settings):
         """Return a warning if fewer clusters were found than were asked for."""
         if self.k == "auto" or found >= self.k:
             return []
-        return [f"The graphs fall into only {found} of the {self.k} clusters asked for."]
+        return [
+            f"The graphs fall into only {found} of the {self.k} clusters asked for, usually "
+            "because the kernels tell too few of them apart. Ask for fewer, or try other kernels."
+        ]
 
 
 class Choice(NamedTuple):

@@ -52,9 +52,9 @@ def size_warnings(explained: float | None) -> list[str]:
     if explained is None or explained < _MOSTLY_SIZE:
         return []
     return [
-        f"The clusters mostly follow size: they explain {explained:.0%} of the variance in log "
-        "node count. Look in the report whether their members share more than that. If not, ask "
-        "for more clusters, or try other kernels."
+        f"The clusters mostly follow size: they explain {explained:.0%} of the variance in the "
+        "logarithm of the node count. Check in the report whether a cluster's graphs share more "
+        "than their size. If not, ask for more clusters, or try other kernels."
     ]
 
 
@@ -63,6 +63,7 @@ def stability_warnings(stability: float | None) -> list[str]:
     if stability is None or stability >= _LEAST_STABILITY:
         return []
     return [
-        f"The clusters are unstable: those of another seed agree with them at an ARI of only "
-        f"{stability:.2f}, so their borders mean little. Try another number of clusters."
+        "The clusters are unstable: those of another random seed agree with them at an adjusted "
+        f"Rand index of only {stability:.2f}, where 1 is identical. So their borders mean little. "
+        "Try another number of clusters."
     ]

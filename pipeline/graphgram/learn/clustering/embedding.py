@@ -53,15 +53,15 @@ class Affinity:
             pairs = self._eigenpairs(most, lambda _: k, seed, teleport)
             passes += pairs.passes
             warnings.append(
-                f"The affinity is disconnected into more than {k} groups with no similarity "
+                f"The graphs fall into more than {k} disconnected groups with no similarity "
                 "between them, so some clusters hold unrelated groups. Ask for more clusters, or "
-                "use a broader kernel."
+                "use a kernel under which more graphs are similar."
             )
         elif groups > 1:
             warnings.append(
-                f"The affinity is disconnected: {groups} groups have no similarity to each other, "
-                "which decides the first clusters. If some are just a few odd graphs, ask for "
-                "more clusters."
+                f"The graphs fall into {groups} disconnected groups with no similarity between "
+                "them, and separating those takes the first clusters. If some are just a few "
+                "unusual graphs, ask for more clusters."
             )
         elif k < size and pairs.values[1] < 1e-9 - 1 / (size - 1):
             # The trace is zero, so only equal similarities bring the second eigenvalue this low.
@@ -71,8 +71,9 @@ class Affinity:
             )
         if not pairs.converged:
             warnings.append(
-                f"The eigenvectors had not settled after {pairs.passes} passes, so the clusters "
-                "are approximate. There is no clear gap at this number of clusters: try another."
+                f"Spectral clustering had not settled after {pairs.passes} passes over the matrix, "
+                "so the clusters are approximate. The graphs do not divide clearly into this "
+                "number of clusters: try another."
             )
 
         values = pairs.values[:k]

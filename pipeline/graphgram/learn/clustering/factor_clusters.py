@@ -185,7 +185,7 @@ def _choose_dimensions(
     groups = int(np.sum(eigenvalues > _DISCONNECTED))
     if groups > 1:
         return k, [
-            f"The affinity is disconnected: at least {groups} groups have no similarity to each "
+            f"The graphs are disconnected: at least {groups} groups have no similarity to each "
             "other, which decides the first clusters. If some are just a few odd graphs, ask for "
             "more clusters."
         ]

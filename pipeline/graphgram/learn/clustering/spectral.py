@@ -158,7 +158,10 @@ def outlier_warnings(names: Sequence[str], cluster: int = 0) -> list[str]:
 
 
 def _embedding_without_links(size: int) -> SpectralEmbedding:
-    warning = "No graph is similar to any other, so all are in one cluster. Try a broader kernel."
+    warning = (
+        "No graph is similar to any other, so all are in one cluster. Try a kernel with fewer "
+        "rounds, or a lower gamma."
+    )
     return SpectralEmbedding(
         points=np.zeros((size, 1)),
         column_values=np.ones(1),

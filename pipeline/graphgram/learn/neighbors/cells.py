@@ -14,7 +14,7 @@ _KMEANS_STEPS = 8
 _SCORES_AT_ONCE = 1 << 21
 
 
-def as_points(factor_rows: Floats) -> Floats:
+def as_cell_points(factor_rows: Floats) -> Floats:
     """Return the graphs' points. Half precision is enough to choose cells, and halves the bytes."""
     return _unit(factor_rows[:, :COLUMNS]).astype(np.float16)
 

@@ -322,6 +322,7 @@ def _fault_warnings(faults: Mapping[str, str], set_aside: bool, kernel_count: in
         consequence = "No kernel in the stack is better, so try other kernels."
     else:
         consequence = (
-            "Without calibration it can take the weight, so remove it or turn calibration on."
+            "Without calibration it can take most of the weight, so remove it or set "
+            "combine.calibrate to true."
         )
     return [f"Kernel '{name}' {fault}. {consequence}" for name, fault in faults.items()]

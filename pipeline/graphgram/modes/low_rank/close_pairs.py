@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from graphgram.context import Combined, Context
-from graphgram.learn.neighbors.cells import as_points
+from graphgram.learn.neighbors.cells import as_cell_points
 from graphgram.learn.neighbors.nearest import TIED
 from graphgram.learn.weights.combined_kernel import Encoded
 from graphgram.model.cells import Cells, Members
@@ -28,7 +28,7 @@ def measure_reach(context: Context, combined: Combined[StoredFactor], threshold:
     nearest = Entries.of(truth.positions, truth.lists)
     owners, others, _ = nearest.where(nearest.similarities >= threshold)
     graphs = combined.features.at(truth.positions)
-    points = combined.matrix.rows_at(truth.positions, context.executor, as_points)
+    points = combined.matrix.rows_at(truth.positions, context.executor, as_cell_points)
     layers = _layers(context, combined)
     probes = FEWEST_PROBES
     while True:

@@ -52,7 +52,7 @@ class _Stored:
         return int(self.rows.stop - self.rows.start)
 
     def points(self) -> Floats:
-        return np.vstack(list(map(grouping.as_points, self.factor.strips_of_rows(self.rows))))
+        return np.vstack(list(map(grouping.as_cell_points, self.factor.strips_of_rows(self.rows))))
 
     def read(self) -> Members:
         positions = np.arange(self.rows.start, self.rows.stop)
@@ -102,7 +102,7 @@ def wanted_layers(combined: Combined[StoredFactor], stored: Sequence[Layer]) -> 
     and a graph is moved only a few times.
     """
     dataset = combined.dataset
-    fitted = dataset.graphs - dataset.since_fit
+    fitted = dataset.fitted
     starts = [layer.start for layer in stored if fitted <= layer.start < dataset.graphs]
     covered = max([fitted, *(layer.start + layer.graphs for layer in stored)])
     if covered < dataset.graphs:

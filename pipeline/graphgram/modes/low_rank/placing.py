@@ -7,7 +7,7 @@ import numpy as np
 
 from graphgram.context import Combined, Context
 from graphgram.learn.clustering.clusters import Placement
-from graphgram.learn.neighbors.cells import as_points
+from graphgram.learn.neighbors.cells import as_cell_points
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.matrix import LowRank
 from graphgram.model.cells import Cells
@@ -39,7 +39,7 @@ def search_stored(
     positions: Ints,
     count: int,
 ) -> NeighborLists:
-    graphs, points = features.at(positions), factor.rows_at(positions, through=as_points)
+    graphs, points = features.at(positions), factor.rows_at(positions, through=as_cell_points)
     found = NeighborLists.empty(len(positions), count)
     for cells in layers:
         found.offer(
@@ -52,5 +52,5 @@ def _place_stored(
     model: NeighborModel, cells: Cells, task: tuple[StoredFeatures, LowRank, slice]
 ) -> Placement:
     features, factor, rows = task
-    points = np.vstack(list(map(as_points, factor.strips_of_rows(rows))))
+    points = np.vstack(list(map(as_cell_points, factor.strips_of_rows(rows))))
     return model.place_among(model.search(cells, features.rows(rows), points))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphgram.context import Combined, Context
-from graphgram.learn.neighbors.cells import as_points, nearest_centres
+from graphgram.learn.neighbors.cells import as_cell_points, nearest_centres
 from graphgram.learn.neighbors.nearest import NeighborLists
 from graphgram.model.cells import QUERY_PROBES_FACTOR, Cells
 from graphgram.modes.base import Neighbors
@@ -197,7 +197,7 @@ class _Search:
         watched = np.sort(np.concatenate([region["addresses"] for region in self._settled]))
         true = watched[np.searchsorted(positions_of(watched), truth.lists.rows[self._tried])]
         tried = truth.positions[self._tried]
-        points = self._combined.matrix.rows_at(tried, self._context.executor, as_points)
+        points = self._combined.matrix.rows_at(tried, self._context.executor, as_cell_points)
         ranks = []
         for point, homes in zip(points, slots.cells_at(slots_of(true)), strict=True):
             centres = (layer.directory.centres for layer in slots.layers)

@@ -156,6 +156,7 @@ class PlainEdgeLists(EdgeListFiles):
 
 def _table_of_nodes(edges: File) -> File | None:
     """Return the file whose name has "nodes" where this one's has "edges"."""
-    stem = edges.name.removesuffix(edges.suffix)
-    name = re.sub("edge(?=s)", "node", re.sub("Edge(?=s)", "Node", stem)) + edges.suffix
+    stem = edges.name[: len(edges.name) - len(edges.suffix)]  # The suffix may be in capitals.
+    name = stem.replace("edges", "nodes").replace("Edges", "Nodes").replace("EDGES", "NODES")
+    name += edges.name[len(stem) :]
     return edges.beside(name) if name != edges.name else None

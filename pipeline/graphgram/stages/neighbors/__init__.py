@@ -105,8 +105,8 @@ def _record(
     warnings = []
     if recall and recall.least < _LOW_RECALL:
         warnings.append(
-            f"The lists hold only {recall.least:.0%} of the true neighbours. "
-            "Raise neighbors.candidates or gram.landmarks."
+            f"On a sample, the neighbour lists hold only {recall.least:.0%} of the true "
+            "neighbours. Raise neighbors.candidates or gram.landmarks."
         )
     context.objects.delete(_INDEX_OF_FORMAT_1)
     return NeighborResult(
