@@ -51,6 +51,8 @@ quick: install
 faults: install
 	GRAPHGRAM_KILLS=20 $(BIN)/pytest tests/operations/test_faults.py tests/operations/test_integrity.py \
 		tests/operations/test_slurm.py tests/pipeline/test_prefect.py
+	GRAPHGRAM_CAMPAIGN=1 $(PYTEST) tests/pipeline/test_append.py tests/pipeline/test_reuse.py \
+		tests/pipeline/test_training.py tests/readers/test_public_data.py
 	GRAPHGRAM_CRASHES=1000 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/operations/test_crash_sequences.py
 
 # The quick tests, with every dependency at the lowest version that pyproject.toml allows.

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from hypothesis import settings
 
 import graphgram
 from services import unavailable
+
+# As in the command line, the collector would otherwise keep walking the libraries' own objects.
+gc.set_threshold(20_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")

@@ -15,6 +15,8 @@ import pytest
 from running import wait_until
 
 ROOT = Path(__file__).parents[1]
+# `make faults` sets this. Tests that go through many cases then try more of them.
+IN_CAMPAIGN = "GRAPHGRAM_CAMPAIGN" in os.environ
 SECRET = "not-a-real-secret-7c41"
 
 

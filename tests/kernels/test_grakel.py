@@ -53,7 +53,7 @@ assert_agrees = partial(np.testing.assert_allclose, rtol=1e-6, atol=1e-12)
         *[
             pytest.param("ENZYMES", kind, marks=pytest.mark.slow)
             for kind in PAIRS
-            if kind != "edge"
+            if kind not in ("edge", "wl-oa")  # It has no edge labels, and GraKeL's is very slow.
         ],
     ],
 )

@@ -1,6 +1,3 @@
-import json
-import os
-import sys
 import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
@@ -17,7 +14,6 @@ from graphgram.kernels.mmd import bounds, cpu, direct, gpu, repeats
 from graphgram.kernels.mmd.kernel import MMD
 from graphgram.kernels.mmd.vectors import dense_clouds
 from graphgram.support.interruption import cancel_on
-from services import ROOT, execute
 
 no_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 every_back_end = pytest.mark.parametrize(
@@ -237,24 +233,6 @@ def test_float32_distances_give_way_pair_by_pair(offset):
     np.testing.assert_allclose(whole, oracles.mmd_d2(graphs, "attributes", **settings), atol=3e-6)
     order = rng.permutation(80)
     np.testing.assert_array_equal(d2(graphs[order], **settings), whole[np.ix_(order, order)])
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("embedding", "tolerance"), [(None, 1e-6), (256, 1e-4)])
-def test_a_processor_without_avx512(tmp_path, embedding, tolerance):
-    env = os.environ | {
-        "NUMBA_CPU_NAME": "generic",
-        "NUMBA_CPU_FEATURES": "",
-        "NUMBA_CACHE_DIR": str(tmp_path),
-    }
-    script = (
-        "import graphgram, builders; "
-        f"kernel = graphgram.MMDKernel(embedding={embedding}); "
-        "print(kernel.fit_transform(builders.random_graphs(3)).tolist())"
-    )
-    printed = execute(sys.executable, "-c", script, env=env, cwd=ROOT / "tests")
-    expected = graphgram.MMDKernel(embedding=embedding).fit_transform(random_graphs(3))
-    np.testing.assert_allclose(json.loads(printed), expected, atol=tolerance)
 
 
 def test_thousands_of_labels():

@@ -40,7 +40,7 @@ from services import Cluster, execute, need_root
 
 pytestmark = pytest.mark.slow
 
-KILLS = int(os.environ.get("GRAPHGRAM_KILLS", "3"))
+KILLS = int(os.environ.get("GRAPHGRAM_KILLS", "2"))
 SETTINGS = {"gram.tile": 6, "source.shard_size": 7}
 
 

@@ -48,7 +48,13 @@ def test_a_bad_tile_is_named_and_it_alone_is_computed_again(source, clean, out, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("mode", "appended"), [("exact", False), ("lowrank", False), ("exact", True), ("lowrank", True)]
+    ("mode", "appended"),
+    [
+        ("exact", False),
+        pytest.param("lowrank", False, marks=pytest.mark.campaign),
+        pytest.param("exact", True, marks=pytest.mark.campaign),
+        ("lowrank", True),
+    ],
 )
 def test_damage_to_any_file_is_found_and_repaired(graphs, out, tmp_path, mode, appended):
     settings = MODES[mode] | {

@@ -29,6 +29,7 @@ from running import (
     true_combined,
     wait_until,
 )
+from services import IN_CAMPAIGN
 
 
 @pytest.fixture
@@ -321,7 +322,7 @@ def test_a_crash_at_any_write_leaves_the_old_or_the_new_and_resumes(
 
     for name in ("put", "delete", "move"):
         monkeypatch.setattr(Objects, name, rationed(getattr(Objects, name)))
-    for writes in range(0, 1000, 3):
+    for writes in range(0, 1000, 3 if IN_CAMPAIGN else 8):
         store = shutil.copytree(tmp_path / "old", tmp_path / f"crash{writes}")
         allowance[0] = writes
         try:
@@ -339,6 +340,7 @@ def test_a_crash_at_any_write_leaves_the_old_or_the_new_and_resumes(
 
 
 @pytest.mark.slow
+@pytest.mark.campaign
 def test_a_killed_append_leaves_the_old_collection_and_the_same_command_finishes(out, tmp_path):
     graphs, settings = (
         random_graphs(0, count=160, most_nodes=200),

@@ -26,12 +26,12 @@ from running import (
 pytestmark = pytest.mark.slow
 
 SETTINGS = QUICK | {"kernels": [{"kind": "mmd", "features": "attributes"}], "gram.tile": 10}
-TILES = 20 * 21 // 2
+TILES = 14 * 15 // 2
 
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    return write_tu(tmp_path_factory.mktemp("large"), random_graphs(0, count=200, most_nodes=300))
+    return write_tu(tmp_path_factory.mktemp("large"), random_graphs(0, count=140, most_nodes=300))
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ import graphgram
 from builders import write_tu
 from graphgram.store.objects import Objects
 from running import KERNELS, matrices, run, tiles
+from services import IN_CAMPAIGN
 
 
 def modified(folder):
@@ -127,7 +128,7 @@ def test_a_crash_before_any_write_serves_nothing_wrong_and_resumes(
     for name in ("put", "delete", "delete_all", "move_all"):
         monkeypatch.setattr(Objects, name, rationed(getattr(Objects, name)))
 
-    for writes in range(1000):
+    for writes in range(0, 1000, 1 if IN_CAMPAIGN else 3):
         store = shutil.copytree(tmp_path / "old", tmp_path / f"crash{writes}")
         allowance[0] = writes
         try:

@@ -174,6 +174,7 @@ def test_a_bad_training_job_leaves_the_store_as_it_was(
 
 
 @pytest.mark.slow
+@pytest.mark.campaign
 def test_workers_train_and_a_killed_run_resumes(source, out, tmp_path):
     kernels = [DEEP | {"epochs": [4, 80]}]
     arguments = [

@@ -8,6 +8,7 @@ import graphgram
 from graphgram.compute.executor import DaskExecutor
 from graphgram.compute.settings import ComputeSettings
 from graphgram.readers import SourceSettings, open_sources
+from services import IN_CAMPAIGN
 
 
 @pytest.mark.parametrize(
@@ -74,10 +75,10 @@ def workers():
     ],
 )
 def test_every_table_of_smiles(data, workers, name, records):
-    """All is split, and every eighth part and the last are parsed. A benchmark parses the rest."""
+    """All is split, and some parts and the last are parsed. A benchmark parses the rest."""
     (source,) = open_sources(SourceSettings(paths=data / "smiles" / name)).sources
     *jobs, last = source.split(1000)
-    *parts, last_part = workers.in_order(call, [*jobs[::8], last])
+    *parts, last_part = workers.in_order(call, [*jobs[:: 8 if IN_CAMPAIGN else 40], last])
     assert {len(part.graphs) + len(part.rejects) for part in parts} == {1000}
     assert 1000 * len(jobs) + len(last_part.graphs) + len(last_part.rejects) == records
     assert sum(len(part.rejects) for part in parts) < len(parts)
@@ -96,7 +97,7 @@ def test_workers_give_the_same_graphs_in_the_same_order(data, workers):
     assert len(here) == 47
 
 
-@pytest.mark.parametrize("name", ["BBBP.csv", pytest.param("HIV.csv", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["BBBP.csv", pytest.param("HIV.csv", marks=pytest.mark.campaign)])
 @pytest.mark.slow
 def test_the_quick_parse_gives_the_graphs_of_the_full_one(data, monkeypatch, name):
     def read():
