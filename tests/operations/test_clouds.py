@@ -5,6 +5,7 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
+from obstore.exceptions import GenericError
 
 import graphgram
 from builders import write_named
@@ -71,6 +72,24 @@ def test_of_runs_that_saw_the_same_lease_only_one_takes_it(place):
     assert locks[0].claim(locks[0].look(), b"first")
     assert locks[1].claim(locks[1].look(), b"second")
     assert not locks[0].renew(b"too late")
+
+
+@pytest.mark.parametrize("arrives", [False, True])
+def test_a_claim_whose_connection_drops_is_repeated(gcs, monkeypatch, arrives):
+    objects = Objects.at("gs://bucket/store")
+    put, failures = type(objects.backend).put, [GenericError("HTTP error: error sending request")]
+
+    def dropping(*arguments, **options):
+        if not failures:
+            return put(*arguments, **options)
+        if arrives:
+            put(*arguments, **options)
+        raise failures.pop()
+
+    monkeypatch.setattr(type(objects.backend), "put", dropping)
+    lock = Lock.of(objects)
+    assert lock.claim(lock.look(), b"mine")
+    assert (failures, lock.renew(b"beat"), lock.look().content) == ([], True, b"beat")
 
 
 def test_many_workers_are_admitted_where_an_object_takes_one_write_a_second(gcs):

@@ -78,7 +78,9 @@ def test_every_table_of_smiles(data, workers, name, records):
     """All is split, and some parts and the last are parsed. A benchmark parses the rest."""
     (source,) = open_sources(SourceSettings(paths=data / "smiles" / name)).sources
     *jobs, last = source.split(1000)
-    *parts, last_part = workers.in_order(call, [*jobs[:: 8 if IN_CAMPAIGN else 40], last])
+    *parts, last_part = workers.in_order(
+        call, [*jobs[:: 8 if IN_CAMPAIGN or len(jobs) < 50 else 40], last]
+    )
     assert {len(part.graphs) + len(part.rejects) for part in parts} == {1000}
     assert 1000 * len(jobs) + len(last_part.graphs) + len(last_part.rejects) == records
     assert sum(len(part.rejects) for part in parts) < len(parts)

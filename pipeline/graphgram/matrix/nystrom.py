@@ -69,9 +69,8 @@ def warnings_of(
         )
     elif error > LARGE_ERROR and is_clustered:
         warnings.append(
-            f"The low-rank approximation has a large error, {error:.1%} on a sample of the "
-            "similarities. Raise gram.landmarks, the number of graphs that it is built from, or "
-            "use kernels under which more graphs are similar."
+            f"The low-rank approximation has a large error, {error:.1%} on held-out entries. "
+            "Raise gram.landmarks, or use broader kernels."
         )
     if error_since_fit is not None and error_since_fit > max(LARGE_ERROR, 2 * error):
         warnings.append(

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from obstore.exceptions import AlreadyExistsError, PreconditionError
+from obstore.exceptions import AlreadyExistsError, GenericError, PreconditionError
 
 from graphgram.store.objects import Objects
 from graphgram.support.remote import retried
@@ -127,9 +127,7 @@ class _ConditionalObject(Lock):
             self._objects.explained("write", PATH),
             suppress(AlreadyExistsError, PreconditionError),
         ):
-            self._version = _version_of(
-                self._objects.backend.put(PATH, content, mode=self._version or "create")
-            )
+            self._version = _version_of(self._write(content))
             return True
         # A write whose answer was lost is refused when it is repeated.
         seen = self.look()
@@ -137,6 +135,17 @@ class _ConditionalObject(Lock):
             return False
         self._version = seen.version
         return True
+
+    def _write(self, content: bytes) -> Any:
+        """Repeat a write whose connection drops, which obstore will not do if it is conditional."""
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                return self._objects.backend.put(PATH, content, mode=self._version or "create")
+            except GenericError as error:
+                if "error sending request" not in str(error) or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.05)
 
 
 def _version_of(meta: Any) -> Any:
