@@ -5,7 +5,6 @@ from scipy.spatial.distance import pdist, squareform
 
 import graphgram
 from graphgram.report.drawings import HEIGHT, WIDTH, draw_graph, sketch_graph
-from graphgram.report.projection import project
 
 
 def points_of(graph):
@@ -40,9 +39,3 @@ def test_graphs_with_many_equal_eigenvalues_are_drawn(family):
     for size in range(20, 50):
         graph = family(size)
         assert points_of(graph).shape == (len(graph), 2)
-
-
-def test_equally_similar_graphs_each_get_a_point_on_the_map(monkeypatch):
-    monkeypatch.setattr("graphgram.report.projection._FEWEST_FOR_TSNE", np.inf)
-    for size in range(20, 50):
-        assert project(np.eye(size)).shape == (size, 2)

@@ -75,7 +75,7 @@ def _lay_out(
         hops_from_hub = csgraph.shortest_path(adjacency, unweighted=True, indices=hub)
         nodes = np.argsort(hops_from_hub, kind="stable")[:most_nodes]
         edges = np.argwhere(np.triu(adjacency[nodes][:, nodes].toarray()))
-    points = _place_nodes(len(nodes), edges.astype(np.int64), steps)
+    points = _place_nodes(len(nodes), edges.astype(np.int64, order="C"), steps)
     node_styles = [0] * len(nodes)
     if graph.node_labels is not None:
         node_styles = [styles[label] for label in graph.node_labels[nodes].tolist()]

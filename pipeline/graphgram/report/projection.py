@@ -4,30 +4,23 @@ import numpy as np
 
 from graphgram.learn.clustering.eigensolver import dense_eigenpairs
 from graphgram.matrix.views import squared_distances
+from graphgram.report import tsne
 from graphgram.support.arrays import Floats, with_fixed_signs
 
 _PERPLEXITY = 20
-_STEPS = 400
 _FEWEST_FOR_TSNE = 8
 
 
 def project(similarities: Floats) -> Floats:
-    """Return t-SNE's points (van der Maaten and Hinton 2008), started from kernel PCA's."""
+    """Return t-SNE's points, started from kernel PCA's."""
     similarities = similarities.astype(np.float64)
     start = _principal_components(similarities)
     if len(start) < _FEWEST_FOR_TSNE or not start.any():
         return start
-    from sklearn.manifold import TSNE
-
     own = similarities.diagonal()
-    tsne = TSNE(
-        perplexity=min(_PERPLEXITY, (len(start) - 1) / 3),
-        max_iter=_STEPS,
-        metric="precomputed",
-        init=1e-4 * start / start.std(),
-        angle=0.8,
-    )
-    return np.asarray(tsne.fit_transform(np.sqrt(squared_distances(similarities, own, own))))
+    perplexity = min(_PERPLEXITY, (len(start) - 1) / 3)
+    affinities = tsne.affinities(squared_distances(similarities, own, own), perplexity)
+    return tsne.descend(affinities, start)
 
 
 def _principal_components(similarities: Floats) -> Floats:
