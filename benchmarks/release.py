@@ -1,18 +1,20 @@
 """Time whole runs with the default settings beside the first release, on all cores.
 
-It needs a git checkout. Each side runs once to compile, on MUTAG and on a few molecules.
+It needs a git checkout. The two sides take turns, and their first turn, which compiles, is not
+counted.
 """
 
 import os
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from rdkit import RDConfig
 
-from harness import Targets, dataset, run_command, write_zinc
+from harness import Targets, dataset, run_command
 
 RELEASE = "5c27ea2"
 SOURCES = {
@@ -20,30 +22,27 @@ SOURCES = {
     "NCI1": dataset("tu/NCI1.zip"),
 }
 REACHED = {"The demo's molecules": 0.5, "NCI1": 0.58}
+ROUNDS = 3
 
 
-def seconds_by_source(folder: Path) -> dict[str, float]:
-    warm_up = {"molecules": write_zinc(folder, 200), "MUTAG": dataset("tu/MUTAG.zip")}
-    runs = {
-        name: run_command("run", source, "--store", folder / name, "--set=gram.mode=exact")
-        for name, source in (warm_up | SOURCES).items()
-    }
-    return {name: runs[name].seconds for name in SOURCES}
+def seconds_of_run(source: Path, checkout: Path) -> float:
+    with TemporaryDirectory() as store, patch.dict(os.environ, PYTHONPATH=f"{checkout}/pipeline"):
+        return run_command("run", source, "--store", store, "--set=gram.mode=exact").seconds
 
 
-def main(folder: Path) -> bool:
-    old, new = folder / "old", folder / "new"
-    old.mkdir()
-    new.mkdir()
-    command = ["git", "archive", RELEASE, "pipeline"]
-    archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
-    subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
-    with patch.dict(os.environ, PYTHONPATH=str(old / "pipeline")):
-        before = seconds_by_source(old)
+def main(released: Path) -> bool:
+    today = Path(__file__).resolve().parents[1]
+    archive = subprocess.check_output(["git", "archive", RELEASE, "pipeline"], cwd=today)
+    subprocess.run(["tar", "-x", "-C", released], input=archive, check=True)
     targets = Targets()
-    for name, seconds in seconds_by_source(new).items():
-        what = f"{name}: {seconds:.1f} s against {before[name]:.1f} s"
-        targets.at_most(what, seconds / before[name], 0.5, reached=REACHED[name])
+    for name, source in SOURCES.items():
+        _, *turns = (
+            (seconds_of_run(source, released), seconds_of_run(source, today))
+            for _ in range(1 + ROUNDS)
+        )
+        before, now = map(median, zip(*turns, strict=True))
+        what = f"{name}: {now:.1f} s against {before:.1f} s"
+        targets.at_most(what, now / before, 0.5, reached=REACHED[name])
     return targets.failed
 
 

@@ -6,7 +6,6 @@ The score is the mean over the targets, and over several seeded draws of the que
 """
 
 from collections.abc import Callable
-from statistics import fmean
 
 import numpy as np
 from rdkit import Chem, DataStructs
@@ -45,6 +44,10 @@ def ecfp4(sample: Sample) -> Row:
 
 
 def bedroc(sample: Sample, search: Search) -> float:
+    return float(bedroc_by_target(sample, search).mean())
+
+
+def bedroc_by_target(sample: Sample, search: Search) -> Floats:
     targets = sample.whole.classes
     rng = np.random.default_rng(0)
     scores = []
@@ -58,7 +61,7 @@ def bedroc(sample: Sample, search: Search) -> float:
             similarity = search(queries).max(axis=0)
             ranked = others[np.argsort(-similarity[others], kind="stable")]
             scores.append(CalcBEDROC(is_active[ranked, None].tolist(), 0, _ALPHA))
-    return fmean(scores)
+    return np.reshape(scores, (-1, _DRAWS)).mean(axis=1)
 
 
 def _recipe_search(recipe: str, sample: Sample) -> Search:

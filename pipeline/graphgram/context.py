@@ -14,10 +14,12 @@ from graphgram.kernels.registry import NamedKernel
 from graphgram.learn.weights.combine import shuffle_by_content
 from graphgram.matrix import KernelMatrix
 from graphgram.model.features import StoredFeatures
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.factor import StoredFactor
 from graphgram.store.objects import Objects
 from graphgram.store.records import Approximation, CombineResult, Dataset, Layer, Network, Plan
-from graphgram.store.shards import Catalogue, ShardIndex, read_graphs_at
+from graphgram.store.shard_index import ShardIndex
+from graphgram.store.shards import read_graphs_at
 from graphgram.support.arrays import Array, Ints, spread_sample
 from graphgram.support.executors import Executor
 

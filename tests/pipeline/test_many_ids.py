@@ -6,8 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from graphgram.store import manifest_file, results
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.objects import Objects
-from graphgram.store.shards import Catalogue, read_ids_at, read_whole_column
+from graphgram.store.shards import read_ids_at, read_whole_column
 from running import MODES, run
 
 

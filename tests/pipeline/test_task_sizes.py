@@ -10,7 +10,7 @@ import pytest
 
 from builders import random_graphs, write_named
 from graphgram.store.records import Shard
-from graphgram.store.shards import ShardIndex
+from graphgram.store.shard_index import ShardIndex
 from graphgram.support.executors import Executor
 from running import MODES, run, verify
 

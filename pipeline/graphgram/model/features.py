@@ -15,7 +15,8 @@ from graphgram.store.features import read_features_at
 from graphgram.store.manifest import CombinedManifest, PlannedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Shard
-from graphgram.store.shards import ShardIndex, read_shard
+from graphgram.store.shard_index import ShardIndex
+from graphgram.store.shards import read_shard
 from graphgram.support.arrays import Floats, Ints, spans
 from graphgram.support.executors import IN_PROCESS, Executor
 

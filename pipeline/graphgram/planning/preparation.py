@@ -17,10 +17,11 @@ from graphgram.planning.refusal import refuse_unfit
 from graphgram.planning.room import room_for_arrays, room_for_refit, room_in_place
 from graphgram.planning.sizing import choose_mode
 from graphgram.store.arrays import member_tiles
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Plan, Shard
-from graphgram.store.shards import Catalogue, read_shard, read_whole_column
+from graphgram.store.shards import read_shard, read_whole_column
 from graphgram.support.arrays import spans
 from graphgram.support.executors import IN_PROCESS
 from graphgram.support.hashing import digest, digest_bytes

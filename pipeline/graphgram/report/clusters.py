@@ -14,7 +14,8 @@ from graphgram.report.traits import describe_traits
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.partitioned import PartedTable
-from graphgram.store.shards import ShardIndex, as_targets
+from graphgram.store.shard_index import ShardIndex
+from graphgram.store.shards import as_targets
 from graphgram.store.tables import read_table
 from graphgram.support.arrays import Array, Floats, Ints, offsets_of
 

@@ -31,7 +31,7 @@ def affinities(squared_distances: Floats, perplexity: float) -> Floats:
 
 
 def descend(affinities: Floats, start: Floats) -> Floats:
-    """Return points in the plane whose neighbours match the affinities, moved there from `start`."""
+    """Move points in the plane from `start` until their neighbours match the affinities."""
     points = np.ascontiguousarray(1e-4 * start.T / start.std(), np.float32)
     for steps, exaggeration, momentum in _PHASES:
         velocity, gains = np.zeros_like(points), np.ones_like(points)

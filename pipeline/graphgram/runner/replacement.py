@@ -14,11 +14,12 @@ from graphgram.errors import InputError, StoreError, name_some
 from graphgram.model.removal import RemovedRecords
 from graphgram.readers.values import GENERATED_ID
 from graphgram.store import previous
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.journal import Staged
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset
-from graphgram.store.shards import Catalogue, find_positions, read_column
+from graphgram.store.shards import find_positions, read_column
 from graphgram.store.tables import is_intact
 from graphgram.support.arrays import Array
 

@@ -16,10 +16,11 @@ from graphgram.readers import Batch, Sources
 from graphgram.readers.ids import IdIndex
 from graphgram.readers.molecules import NOTES_WITHOUT_STRUCTURES
 from graphgram.runner.rereading import read_inputs
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.manifest import IngestedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Appended, Dataset
-from graphgram.store.shards import Catalogue, write_graphs
+from graphgram.store.shards import write_graphs
 from graphgram.support.arrays import spans
 from graphgram.support.progress import track
 

@@ -13,10 +13,11 @@ from graphgram.learn.weights.combined_kernel import CombinedKernel, Encoded
 from graphgram.model.features import ComputedMatrix, StoredFeatures
 from graphgram.model.recipe import profile_of, recorded_config
 from graphgram.model.stack import record_members
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset, Shard
-from graphgram.store.shards import Catalogue, read_graphs_at, read_shard
+from graphgram.store.shards import read_graphs_at, read_shard
 from graphgram.support.arrays import Ints
 
 

@@ -23,15 +23,10 @@ from graphgram.learn.weights.graph_vectors import mean_feature_products
 from graphgram.matrix import Dense, LowRank
 from graphgram.modes import matrix_of
 from graphgram.serving.participants import choose_participants, describe_participants
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.manifest import CombinedManifest
 from graphgram.store.objects import Objects
-from graphgram.store.shards import (
-    Catalogue,
-    as_targets,
-    read_column,
-    read_column_at,
-    read_graphs_at,
-)
+from graphgram.store.shards import as_targets, read_column, read_column_at, read_graphs_at
 from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Floats, Ints
 from graphgram.support.executors import Threads

@@ -17,9 +17,9 @@ from graphgram.model.features import StoredFeatures, stored_features
 from graphgram.model.recipe import recorded_config
 from graphgram.modes.factor import open_factor
 from graphgram.serving.stored_kernel import selected
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.manifest import CombinedManifest
 from graphgram.store.objects import Objects
-from graphgram.store.shards import Catalogue
 from graphgram.support.arrays import Floats
 
 

@@ -8,12 +8,10 @@ import numpy as np
 from graphgram.errors import InputError, name_some
 from graphgram.learn.evaluation.svm import FOLDS
 from graphgram.learn.weights import combine
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.manifest import CombinedManifest
 from graphgram.store.networks import read_classes
 from graphgram.store.objects import Objects
-from graphgram.store.shards import (
-    Catalogue,
-)
 from graphgram.store.tiles import COMBINED
 from graphgram.support.arrays import Array, Ints
 

@@ -15,7 +15,7 @@ from graphgram.kernels.rows import take_rows
 from graphgram.store.manifest import Manifest
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dependent, Shard
-from graphgram.store.shards import ShardIndex
+from graphgram.store.shard_index import ShardIndex
 from graphgram.support.arrays import Ints, offsets_of, spans
 
 FOLDER = "features"

@@ -15,12 +15,12 @@ from zarr.errors import ZarrUserWarning
 from zarr.storage import MemoryStore
 
 from graphgram.store.arrays import planned_arrays
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.chunks import GROUP, RECEIPTS, ArraySpec
 from graphgram.store.factor import FACTOR
 from graphgram.store.manifest import PlannedManifest
 from graphgram.store.objects import Fault, Objects, checksum
 from graphgram.store.records import Dataset
-from graphgram.store.shards import Catalogue
 from graphgram.store.tiles import COMBINED, DIMENSIONS
 from graphgram.support.hashing import digest
 

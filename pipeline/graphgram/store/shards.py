@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +11,10 @@ import pyarrow.compute as pc
 from graphgram.graphs import DIGEST_BYTES, Graphs, has_edge_data
 from graphgram.identities import detail_digests
 from graphgram.packing import concatenate
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.objects import Objects
 from graphgram.store.records import MOST_CLASSES_COUNTED, Shard
+from graphgram.store.shard_index import ShardIndex
 from graphgram.store.tables import read_table, write_table
 from graphgram.support.arrays import (
     Array,
@@ -22,7 +23,6 @@ from graphgram.support.arrays import (
     from_lists,
     joined,
     offsets_of,
-    regrouped,
     to_lists,
 )
 from graphgram.support.atom_codes import Form
@@ -31,110 +31,6 @@ from graphgram.support.hashing import digest, digest_bytes
 FOLDER = "graphs"
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-class Catalogue(NamedTuple):
-    """Some graphs' ids and content hashes."""
-
-    ids: pa.Array  # These are `large_string`, as `string` overflows near 80 million ids.
-    digests: Array
-    details: Array  # These come from `detail_digests`, and are empty where none is stored.
-
-    @classmethod
-    def of_table(cls, table: pa.Table) -> "Catalogue":
-        digests = _as_digests(table["digest"])
-        details = np.zeros_like(digests)
-        for name in {"structure_digest", "edge_digest"}.intersection(table.column_names):
-            details = _as_digests(table[name])
-        return cls(table["id"].combine_chunks(), digests, details)
-
-    @classmethod
-    def read(cls, objects: Objects, shards: Sequence[Shard]) -> "Catalogue":
-        return cls._of_tables(_read_catalogue(objects, shard) for shard in shards)
-
-    @classmethod
-    def read_at(cls, objects: Objects, shards: "ShardIndex", positions: Ints) -> "Catalogue":
-        """Read the entries at some rising positions."""
-        located = shards.locate(positions)
-        return cls._of_tables(_read_catalogue(objects, shard).take(rows) for shard, rows in located)
-
-    @classmethod
-    def in_runs(cls, objects: Objects, shards: Sequence[Shard], size: int) -> Iterator["Catalogue"]:
-        """Yield the entries in order, `size` at a time."""
-        tables = (_read_catalogue(objects, shard) for shard in shards)
-        return map(cls._of_tables, regrouped(tables, size))
-
-    @classmethod
-    def _of_tables(cls, tables: Iterable[pa.Table]) -> "Catalogue":
-        ids, digests, details = zip(*map(cls.of_table, tables), strict=True)
-        return cls(joined(ids), np.concatenate(digests), np.concatenate(details))
-
-    @property
-    def has_details(self) -> Array:
-        """Whether each graph is a molecule with a structure, or has weights or directions."""
-        return np.asarray(self.details != b"")
-
-    @property
-    def identities(self) -> Array:
-        """A hash that is equal for copies of a graph, and for spellings of a molecule."""
-        return np.where(self.has_details, self.details, self.digests)
-
-    def take(self, positions: Ints) -> "Catalogue":
-        ids = self.ids.take(positions)
-        return Catalogue(ids, self.digests[positions], self.details[positions])
-
-    def matches(self, positions: Ints, other: "Catalogue") -> Array:
-        """Tell whether each graph of `other` is the same as the one at its entry of `positions`.
-
-        Two molecules go by their structures, so spelling does not count and stereochemistry does.
-        Where either graph lacks details, the two must be equal node for node.
-        """
-        details = self.details[positions]
-        return np.where(
-            (details != b"") & other.has_details,
-            details == other.details,
-            self.digests[positions] == other.digests,
-        )
-
-
-class ShardIndex(NamedTuple):
-    """Consecutive shards, with the positions that their graphs have in the collection."""
-
-    shards: Sequence[Shard]
-    offsets: Ints  # Where each shard starts, and where the last one ends.
-
-    @classmethod
-    def of(cls, shards: Sequence[Shard], first: int = 0) -> "ShardIndex":
-        return cls(shards, first + offsets_of([shard.graphs for shard in shards]))
-
-    def within(self, rows: slice) -> "ShardIndex":
-        """Return the index of only the shards that hold a range of the graphs."""
-        first, last = self._numbers(np.array([rows.start, rows.stop - 1]))
-        return ShardIndex(self.shards[first : last + 1], self.offsets[first : last + 2])
-
-    def locate(self, positions: Ints) -> Iterator[tuple[Shard, Ints]]:
-        """Yield each shard that holds some of the rising `positions`, and their rows in it."""
-        if not len(positions):
-            return
-        shards, offsets = self.within(slice(positions[0], positions[-1] + 1))
-        cuts = np.searchsorted(positions, offsets)
-        for number in np.flatnonzero(np.diff(cuts)).tolist():
-            yield shards[number], positions[cuts[number] : cuts[number + 1]] - offsets[number]
-
-    def read(self, objects: Objects, rows: slice, columns: list[str]) -> pa.Table:
-        """Read some columns for a range of the graphs."""
-        shards, offsets = self.within(rows)
-        table = pa.concat_tables(read_table(objects, shard, columns) for shard in shards)
-        return table[rows.start - offsets[0] : rows.stop - offsets[0]]
-
-    def read_ids(self, objects: Objects, rows: slice) -> pa.Array:
-        return joined(self.read(objects, rows, ["id"])["id"].chunks)
-
-    def _numbers(self, positions: Ints) -> list[int]:
-        if positions.min() < self.offsets[0] or positions.max() >= self.offsets[-1]:
-            held = f"{self.offsets[0]} to {self.offsets[-1] - 1}"
-            raise IndexError(f"these shards hold only the graphs from {held}")
-        return list(np.searchsorted(self.offsets, positions, side="right") - 1)
 
 
 def path_of(number: int) -> str:
@@ -312,13 +208,6 @@ def read_whole_column(objects: Objects, shards: Sequence[Shard], name: str) -> p
     return joined(read_column(objects, shards, name))
 
 
-def _read_catalogue(objects: Objects, shard: Shard) -> pa.Table:
-    columns = ["id", "digest"]
-    if shard.details:
-        columns.append("structure_digest" if shard.structures else "edge_digest")
-    return read_table(objects, shard, columns)
-
-
 def _to_rows(offsets: Ints, values: Array) -> pa.Array:
     """Return a column that lists, for each graph, its rows of a matrix."""
     return to_lists(offsets, pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]))
@@ -327,9 +216,3 @@ def _to_rows(offsets: Ints, values: Array) -> pa.Array:
 def _digest_column(digests: bytes) -> pa.Array:
     count = len(digests) // DIGEST_BYTES
     return pa.Array.from_buffers(pa.binary(DIGEST_BYTES), count, [None, pa.py_buffer(digests)])
-
-
-def _as_digests(column: pa.ChunkedArray) -> Array:
-    values = column.combine_chunks()
-    start = values.offset * DIGEST_BYTES
-    return np.frombuffer(values.buffers()[1], f"S{DIGEST_BYTES}", len(values), start)

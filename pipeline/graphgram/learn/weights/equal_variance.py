@@ -60,9 +60,9 @@ def varies(sample: Floats) -> bool:
     return bool(_deviation(sample) > _ROUNDING * np.abs(sample.diagonal()).max())
 
 
-def inverse_deviations(samples: Mapping[str, Floats]) -> Floats:
+def inverse_deviations(samples: Mapping[str, Floats], threads: Executor) -> Floats:
     """Return the factor that gives each kernel's rows the variance of the least varied kernel."""
-    deviations = np.maximum([_deviation(sample) for sample in samples.values()], _ROUNDING)
+    deviations = np.maximum(threads.gather(_deviation, samples.values()), _ROUNDING)
     return deviations.min() / deviations
 
 
@@ -83,7 +83,6 @@ def standardise(
 def as_weights(shares: Floats, factors: Floats) -> Floats:
     """Return the weights that give the kernels these shares of the variation. They sum to 1."""
     weights = shares * factors
-
     return weights / weights.sum()
 
 

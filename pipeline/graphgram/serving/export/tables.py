@@ -16,7 +16,7 @@ from graphgram.store.objects import Objects
 from graphgram.store.partitioned import PartedTable
 from graphgram.store.records import Dataset
 from graphgram.store.results import points_table
-from graphgram.store.shards import ShardIndex
+from graphgram.store.shard_index import ShardIndex
 from graphgram.support.arrays import as_strings
 
 NAMES = (*contents.TABLES, "summary", "duplicates", "factor")

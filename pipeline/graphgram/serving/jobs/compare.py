@@ -15,11 +15,12 @@ from graphgram.readers.recorded import check_contents
 from graphgram.serving.contents import clustering_parts
 from graphgram.serving.frozen_model import FrozenModel
 from graphgram.store import journal
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.partitioned import PartedTable
 from graphgram.store.records import Part
-from graphgram.store.shards import Catalogue, read_graphs_at, read_whole_column
+from graphgram.store.shards import read_graphs_at, read_whole_column
 from graphgram.support.arrays import Array, Ints, by_group, spread_sample
 from graphgram.support.hashing import digest_bytes
 

@@ -7,9 +7,10 @@ import pyarrow as pa
 
 from graphgram.learn.isomorphism import invariants, isomorphic_groups
 from graphgram.serving.structures import with_smiles
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset, Shard
-from graphgram.store.shards import Catalogue, read_column_at, read_graphs_at, read_shard
+from graphgram.store.shards import read_column_at, read_graphs_at, read_shard
 from graphgram.support.arrays import Array, Ints, as_strings, by_group
 from graphgram.support.disk_arrays import disk_array
 

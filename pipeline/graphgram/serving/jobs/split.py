@@ -19,7 +19,7 @@ from graphgram.serving.structures import with_smiles
 from graphgram.store.manifest import CompleteManifest
 from graphgram.store.objects import Objects
 from graphgram.store.partitioned import PartedTable, part_spans
-from graphgram.store.shards import ShardIndex
+from graphgram.store.shard_index import ShardIndex
 from graphgram.support.arrays import Floats, Ints, as_strings, spans
 from graphgram.support.disk_arrays import DiskArray, disk_array
 from graphgram.support.executors import Executor, Threads

@@ -24,7 +24,7 @@ from graphgram.store.partitioned import (
     unchanged_parts,
 )
 from graphgram.store.records import Part, Shard, StoredFile
-from graphgram.store.shards import ShardIndex
+from graphgram.store.shard_index import ShardIndex
 from graphgram.store.tables import read_table
 from graphgram.support.arrays import Array, Floats, Ints, spans
 from graphgram.support.executors import IN_PROCESS

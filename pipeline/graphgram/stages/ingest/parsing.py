@@ -14,9 +14,9 @@ from graphgram.readers import Reject, Sources
 from graphgram.readers.parts import Job, Part
 from graphgram.readers.repeats import REPEATED_ID, RepeatedIds
 from graphgram.store import shards
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.objects import Objects
 from graphgram.store.parsed import ParsedParts
-from graphgram.store.shards import Catalogue
 from graphgram.support.arrays import Ints
 from graphgram.support.edges import DroppedEdges
 from graphgram.support.executors import Executor

@@ -9,9 +9,9 @@ from graphgram.readers import Reject
 from graphgram.readers.ids import IdIndex
 from graphgram.stages.ingest.parsing import Outline
 from graphgram.store import results
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset
-from graphgram.store.shards import Catalogue
 
 _CONFLICT = "the store has a different graph under this id"
 _IDS_AT_ONCE = 1 << 17

@@ -4,9 +4,10 @@ from zlib import crc32
 
 import numpy as np
 
+from graphgram.store.catalogue import Catalogue
 from graphgram.store.objects import Objects
 from graphgram.store.records import Dataset
-from graphgram.store.shards import Catalogue, read_column, read_ids_at
+from graphgram.store.shards import read_column, read_ids_at
 
 MOST_GRAPHS = 1 << 20  # The search holds about 40 bytes for each.
 

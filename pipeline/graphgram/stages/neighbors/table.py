@@ -26,7 +26,7 @@ from graphgram.store.partitioned import (
     unchanged_parts,
 )
 from graphgram.store.records import Part
-from graphgram.store.shards import ShardIndex
+from graphgram.store.shard_index import ShardIndex
 from graphgram.store.shuffle import Lines, shuffle
 from graphgram.support.arrays import Floats, joined, spans
 from graphgram.support.executors import IN_PROCESS
