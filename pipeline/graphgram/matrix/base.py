@@ -101,10 +101,12 @@ class KernelMatrix(ABC):
         parts = []
         places_taken = []
         for span, places in self._by_strip(columns):
-            parts.append(self.block(strip, span)[rows_in_strip][:, columns[places] - span.start])
+            # `take` is several times quicker than indexing by columns.
+            some_rows = self.block(strip, span)[rows_in_strip]
+            parts.append(some_rows.take(columns[places] - span.start, axis=1))
             places_taken.append(places)
         original_order = np.argsort(np.concatenate(places_taken))
-        return np.hstack(parts)[:, original_order]
+        return np.hstack(parts).take(original_order, axis=1)
 
     def _by_strip(self, indices: Ints) -> Iterator[tuple[slice, Ints]]:
         """Yield each strip that holds some of `indices`, with their places in `indices`."""

@@ -12,12 +12,13 @@ import numpy as np
 
 from graphgram.errors import StoreError
 from graphgram.store.objects import Fault, Objects, checksum
-from graphgram.support.arrays import Floats
+from graphgram.support.arrays import Floats, spans
 
 GROUP = "kernels.zarr"
 RECEIPTS = "receipts"
 CRC_BYTES = 4
 
+_FLOATS_PER_CACHE_LINE = 16
 _INTACT = 0x48674BC7  # The CRC-32C of any data followed by its own CRC-32C.
 
 
@@ -46,7 +47,10 @@ class ArraySpec(NamedTuple):
 def write_chunk(objects: Objects, spec: ArraySpec, i: int, j: int, values: Floats) -> bytes:
     """Write `values`, padded with NaN to the size of a chunk, and return the checksum."""
     chunk = np.full(spec.chunk, np.nan, "<f4")
-    chunk[: len(values), : values.shape[1]] = values
+    # A mirrored tile is a transposed view, which copies far quicker a cache line at a time.
+    width = _FLOATS_PER_CACHE_LINE if np.isfortran(values) else spec.chunk[1]
+    for columns in spans(values.shape[1], width):
+        chunk[: len(values), columns] = values[:, columns]
     data = chunk.tobytes()
     crc = struct.pack("<I", checksum(data))
     objects.put(f"{spec.chunks}/{i}/{j}", data + crc)
