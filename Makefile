@@ -78,6 +78,6 @@ lint: install
 
 # Every one runs, even after another has failed.
 bench: install
-	status=0; for name in mmd embedding weights release spectral gram_stage commands deep_step many_labels ingest classical grakel_kinds low_rank out_of_core many_tiles panel jobs billion resuming bucket million ten_million; do \
+	status=0; for name in mmd embedding weights release spectral gram_stage commands deep_step many_labels ingest classical fingerprints grakel_kinds low_rank out_of_core many_tiles panel jobs billion resuming bucket million ten_million; do \
 		$(BIN)/python benchmarks/$$name.py || status=1; \
 	done; exit $$status

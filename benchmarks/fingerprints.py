@@ -1,6 +1,6 @@
 """Score each fingerprint, and some plain averages of them, in the search for analogues.
 
-It prints the table in docs/kernels.md, which has no target.
+It prints the figures of the table in docs/kernels.md, and has no target.
 """
 
 from functools import partial

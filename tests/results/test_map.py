@@ -49,6 +49,19 @@ def test_equally_similar_graphs_each_get_a_point():
         assert np.isfinite(points).all()
 
 
+def test_equally_similar_graphs_do_not_pile_up():
+    distances = pdist(project(np.eye(300)))
+    assert np.mean(distances < 0.01 * distances.max()) < 0.01
+
+
+@pytest.mark.parametrize(("copies", "outlier"), [(1000, 1), (1, 1e14)])
+def test_copies_or_an_outlier_leave_the_other_neighbours_alone(copies, outlier):
+    digits = load_digits().data[:101]
+    kernel = rbf_kernel(np.repeat(digits, [1] * 100 + [copies], axis=0), gamma=1e-4)
+    kernel[-1, -1] *= outlier
+    assert trustworthiness(digits[:100], project(kernel)[:100]) > 0.95
+
+
 def test_two_sets_of_copies_lie_apart():
     is_first = np.arange(150) < 100
     points = project(is_first[:, None] == is_first)

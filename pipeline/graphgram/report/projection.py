@@ -9,6 +9,7 @@ from graphgram.support.arrays import Floats, with_fixed_signs
 
 _PERPLEXITY = 20
 _FEWEST_FOR_TSNE = 8
+_NOISE = 1e-9  # This is a share of the median squared distance.
 
 
 def project(similarities: Floats) -> Floats:
@@ -17,10 +18,20 @@ def project(similarities: Floats) -> Floats:
     start = _principal_components(similarities)
     if len(start) < _FEWEST_FOR_TSNE or not start.any():
         return start
-    own = similarities.diagonal()
     perplexity = min(_PERPLEXITY, (len(start) - 1) / 3)
-    affinities = tsne.affinities(squared_distances(similarities, own, own), perplexity)
-    return tsne.descend(affinities, start)
+    return tsne.descend(tsne.affinities(_untied_distances(similarities), perplexity), start)
+
+
+def _untied_distances(similarities: Floats) -> Floats:
+    """Return the squared distances with a little noise.
+
+    Tied graphs, such as copies, would otherwise all choose the same few neighbours and pile up.
+    """
+    own = similarities.diagonal()
+    distances = squared_distances(similarities, own, own)
+    typical = np.median(distances[distances > 0]) if distances.any() else 1
+    noise = np.random.default_rng(0).random(distances.shape)
+    return distances + _NOISE * typical * (noise + noise.T)
 
 
 def _principal_components(similarities: Floats) -> Floats:

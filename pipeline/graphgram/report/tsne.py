@@ -10,8 +10,8 @@ from graphgram.support.arrays import Floats
 from graphgram.support.jit import jit
 
 _NEIGHBORS_PER_PERPLEXITY = 3
-_HALVINGS = 24
-_LOG_RATE_REACH = 25.0
+_HALVINGS = 25
+_LOG_RATE_REACH = 50.0  # A rate is sought within e^±50 of one over its row's largest distance.
 _LEARNING_RATE = 50
 _LEAST_GAIN = 0.01
 # Each phase is its steps, its exaggeration and its momentum. Groups form in the first.
@@ -21,11 +21,11 @@ _PHASES = ((250, 12.0, 0.5), (250, 1.0, 0.8))
 def affinities(squared_distances: Floats, perplexity: float) -> Floats:
     """Return how likely each pair of points is to be drawn as neighbours. The whole sums to 1."""
     size = len(squared_distances)
-    to_others = squared_distances + np.diag(np.full(size, np.inf))
     count = min(size - 1, int(_NEIGHBORS_PER_PERPLEXITY * perplexity) + 1)
+    to_others = squared_distances + np.diag(np.full(size, np.inf))
     nearest = np.argpartition(to_others, count - 1)[:, :count]
-    by_row = np.zeros((size, size), np.float32)
     chances = _chances(np.take_along_axis(to_others, nearest, axis=1), perplexity)
+    by_row = np.zeros((size, size), np.float32)
     np.put_along_axis(by_row, nearest, chances, axis=1)
     return (by_row + by_row.T) / (2 * size)
 
@@ -69,7 +69,8 @@ def gradient(affinities: Floats, x: Floats, y: Floats, exaggeration: float) -> F
 def _chances(squared_distances: Floats, perplexity: float) -> Floats:
     """Return for each row a Gaussian's shares, with its width bisected to give this perplexity."""
     excess = squared_distances - squared_distances.min(axis=1, keepdims=True)
-    excess /= excess.mean() or 1
+    largest = excess.max(axis=1, keepdims=True)
+    excess /= np.where(largest, largest, 1)
     log_rates = np.zeros((len(excess), 1))
     for halving in range(1, _HALVINGS + 1):
         exponents = excess * np.exp(log_rates)

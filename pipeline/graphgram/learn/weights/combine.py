@@ -25,7 +25,7 @@ from graphgram.learn.weights.umklg_loss import Strip, loss_and_gradient, strips_
 from graphgram.matrix import Calibrated, Dense, KernelMatrix, WeightedSum
 from graphgram.matrix.views import calibrate
 from graphgram.support.arrays import Array, Floats, Ints
-from graphgram.support.executors import IN_PROCESS, Executor, Result
+from graphgram.support.executors import IN_PROCESS, Executor
 from graphgram.support.settings import Settings
 
 DEFAULT_SAMPLE = 2048
@@ -118,12 +118,11 @@ def learn_weights(
     sample_size = DEFAULT_SAMPLE if settings.sample == "all" else settings.sample
     sampled = context.shuffled[:sample_size]
     samples = {name: matrix.take(sampled, sampled, executor) for name, matrix in stack.items()}
-    spreads = _of_each(screen.values_of, samples, threads)
-    measured_scales, faults = _scales_and_faults(samples, threads)
+    spreads = {name: screen.values_of(sample) for name, sample in samples.items()}
+    measured_scales, faults = _scales_and_faults(samples)
     if settings.calibrate == "variance":
         # The screen needs some dozens of graphs, but a kernel with no variance is useless at once.
-        varies = _of_each(equal_variance.varies, samples, threads)
-        unvarying = [name for name in samples if not varies[name]]
+        unvarying = [name for name in samples if not equal_variance.varies(samples[name])]
         faults = dict.fromkeys(unvarying, screen.EQUIDISTANT) | faults
 
     # If every kernel is faulty, there is none to prefer, and all are kept.
@@ -197,7 +196,7 @@ def _solve_at_equal_variance(
     threads: Executor,
 ) -> _Solution:
     """Learn each kernel's share of the variation, and return the weights that give it that."""
-    factors = equal_variance.inverse_deviations(problem.samples, threads)
+    factors = equal_variance.inverse_deviations(problem.samples)
     if settings.sample == "all":
         standardised = equal_variance.standardise(problem.matrices, factors, executor)
         objective = _objective_over(strips_of(standardised), settings.power, executor)
@@ -287,26 +286,19 @@ def _fit_baseline(
     return problem.fit(settings.neighbors)
 
 
-def _of_each(
-    measure: Callable[[Floats], Result], samples: Mapping[str, Floats], threads: Executor
-) -> dict[str, Result]:
-    return dict(zip(samples, threads.gather(measure, samples.values()), strict=True))
-
-
-def _scales_and_faults(
-    samples: Mapping[str, Floats], threads: Executor
-) -> tuple[dict[str, float], dict[str, str]]:
+def _scales_and_faults(samples: Mapping[str, Floats]) -> tuple[dict[str, float], dict[str, str]]:
     """Return each kernel's distance scale, and the faults of those that have no structure."""
     scales = {}
     faults = {}
     to_screen = {}
-    for name, scale in _of_each(screen.distance_scale, samples, threads).items():
+    for name, sample in samples.items():
+        scale = screen.distance_scale(sample)
         if scale is None:
             scales[name] = 1.0
             faults[name] = screen.CONSTANT
         else:
             scales[name] = scale
-            corner = samples[name][: screen.SCREEN_SAMPLE, : screen.SCREEN_SAMPLE]
+            corner = sample[: screen.SCREEN_SAMPLE, : screen.SCREEN_SAMPLE]
             to_screen[name] = calibrate(corner, corner.diagonal(), corner.diagonal(), scale)
     return scales, faults | screen.structureless(to_screen)
 

@@ -60,9 +60,9 @@ def varies(sample: Floats) -> bool:
     return bool(_deviation(sample) > _ROUNDING * np.abs(sample.diagonal()).max())
 
 
-def inverse_deviations(samples: Mapping[str, Floats], threads: Executor) -> Floats:
+def inverse_deviations(samples: Mapping[str, Floats]) -> Floats:
     """Return the factor that gives each kernel's rows the variance of the least varied kernel."""
-    deviations = np.maximum(threads.gather(_deviation, samples.values()), _ROUNDING)
+    deviations = np.maximum([_deviation(sample) for sample in samples.values()], _ROUNDING)
     return deviations.min() / deviations
 
 
