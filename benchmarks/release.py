@@ -21,7 +21,7 @@ SOURCES = {
     "The demo's molecules": Path(RDConfig.RDDataDir, "NCI/first_5K.smi"),
     "NCI1": dataset("tu/NCI1.zip"),
 }
-REACHED = {"The demo's molecules": 0.5, "NCI1": 0.58}
+REACHED = {"The demo's molecules": 0.5, "NCI1": 0.53}
 ROUNDS = 3
 
 

@@ -56,9 +56,9 @@ def main() -> bool:
         stack = [kernel.fit_transform(graphs) for kernel in kernels]
         contenders = {way.__name__: partial(way, stack, settings) for way in (learn, learn_exactly)}
         warm_up = partial(learn, [matrix[:64, :64] for matrix in stack], settings)
-        ours, exact = race(contenders, rounds=1, warm_up=warm_up).values()
+        ours, exact = race(contenders, rounds=3, warm_up=warm_up).values()
         print(f"{name}: {ours.seconds:.1f} s against {exact.seconds:.1f} s")
-        targets.at_least("  Speed-up", exact.seconds / ours.seconds, 5, ".1f", reached=5.1)
+        targets.at_least("  Speed-up", exact.seconds / ours.seconds, 5, ".1f", reached=5.6)
         targets.at_most("  Difference", np.abs(ours.result - exact.result).max(), 1e-4, ".1e")
     return targets.failed
 

@@ -1,6 +1,7 @@
 """Checking a user's arrays and stacks of arrays."""
 
 from collections.abc import Iterable, Mapping
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from scipy.sparse import issparse
 
 from graphgram.errors import InputError
 from graphgram.matrix import Dense
-from graphgram.support.arrays import Floats
+from graphgram.support.arrays import Floats, spans
 
+_BLOCK_SIDE = 128
 _ASYMMETRY = 1e-4
 
 
@@ -50,9 +52,11 @@ def is_symmetric(values: Floats) -> bool:
     if values.shape[0] != values.shape[1]:
         return False
     tolerance = _ASYMMETRY * max(values.max(), -values.min())
-    # A strip at a time, so that no second matrix of this size is made.
-    strips = Dense(values).strips()
-    return all(np.abs(values[rows] - values[:, rows].T).max() <= tolerance for rows in strips)
+    # Small blocks are transposed within the cache, and no second matrix of this size is made.
+    return all(
+        np.abs(values[rows, columns] - values[columns, rows].T).max() <= tolerance
+        for rows, columns in combinations_with_replacement(spans(len(values), _BLOCK_SIDE), 2)
+    )
 
 
 def as_named_stack(stack: Any) -> dict[str, Any]:

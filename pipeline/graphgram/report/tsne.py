@@ -48,7 +48,7 @@ def descend(affinities: Floats, start: Floats) -> Floats:
 def gradient(affinities: Floats, x: Floats, y: Floats, exaggeration: float) -> Floats:
     """Return the gradient of t-SNE's loss, with a row for x and a row for y."""
     pulls, pushes = np.empty((2, len(x)), np.float32), np.empty((2, len(x)), np.float32)
-    one, total = np.float32(1), 0.0
+    one, total = np.float32(1), np.float64(0)
     for row in range(len(x)):
         pull_x = pull_y = push_x = push_y = row_total = np.float32(0)
         for other in range(len(x)):

@@ -30,7 +30,7 @@ from graphgram.support.settings import Settings
 
 DEFAULT_SAMPLE = 2048
 _FEWEST_TO_ESTIMATE = 1024  # On a smaller sample, exact steps are quick enough.
-_ROWS_FOR_EACH_USED = 64
+_ROWS_FOR_EACH_USED = 32
 
 Method = Literal["umkl-g", "average", "umkl", "sparse-umkl"]
 

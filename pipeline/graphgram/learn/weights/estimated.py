@@ -13,7 +13,7 @@ from graphgram.learn.weights.simplex import Objective
 from graphgram.support.arrays import Floats
 
 # Adam divides each derivative by its usual size, so this is the error allowed relative to that.
-_TOLERANCE = 3e-4
+_TOLERANCE = 5e-4
 _LONGEST_INTERVAL = 64
 _MEASUREMENTS_KEPT = 3
 _LEAST_SINGULAR_SHARE = 1e-2
