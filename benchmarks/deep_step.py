@@ -21,7 +21,7 @@ from harness import Targets, peak_megabytes, race, read_tu
 
 BATCH_SIZE = 128
 LEAST_SPEEDUP = 50
-REACHED = {"PROTEINS": 35, "PROTEINS_full": 23}
+REACHED = {"PROTEINS": 46, "PROTEINS_full": 32}
 MOST_MEGABYTES = 2000
 MOST_GRADIENT_ERROR = 1e-2
 
